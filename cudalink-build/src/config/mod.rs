@@ -1,0 +1,150 @@
+//! What the user asks for: the builder, and the manifest table that fills one in.
+
+mod library;
+mod manifest;
+mod needs;
+pub mod table;
+
+pub use library::Library;
+pub use needs::{Mode, Needs, Request};
+
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::{Probe, emit};
+
+/// How the driver library, `libcuda`, is linked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Driver {
+    /// Like any library: the program does not start on a machine without a driver.
+    #[default]
+    Linked,
+    /// Opened at the first call. Without a driver, calls return a CUDA error.
+    Lazy,
+}
+
+/// How the built file finds its libraries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rpath {
+    /// Through the directories where they are now. The default, except in cross builds.
+    Absolute,
+    /// Through the system's own search, as distribution packages do.
+    None,
+    /// By absolute file names, which reach dependents that have no build script.
+    Pinned,
+    /// Relative to a Python extension, in NVIDIA's wheels installed beside it.
+    Wheel,
+    /// Through these entries, such as `$ORIGIN/../lib`.
+    List(Vec<String>),
+}
+
+/// The settings of `[package.metadata.cudalink]`, as a builder.
+///
+/// Mistakes in the arguments are reported by [`probe`](Self::probe) and [`emit`](Self::emit).
+///
+/// ```no_run
+/// # fn main() -> Result<(), cudalink_build::Error> {
+/// let cuda = cudalink_build::Config::new().cuda_version("12").link("cudart").probe()?;
+/// for dir in cuda.include_dirs() {
+///     eprintln!("headers in {}", dir.display());
+/// }
+/// cuda.emit()?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    cuda_version: Option<String>,
+    libraries: Vec<(Mode, Library)>,
+    feature: Option<String>,
+    optional: bool,
+    driver: Option<Driver>,
+    rpath: Option<Rpath>,
+}
+
+impl Config {
+    /// Asks for nothing yet, and ignores the manifest's table.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts from the table in the manifest of the package that is being built.
+    pub fn from_manifest() -> Result<Self> {
+        Self::from_manifest_at(&Host::of_build_script().project_dir.join("Cargo.toml"))
+    }
+
+    /// The CUDA releases that will do: `12`, `12.9` or `>=12, <14`. The default is any.
+    pub fn cuda_version(&mut self, requirement: &str) -> &mut Self {
+        self.cuda_version = Some(requirement.to_owned());
+        self
+    }
+
+    /// Links a library: `"cudart"`, `"cudnn >=9.1"` or a [`Library`].
+    pub fn link(&mut self, library: impl Into<Library>) -> &mut Self {
+        self.libraries.push((Mode::Link, library.into()));
+        self
+    }
+
+    /// Makes a library findable for code that opens it at run time, without linking it.
+    pub fn load(&mut self, library: impl Into<Library>) -> &mut Self {
+        self.libraries.push((Mode::Load, library.into()));
+        self
+    }
+
+    /// Does nothing unless this cargo feature is on.
+    pub fn feature(&mut self, feature: &str) -> &mut Self {
+        self.feature = Some(feature.to_owned());
+        self
+    }
+
+    /// Lets [`emit`](Self::emit) warn and build on when CUDA is absent, leaving `cfg(cudalink)` unset.
+    pub fn optional(&mut self, optional: bool) -> &mut Self {
+        self.optional = optional;
+        self
+    }
+
+    /// Chooses how the driver is linked.
+    pub fn driver(&mut self, driver: Driver) -> &mut Self {
+        self.driver = Some(driver);
+        self
+    }
+
+    /// Chooses how the built file finds its libraries.
+    pub fn rpath(&mut self, rpath: Rpath) -> &mut Self {
+        self.rpath = Some(rpath);
+        self
+    }
+
+    /// Searches, and returns what was chosen. It prints and writes nothing.
+    ///
+    /// Absent CUDA is an error here even if `optional` is set; see [`Error::is_not_found`].
+    pub fn probe(&self) -> Result<Probe> {
+        Probe::search(self, Host::of_build_script().into())
+    }
+
+    /// Searches, and tells cargo how to link and when to search again.
+    pub fn emit(&self) -> std::result::Result<(), Error> {
+        emit::configured(self, Host::of_build_script().into())
+    }
+}
+
+impl Rpath {
+    const NAMED: [(&str, Self); 4] = [
+        ("absolute", Self::Absolute),
+        ("none", Self::None),
+        ("pinned", Self::Pinned),
+        ("wheel", Self::Wheel),
+    ];
+
+    /// A mode's name, or entries separated by colons.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let text = text.trim();
+        if text.contains(['/', '$']) {
+            return Ok(Self::List(text.split(':').map(str::to_owned).collect()));
+        }
+        let named = Self::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        let unknown =
+            || crate::text::unknown("rpath mode", text, &Self::NAMED.map(|(name, _)| name));
+        named.map(|(_, mode)| mode).ok_or_else(unknown)
+    }
+}

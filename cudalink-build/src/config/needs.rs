@@ -1,0 +1,155 @@
+//! A configuration made definite: names looked up, and features, variables and the choices of
+//! dependencies applied.
+
+use super::{Config, Driver, Library, Rpath};
+use crate::catalog::{self, Role, Spec};
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::version::Requirement;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Link,
+    Load,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub spec: &'static Spec,
+    pub mode: Mode,
+    pub version: Requirement,
+    pub statically: bool,
+    pub keep: bool,
+    /// The file that a dependency chose, and so the only one that will do.
+    pub inherited: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    pub cuda: Requirement,
+    pub requests: Vec<Request>,
+    pub nvcc: bool,
+    pub optional: bool,
+    pub driver: Driver,
+    pub rpath: Option<Rpath>,
+    /// The roots of each installation that a dependency chose from, with that dependency's name.
+    pub inherited: Vec<(String, Vec<PathBuf>)>,
+}
+
+impl Request {
+    pub fn new(spec: &'static Spec, mode: Mode) -> Self {
+        Self {
+            spec,
+            mode,
+            version: Requirement::default(),
+            statically: false,
+            keep: false,
+            inherited: None,
+        }
+    }
+}
+
+impl Library {
+    #[doc(hidden)]
+    pub fn resolve(&self, mode: Mode) -> Result<Request> {
+        let spec = catalog::lookup(&self.name)?;
+        let mut request =
+            Request { statically: self.statically, keep: self.keep, ..Request::new(spec, mode) };
+        for version in &self.versions {
+            request.version.narrow(&Requirement::parse(version)?);
+        }
+        let refuse = |why: &str| {
+            Err(Error::new(format!("`{}` cannot be static: {why}", spec.name))
+                .help("remove `static`"))
+        };
+        match mode {
+            Mode::Load if self.statically => refuse("it is opened at run time"),
+            _ if self.statically && spec.role == Role::Driver => {
+                refuse("it comes with the host's driver")
+            }
+            _ if self.statically && spec.archives.is_empty() => {
+                refuse("only its shared library is supported")
+            }
+            _ => Ok(request),
+        }
+    }
+}
+
+impl Config {
+    /// What is asked for with these features on; `None` if the table's own feature is off.
+    #[doc(hidden)]
+    pub fn needs(&self, host: &Host, has_feature: &dyn Fn(&str) -> bool) -> Result<Option<Needs>> {
+        let is_on = |feature: &Option<String>| feature.as_deref().is_none_or(has_feature);
+        if !is_on(&self.feature) {
+            return Ok(None);
+        }
+        let mut needs = Needs {
+            cuda: Requirement::parse(self.cuda_version.as_deref().unwrap_or_default())?,
+            optional: self.optional,
+            driver: self.driver.unwrap_or_default(),
+            rpath: self.rpath.clone(),
+            ..Needs::default()
+        };
+        for (mode, library) in &self.libraries {
+            let request = library.resolve(*mode)?;
+            if is_on(&library.feature) {
+                needs.add(request)?;
+            }
+        }
+        if needs.driver == Driver::Lazy {
+            needs.add(Library::new("cuda").resolve(Mode::Link)?)?;
+        }
+        needs.apply_variables(host)?;
+        Ok(Some(needs))
+    }
+
+    /// Whether it names no library, whatever the features.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.libraries.is_empty() && self.driver.is_none()
+    }
+}
+
+impl Needs {
+    /// Adds a request, or merges it with an earlier one for the same library.
+    pub fn add(&mut self, new: Request) -> Result<()> {
+        let Some(known) = self.requests.iter_mut().find(|known| known.spec == new.spec) else {
+            self.requests.push(new);
+            return Ok(());
+        };
+        if let (Some(one), Some(other)) = (&known.inherited, &new.inherited)
+            && one != other
+        {
+            let conflict =
+                format!("dependencies chose both {} and {}", one.display(), other.display());
+            return Err(Error::new(conflict).help("set CUDALINK_ROOT, so that all choose alike"));
+        }
+        known.version.narrow(&new.version);
+        known.keep |= new.keep;
+        known.statically |= new.statically;
+        known.inherited = known.inherited.take().or(new.inherited);
+        if new.mode == Mode::Link {
+            known.mode = Mode::Link;
+        }
+        Ok(())
+    }
+
+    pub fn apply_variables(&mut self, host: &Host) -> Result<()> {
+        if let Some(text) = host.setting_text("CUDALINK_CUDA_VERSION") {
+            self.cuda
+                .narrow(&Requirement::parse(&text).map_err(|e| e.within("CUDALINK_CUDA_VERSION"))?);
+        }
+        if let Some(text) = host.setting_text("CUDALINK_RPATH") {
+            self.rpath = Some(Rpath::parse(&text).map_err(|e| e.within("CUDALINK_RPATH"))?);
+        }
+        Ok(())
+    }
+
+    pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Request> {
+        self.requests.iter().filter(move |request| request.spec.role == role)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty() && !self.nvcc
+    }
+}

@@ -1,0 +1,138 @@
+//! The one module that talks to cargo.
+
+mod linker;
+mod reruns;
+
+use crate::Probe;
+use crate::config::{Config, Needs, Rpath};
+use crate::discover::Selection;
+use crate::error::{Error, Result};
+use crate::host::{Host, files};
+use crate::link::{self, Package, Plan};
+use crate::receipt::{self, Receipt};
+use crate::text::printable;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Lines for cargo, printed only once everything has worked.
+#[derive(Default)]
+struct Directives(Vec<String>);
+
+impl Directives {
+    fn add(&mut self, key: &str, value: impl Display) {
+        self.0.push(format!("cargo::{key}={}", printable(&value.to_string())));
+    }
+
+    fn warn(&mut self, text: impl Display) {
+        self.add("warning", text);
+    }
+
+    /// Dependents get the receipt's path, or an empty one if nothing was chosen.
+    fn finish(mut self, host: &Host, receipt: Option<PathBuf>) -> Result<()> {
+        if host.unwatched("CARGO_MANIFEST_LINKS").is_some() {
+            self.add(
+                "metadata",
+                format_args!(
+                    "{}={}",
+                    receipt::METADATA_KEY,
+                    receipt.as_ref().map_or("".into(), |path| path.to_string_lossy())
+                ),
+            );
+        }
+        if receipt.is_none() {
+            let _ = std::fs::remove_file(Receipt::path_in(&out_dir(host)?));
+        }
+        self.add("rustc-check-cfg", "cfg(cudalink)");
+        reruns::add(&mut self, host, &out_dir(host)?.join("cudalink").join("awaited"))?;
+        println!("{}", self.0.join("\n"));
+        Ok(())
+    }
+}
+
+fn out_dir(host: &Host) -> Result<PathBuf> {
+    let missing = || {
+        Error::new("OUT_DIR is not set")
+            .help("call this from a build script, or use `probe()` alone")
+    };
+    host.unwatched("OUT_DIR").map(PathBuf::from).ok_or_else(missing)
+}
+
+pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {
+    let needs = Probe::needs(config, &host)?;
+    let is_optional = needs.as_ref().is_some_and(|needs| needs.optional);
+    let mut directives = Directives::default();
+    if needs.is_none() && config.is_blank() && receipt::of_dependencies(&host).is_empty() {
+        directives.warn("cudalink has nothing to link: name libraries in `link` or `load` under [package.metadata.cudalink]");
+    }
+    match Probe::search_for(needs, host.clone()) {
+        Ok(probe) => with(directives, &probe),
+        Err(error) if is_optional && error.is_not_found() => {
+            if host.setting_flag("CUDALINK_REQUIRE")? {
+                return Err(
+                    error.help("CUDA is optional for this package, but CUDALINK_REQUIRE is set")
+                );
+            }
+            let report = error.to_string();
+            let mut lines = report.lines();
+            directives
+                .warn(format_args!("building without CUDA: {}", lines.next().unwrap_or_default()));
+            lines
+                .filter(|line| line.starts_with("help: ") && line.contains("install"))
+                .for_each(|line| directives.warn(line));
+            directives.finish(&host, None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub fn chosen(probe: &Probe) -> Result<()> {
+    with(Directives::default(), probe)
+}
+
+fn with(mut directives: Directives, probe: &Probe) -> Result<()> {
+    let host = &probe.host;
+    let Some((needs, selection)) = &probe.choice else {
+        // docs.rs has no CUDA and links nothing, but should show the items that need it.
+        if probe.is_for_docs {
+            directives.add("rustc-cfg", "cudalink");
+        }
+        return directives.finish(host, None);
+    };
+    let package = link(&mut directives, host, needs, selection)?;
+    directives.add("rustc-cfg", "cudalink");
+    let receipt = Receipt::path_in(&out_dir(host)?);
+    files::write(&receipt, Receipt::of(&package.name, needs, selection).to_toml())?;
+    directives.finish(host, Some(receipt))
+}
+
+fn link(
+    directives: &mut Directives,
+    host: &Host,
+    needs: &Needs,
+    selection: &Selection,
+) -> Result<Package> {
+    let mut package = Package::of_build_script(host);
+    if needs.rpath == Some(Rpath::Wheel) {
+        package = package.with_extension_depth(host);
+    }
+    let plan = Plan::new(host, &package, needs, selection)?;
+    let staged = link::stage(host, &package, &plan, selection, &out_dir(host)?.join("cudalink"))?;
+    selection.warnings.iter().chain(&plan.warnings).for_each(|warning| directives.warn(warning));
+    linker::add(directives, host, &package, &plan, &staged)?;
+    if needs.rpath == Some(Rpath::Wheel) {
+        // `maturin develop` builds its own search path from these.
+        let in_wheels = plan
+            .library_dirs
+            .iter()
+            .filter(|dir| dir.components().any(|part| part.as_os_str() == "nvidia"));
+        in_wheels.for_each(|dir| {
+            directives.add("rustc-link-search", format_args!("native={}", dir.display()))
+        });
+    }
+    for found in selection.libraries.iter().map(|chosen| &chosen.found) {
+        let variable = format!("CUDALINK_LIB_{}", found.spec.name.to_uppercase());
+        directives.add("rustc-env", format_args!("{variable}={}", files::name_of(&found.path)));
+    }
+    Ok(package)
+}

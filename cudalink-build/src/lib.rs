@@ -1,0 +1,56 @@
+//! Finds one coherent set of CUDA libraries from a build script, links it, and sets the search
+//! path, so that the program starts with an empty environment.
+//!
+//! Name the libraries in `Cargo.toml`:
+//!
+//! ```toml
+//! [package.metadata.cudalink]
+//! cuda-version = ">=12, <14"
+//! link = ["cudart", "cudnn >=9.1"]
+//! ```
+//!
+//! and call [`setup`] in `build.rs`:
+//!
+//! ```no_run
+//! cudalink_build::setup();
+//! ```
+//!
+//! [`Config`] offers the same settings in code, and returns what was found as data.
+
+mod binary;
+mod catalog;
+mod config;
+mod discover;
+mod emit;
+mod error;
+mod host;
+mod link;
+mod probe;
+mod receipt;
+mod target;
+mod text;
+mod version;
+
+pub use config::{Config, Driver, Library, Rpath};
+pub use error::Error;
+pub use probe::{FoundLibrary, Probe};
+pub use version::Version;
+
+/// Does what `[package.metadata.cudalink]` asks for. On failure it prints a report and exits.
+///
+/// The package's code can test `#[cfg(cudalink)]`, which is set when CUDA was found.
+pub fn setup() {
+    if let Err(error) = Config::from_manifest().and_then(|config| config.emit()) {
+        eprintln!("error: {error}");
+        std::process::exit(1);
+    }
+}
+
+/// Shared with `cargo-cudalink`, which pins this crate's exact version. Not a stable interface.
+#[doc(hidden)]
+pub mod internal {
+    macro_rules! share {
+        ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
+    }
+    share!(binary catalog config discover host link receipt target text version);
+}

@@ -1,0 +1,157 @@
+//! Deciding what is linked, what is kept, and what is recorded as opened at run time.
+
+use super::{Package, search_path};
+use crate::catalog::{FileName, Role, Spec};
+use crate::config::{Driver, Mode, Needs, Rpath};
+use crate::discover::{Companion, DriverSource, Reach, Selection, release};
+use crate::error::Result;
+use crate::host::{Host, files};
+use crate::text::push_new;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, PartialEq)]
+pub enum Input {
+    Shared(PathBuf),
+    Archives(Vec<PathBuf>),
+    Driver(&'static Spec, DriverSource),
+    LazyDriver(&'static Spec, DriverSource),
+}
+
+/// What `-l<name>` stands for.
+#[derive(Debug, PartialEq)]
+pub struct Link {
+    pub name: String,
+    pub input: Input,
+    /// Whether it stays a dependency though none of its symbols is used.
+    pub keep: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub links: Vec<Link>,
+    /// Whether shared libraries are linked by their absolute names.
+    pub pinned: bool,
+    pub search_path: Vec<String>,
+    /// Every directory that something loads from, wherever the program will later look.
+    pub library_dirs: Vec<PathBuf>,
+    /// File names that the program opens, each with its `.note.dlopen` priority.
+    pub opened: Vec<(String, &'static str)>,
+    pub warnings: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(
+        host: &Host,
+        package: &Package,
+        needs: &Needs,
+        selection: &Selection,
+    ) -> Result<Self> {
+        let is_elf = !host.target.is_windows();
+        let mut plan =
+            Self { pinned: is_elf && needs.rpath == Some(Rpath::Pinned), ..Self::default() };
+        let priority = if needs.optional { "recommended" } else { "required" };
+        for chosen in &selection.libraries {
+            let (request, found) = (&chosen.request, &chosen.found);
+            if request.statically {
+                plan.add(found.spec.name, Input::Archives(found.archives.clone()), false);
+            } else if request.mode == Mode::Link {
+                plan.add(found.spec.name, Input::Shared(found.path.clone()), request.keep);
+                let siblings = found
+                    .spec
+                    .linked_with
+                    .iter()
+                    .filter_map(|stem| release::siblings(&found.path, stem).into_iter().next());
+                siblings.for_each(|path| plan.add_by_stem(&path, request.keep));
+            } else {
+                plan.opened.push((files::name_of(&found.path).into_owned(), priority));
+                // With no search path to offer, being loaded already is what makes it findable.
+                if is_elf && (plan.pinned || request.keep) {
+                    plan.add_by_stem(&found.path, true);
+                }
+            }
+        }
+        plan.add_drivers(host, needs, selection);
+        let is_library = package.has_cdylib || needs.rpath == Some(Rpath::Wheel);
+        for companion in selection.companions.iter().filter(|_| is_elf) {
+            if plan.is_out_of_reach(companion, is_library)
+                && (companion.is_behind_link || plan.pinned || !needs.optional)
+            {
+                plan.add_by_stem(&companion.path, true);
+            }
+        }
+        plan.library_dirs = search_path::ordered_dirs(&selection.files(), &mut plan.warnings);
+        if is_elf {
+            plan.search_path = search_path::entries(
+                host,
+                package,
+                needs,
+                selection,
+                &plan.library_dirs,
+                &mut plan.warnings,
+            )?;
+        }
+        Ok(plan)
+    }
+
+    fn add_drivers(&mut self, host: &Host, needs: &Needs, selection: &Selection) {
+        let wants_lazy = needs.driver == Driver::Lazy;
+        if wants_lazy && !super::lazy_driver::is_supported(&host.target) {
+            self.warnings.push(format!(
+                "`driver = \"lazy\"` has no effect for {}: the program needs a driver to start",
+                host.target.triple
+            ));
+        }
+        for (request, source) in &selection.drivers {
+            let (spec, source) = (request.spec, source.clone());
+            if wants_lazy && spec.name == "cuda" && super::lazy_driver::is_supported(&host.target) {
+                self.add(spec.name, Input::LazyDriver(spec, source), false);
+                self.opened.push(("libcuda.so.1".to_owned(), "suggested"));
+            } else {
+                self.add(spec.name, Input::Driver(spec, source), request.keep);
+            }
+        }
+        let loaded = needs.of_role(Role::Driver).filter(|request| request.mode == Mode::Load);
+        self.opened
+            .extend(loaded.map(|request| (format!("lib{}.so.1", request.spec.name), "suggested")));
+    }
+
+    /// Such a library is made a direct dependency: a name that is loaded needs no search.
+    fn is_out_of_reach(&self, companion: &Companion, is_library: bool) -> bool {
+        match companion.reach {
+            Reach::Own => false,
+            _ if search_path::is_system_dir(files::dir_of(&companion.path)) => false,
+            Reach::Inherited => self.pinned,
+            Reach::Executable => self.pinned || is_library,
+            Reach::Blocked => true,
+        }
+    }
+
+    fn add_by_stem(&mut self, path: &Path, keep: bool) {
+        if let Some(name) = FileName::parse(&files::name_of(path)) {
+            self.add(name.stem, Input::Shared(path.to_owned()), keep);
+        }
+    }
+
+    fn add(&mut self, name: &str, input: Input, keep: bool) {
+        match self.links.iter_mut().find(|link| link.name == name) {
+            Some(link) => link.keep |= keep && link.input == input,
+            None => self.links.push(Link { name: name.to_owned(), input, keep }),
+        }
+    }
+}
+
+impl Selection {
+    /// Every shared library that a program loads from this choice.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        let shared = self
+            .libraries
+            .iter()
+            .filter(|chosen| !chosen.request.statically)
+            .map(|chosen| &chosen.found.path);
+        shared
+            .chain(self.companions.iter().map(|c| &c.path))
+            .for_each(|path| push_new(&mut paths, path.clone()));
+        paths
+    }
+}

@@ -1,0 +1,112 @@
+//! The platform that is being built for.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Os {
+    Linux,
+    Windows,
+    /// NVIDIA ships no CUDA for it.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+    Ppc64le,
+    Other,
+}
+
+impl Arch {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::Aarch64 => "aarch64",
+            Self::Ppc64le => "powerpc64le",
+            Self::Other => "another architecture",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub triple: String,
+    pub os: Os,
+    pub arch: Arch,
+}
+
+impl Target {
+    pub fn parse(triple: &str) -> Self {
+        let parts: Vec<&str> = triple.split('-').collect();
+        let arch =
+            [Arch::X86_64, Arch::Aarch64, Arch::Ppc64le].into_iter().find(|a| a.name() == parts[0]);
+        let os = if parts.contains(&"windows") {
+            Os::Windows
+        } else if parts.contains(&"linux") && !triple.contains("android") {
+            Os::Linux
+        } else {
+            Os::Other
+        };
+        Self { triple: triple.to_owned(), os, arch: arch.unwrap_or(Arch::Other) }
+    }
+
+    /// The machine that this code runs on.
+    pub fn native() -> Self {
+        use std::env::consts::{ARCH, OS};
+        Self::of(if ARCH == "powerpc64" { Arch::Ppc64le.name() } else { ARCH }, OS)
+    }
+
+    /// The usual triple for an architecture and an operating system.
+    pub fn of(arch: &str, os: &str) -> Self {
+        Self::parse(&match os {
+            "linux" => format!("{arch}-unknown-linux-gnu"),
+            "windows" => format!("{arch}-pc-windows-msvc"),
+            "macos" => format!("{arch}-apple-darwin"),
+            other => format!("{arch}-unknown-{other}"),
+        })
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.os == Os::Windows
+    }
+
+    pub fn is_msvc(&self) -> bool {
+        self.triple.ends_with("-msvc")
+    }
+
+    /// Whether its programs run on another machine than this one.
+    pub fn is_foreign(&self) -> bool {
+        let native = Self::native();
+        (self.os, self.arch) != (native.os, native.arch)
+    }
+
+    /// Why CUDA cannot be used here at all.
+    pub fn lacks_cuda(&self) -> Option<&'static str> {
+        if self.os == Os::Other || self.arch == Arch::Other {
+            Some("NVIDIA ships it only for 64-bit Linux and Windows")
+        } else if self.triple.contains("musl") {
+            Some("NVIDIA's libraries need glibc, and this target uses musl")
+        } else {
+            None
+        }
+    }
+
+    /// What wheels of this platform are filed under in `CUDALINK_HOME`.
+    pub fn platform(&self) -> String {
+        format!("{}-{}", self.arch.name(), if self.is_windows() { "windows" } else { "linux" })
+    }
+
+    /// Debian's name for the library directory.
+    pub fn multiarch(&self) -> String {
+        format!("{}-linux-gnu", self.arch.name())
+    }
+
+    /// Directories under a toolkit's `targets/`. Arm servers and Jetson differ.
+    pub fn toolkit_targets(&self) -> &'static [&'static str] {
+        match self.arch {
+            Arch::X86_64 => &["x86_64-linux"],
+            Arch::Aarch64 => &["sbsa-linux", "aarch64-linux"],
+            Arch::Ppc64le => &["ppc64le-linux"],
+            Arch::Other => &[],
+        }
+    }
+}
