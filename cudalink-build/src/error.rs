@@ -12,7 +12,8 @@ pub struct Error {
 
 impl Error {
     /// The configuration or the search broke. `optional` does not excuse it.
-    pub(crate) fn new(report: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(report: impl Into<String>) -> Self {
         Self { not_found: false, report: report.into() }
     }
 
@@ -24,7 +25,8 @@ impl Error {
         Self::new(format!("cannot {action} {}: {cause}", path.display()))
     }
 
-    pub(crate) fn help(mut self, help: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    pub fn help(mut self, help: impl fmt::Display) -> Self {
         self.report = format!("{}\nhelp: {help}", self.report);
         self
     }

@@ -23,6 +23,7 @@ mod config;
 mod discover;
 mod emit;
 mod error;
+mod gpu;
 mod host;
 mod link;
 mod probe;
@@ -49,8 +50,11 @@ pub fn setup() {
 /// Shared with `cargo-cudalink`, which pins this crate's exact version. Not a stable interface.
 #[doc(hidden)]
 pub mod internal {
+    /// Where this crate was when it was compiled.
+    pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
     macro_rules! share {
         ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(binary catalog config discover host link receipt target text version);
+    share!(binary catalog config discover gpu host link probe receipt target text version);
 }

@@ -45,9 +45,21 @@ impl<'a> FileName<'a> {
 
     /// The library that this file is, or is a part of: `libcudnn_graph.so.9` belongs to cuDNN.
     pub fn family(&self) -> Option<&'static Spec> {
-        let head = Self { stem: self.stem.split(['_', '-', '.']).next()?, ..*self };
-        let named = |name: &Self| LIBRARIES.iter().find(|spec| name.is(spec));
-        named(self).or_else(|| named(&head).filter(|spec| spec.role != super::Role::Driver))
+        let exact = LIBRARIES.iter().find(|spec| self.is(spec));
+        let owner = || {
+            let is_part = |spec: &&Spec| spec.linked_with.iter().any(|stem| self.has_stem(stem));
+            let head = self.stem.split(['_', '-', '.']).next()?;
+            LIBRARIES
+                .iter()
+                .find(is_part)
+                .or_else(|| super::by_name(head).filter(|_| super::opens::is_opened(self)))
+        };
+        exact.or_else(owner)
+    }
+
+    /// Whether it is in the catalog, or a part of what is. A user's `libcudnn_sys.so` is not.
+    pub fn is_vendors(&self) -> bool {
+        self.family().is_some()
     }
 }
 
@@ -137,6 +149,7 @@ mod tests {
         let family = |file| FileName::parse(file).unwrap().family().map(|spec| spec.name);
         assert_eq!(family("libcudnn_graph.so.9"), Some("cudnn"));
         assert_eq!(family("nvrtc-builtins64_129.dll"), Some("nvrtc"));
-        assert_eq!(family("libcuda_kernels.so"), None);
+        assert_eq!(family("libc10_cuda.so"), Some("torch"));
+        assert_eq!(family("libcudnn_sys.so"), None);
     }
 }

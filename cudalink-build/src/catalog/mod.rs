@@ -3,6 +3,7 @@
 mod file_names;
 mod libraries;
 mod opens;
+pub mod releases;
 
 pub use file_names::{FileName, identify};
 pub use libraries::LIBRARIES;

@@ -79,6 +79,7 @@ static OPENS: &[Opens] = &[
 
     provider("onnxruntime_providers_shared"),
     provider("onnxruntime_providers_cuda"),
+    provider("onnxruntime_providers_tensorrt"),
     edge("onnxruntime_providers_cuda", "cudnn", Always),
     edge("onnxruntime_providers_cuda", "cufft", Optional),
     edge("onnxruntime_providers_cuda", "nvrtc", Optional),
@@ -91,4 +92,10 @@ pub fn opened_by(name: FileName<'_>) -> impl Iterator<Item = &'static Opens> {
     OPENS
         .iter()
         .filter(move |e| name.has_stem(e.opener) && (e.opener_abi.is_none() || e.opener_abi == abi))
+}
+
+pub(super) fn is_opened(name: &FileName<'_>) -> bool {
+    // TensorRT has one resource file for each GPU.
+    OPENS.iter().any(|edge| name.has_stem(edge.opened))
+        || name.stem.starts_with("nvinfer_builder_resource")
 }

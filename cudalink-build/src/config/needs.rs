@@ -134,6 +134,13 @@ impl Needs {
         Ok(())
     }
 
+    /// Asks for what `other` asks for too.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        self.cuda.narrow(&other.cuda);
+        self.nvcc |= other.nvcc;
+        other.requests.into_iter().try_for_each(|request| self.add(request))
+    }
+
     pub fn apply_variables(&mut self, host: &Host) -> Result<()> {
         if let Some(text) = host.setting_text("CUDALINK_CUDA_VERSION") {
             self.cuda

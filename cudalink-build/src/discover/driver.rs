@@ -45,12 +45,7 @@ pub fn installed_driver(host: &Host, spec: &Spec) -> Option<PathBuf> {
 
 impl Installation {
     /// The toolkit's own files come first, because they have every function of its headers.
-    pub(super) fn driver_source(
-        &self,
-        host: &Host,
-        spec: &Spec,
-        cuda_major: u32,
-    ) -> Option<DriverSource> {
+    pub fn driver_source(&self, host: &Host, spec: &Spec, cuda_major: u32) -> Option<DriverSource> {
         let stub = if host.target.is_windows() {
             let name =
                 format!("{}.lib", if spec.name == "cuda" { spec.name } else { spec.dll_stem() });

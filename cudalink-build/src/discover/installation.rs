@@ -110,6 +110,13 @@ impl Installation {
         &self.roots[0]
     }
 
+    /// What `CUDALINK_ROOT` must list to lead here again. The HPC SDK's other parts follow from the first.
+    pub fn roots_to_name(&self) -> &[PathBuf] {
+        let is_sdk =
+            self.roots.get(1).is_some_and(|second| files::dir_of(second).ends_with("math_libs"));
+        if is_sdk { &self.roots[..1] } else { &self.roots }
+    }
+
     pub fn package(&self, name: &str) -> Option<&Package> {
         self.packages.iter().find(|package| package.name == name)
     }

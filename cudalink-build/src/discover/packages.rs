@@ -38,6 +38,32 @@ impl Package {
         })
     }
 
+    /// The wheels in a site-packages directory.
+    pub fn all_in(site: &Path) -> Vec<Self> {
+        let entries = site.read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|entry| Self::of_wheel(site, entry.file_name().to_str()?)).collect()
+    }
+
+    /// The wheel that installed a file, which must be given without symlinks in its directories.
+    pub fn owning(file: &Path) -> Option<Self> {
+        let size = file.metadata().ok()?.len();
+        let (site, mut packages) = file
+            .ancestors()
+            .skip(1)
+            .take(6)
+            .map(|dir| (dir, Self::all_in(dir)))
+            .find(|(_, all)| !all.is_empty())?;
+        // Reading every package's list is slow, and the name usually starts like the directory.
+        let top = normalize(&file.strip_prefix(site).ok()?.iter().next()?.to_string_lossy());
+        packages.sort_by_key(|package| !package.name.starts_with(&top));
+        packages.into_iter().find(|package| {
+            package
+                .files()
+                .iter()
+                .any(|(path, own)| path == file && own.is_none_or(|own| own == size))
+        })
+    }
+
     /// The 12 of `nvidia-cudnn-cu12` or `tensorrt-cu12-libs`.
     pub fn cuda_suffix(&self) -> Option<u32> {
         self.name.split('-').find_map(|word| word.strip_prefix("cu")?.parse().ok())

@@ -145,21 +145,21 @@ impl std::fmt::Display for Attempt {
 impl Needs {
     /// `cudart, cudnn >=9.1 for CUDA 12`
     pub fn summary(&self) -> String {
-        let name = |request: &Request| {
-            let version = if request.version.is_any() {
-                String::new()
-            } else {
-                format!(" {}", request.version)
-            };
-            format!(
-                "{}{}{version}",
-                if request.statically { "static " } else { "" },
-                request.spec.name
-            )
-        };
-        let names =
-            join(self.requests.iter().map(name).chain(self.nvcc.then(|| "nvcc".to_owned())), ", ");
+        let names = self.summary_of_names();
         if self.cuda.is_any() { names } else { format!("{names} for CUDA {}", self.cuda) }
+    }
+
+    pub fn summary_of_names(&self) -> String {
+        let name = |r: &Request| format!("{}{r}", if r.statically { "static " } else { "" });
+        join(self.requests.iter().map(name).chain(self.nvcc.then(|| "nvcc".to_owned())), ", ")
+    }
+}
+
+/// `cudnn >=9.1`, as it is written in the manifest.
+impl std::fmt::Display for Request {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.spec.name)?;
+        if self.version.is_any() { Ok(()) } else { write!(f, " {}", self.version) }
     }
 }
 

@@ -23,7 +23,7 @@ pub fn of_functions(
     functions.iter().for_each(|name| _ = writeln!(source, "int {name}(void) {{ return 34; }}"));
     let file = output.with_extension("c");
     files::write(&file, source)?;
-    link(compiler, output, soname, &file, &[])
+    link(compiler, output, soname, &file, &[]).inspect(|()| _ = std::fs::remove_file(&file))
 }
 
 /// A stand-in for `library` whose soname is that library's absolute path. The linker copies a

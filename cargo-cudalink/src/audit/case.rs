@@ -1,0 +1,171 @@
+//! One artifact with everything that it loads.
+
+use super::run_time::{self, Load};
+use super::wheel::Wheel;
+use super::{Code, Finding, Level, Policy, is_driver, shown};
+use crate::binary::Object;
+use crate::helper::catalog::FileName;
+use crate::loader::{Flavor, Kind, Machine, Options, Outcome, Process, Request, Via};
+use crate::project::BuildFacts;
+use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+
+/// A file to audit, and what is known of where it came from.
+#[derive(Clone)]
+pub struct Subject {
+    pub path: PathBuf,
+    pub object: Rc<Object>,
+    pub machine: Rc<Machine>,
+    pub policy: Rc<Policy>,
+    pub facts: Option<Rc<BuildFacts>>,
+    /// The directory or unpacked wheel that it is a member of.
+    pub dir: Option<Rc<Path>>,
+    pub wheel: Option<Rc<Wheel>>,
+}
+
+pub struct Case<'s> {
+    pub subject: &'s Subject,
+    pub process: Process<'s>,
+    /// The run-time load behind each group that has one.
+    pub(super) loads: FxHashMap<usize, Load>,
+    cudnn_major: OnceCell<Option<u32>>,
+}
+
+impl<'s> Case<'s> {
+    pub fn load(subject: &'s Subject, options: &Options) -> Result<Self> {
+        let load = || {
+            let process = subject.machine.start(&subject.path, subject.object.clone(), options)?;
+            let mut case = Self {
+                subject,
+                process,
+                loads: FxHashMap::default(),
+                cudnn_major: OnceCell::new(),
+            };
+            run_time::load_all(&mut case).map(|()| case)
+        };
+        load().with_context(|| format!("cannot audit {}", shown(&subject.path)))
+    }
+
+    /// How grave a failure in a group is: the program may cope without an optional part.
+    pub fn gravity(&self, group: usize) -> Level {
+        let is_required =
+            |group| group == 0 || self.loads.get(&group).is_some_and(|load| load.is_required);
+        if self.process.ancestry(group).all(is_required) { Level::Error } else { Level::Warning }
+    }
+
+    /// The requests that the loader cannot meet.
+    pub fn failures(&self) -> impl Iterator<Item = &Request> {
+        let has_failed =
+            |request: &&Request| matches!(request.outcome, Outcome::Missing | Outcome::Bad { .. });
+        self.process
+            .requests
+            .iter()
+            .filter(|request| request.kind != Kind::Dispensable)
+            .filter(has_failed)
+    }
+
+    /// Whether a miss may be one of another machine's own libraries. CUDA is not counted on there.
+    pub fn is_unchecked(&self, request: &Request) -> bool {
+        let name = request.name.to_string_lossy();
+        let is_cuda =
+            || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors());
+        self.process.is_elsewhere() && matches!(request.outcome, Outcome::Missing) && !is_cuda()
+    }
+
+    /// The failures that the artifact's author can do something about.
+    pub fn faults(&self) -> impl Iterator<Item = &Request> {
+        self.failures().filter(|request| {
+            !is_driver(&request.name.to_string_lossy()) && !self.is_unchecked(request)
+        })
+    }
+
+    /// Whether a run-time load has no other names to fall back on.
+    pub fn tries_one_name(&self, request: &Request) -> bool {
+        self.loads.get(&request.group).is_none_or(|load| load.names.len() == 1)
+    }
+
+    /// An object's own name: its soname, which survives renaming, or else its file's.
+    pub fn own_name(&self, index: usize) -> Option<FileName<'_>> {
+        let loaded = &self.process.objects[index];
+        let names = [loaded.object.soname.as_deref(), loaded.path.file_name()];
+        names.into_iter().flatten().find_map(|name| FileName::parse(name.to_str()?))
+    }
+
+    /// The indices of the loaded libraries that have a stem, such as `cudart`.
+    pub fn with_stem(&self, stem: &str) -> impl Iterator<Item = usize> {
+        (0..self.process.objects.len())
+            .filter(move |index| self.own_name(*index).is_some_and(|name| name.has_stem(stem)))
+    }
+
+    /// The CUDA major that its cuDNN is built for.
+    pub(super) fn cudnn_major(&self) -> Option<u32> {
+        *self.cudnn_major.get_or_init(|| super::cudnn::cuda_major(self))
+    }
+
+    /// The rule by which an object was found, and whether that rule moves with its requester.
+    pub fn found_via(&self, index: usize) -> Option<(Via, bool)> {
+        match self.process.requests[self.process.objects[index].request?].outcome {
+            Outcome::Found { via, by_origin, .. } => Some((via, by_origin)),
+            _ => None,
+        }
+    }
+
+    pub fn is_from_system(&self, index: usize) -> bool {
+        matches!(self.found_via(index), Some((Via::Cache | Via::Default | Via::Interpreter, _)))
+    }
+
+    /// The name under which an object opens a file in its own directory.
+    pub(super) fn beside(&self, opener: usize, file: &str) -> OsString {
+        match self.process.flavor() {
+            Flavor::Glibc => format!("$ORIGIN/{file}").into(),
+            _ => self.process.objects[opener].origin.join(file).into(),
+        }
+    }
+
+    /// Where an object is, for people.
+    pub fn path_of(&self, index: usize) -> PathBuf {
+        self.tidy(if index == 0 { &self.subject.path } else { &self.process.objects[index].path })
+    }
+
+    /// `path` without its `..`, which only the file system can resolve, and without a wheel's scratch directory.
+    pub fn tidy(&self, path: &Path) -> PathBuf {
+        let needs_resolving = self.subject.wheel.is_some()
+            || path.components().any(|part| part == Component::ParentDir);
+        let path: PathBuf = match (needs_resolving, path.parent(), path.file_name()) {
+            (true, Some(dir), Some(name)) => self.process.files().real_dir(dir).join(name),
+            _ => path.components().collect(),
+        };
+        self.subject.wheel.as_ref().and_then(|wheel| wheel.member_path(&path)).unwrap_or(path)
+    }
+
+    pub fn show(&self, index: usize) -> String {
+        shown(self.path_of(index))
+    }
+
+    /// An error about `name`, reached through an object, with the rule's general fix.
+    pub(super) fn finding(
+        &self,
+        code: Code,
+        through: usize,
+        name: &str,
+        message: String,
+    ) -> Finding {
+        let link = |index| {
+            if index == 0 { self.show(0) } else { self.process.name_of(index).into_owned() }
+        };
+        let chain = self.process.chain(through).into_iter().map(link).collect();
+        Finding {
+            code,
+            level: Level::Error,
+            name: name.to_owned(),
+            message,
+            chain,
+            notes: Vec::new(),
+            help: code.rule().fix.to_owned(),
+        }
+    }
+}

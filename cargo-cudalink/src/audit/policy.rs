@@ -1,0 +1,275 @@
+//! What is demanded of an artifact, from flags and from `[package.metadata.cudalink.audit]`.
+
+use super::{Allowed, Case, Code, Finding, Level};
+use crate::binary::cxx::Abi;
+use crate::helper::config::table::{Document, Value};
+use crate::helper::gpu::Gpu;
+use crate::helper::host::files;
+use crate::helper::text::{push_new, unknown};
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use cudalink_build::{Error, Version};
+use glob::Pattern;
+use std::path::{Path, PathBuf};
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Checks")]
+pub struct Policy {
+    /// Fail on warnings too
+    #[arg(long, value_name = "warnings", value_parser = deny)]
+    pub deny: Option<bool>,
+    /// Accept findings of a code, or only those about names that match
+    #[arg(long, value_name = "CODE[=GLOB]", value_parser = Exception::parse)]
+    pub allow: Vec<Exception>,
+    /// Demand that it runs on another machine as it is
+    #[arg(long)]
+    pub portable: bool,
+    /// Audit against another root, such as an unpacked container image
+    #[arg(long, value_name = "DIR")]
+    pub sysroot: Option<PathBuf>,
+    /// A library that the artifact opens at run time
+    #[arg(long, value_name = "NAME")]
+    pub load: Vec<String>,
+    /// A library that must load
+    #[arg(long, value_name = "NAME")]
+    pub expect: Vec<String>,
+    /// A symbol that the artifact must export
+    #[arg(long, value_name = "SYM")]
+    pub require_symbol: Vec<String>,
+    /// Symbols that the loading program provides
+    #[arg(long, value_name = "GLOB", value_parser = pattern)]
+    pub allow_undefined: Vec<Pattern>,
+    /// The oldest glibc to run on, such as 2.28
+    #[arg(long, value_name = "VERSION", value_parser = glibc)]
+    pub glibc: Option<Version>,
+    /// The std::string ABI that C++ symbols must use
+    #[arg(long, value_name = "ABI")]
+    pub cxx_abi: Option<Abi>,
+    /// Count only symbols in this C++ namespace
+    #[arg(long, value_name = "NS", value_delimiter = ',')]
+    pub cxx_namespace: Vec<String>,
+    /// The fewest symbols of that ABI that there must be
+    #[arg(long, value_name = "N")]
+    pub cxx_min_symbols: Option<usize>,
+    /// A GPU that there must be code for, such as sm_90
+    #[arg(long, value_name = "GPU", value_delimiter = ',', value_parser = Gpu::parse)]
+    pub gpu: Vec<Gpu>,
+    /// The oldest driver to run on, such as 550
+    #[arg(long, value_name = "VERSION", value_parser = driver)]
+    pub driver: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exception {
+    code: Code,
+    name: Option<Pattern>,
+    reason: String,
+    /// The manifest that it is from.
+    source: Option<PathBuf>,
+}
+
+#[rustfmt::skip]
+const KEYS: [&str; 17] = [
+    "deny", "allow", "portable", "sysroot", "load", "expect", "require-symbol", "require-symbols", "allow-undefined", "glibc",
+    "cxx-abi", "cxx-namespace", "cxx-namespaces", "cxx-min-symbols", "gpu", "gpus", "driver",
+];
+
+fn deny(text: &str) -> Result<bool, Error> {
+    if text == "warnings" { Ok(true) } else { Err(unknown("thing to deny", text, &["warnings"])) }
+}
+
+fn pattern(text: &str) -> Result<Pattern, Error> {
+    Pattern::new(text).map_err(|cause| Error::new(format!("`{text}` is not a glob: {}", cause.msg)))
+}
+
+fn glibc(text: &str) -> Result<Version, Error> {
+    let version = Version::exact(text.trim()).filter(|version| version.minor().is_some());
+    version.ok_or_else(|| Error::new(format!("`{text}` is not a glibc version such as 2.28")))
+}
+
+fn driver(text: &str) -> Result<u32, Error> {
+    let branch = Version::exact(text.trim().trim_start_matches(['r', 'R']))
+        .map(|version| version.major())
+        .filter(|branch| *branch >= 100);
+    branch.ok_or_else(|| Error::new(format!("`{text}` is not a driver version such as 550")))
+}
+
+impl Exception {
+    fn parse(text: &str) -> Result<Self, Error> {
+        let (code, name) =
+            text.split_once('=').map_or((text, None), |(code, name)| (code, Some(name)));
+        Ok(Self {
+            code: Code::parse(code)?,
+            name: name.map(pattern).transpose()?,
+            reason: "--allow".to_owned(),
+            source: None,
+        })
+    }
+
+    /// One that a command makes for itself, which may well match nothing.
+    pub fn implied(code: Code, name: &Pattern, reason: &str) -> Self {
+        Self {
+            code,
+            name: Some(name.clone()),
+            reason: reason.to_owned(),
+            source: Some(PathBuf::new()),
+        }
+    }
+
+    fn read(table: Value<'_>, manifest: &Path) -> Result<Self, Error> {
+        let reason = table
+            .get("reason")
+            .map(Value::text)
+            .transpose()?
+            .filter(|reason| !reason.trim().is_empty());
+        let needs_reason = || {
+            table.locate(
+                Error::new("an `allow` entry needs a `reason`")
+                    .help(r#"write { code = "...", name = "...", reason = "..." }"#),
+            )
+        };
+        let reason = reason.ok_or_else(needs_reason)?.to_owned();
+        table.check_keys(&["code", "name", "reason"])?;
+        let name = table.get("name").map(|name| name.parse(pattern)).transpose()?;
+        Ok(Self {
+            code: table.required("code")?.parse(Code::parse)?,
+            name,
+            reason,
+            source: Some(manifest.to_owned()),
+        })
+    }
+
+    fn covers(&self, finding: &Finding) -> bool {
+        let names = [&*finding.name, &files::name_of(finding.name.as_ref())];
+        self.code == finding.code
+            && self
+                .name
+                .as_ref()
+                .is_none_or(|pattern| names.iter().any(|name| pattern.matches(name)))
+    }
+}
+
+impl Policy {
+    /// These flags, then the package's table, then the workspace's. Lists add up; otherwise the first wins.
+    pub fn with_manifest(&self, manifest: &Path) -> Result<Self> {
+        let mut policy = self.clone();
+        let mut kernel_gpus = Vec::new();
+        for file in files::dir_of(manifest)
+            .ancestors()
+            .map(|dir| dir.join("Cargo.toml"))
+            .filter(|file| file.is_file())
+        {
+            let is_workspace = Document::read(&file)?.with_root(|root| {
+                let package =
+                    root.at(&["package", "metadata", "cudalink"]).filter(|_| file == manifest);
+                let tables = [package, root.at(&["workspace", "metadata", "cudalink"])];
+                tables
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|table| table.get("audit"))
+                    .try_for_each(|table| policy.read(table, &file))?;
+                let listed = package
+                    .and_then(|table| table.at(&["kernels", "gpus"]))
+                    .map(Value::texts)
+                    .transpose()?;
+                kernel_gpus
+                    .extend(listed.into_iter().flatten().filter_map(|name| Gpu::parse(name).ok()));
+                Ok(root.get("workspace").is_some())
+            })?;
+            if is_workspace {
+                break;
+            }
+        }
+        if policy.gpu.is_empty() {
+            policy.gpu = kernel_gpus;
+        }
+        Ok(policy)
+    }
+
+    fn read(&mut self, table: Value<'_>, manifest: &Path) -> Result<(), Error> {
+        table.check_keys(&KEYS)?;
+        let abi = |text| {
+            Abi::from_str(text, true).map_err(|_| unknown("ABI", text, &["cxx11", "pre-cxx11"]))
+        };
+        let count =
+            |text: &str| text.parse().map_err(|_| Error::new(format!("`{text}` is not a count")));
+        for value in table.entries()?.into_iter().flat_map(Value::items) {
+            match value.key().trim_end_matches('s') {
+                "deny" => self.deny = Some(value.parse(deny)?),
+                "allow" => self.allow.push(Exception::read(value, manifest)?),
+                "portable" => self.portable |= value.flag()?,
+                "sysroot" => {
+                    _ = self.sysroot.get_or_insert(files::dir_of(manifest).join(value.text()?))
+                }
+                "load" => push_new(&mut self.load, value.text()?.to_owned()),
+                "expect" => push_new(&mut self.expect, value.text()?.to_owned()),
+                "require-symbol" => push_new(&mut self.require_symbol, value.text()?.to_owned()),
+                "allow-undefined" => self.allow_undefined.push(value.parse(pattern)?),
+                "glibc" => _ = self.glibc.get_or_insert(value.parse(glibc)?),
+                "cxx-abi" => _ = self.cxx_abi.get_or_insert(value.parse(abi)?),
+                "cxx-namespace" => push_new(&mut self.cxx_namespace, value.text()?.to_owned()),
+                "cxx-min-symbol" => _ = self.cxx_min_symbols.get_or_insert(value.parse(count)?),
+                "gpu" => push_new(&mut self.gpu, value.parse(Gpu::parse)?),
+                _ => _ = self.driver.get_or_insert(value.parse(driver)?),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Takes out the findings that exceptions cover, reports idle exceptions, and applies `--deny`.
+pub(super) fn excuse(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) -> Vec<Vec<Allowed>> {
+    let mut settled: Vec<&Exception> = Vec::new();
+    let mut allowed = Vec::new();
+    for (case, findings) in cases.iter().zip(&mut *findings) {
+        let mut excused = Vec::new();
+        findings.retain(|finding| {
+            let covering: Vec<_> = case
+                .subject
+                .policy
+                .allow
+                .iter()
+                .filter(|exception| exception.covers(finding))
+                .collect();
+            covering.iter().for_each(|exception| push_new(&mut settled, exception));
+            excused.extend(covering.first().map(|exception| Allowed {
+                finding: finding.clone(),
+                reason: exception.reason.clone(),
+            }));
+            covering.is_empty()
+        });
+        allowed.push(excused);
+    }
+    for (case, findings) in cases.iter().zip(findings) {
+        let policy = &case.subject.policy;
+        // A manifest's exceptions are for all that it builds, and named files may be only some of that.
+        let is_judged = |exception: &&Exception| {
+            exception.code != Code::UnusedAllow
+                && (exception.source.is_none() || case.subject.facts.is_some())
+        };
+        for exception in policy.allow.iter().filter(is_judged) {
+            if !settled.contains(&exception) {
+                settled.push(exception);
+                let name = exception.name.as_ref().map_or(String::new(), |name| format!("={name}"));
+                let source =
+                    exception.source.as_ref().map_or("the command line".to_owned(), super::shown);
+                let message =
+                    format!("the exception `{}{name}` in {source} matches nothing", exception.code);
+                let finding = case
+                    .finding(Code::UnusedAllow, 0, exception.code.rule().name, message)
+                    .level(Level::Warning);
+                findings.extend(Some(finding).filter(|finding| {
+                    !policy.allow.iter().any(|exception| exception.covers(finding))
+                }));
+            }
+        }
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| policy.deny.is_some() && finding.level == Level::Warning)
+        {
+            finding.level = Level::Error;
+            finding.notes.push("this is an error because warnings are denied".to_owned());
+        }
+    }
+    allowed
+}

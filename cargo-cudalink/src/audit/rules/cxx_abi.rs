@@ -1,0 +1,58 @@
+//! `cxx-abi`.
+
+use crate::audit::finding::some_of;
+use crate::audit::{Case, Code, Finding, Level};
+use crate::binary::cxx::{Abi, census, demangle};
+use anyhow::{Result, ensure};
+
+pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let (process, policy) = (&case.process, &case.subject.policy);
+    let Some(abi) = policy.cxx_abi else {
+        ensure!(
+            policy.cxx_namespace.is_empty() && policy.cxx_min_symbols.is_none(),
+            "--cxx-namespace and --cxx-min-symbols need --cxx-abi"
+        );
+        return Ok(Vec::new());
+    };
+    ensure!(
+        process.root().elf().is_some(),
+        "cannot check --cxx-abi of {}: only libstdc++ has two ABIs",
+        case.show(0)
+    );
+    let mut counted = census(process.root(), &policy.cxx_namespace);
+    let mut subject = process.name_of(0).into_owned();
+    if counted.new.is_empty() && counted.old.is_empty() && !policy.cxx_namespace.is_empty() {
+        for loaded in &process.objects[1..] {
+            let more = census(&loaded.object, &policy.cxx_namespace);
+            counted.new.extend(more.new);
+            counted.old.extend(more.old);
+        }
+        subject += " with its libraries";
+    }
+    let scope = if policy.cxx_namespace.is_empty() {
+        String::new()
+    } else {
+        format!(" in {}", policy.cxx_namespace.join(", "))
+    };
+    let counts = format!(
+        "{subject} has {} cxx11 and {} pre-cxx11 symbols{scope}",
+        counted.new.len(),
+        counted.old.len()
+    );
+    let (right, wrong) =
+        if abi == Abi::Cxx11 { (counted.new, counted.old) } else { (counted.old, counted.new) };
+    let finding = |message| case.finding(Code::CxxAbi, 0, &process.name_of(0), message);
+    let least = policy.cxx_min_symbols.unwrap_or(0);
+    let mut wrong = Vec::from_iter(wrong);
+    wrong.sort_unstable();
+    Ok(vec![if !wrong.is_empty() {
+        finding(format!("{counts}, and only {} is allowed", abi.name()))
+            .note(format!("of the other ABI: {}", some_of(wrong.into_iter().map(demangle), 2)))
+            .help(format!("compile every part with {}", abi.flag()))
+    } else if right.len() < least {
+        finding(format!("{counts}, fewer than the {least} required"))
+            .help("check the file and the namespaces, or lower --cxx-min-symbols")
+    } else {
+        finding(counts).level(Level::Note).help("")
+    }])
+}

@@ -1,0 +1,62 @@
+//! `missing-export` and `duplicate-symbol`.
+
+use crate::audit::finding::some_of;
+use crate::audit::{Case, Code, Finding, Level, is_libc, is_vendors};
+use crate::binary::Name;
+use crate::binary::cxx::demangle;
+use std::collections::BTreeMap;
+
+/// Every object has its own.
+const FROM_LINKER: [&[u8]; 7] =
+    [b"_init", b"_fini", b"_end", b"_edata", b"__bss_start", b"_etext", b"__etext"];
+
+pub fn check(case: &Case<'_>) -> Vec<Finding> {
+    let artifact = case.process.name_of(0);
+    let absent = case
+        .subject
+        .policy
+        .require_symbol
+        .iter()
+        .filter(|symbol| !case.process.root().exports(symbol));
+    let missing = absent.map(|symbol| {
+        case.finding(Code::MissingExport, 0, symbol, format!("{artifact} does not export {symbol}"))
+    });
+    missing.chain(duplicates(case)).collect()
+}
+
+fn duplicates(case: &Case<'_>) -> Vec<Finding> {
+    let (process, root) = (&case.process, case.process.root());
+    let Some(elf) = root.elf().filter(|_| !is_vendors(&case.subject.path)) else {
+        return Vec::new();
+    };
+    // Replacing `malloc` is a feature of libc, and weak symbols are meant to be defined many times.
+    let libraries: Vec<usize> =
+        (1..process.objects.len()).filter(|index| !is_libc(&process.name_of(*index))).collect();
+    let copies: rustc_hash::FxHashSet<u64> =
+        root.copied_symbols().filter_map(|index| Some(elf.symbol(index)?.value)).collect();
+    let is_strong =
+        |symbol: &crate::helper::binary::Symbol| symbol.info >> 4 == 1 && !symbol.is_absolute();
+    let mut shared: BTreeMap<usize, Vec<&[u8]>> = BTreeMap::new();
+    for (_, name, _) in elf.exports().filter(|(_, name, symbol)| {
+        is_strong(symbol) && !copies.contains(&symbol.value) && !FROM_LINKER.contains(name)
+    }) {
+        let hashed = Name::new(name);
+        let definer = libraries.iter().find(|index| {
+            process.objects[**index]
+                .object
+                .find_export(hashed, |_, symbol| is_strong(symbol))
+                .is_some()
+        });
+        definer.into_iter().for_each(|library| shared.entry(*library).or_default().push(name));
+    }
+    let describe = |(library, names): (usize, Vec<&[u8]>)| {
+        let library_name = process.name_of(library);
+        let message = format!(
+            "{} and {library_name} both define {}",
+            process.name_of(0),
+            some_of(names.into_iter().map(demangle), 3)
+        );
+        case.finding(Code::DuplicateSymbol, library, &library_name, message).level(Level::Warning)
+    };
+    shared.into_iter().map(describe).collect()
+}

@@ -1,0 +1,188 @@
+//! `no-gpu-code` and `driver-too-old`.
+
+use crate::audit::finding::some_of;
+use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_vendors};
+use crate::binary::fatbin::{self, Container};
+use crate::binary::gpu_code;
+use crate::helper::catalog::{Abi, releases};
+use crate::helper::gpu::Gpu;
+use crate::helper::text::push_new;
+use anyhow::{Context, Result};
+
+pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let (process, policy) = (&case.process, &case.subject.policy);
+    if policy.gpu.is_empty() && policy.driver.is_none() {
+        return Ok(Vec::new());
+    }
+    let toolkit = toolkit(case);
+    let mut findings: Vec<Finding> =
+        toolkit.iter().flat_map(|toolkit| of_toolkit(case, toolkit)).collect();
+    let mut has_code = false;
+    for (index, loaded) in process.objects.iter().enumerate() {
+        // NVIDIA's libraries have containers for single GPUs, and choose among them.
+        let is_frameworks = case
+            .own_name(index)
+            .and_then(|name| name.family())
+            .is_some_and(|spec| !spec.is_nvidias())
+            || loaded.origin.ends_with("torch/lib");
+        let is_nvidias = case
+            .own_name(index)
+            .and_then(|name| name.family())
+            .map_or(is_vendors(&loaded.path) && !is_frameworks, |spec| spec.is_nvidias());
+        if is_nvidias || is_driver(&process.name_of(index)) {
+            continue;
+        }
+        let mut containers = gpu_code::linked(&loaded.object).with_context(|| {
+            format!("cannot audit {}: its GPU code is damaged", case.show(index))
+        })?;
+        if !is_frameworks && !case.is_from_system(index) {
+            containers.extend(gpu_code::embedded(&loaded.object));
+        }
+        containers.retain(|container| !container.is_empty());
+        has_code |= !containers.is_empty();
+        findings
+            .extend(policy.gpu.iter().filter_map(|gpu| coverage(case, index, &containers, *gpu)));
+        findings
+            .extend(policy.driver.and_then(|driver| ptx_floor(case, index, &containers, driver)));
+    }
+    if !has_code && !policy.gpu.is_empty() {
+        let message =
+            format!("{} has no GPU code of its own to check against --gpu", process.name_of(0));
+        findings.push(
+            case.finding(Code::NotChecked, 0, &process.name_of(0), message)
+                .level(Level::Note)
+                .help(""),
+        );
+    }
+    Ok(findings)
+}
+
+/// The newest CUDA major in the process, and the object that shows it.
+struct Toolkit {
+    major: u32,
+    index: usize,
+    what: String,
+}
+
+fn toolkit(case: &Case<'_>) -> Option<Toolkit> {
+    let loaded = (0..case.process.objects.len()).filter_map(|index| {
+        let name = case.own_name(index)?;
+        let spec = name.family()?;
+        let major = match spec.abi {
+            Abi::SameAsCuda => name.abi()?,
+            // The oldest major that the soname fits is certain.
+            Abi::PerCuda(_) => crate::helper::catalog::KNOWN_MAJORS
+                .into_iter()
+                .find(|major| name.abi().is_some_and(|abi| spec.abi_fits(abi, *major)))?,
+            Abi::Own(_) => case.cudnn_major().filter(|_| cudnn::is_cudnn(name))?,
+        };
+        Some(Toolkit { major, index, what: case.process.name_of(index).into_owned() })
+    });
+    let receipts = case.subject.facts.iter().flat_map(|facts| &facts.receipts);
+    let linked_in = receipts.filter_map(|receipt| {
+        let entry = receipt.libraries.iter().find(|entry| entry.statically)?;
+        Some(Toolkit {
+            major: receipt.cuda?.major(),
+            index: 0,
+            what: format!("static {}", entry.name),
+        })
+    });
+    loaded.chain(linked_in).min_by_key(|toolkit| std::cmp::Reverse(toolkit.major))
+}
+
+fn of_toolkit(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Vec<Finding> {
+    let policy = &case.subject.policy;
+    let (oldest, floor) = (releases::oldest_gpu(*major), releases::oldest_driver(*major));
+    let too_old = policy.gpu.iter().filter(|gpu| gpu.number < oldest).map(|gpu| {
+        let message = format!(
+            "{what} is from CUDA {major}, which has no code for {gpu}: it starts at sm_{oldest}"
+        );
+        case.finding(Code::NoGpuCode, *index, what, message)
+            .help(format!("use an older CUDA for {gpu}"))
+    });
+    let driver = policy.driver.filter(|driver| *driver < floor).map(|driver| {
+        let message = format!(
+            "{what} is from CUDA {major}, which needs driver {floor} or later, not {driver}"
+        );
+        let older = releases::newest_major_for(driver)
+            .map_or(String::new(), |major| format!("set `cuda-version = \"{major}\"`, or "));
+        case.finding(Code::DriverTooOld, *index, what, message)
+            .help(format!("{older}update the driver"))
+    });
+    too_old.chain(driver).collect()
+}
+
+fn has_cubin(container: &Container, gpu: Gpu) -> bool {
+    container.iter().any(|code| matches!(code, fatbin::Code::Cubin(_)) && code.runs_on(gpu))
+}
+
+fn coverage(case: &Case<'_>, index: usize, containers: &[Container], gpu: Gpu) -> Option<Finding> {
+    let name = case.process.name_of(index);
+    let share = |count: usize| {
+        if containers.len() == 1 {
+            String::new()
+        } else {
+            format!(" in {count} of its {} modules", containers.len())
+        }
+    };
+    let uncovered: Vec<&Container> = containers
+        .iter()
+        .filter(|container| !container.iter().any(|code| code.runs_on(gpu)))
+        .collect();
+    if let Some(first) = uncovered.first() {
+        let mut present = Vec::new();
+        first.iter().for_each(|code| push_new(&mut present, code.to_string()));
+        let finding = case.finding(
+            Code::NoGpuCode,
+            index,
+            &name,
+            format!("{name} has no code for {gpu}{}", share(uncovered.len())),
+        );
+        let finding = finding.note(format!("the first such module has {}", some_of(present, 16)));
+        return Some(finding.level(case.gravity(case.process.objects[index].group)));
+    }
+    let compiled_late = containers.iter().filter(|container| !has_cubin(container, gpu)).count();
+    let message = format!(
+        "{name} has only PTX for {gpu}{}, which the driver must compile at first use (JIT)",
+        share(compiled_late)
+    );
+    let help = format!("add {gpu} to the architectures if that delay matters");
+    (compiled_late > 0)
+        .then(|| case.finding(Code::NoGpuCode, index, &name, message).level(Level::Note).help(help))
+}
+
+fn ptx_floor(
+    case: &Case<'_>,
+    index: usize,
+    containers: &[Container],
+    driver: u32,
+) -> Option<Finding> {
+    let gpus = &case.subject.policy.gpu;
+    let demands = containers.iter().filter_map(|container| {
+        let isa = container
+            .iter()
+            .filter_map(|code| if let fatbin::Code::Ptx(_, isa) = code { Some(*isa) } else { None })
+            .min()?;
+        // PTX of a newer major means cubins of that major too, which the driver cannot load either.
+        let is_other_major = releases::oldest_driver_for_ptx((isa.0, 0)) > driver;
+        let has_cubins = container.iter().any(|code| matches!(code, fatbin::Code::Cubin(_)));
+        let level = match gpus.is_empty() {
+            _ if is_other_major || !has_cubins => Level::Error,
+            true => Level::Warning,
+            false => gpus.iter().any(|gpu| !has_cubin(container, *gpu)).then_some(Level::Error)?,
+        };
+        (releases::oldest_driver_for_ptx(isa) > driver).then_some((level, isa))
+    });
+    let (level, isa) = demands.min_by_key(|(level, isa)| (*level, std::cmp::Reverse(*isa)))?;
+    let name = case.process.name_of(index);
+    let message = format!(
+        "{name} has PTX {}.{}, which needs driver {} or later, not {driver}",
+        isa.0,
+        isa.1,
+        releases::oldest_driver_for_ptx(isa)
+    );
+    let note = (level == Level::Warning).then(|| {
+        "it matters only on GPUs that its cubins do not serve; name yours with --gpu".to_owned()
+    });
+    Some(case.finding(Code::DriverTooOld, index, &name, message).level(level).notes(note))
+}

@@ -1,0 +1,75 @@
+//! One file for each rule, or for a few that share their evidence.
+
+mod as_linked;
+mod build_dir;
+mod cxx_abi;
+mod exports;
+mod glibc_floor;
+mod gpu;
+mod libraries;
+mod mixed_versions;
+mod not_loaded;
+mod platform;
+mod portable;
+mod search_path;
+mod shadowing;
+mod stubs;
+mod symbol_causes;
+mod symbols;
+mod wheels;
+
+pub use not_loaded::across_package;
+pub use shadowing::is_users_library_dir;
+pub use stubs::is_stub;
+
+use super::{Case, Code, Copies, Finding, Level};
+use crate::helper::catalog;
+use crate::helper::host::files::name_of;
+use anyhow::Result;
+
+pub fn apply(case: &Case<'_>, copies: &Copies) -> Result<Vec<Finding>> {
+    if let Some(finding) = platform::unsupported(case)? {
+        return Ok(vec![finding]);
+    }
+    let mixed = mixed_versions::check(case);
+    let mut findings = [
+        libraries::check(case, copies, !mixed.is_empty()),
+        symbols::check(case, !mixed.is_empty()),
+        mixed,
+        platform::unchecked(case),
+        stubs::check(case),
+        search_path::check(case),
+        build_dir::check(case)?,
+        as_linked::check(case),
+        shadowing::check(case)?,
+        not_loaded::check(case),
+        exports::check(case),
+        cxx_abi::check(case)?,
+        glibc_floor::check(case),
+        gpu::check(case)?,
+        portable::check(case),
+        wheels::check(case),
+    ]
+    .concat();
+    excuse_plug_in(case, &mut findings);
+    Ok(findings)
+}
+
+/// Vendors ship plug-ins that load only inside their host, or where some hardware is installed.
+fn excuse_plug_in(case: &Case<'_>, findings: &mut [Finding]) {
+    let subject = case.subject;
+    if subject.dir.is_none()
+        || !super::is_vendors(&subject.path)
+        || catalog::identify(&name_of(&subject.path)).is_some()
+    {
+        return;
+    }
+    let is_about_loading =
+        |code| matches!(code, Code::MissingLibrary | Code::MissingSymbol | Code::MissingDlopen);
+    for finding in findings.iter_mut().filter(|finding| is_about_loading(finding.code)) {
+        finding.level = Level::Note;
+        finding.notes.push(
+            "this is a vendor's plug-in, and nothing else in the directory loads it".to_owned(),
+        );
+    }
+}

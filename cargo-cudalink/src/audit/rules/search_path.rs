@@ -1,0 +1,38 @@
+//! `unsafe-search-path`.
+
+use crate::audit::{Case, Code, Finding, Level, is_vendors};
+use crate::binary::lossy;
+use crate::loader::{Flavor, tokens};
+
+pub fn check(case: &Case<'_>) -> Vec<Finding> {
+    let process = &case.process;
+    // musl skips empty entries.
+    let is_unsafe = |entry: &&[u8]| {
+        tokens::is_relative(entry) && (process.flavor() != Flavor::Musl || !entry.is_empty())
+    };
+    let finding = |index: usize| {
+        let loaded = &process.objects[index];
+        let entry = loaded.object.search_path().find(is_unsafe)?;
+        let what = if entry.is_empty() {
+            "an empty entry".to_owned()
+        } else {
+            format!("the relative entry `{}`", lossy(entry))
+        };
+        let name = process.name_of(index);
+        let finding = case.finding(
+            Code::UnsafeSearchPath,
+            index,
+            &name,
+            format!("{name} has {what} in its search path, so the working directory is searched"),
+        );
+        let is_shipped = index == 0
+            || case.subject.dir.as_ref().is_some_and(|dir| {
+                process.files().real(&loaded.path).starts_with(process.files().real_dir(dir))
+            });
+        Some(match is_shipped && !is_vendors(&loaded.path) {
+            true => finding,
+            false => finding.level(Level::Note).help("it is not your file; start the program from a directory that others cannot write to"),
+        })
+    };
+    (0..process.objects.len()).filter_map(finding).collect()
+}

@@ -1,0 +1,179 @@
+//! `missing-version` and `missing-symbol`: one finding for each library at fault.
+
+use super::symbol_causes;
+use crate::audit::finding::some_of;
+use crate::audit::{Case, Code, Finding, cudnn, is_driver};
+use crate::binary::cxx::demangle;
+use crate::helper::link::driver_functions::is_function_name;
+use crate::helper::text::push_new;
+use crate::loader::binding::Unbound;
+use std::collections::BTreeMap;
+
+/// What some objects need of one library, or of none in particular.
+#[derive(Default)]
+struct Shortfall {
+    users: Vec<usize>,
+    versions: Vec<String>,
+    symbols: Vec<String>,
+}
+
+/// The library at fault, where that is known; otherwise the object that lacks the symbols.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Culprit {
+    Library(usize),
+    Unknown(usize),
+}
+
+pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
+    let process = &case.process;
+    let mut shortfalls: BTreeMap<Culprit, Shortfall> = BTreeMap::new();
+    for index in 0..process.objects.len() {
+        if is_cudnn_mixed && case.own_name(index).is_some_and(cudnn::is_cudnn) {
+            continue;
+        }
+        let culprit = |library: Option<&std::ffi::OsString>| {
+            library
+                .and_then(|name| process.resolved(index, name))
+                .map_or(Culprit::Unknown(index), Culprit::Library)
+        };
+        for unmet in process.unmet_versions(index) {
+            let shortfall = shortfalls.entry(culprit(Some(&unmet.library))).or_default();
+            push_new(&mut shortfall.users, index);
+            push_new(&mut shortfall.versions, unmet.version);
+        }
+        let unbound = process.unbound_symbols(index);
+        let absent = if unbound.is_empty() { Absent::default() } else { Absent::from(case, index) };
+        for symbol in unbound {
+            let culprit = culprit(symbol.library.as_ref());
+            if !is_excused(case, &symbol)
+                && (matches!(culprit, Culprit::Library(_)) || !absent.may_have(&symbol.name))
+            {
+                let shortfall = shortfalls.entry(culprit).or_default();
+                push_new(&mut shortfall.users, index);
+                shortfall.symbols.push(symbol.name);
+            }
+        }
+    }
+    shortfalls.into_iter().map(|(culprit, shortfall)| describe(case, culprit, shortfall)).collect()
+}
+
+/// What did not load, and may be where a symbol is.
+#[derive(Default)]
+struct Absent {
+    driver: bool,
+    other: bool,
+}
+
+impl Absent {
+    fn from(case: &Case<'_>, index: usize) -> Self {
+        let groups: Vec<usize> = case.process.ancestry(case.process.objects[index].group).collect();
+        let names = || {
+            case.failures()
+                .filter(|request| groups.contains(&request.group))
+                .map(|request| is_driver(&request.name.to_string_lossy()))
+        };
+        Self {
+            driver: names().any(|is_driver| is_driver),
+            other: names().any(|is_driver| !is_driver),
+        }
+    }
+
+    fn may_have(&self, symbol: &str) -> bool {
+        self.other
+            || (self.driver
+                && ["cu", "cuvid", "nvml", "Nv"]
+                    .iter()
+                    .any(|prefix| is_function_name(symbol, prefix)))
+    }
+}
+
+/// An extension's undefined symbols come from the program that loads it.
+fn is_excused(case: &Case<'_>, symbol: &Unbound) -> bool {
+    let (root, file) = (case.process.root(), case.process.name_of(0));
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| symbol.name.starts_with(prefix));
+    let has_entry = |prefixes: &[&str]| {
+        root.exported_names()
+            .iter()
+            .any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())))
+    };
+    let is_pythons = starts(&["Py", "_Py"]) && {
+        let is_in_torch = || case.with_stem("torch_python").next().is_some();
+        ["python", ".abi3.", ".pypy"].iter().any(|mark| file.contains(mark))
+            || is_in_torch()
+            || has_entry(&["PyInit_", "PyModExport_"])
+    };
+    let is_nodes = starts(&["napi_", "node_", "uv_", "_ZN2v8", "_ZNK2v8", "_ZN4node"])
+        && (file.ends_with(".node")
+            || has_entry(&["napi_register_module_v", "node_register_module_v"]));
+    let is_allowed = |pattern: &glob::Pattern| {
+        pattern.matches(&symbol.name) || pattern.matches(&demangle(symbol.name.as_bytes()))
+    };
+    (!root.is_executable() && (is_pythons || is_nodes))
+        || case.subject.policy.allow_undefined.iter().any(is_allowed)
+}
+
+fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Finding {
+    let process = &case.process;
+    shortfall.symbols.sort();
+    shortfall.symbols.dedup();
+    let Shortfall { users, versions, symbols } = &shortfall;
+    let level = users
+        .iter()
+        .map(|user| case.gravity(process.objects[*user].group))
+        .min()
+        .unwrap_or(crate::audit::Level::Error);
+    let needing = some_of(users.iter().map(|user| process.name_of(*user)), 3);
+    let listed = some_of(symbols.iter().map(|symbol| demangle(symbol.as_bytes())), 3);
+    let library = match culprit {
+        Culprit::Library(library) => Some(library),
+        Culprit::Unknown(_) => None,
+    };
+    let finding = match library {
+        Some(library) if !versions.is_empty() => {
+            let message = format!(
+                "{} lacks version {}, needed by {needing}",
+                case.show(library),
+                some_of(versions, 4)
+            );
+            let finding =
+                case.finding(Code::MissingVersion, users[0], &process.name_of(library), message);
+            symbol_causes::of_versions(case, library, versions, finding)
+        }
+        None if !versions.is_empty() => {
+            let message = format!(
+                "{needing} needs version {} of a library that it does not load",
+                some_of(versions, 4)
+            );
+            case.finding(Code::MissingVersion, users[0], &needing, message)
+                .help("link it again: its dependencies were renamed after linking")
+        }
+        Some(library) => {
+            let message = format!("{} lacks {listed}, needed by {needing}", case.show(library));
+            symbol_causes::of_symbols(
+                case,
+                Some(library),
+                symbols,
+                case.finding(Code::MissingSymbol, users[0], &process.name_of(library), message),
+            )
+        }
+        None => {
+            let message = format!("no library that loads has {listed}, needed by {needing}");
+            let name = if let [only] = &symbols[..] { only } else { &needing };
+            symbol_causes::of_symbols(
+                case,
+                None,
+                symbols,
+                case.finding(Code::MissingSymbol, users[0], name, message),
+            )
+        }
+    };
+    let is_cudnns = |index: &usize| case.own_name(*index).is_some_and(cudnn::is_cudnn);
+    if users.iter().all(is_cudnns) && library.as_ref().is_some_and(is_cudnns) {
+        // Some parts do not record their release, but their private interface changes with it.
+        let message = format!("cuDNN's parts are from different releases: {}", finding.message);
+        return case
+            .finding(Code::MixedVersions, users[0], &needing, message)
+            .note(format!("{needing} is {}", case.show(users[0])));
+    }
+    finding.level(level)
+}

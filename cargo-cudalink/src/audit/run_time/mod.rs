@@ -1,0 +1,74 @@
+//! The libraries that are opened at run time, which no `DT_NEEDED` shows.
+
+mod declared;
+mod known;
+mod rust_crates;
+
+use super::Case;
+use crate::helper::host::files::dir_of;
+use anyhow::Result;
+use std::ffi::OsString;
+
+/// One call of `dlopen` that an object is expected to make.
+#[derive(Clone, Default)]
+pub struct Load {
+    /// The names that it tries, in order.
+    pub names: Vec<OsString>,
+    /// The one to report if none resolves, if not the first.
+    pub usual_name: Option<OsString>,
+    pub is_required: bool,
+    /// Whether a miss is not worth a word.
+    pub is_quiet: bool,
+    /// Text that the opener has if this release of it makes the call at all.
+    pub evidence: Option<String>,
+    /// How the audit knows of it.
+    pub reason: Option<String>,
+}
+
+/// The loads that the artifact itself is known to make.
+pub fn of_artifact(case: &Case<'_>) -> Result<Vec<Load>> {
+    let mut loads = declared::by_notes(case, 0)?;
+    loads.extend(declared::by_policy(case));
+    loads.extend(rust_crates::of_artifact(case, &loads));
+    Ok(loads)
+}
+
+pub fn load_all(case: &mut Case<'_>) -> Result<()> {
+    let mut opener = 0;
+    while opener < case.process.objects.len() && !case.process.root().is_static() {
+        // Another project's damaged note is no reason to refuse the artifact.
+        let mut loads = if opener == 0 {
+            of_artifact(case)?
+        } else {
+            declared::by_notes(case, opener).unwrap_or_default()
+        };
+        loads.extend(known::of(case, opener));
+        loads.into_iter().try_for_each(|load| perform(case, opener, load))?;
+        opener += 1;
+    }
+    Ok(())
+}
+
+fn perform(case: &mut Case<'_>, opener: usize, load: Load) -> Result<()> {
+    let process = &mut case.process;
+    let found = load.names.iter().find_map(|name| Some((name, process.peek(opener, name)?)));
+    // Looking for the evidence means reading megabytes, so what is found at once is believed.
+    let loaded = &process.objects[opener];
+    let is_plain = found.as_ref().is_some_and(|(name, path)| {
+        process.answering(name).is_some()
+            || process.files().real_dir(dir_of(path)) == process.files().real_dir(&loaded.origin)
+    });
+    let is_doubtful =
+        || load.evidence.as_ref().is_some_and(|text| !is_plain && !loaded.object.mentions(text));
+    if (found.is_none() && load.is_quiet) || is_doubtful() {
+        return Ok(());
+    }
+    let Some(name) =
+        found.map(|(name, _)| name).or(load.usual_name.as_ref()).or(load.names.first())
+    else {
+        return Ok(());
+    };
+    let request = process.open(opener, name)?;
+    case.loads.insert(process.requests[request].group, load);
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! `.note.dlopen`: the libraries that an object says it opens at run time.
+
+use crate::helper::binary::{Elf, Segment, slice};
+use serde::Deserialize;
+
+const DLOPEN_NOTE: u64 = 0x407c_0c0a;
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+pub struct Declared {
+    /// Alternatives, best first.
+    pub soname: Vec<String>,
+    #[serde(default)]
+    pub priority: Priority,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Priority {
+    Required,
+    Suggested,
+    #[default]
+    #[serde(other)]
+    Recommended,
+}
+
+/// The error says what is wrong with a note.
+pub fn declared_loads(elf: &Elf) -> Result<Vec<Declared>, String> {
+    let mut declared = Vec::new();
+    for segment in elf.segments.iter().filter(|segment| segment.kind == Segment::NOTE) {
+        let (notes, align) = (elf.content(segment), if segment.align == 8 { 8 } else { 4 });
+        let mut at = 0;
+        while let [Some(name_len), Some(len), Some(kind)] =
+            [0, 4, 8].map(|field| elf.number_in(notes, at + field, 4))
+        {
+            let start = (at + 12 + name_len).next_multiple_of(align);
+            if kind == DLOPEN_NOTE && slice(notes, at + 12, name_len) == Some(b"FDO\0") {
+                let json = slice(notes, start, len)
+                    .and_then(|text| text.split(|byte| *byte == 0).next())
+                    .unwrap_or_default();
+                let entries: Vec<Declared> = serde_json::from_slice(json)
+                    .map_err(|cause| format!("its .note.dlopen is damaged: {cause}"))?;
+                declared.extend(entries.into_iter().filter(|entry| !entry.soname.is_empty()));
+            }
+            at = (start + len).next_multiple_of(align);
+        }
+    }
+    Ok(declared)
+}

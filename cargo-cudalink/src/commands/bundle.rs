@@ -1,0 +1,78 @@
+use super::{Artifacts, Passed};
+use crate::audit::{Policy, shown};
+use crate::helper::text::printable;
+use crate::project::Verbosity;
+use crate::report::{self, Format};
+use crate::ship::bundle;
+use anyhow::Result;
+use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(mut_arg("exclude", |arg| arg.value_name("GLOB").help_heading(None).help("Leave out libraries whose names match")))]
+pub struct Bundle {
+    /// The directory that gets bin/ and lib/
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// A library that the artifact opens at run time
+    #[arg(long, value_name = "NAME")]
+    load: Vec<String>,
+    /// The root of the machine that it is for
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// List what would be copied, and write nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    #[command(flatten)]
+    artifacts: Artifacts,
+}
+
+impl Bundle {
+    pub fn run(mut self, verbosity: &Verbosity) -> Result<Passed> {
+        // `--exclude` names libraries here, and with --workspace packages too.
+        let workspace = &mut self.artifacts.cargo.workspace;
+        let excluded = workspace
+            .exclude
+            .iter()
+            .map(|pattern| glob::Pattern::new(pattern))
+            .collect::<Result<Vec<_>, _>>()?;
+        workspace.exclude.retain(|name| workspace.workspace && !name.contains(['.', '*']));
+        let policy = Policy { load: self.load, sysroot: self.sysroot, ..Policy::default() };
+        let (inputs, copies) = self.artifacts.gather(&policy, verbosity)?;
+        let bundle = match bundle::Bundle::plan(&inputs, &excluded, &copies)? {
+            Ok(bundle) => bundle,
+            Err(lacking) => return report::audit(&lacking, Format::Human, true).map(|()| false),
+        };
+        bundle.warnings.iter().for_each(report::warning);
+        let lines = bundle.files.iter().map(|(name, item)| {
+            format!("{:>10}  {}\n", DecimalBytes(item.size).to_string(), printable(name))
+        });
+        let listing: String = lines.filter(|_| !verbosity.quiet).collect();
+        let total = format!(
+            "{} in {}, {}",
+            report::count(bundle.files.len(), "file"),
+            shown(&self.out),
+            DecimalBytes(bundle.size())
+        );
+        if self.dry_run {
+            report::print(&listing)?;
+            report::status("Would write", total);
+            return Ok(true);
+        }
+        let progress =
+            if verbosity.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        progress.set_style(
+            ProgressStyle::with_template(
+                "     Copying [{bar:27}] {decimal_bytes}/{decimal_total_bytes} {wide_msg}",
+            )?
+            .progress_chars("=> "),
+        );
+        let audit = bundle.write(&self.out, &progress, &copies)?;
+        report::print(&listing)?;
+        if !verbosity.quiet {
+            report::status("Bundled", total);
+        }
+        report::audit(&audit, Format::Human, verbosity.quiet)?;
+        Ok(audit.passed)
+    }
+}

@@ -1,0 +1,46 @@
+use super::Passed;
+use crate::project::checkup::Checkup;
+use crate::project::{CargoFlags, Verbosity, Wish};
+use crate::report::{self, PlainFormat};
+use anyhow::Result;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The exit status is 1 if the project, or the names given, ask for something that is not installed."
+)]
+pub struct Doctor {
+    /// Libraries to look for. With none, what the project asks for
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// How to print the result
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    message_format: PlainFormat,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+impl Doctor {
+    pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        let cargo = self.cargo.with(verbosity);
+        let mut wishes = if self.names.is_empty() {
+            Wish::all(&cargo)?
+        } else {
+            vec![Wish::named(&cargo, &self.names)?]
+        };
+        let is_a_survey = wishes.is_empty();
+        if is_a_survey {
+            wishes.push(Wish::of_any_runtime(&cargo)?);
+        }
+        let checkup = Checkup::of(&wishes)?;
+        match self.message_format {
+            PlainFormat::Human => report::print(&report::doctor::human(&checkup))?,
+            PlainFormat::Json => report::print_json(&checkup)?,
+        }
+        Ok(is_a_survey
+            || checkup
+                .choices
+                .iter()
+                .zip(&wishes)
+                .all(|(choice, wish)| choice.chosen.is_some() || wish.needs.optional))
+    }
+}

@@ -1,0 +1,80 @@
+use super::Passed;
+use crate::audit::inputs::Inputs;
+use crate::audit::{self, Case, Code, Copies, Level, Policy};
+use crate::helper::gpu::Gpu;
+use crate::install::settings;
+use crate::loader::Options;
+use crate::project::{CargoFlags, Verbosity, Wish};
+use crate::report;
+use crate::report::settings::{Syntax, render};
+use anyhow::{Result, bail, ensure};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Env {
+    /// Libraries that the installation must have. With none, what the project asks for
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// What will read the settings
+    #[arg(long, value_enum, default_value_t)]
+    format: Syntax,
+    /// The GPU that dependencies compile kernels for
+    #[arg(long, value_name = "GPU", value_parser = Gpu::parse)]
+    gpu: Option<Gpu>,
+    /// Set LD_LIBRARY_PATH too, for programs that cannot be linked again
+    #[arg(long)]
+    library_path: bool,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+impl Env {
+    pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        let cargo = self.cargo.with(verbosity);
+        let wish = match &self.names[..] {
+            [] => Wish::merged(&cargo)?.map_or_else(|| Wish::of_any_runtime(&cargo), Ok)?,
+            names => Wish::named(&cargo, names)?,
+        };
+        let selection = wish.select()?;
+        wish.warnings(&selection).iter().for_each(report::warning);
+        if wish.clients.needs_nvcc && self.gpu.is_none() {
+            report::warning(
+                "a dependency compiles kernels, and asks nvidia-smi for the GPU unless --gpu names one",
+            );
+        }
+        let mut settings = settings::for_build_scripts(&wish, &selection, self.gpu)?;
+        if self.library_path {
+            ensure!(
+                self.format != Syntax::Cargo,
+                "cargo sets the library path itself, so --library-path is for the other formats"
+            );
+            let dirs = settings::library_dirs(&wish, &selection);
+            let libraries = selection.libraries.iter().filter(|chosen| !chosen.request.statically);
+            libraries.into_iter().try_for_each(|chosen| {
+                ensure_loads(&chosen.found.path, &dirs, &Copies::new(&cargo))
+            })?;
+            settings.push(settings::library_path(&wish, &dirs)?);
+        }
+        report::print(&render(&settings, self.format)?).map(|()| true)
+    }
+}
+
+fn ensure_loads(library: &std::path::Path, dirs: &[PathBuf], copies: &Copies) -> Result<()> {
+    let inputs = Inputs::of_path(library, Policy::default(), copies)?;
+    let case = Case::load(
+        &inputs.subjects[0],
+        &Options { library_path: dirs.to_vec(), ..Options::default() },
+    )?;
+    let report = audit::judge(&[case], copies)?;
+    match report
+        .findings()
+        .find(|(_, finding)| finding.level == Level::Error && finding.code != Code::BuildDirPath)
+    {
+        Some((_, finding)) => bail!(
+            "{} would not load with that path: {}",
+            library.display(),
+            finding.lines().join("\n")
+        ),
+        None => Ok(()),
+    }
+}

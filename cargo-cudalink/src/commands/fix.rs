@@ -1,0 +1,68 @@
+use super::Passed;
+use crate::audit::inputs::Inputs;
+use crate::audit::{Copies, Policy, is_vendors, shown};
+use crate::project::{BuildFlags, CargoFlags, Verbosity};
+use crate::report::{self, Format};
+use crate::ship::fix::{Fixed, fix};
+use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Fix {
+    /// Programs, libraries, or directories of them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// A library that the file opens at run time
+    #[arg(long, value_name = "NAME")]
+    load: Vec<String>,
+    /// Say what would change, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Path to Cargo.toml, whose project's environments are searched
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+}
+
+impl Fix {
+    pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        let cargo = CargoFlags { manifest_path: self.manifest_path, ..CargoFlags::default() };
+        let (copies, policy) =
+            (Copies::new(&cargo), Policy { load: self.load, ..Policy::default() });
+        let inputs = Inputs::gather(&self.paths, &cargo, &BuildFlags::default(), &policy, &copies)?;
+        let mut passed = true;
+        for subject in inputs
+            .cases()?
+            .iter()
+            .map(|case| case.subject)
+            .filter(|subject| subject.dir.is_none() || !is_vendors(&subject.path))
+        {
+            ensure!(
+                subject.wheel.is_none(),
+                "cannot fix a wheel\nhelp: set `rpath = \"wheel\"` and build it again"
+            );
+            let name = shown(&subject.path);
+            match fix(subject, &copies, self.dry_run)
+                .with_context(|| format!("cannot fix {name}, which is unchanged"))?
+            {
+                Fixed::Beyond(audit) => {
+                    report::audit(&audit, Format::Human, true)?;
+                    report::warning(format_args!(
+                        "{name} is unchanged: no search path on this machine would make it load"
+                    ));
+                    passed = false;
+                }
+                _ if verbosity.quiet => {}
+                Fixed::Unchanged => report::status("Fresh", format_args!("{name} loads as it is")),
+                Fixed::Changed(lines) => {
+                    lines.iter().for_each(|line| {
+                        report::status(
+                            if self.dry_run { "Would fix" } else { "Fixed" },
+                            format_args!("{name}: {line}"),
+                        )
+                    });
+                }
+            }
+        }
+        Ok(passed)
+    }
+}

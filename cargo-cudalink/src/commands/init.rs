@@ -1,0 +1,38 @@
+use super::Passed;
+use crate::audit::shown;
+use crate::project::init::{self, HelperSource};
+use crate::project::{CargoFlags, Verbosity};
+use crate::report;
+use anyhow::Result;
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// Say what would change, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    #[command(flatten)]
+    source: HelperSource,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+impl Init {
+    pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        let cargo = self.cargo.with(verbosity);
+        let edits = init::plan(&cargo, &self.source, self.dry_run)?;
+        if !self.dry_run {
+            edits.apply()?;
+        }
+        for change in edits.changes.iter().filter(|_| !verbosity.quiet) {
+            let verb = if self.dry_run { "Would edit" } else { "Edited" };
+            change.log.iter().for_each(|line| {
+                report::status(verb, format_args!("{}: {line}", shown(&change.path)))
+            });
+        }
+        if edits.changes.is_empty() && !verbosity.quiet {
+            report::status("Fresh", "the crate is set up already; nothing was changed");
+        }
+        edits.notes.iter().for_each(|note| report::status("Note", note));
+        Ok(true)
+    }
+}

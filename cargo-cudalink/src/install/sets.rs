@@ -1,0 +1,182 @@
+//! `install`: one matching set of wheels for what is asked.
+
+use super::{Home, installer};
+use crate::helper::catalog::{self, Role, releases};
+use crate::helper::config::{Mode, Needs, Request};
+use crate::helper::discover::hint::{Wanted, newest_major};
+use crate::helper::discover::sources::installed::{Sets, read_names, write_names};
+use crate::helper::discover::{self, Candidates, Selection};
+use crate::helper::host::Host;
+use crate::helper::version::Requirement;
+use crate::project::{CargoFlags, Wish, checkup};
+use crate::report;
+use anyhow::{Context, Result, bail, ensure};
+use cudalink_build::Version;
+use std::path::{Path, PathBuf};
+
+/// The first major whose wheels have a compiler.
+const NVCC_SINCE: u32 = 13;
+
+pub struct Outcome {
+    pub set: PathBuf,
+    pub selection: Selection,
+    pub is_new: bool,
+}
+
+pub fn install(wish: &Wish, flags: &CargoFlags) -> Result<Outcome> {
+    let host = &wish.host;
+    if let Some(why) = host.target.lacks_cuda() {
+        bail!(
+            "there is no CUDA for {}: {why}\nhelp: name another platform with --target",
+            host.target.triple
+        );
+    }
+    let mut needs = sharpened(wish)?;
+    let home = Home::lock(host)?;
+    let (sets, next) = Sets::of(host).context("there is no home directory")?.list(host);
+    let sets: Vec<(PathBuf, Vec<String>)> = sets
+        .into_iter()
+        .filter_map(|set| read_names(&set).ok().map(|names| (set, names)))
+        .collect();
+    if let Some((set, selection)) =
+        sets.iter().find_map(|(set, _)| Some((set, choose_in(host, set, &needs).ok()?)))
+    {
+        return Ok(Outcome { set: set.clone(), selection, is_new: false });
+    }
+    let asked = needs.clone();
+    sets.iter().any(|(set, names)| carry_over(host, flags, set, names, &mut needs));
+    let major = major_for(host, &needs)?;
+    let libraries =
+        needs.requests.iter().map(|request| (request.spec, request.version.clone())).collect();
+    let requirements = Wanted { libraries, nvcc: needs.nvcc }.wheel_set(major, &needs.cuda);
+    if !flags.verbosity.quiet {
+        report::status("Installing", requirements.join(" "));
+    }
+    home.publish(&next, |staged| {
+        installer::fetch(host, flags, &requirements, staged)?;
+        choose_in(host, staged, &needs)
+            .context("the wheels do not hold what was asked for, so nothing was changed")?;
+        Ok(write_names(staged, &names(&needs))?)
+    })?;
+    Ok(Outcome { selection: choose_in(host, &next, &asked)?, set: next, is_new: true })
+}
+
+/// The wish, with what only an installer must heed.
+fn sharpened(wish: &Wish) -> Result<Needs> {
+    let mut needs = wish.needs.clone();
+    let implied = wish.clients.needs()?.cuda;
+    needs.cuda.narrow(&implied);
+    for request in needs
+        .requests
+        .iter_mut()
+        .filter(|request| request.spec.name == "torch" && request.version.is_any())
+    {
+        request.version = wish
+            .clients
+            .torch
+            .flatten()
+            .map(|expected| Requirement::within(expected.truncated(2)))
+            .unwrap_or_default();
+    }
+    if needs.nvcc {
+        let no_nvcc = "the wheels for CUDA 12 and older have no nvcc\nhelp: use CUDA 13, conda's `cuda-nvcc`, or NVIDIA's toolkit";
+        ensure!(newest_major(&needs.cuda).is_none_or(|major| major >= NVCC_SINCE), no_nvcc);
+        needs.cuda.narrow(&Requirement::parse(&format!(">={NVCC_SINCE}"))?);
+    }
+    // The driver is the machine's own; there is something to install only for linking it.
+    needs
+        .requests
+        .retain(|request| request.spec.role != Role::Driver || request.mode == Mode::Link);
+    ensure!(
+        !needs.is_empty(),
+        "there is nothing to install: only the driver is used, and that comes with the machine"
+    );
+    Ok(needs)
+}
+
+/// What a build would choose if this set were all there is.
+fn choose_in(host: &Host, set: &Path, needs: &Needs) -> Result<Selection> {
+    let alone = Host::new(
+        [("CUDALINK_ROOT".into(), set.into())],
+        host.target.clone(),
+        host.project_dir.clone(),
+    );
+    let search = discover::search(&alone, needs)?;
+    let reasons = || {
+        search
+            .rejected
+            .iter()
+            .flat_map(|attempt| &attempt.reasons)
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("; ")
+    };
+    search
+        .selection
+        .clone()
+        .filter(|selection| selection.installation.is_some())
+        .with_context(reasons)
+}
+
+/// Toolkit libraries must come from one installation, so a new set has all of the last one that fits.
+fn carry_over(
+    host: &Host,
+    flags: &CargoFlags,
+    set: &Path,
+    names: &[String],
+    needs: &mut Needs,
+) -> bool {
+    let Ok(earlier) =
+        Wish::named(flags, names).map(|wish| Needs { cuda: needs.cuda.clone(), ..wish.needs })
+    else {
+        return false;
+    };
+    let Some(release) = choose_in(host, set, &earlier).ok().and_then(|selection| selection.cuda)
+    else {
+        return false;
+    };
+    // A framework pins its own CUDA, which need not be that set's.
+    if needs.requests.iter().any(|request| !request.spec.is_nvidias()) {
+        return false;
+    }
+    needs.cuda.narrow(&Requirement::within(release));
+    needs.nvcc |= earlier.nvcc;
+    let kept: Vec<Request> = earlier
+        .requests
+        .into_iter()
+        .filter(|old| !needs.requests.iter().any(|new| new.spec == old.spec))
+        .collect();
+    needs.requests.extend(kept);
+    true
+}
+
+/// The newest major that fits, unless this machine's toolkit or driver calls for an older one.
+fn major_for(host: &Host, needs: &Needs) -> Result<u32> {
+    let newest = newest_major(&needs.cuda)
+        .with_context(|| format!("no CUDA release meets `{}`", needs.cuda))?;
+    let of_toolkit = || {
+        let mut candidates = Candidates::new(host, needs)
+            .ok()
+            .filter(|_| needs.requests.iter().all(|request| request.spec.role == Role::AddOn))?;
+        candidates
+            .all()
+            .ok()?
+            .iter()
+            .find_map(|installation| installation.releases(host).first().map(Version::major))
+    };
+    let of_driver = || releases::newest_major_for(checkup::driver(host)?.1?.major());
+    let fits = |major: &u32| {
+        *major >= catalog::KNOWN_MAJORS[0]
+            && needs.cuda.check(Version::new(&[*major])) != Some(false)
+    };
+    Ok(of_toolkit().filter(fits).or_else(|| of_driver().filter(fits)).unwrap_or(newest))
+}
+
+fn names(needs: &Needs) -> Vec<String> {
+    needs
+        .requests
+        .iter()
+        .map(Request::to_string)
+        .chain(needs.nvcc.then(|| "nvcc".to_owned()))
+        .collect()
+}

@@ -1,0 +1,174 @@
+//! The file system as the audited machine sees it. Each file is mapped and parsed once.
+
+use crate::binary::{FileId, Object};
+use crate::helper::binary::{Binary, Bytes};
+use crate::limits;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+use std::{fs, io};
+
+#[derive(Clone)]
+pub enum Opened {
+    Object(Rc<Object>),
+    /// Not there, or not readable. Loaders look further.
+    Absent,
+    /// It cannot be opened for another reason, such as a loop of symlinks.
+    Failed(String),
+    /// Not a sound binary. Its first bytes decide whether a loader skips it.
+    Damaged {
+        head: Vec<u8>,
+        why: String,
+    },
+}
+
+#[derive(Default)]
+pub struct Files {
+    /// Another machine's root. Paths stay those of this machine, and so start with it.
+    pub sysroot: Option<PathBuf>,
+    by_path: RefCell<FxHashMap<OsString, Opened>>,
+    by_id: RefCell<FxHashMap<FileId, Rc<Object>>>,
+    dirs: RefCell<FxHashMap<OsString, bool>>,
+    real_dirs: RefCell<FxHashMap<OsString, PathBuf>>,
+}
+
+impl Files {
+    pub fn new(sysroot: Option<PathBuf>) -> Self {
+        Self { sysroot, ..Self::default() }
+    }
+
+    /// Where an absolute path of the audited machine is on this one.
+    pub fn rooted(&self, absolute: &Path) -> PathBuf {
+        match &self.sysroot {
+            Some(root) => root.join(absolute.strip_prefix("/").unwrap_or(absolute)),
+            None => absolute.to_owned(),
+        }
+    }
+
+    /// A path that this machine's kernel resolves as the audited machine's would resolve `path`.
+    fn confined(&self, path: &Path) -> io::Result<PathBuf> {
+        let Some((root, inside)) =
+            self.sysroot.as_ref().and_then(|root| Some((root, path.strip_prefix(root).ok()?)))
+        else {
+            return Ok(path.to_owned());
+        };
+        let (mut resolved, mut rest, mut links) = (root.clone(), inside.to_owned(), 0);
+        loop {
+            let mut parts = rest.components();
+            let Some(part) = parts.next() else { return Ok(resolved) };
+            let mut after = parts.as_path().to_owned();
+            match part {
+                Component::RootDir | Component::Prefix(_) => resolved.clone_from(root),
+                Component::ParentDir if resolved != *root => _ = resolved.pop(),
+                Component::ParentDir | Component::CurDir => {}
+                Component::Normal(name)
+                    if !fs::symlink_metadata(resolved.join(name))?.is_symlink() =>
+                {
+                    resolved.push(name)
+                }
+                Component::Normal(_) if links == limits::SYMLINKS => {
+                    return Err(io::Error::other("too many levels of symbolic links"));
+                }
+                Component::Normal(name) => {
+                    (after, links) = (fs::read_link(resolved.join(name))?.join(after), links + 1)
+                }
+            }
+            rest = after;
+        }
+    }
+
+    /// `path` with every symlink resolved, or as it is if it leads nowhere.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        self.confined(path)
+            .map_or_else(|_| path.to_owned(), |path| crate::helper::host::files::real(&path))
+    }
+
+    /// As [`real`](Self::real), remembered: many libraries share few directories.
+    pub fn real_dir(&self, dir: &Path) -> PathBuf {
+        self.real_dirs.borrow_mut().entry(dir.into()).or_insert_with(|| self.real(dir)).clone()
+    }
+
+    pub fn is_dir(&self, path: &Path) -> bool {
+        if let Some(known) = self.dirs.borrow().get(path.as_os_str()) {
+            return *known;
+        }
+        let is_dir = self.confined(path).is_ok_and(|path| path.is_dir());
+        self.dirs.borrow_mut().insert(path.into(), is_dir);
+        is_dir
+    }
+
+    pub fn read(&self, path: &Path) -> Option<Bytes> {
+        Bytes::open(&self.confined(path).ok()?).ok()
+    }
+
+    pub fn list(&self, dir: &Path) -> Vec<OsString> {
+        let entries = self.confined(dir).and_then(fs::read_dir).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name()).collect()
+    }
+
+    pub fn open(&self, path: &Path) -> Opened {
+        if let Some(known) = self.by_path.borrow().get(path.as_os_str()) {
+            return known.clone();
+        }
+        let opened = match self.confined(path).and_then(|path| self.map(&path)) {
+            Ok(opened) => opened,
+            Err(cause) => match cause.kind() {
+                // Misses are many and cheap to repeat, so they are not kept.
+                io::ErrorKind::NotFound
+                | io::ErrorKind::NotADirectory
+                | io::ErrorKind::PermissionDenied => return Opened::Absent,
+                _ => Opened::Failed(cause.to_string()),
+            },
+        };
+        self.by_path.borrow_mut().insert(path.into(), opened.clone());
+        opened
+    }
+
+    pub fn object(&self, path: &Path) -> Option<Rc<Object>> {
+        match self.open(path) {
+            Opened::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    fn map(&self, path: &Path) -> io::Result<Opened> {
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_file() {
+            let why =
+                if metadata.is_dir() { "it is a directory" } else { "it is not a regular file" };
+            return Ok(Opened::Damaged { head: Vec::new(), why: why.to_owned() });
+        }
+        let (id, is_privileged) = identity(path, &metadata);
+        if let Some(object) = self.by_id.borrow().get(&id) {
+            return Ok(Opened::Object(object.clone()));
+        }
+        let bytes = Bytes::map(&fs::File::open(path)?)?;
+        let head = bytes[..bytes.len().min(64)].to_vec();
+        Ok(match Binary::parse(bytes) {
+            Ok(binary) => {
+                let mut object = Object::new(binary, id);
+                object.is_privileged = is_privileged;
+                Opened::Object(self.by_id.borrow_mut().entry(id).or_insert(Rc::new(object)).clone())
+            }
+            Err(why) => Opened::Damaged { head, why },
+        })
+    }
+}
+
+#[cfg(unix)]
+fn identity(_: &Path, metadata: &fs::Metadata) -> (FileId, bool) {
+    use std::os::unix::fs::MetadataExt;
+    (
+        FileId(metadata.dev(), metadata.ino()),
+        metadata.mode() & 0o4000 != 0 || metadata.mode() & 0o2010 == 0o2010,
+    )
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path, metadata: &fs::Metadata) -> (FileId, bool) {
+    use std::hash::BuildHasher;
+    let name = crate::helper::host::files::real(path).into_os_string().to_ascii_lowercase();
+    (FileId(rustc_hash::FxBuildHasher.hash_one(name), metadata.len()), false)
+}

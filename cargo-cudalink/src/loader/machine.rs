@@ -1,0 +1,111 @@
+//! The machine that a program is imagined to start on.
+
+use super::glibc::Glibc;
+use super::musl::Musl;
+use super::search::Rules;
+use super::windows::Windows;
+use super::{Files, Flavor, Process, interpreter};
+use crate::binary::{FileId, Object};
+use crate::helper::host::files::name_of;
+use crate::helper::target::Target;
+use anyhow::Result;
+use cudalink_build::Version;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+#[derive(Default)]
+pub struct Machine {
+    pub files: Files,
+    systems: RefCell<FxHashMap<Option<PathBuf>, Rc<System>>>,
+    /// For each object that bound all its symbols before, the objects that provided them.
+    pub(super) providers: RefCell<FxHashMap<FileId, Vec<FileId>>>,
+}
+
+/// Departures from an empty environment.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub library_path: Vec<PathBuf>,
+    /// A directory to treat as deleted.
+    pub without: Option<PathBuf>,
+}
+
+/// One loader, with what it has read of the machine.
+pub(super) struct System {
+    pub rules: Box<dyn Rules>,
+    pub flavor: Flavor,
+    pub interpreter: Option<PathBuf>,
+    pub glibc: Option<Version>,
+    /// Whether it is another machine's, so that its own libraries cannot be checked.
+    pub is_elsewhere: bool,
+    pub preloads: Vec<PathBuf>,
+}
+
+impl Machine {
+    pub fn new(sysroot: Option<PathBuf>) -> Self {
+        Self { files: Files::new(sysroot), ..Self::default() }
+    }
+
+    /// Loads what a program needs to start, or what a library needs when it is opened.
+    pub fn start(&self, path: &Path, object: Rc<Object>, options: &Options) -> Result<Process<'_>> {
+        let interpreter = interpreter::of(&object);
+        let known = self.systems.borrow().get(&interpreter).cloned();
+        let system = known.unwrap_or_else(|| Rc::new(self.system(&object, interpreter.clone())));
+        self.systems.borrow_mut().insert(interpreter, system.clone());
+        Process::start(self, system, path, object, options)
+    }
+
+    fn system(&self, object: &Object, interpreter: Option<PathBuf>) -> System {
+        let Some(path) = &interpreter else {
+            let rules = Box::new(Windows::default());
+            return System {
+                rules,
+                flavor: Flavor::Windows,
+                interpreter,
+                glibc: None,
+                is_elsewhere: false,
+                preloads: Vec::new(),
+            };
+        };
+        let files = &self.files;
+        let (platform, native) = (object.binary.platform(), Target::native());
+        let loader = files.object(&files.rooted(path));
+        let is_musl = name_of(path).starts_with("ld-musl-");
+        // A loader missing from a usual place is another kind of machine's; from any other, a fault.
+        let is_usual = path.starts_with("/lib") || path.starts_with("/lib64");
+        let is_elsewhere = loader.is_none()
+            && files.sysroot.is_none()
+            && (platform != (native.os, native.arch)
+                || is_usual && (is_musl || cfg!(target_env = "musl")));
+        if is_musl {
+            return System {
+                rules: Box::new(Musl::new(files, path)),
+                flavor: Flavor::Musl,
+                interpreter,
+                glibc: None,
+                is_elsewhere,
+                preloads: Vec::new(),
+            };
+        }
+        let builtins = loader.as_deref().map(interpreter::builtins).unwrap_or_default();
+        let listed = loader
+            .and_then(|_| files.read(&files.rooted("/etc/ld.so.preload".as_ref())))
+            .map(|list| crate::binary::lossy(&list));
+        let lines =
+            listed.iter().flat_map(|list| list.lines()).filter_map(|line| line.split('#').next());
+        let preloads = lines
+            .flat_map(|line| line.split([' ', '\t', ':']))
+            .filter(|name| !name.is_empty())
+            .map(PathBuf::from)
+            .collect();
+        System {
+            glibc: builtins.glibc,
+            rules: Box::new(Glibc::new(platform.1, builtins)),
+            flavor: Flavor::Glibc,
+            interpreter,
+            is_elsewhere,
+            preloads,
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Models of the loaders of glibc, musl and Windows. They know nothing of CUDA, and run nothing.
+
+pub mod binding;
+mod cpu;
+mod files;
+mod glibc;
+mod interpreter;
+pub mod ld_cache;
+mod machine;
+mod musl;
+mod process;
+mod search;
+pub mod tokens;
+mod windows;
+
+pub use files::{Files, Opened};
+pub use machine::{Machine, Options};
+pub use process::{Flavor, Kind, Loaded, Outcome, Process, Request};
+pub use search::{Place, Via};
+pub use windows::is_redistributable;

@@ -1,0 +1,472 @@
+//! The objects of one imagined process, loaded breadth-first as all three loaders do.
+
+use super::machine::System;
+use super::musl::Musl;
+use super::search::{Hit, Query};
+use super::{Files, Machine, Opened, Options, Place, Via};
+use crate::binary::pe_imports::{self, Export};
+use crate::binary::{FileId, Object, os_string};
+use crate::helper::binary::tag;
+use crate::helper::host::files::dir_of;
+use crate::limits;
+use anyhow::{Result, ensure};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, OnceCell};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flavor {
+    Glibc,
+    Musl,
+    Windows,
+}
+
+pub struct Loaded {
+    pub object: Rc<Object>,
+    /// As it was opened: symlinks are not resolved.
+    pub path: PathBuf,
+    /// The value of its `$ORIGIN`.
+    pub origin: PathBuf,
+    /// Whose search path it inherits. An object opened at run time has nobody's.
+    pub parent: Option<usize>,
+    /// The request that brought it in.
+    pub request: Option<usize>,
+    /// 0 for what loads at start; each run-time load begins a further group.
+    pub group: usize,
+    places: OnceCell<Vec<Place>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Needed,
+    /// The loader goes on without it.
+    Dispensable,
+    /// A Windows import that loads at its first call.
+    Delayed,
+    Opened,
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Found {
+        index: usize,
+        via: Via,
+        by_origin: bool,
+    },
+    Bad {
+        path: PathBuf,
+        why: String,
+    },
+    Missing,
+    /// The operating system has it.
+    System,
+}
+
+pub struct Request {
+    pub requester: usize,
+    pub name: OsString,
+    pub kind: Kind,
+    pub group: usize,
+    pub outcome: Outcome,
+}
+
+pub struct Process<'m> {
+    pub objects: Vec<Loaded>,
+    pub requests: Vec<Request>,
+    pub(super) machine: &'m Machine,
+    pub(super) system: Rc<System>,
+    library_path: Vec<Place>,
+    without: Option<PathBuf>,
+    /// Each name that an object answers to, with the group that it was given in.
+    names: FxHashMap<OsString, Vec<(usize, usize)>>,
+    by_id: FxHashMap<FileId, usize>,
+    /// For each group, the one whose object opened it.
+    group_parents: Vec<Option<usize>>,
+    files_tried: Cell<usize>,
+}
+
+impl<'m> Process<'m> {
+    pub(super) fn start(
+        machine: &'m Machine,
+        system: Rc<System>,
+        path: &Path,
+        object: Rc<Object>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut process = Self {
+            objects: Vec::new(),
+            requests: Vec::new(),
+            machine,
+            system: system.clone(),
+            library_path: options
+                .library_path
+                .iter()
+                .map(|dir| Place::fixed(dir.clone(), Via::LibraryPath))
+                .collect(),
+            without: options.without.clone(),
+            names: FxHashMap::default(),
+            by_id: FxHashMap::default(),
+            group_parents: vec![None],
+            files_tried: Cell::new(0),
+        };
+        // The kernel tells a program its real path. A library keeps the path that it was opened by.
+        let path = if object.is_executable() { machine.files.real(path) } else { path.to_owned() };
+        let is_static = object.is_static();
+        process.add(object, path, None, 0)?;
+        if is_static {
+            return Ok(process);
+        }
+        if let Some(interpreter) = &system.interpreter {
+            process.load_interpreter(interpreter)?;
+        }
+        for name in &system.preloads {
+            process.request(0, name.as_os_str(), Kind::Dispensable, 0)?;
+        }
+        process.load_dependencies(0, 0)?;
+        // Whatever opens a library has libc.
+        if process.flavor() == Flavor::Glibc
+            && !process.root().is_executable()
+            && process.answering("libc.so.6".as_ref()).is_none()
+        {
+            process.request(0, "libc.so.6".as_ref(), Kind::Dispensable, 0)?;
+        }
+        Ok(process)
+    }
+
+    /// The kernel loads it, so it is there before any search.
+    fn load_interpreter(&mut self, name: &Path) -> Result<()> {
+        let path = self.files().rooted(name);
+        let outcome = match self.files().open(&path) {
+            Opened::Object(object) if object.id == self.root().id => return Ok(()),
+            Opened::Object(object) => Outcome::Found {
+                index: self.add(object, path, None, 0)?,
+                via: Via::Interpreter,
+                by_origin: false,
+            },
+            Opened::Absent => Outcome::Missing,
+            Opened::Failed(why) | Opened::Damaged { why, .. } => Outcome::Bad { path, why },
+        };
+        self.requests.push(Request {
+            requester: 0,
+            name: name.into(),
+            kind: Kind::Needed,
+            group: 0,
+            outcome,
+        });
+        Ok(())
+    }
+
+    /// Opens `name` as `dlopen` would from an object, with all that it needs. Returns the request.
+    ///
+    /// Nothing says in which order run-time loads happen, so one may rely on another only if that
+    /// other is what loaded its opener.
+    pub fn open(&mut self, opener: usize, name: &OsStr) -> Result<usize> {
+        self.open_as(opener, name, Kind::Opened)
+    }
+
+    fn open_as(&mut self, opener: usize, name: &OsStr, kind: Kind) -> Result<usize> {
+        let (group, first) = (self.group_parents.len(), self.objects.len());
+        self.group_parents.push(Some(self.objects[opener].group));
+        let request = self.request(opener, name, kind, group)?;
+        self.load_dependencies(first, group)?;
+        Ok(request)
+    }
+
+    /// What `open` would do about `name` itself, leaving no trace: the file, or `None` for a miss.
+    pub fn peek(&self, opener: usize, name: &OsStr) -> Option<PathBuf> {
+        if let Some(index) = self.reusable(name, self.objects[opener].group) {
+            return Some(self.objects[index].path.clone());
+        }
+        match self.search(opener, name, Kind::Opened, usize::MAX) {
+            Hit::File { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    fn load_dependencies(&mut self, first: usize, group: usize) -> Result<()> {
+        let (mut next, mut delayed) = (first, Vec::new());
+        while let Some(object) = self.objects.get(next).map(|loaded| loaded.object.clone()) {
+            for &(tag, name) in object.elf().iter().flat_map(|elf| &elf.dynamic) {
+                let kind = match (tag, self.flavor()) {
+                    (tag::NEEDED, _) | (tag::FILTER, Flavor::Glibc) => Kind::Needed,
+                    (tag::AUXILIARY, Flavor::Glibc) => Kind::Dispensable,
+                    _ => continue,
+                };
+                self.request(
+                    next,
+                    &os_string(object.elf().and_then(|elf| elf.string(name)).unwrap_or_default()),
+                    kind,
+                    group,
+                )?;
+            }
+            for dll in object.pe().map(pe_imports::imports).unwrap_or_default() {
+                match dll.is_delayed {
+                    true => delayed.push((next, os_string(dll.name))),
+                    false => self.import_dll(next, &dll, group)?,
+                }
+            }
+            next += 1;
+        }
+        ensure!(self.ancestry(group).count() < 200, "run-time loads are nested more than 200 deep");
+        delayed.into_iter().try_for_each(|(requester, name)| {
+            self.open_as(requester, &name, Kind::Delayed).map(drop)
+        })
+    }
+
+    /// An imported function that is forwarded brings in the DLL that really has it.
+    fn import_dll(
+        &mut self,
+        requester: usize,
+        dll: &pe_imports::ImportedDll<'_>,
+        group: usize,
+    ) -> Result<()> {
+        let request = self.request(requester, &os_string(dll.name), Kind::Needed, group)?;
+        let Outcome::Found { index, .. } = self.requests[request].outcome else { return Ok(()) };
+        dll.functions
+            .iter()
+            .try_for_each(|function| self.follow_forward(index, *function, group, 0))
+    }
+
+    fn follow_forward(
+        &mut self,
+        index: usize,
+        function: pe_imports::Function<'_>,
+        group: usize,
+        depth: usize,
+    ) -> Result<()> {
+        let object = self.objects[index].object.clone();
+        let Some(Export::Forwarded(dll, function)) =
+            object.pe().and_then(|pe| pe_imports::export(pe, function))
+        else {
+            return Ok(());
+        };
+        let name = super::binding::forwarded_dll(dll);
+        let known = self
+            .requests
+            .iter()
+            .position(|request| request.requester == index && request.name == name);
+        let request = known.map_or_else(|| self.request(index, &name, Kind::Needed, group), Ok)?;
+        match self.requests[request].outcome {
+            Outcome::Found { index, .. } if depth < super::binding::MAX_FORWARDS => {
+                self.follow_forward(index, function, group, depth + 1)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn request(
+        &mut self,
+        requester: usize,
+        name: &OsStr,
+        kind: Kind,
+        group: usize,
+    ) -> Result<usize> {
+        ensure!(
+            self.requests.len() < limits::REQUESTS,
+            "it asks for more than {} libraries",
+            limits::REQUESTS
+        );
+        ensure!(
+            self.files_tried.get() < limits::FILES_TRIED,
+            "its search tries more than {} files",
+            limits::FILES_TRIED
+        );
+        let outcome = match self.reusable(name, group) {
+            Some(index) => Outcome::Found { index, via: Via::Loaded, by_origin: false },
+            None => match self.search(requester, name, kind, group) {
+                Hit::File { path, object, via, by_origin } => {
+                    let parent = (kind != Kind::Opened).then_some(requester);
+                    let index = self
+                        .by_id
+                        .get(&object.id)
+                        .copied()
+                        .map_or_else(|| self.add(object, path, parent, group), Ok)?;
+                    self.name(index, name, group);
+                    Outcome::Found { index, via, by_origin }
+                }
+                Hit::Bad { path, why } => Outcome::Bad { path, why },
+                Hit::Missing => Outcome::Missing,
+                Hit::System => Outcome::System,
+            },
+        };
+        self.requests.push(Request { requester, name: name.to_owned(), kind, group, outcome });
+        Ok(self.requests.len() - 1)
+    }
+
+    fn search(&self, requester: usize, name: &OsStr, kind: Kind, group: usize) -> Hit {
+        let is_dlopen = group != 0 || !self.root().is_executable();
+        self.system.rules.find(&Query {
+            process: self,
+            requester: self.searcher(requester, kind),
+            name,
+            is_dlopen,
+        })
+    }
+
+    /// Whose search path answers a request. musl's `dlopen` ignores its caller.
+    fn searcher(&self, requester: usize, kind: Kind) -> usize {
+        if kind == Kind::Opened && self.flavor() == Flavor::Musl { 0 } else { requester }
+    }
+
+    fn add(
+        &mut self,
+        object: Rc<Object>,
+        path: PathBuf,
+        parent: Option<usize>,
+        group: usize,
+    ) -> Result<usize> {
+        let index = self.objects.len();
+        ensure!(
+            index < limits::LOADED_OBJECTS,
+            "it loads more than {} libraries",
+            limits::LOADED_OBJECTS
+        );
+        let too_long = object.search_path().nth(limits::SEARCH_PATH_ENTRIES).is_some();
+        ensure!(
+            !too_long,
+            "{} has more than {} entries in its search path",
+            path.display(),
+            limits::SEARCH_PATH_ENTRIES
+        );
+        match self.flavor() {
+            Flavor::Glibc => {
+                object.soname.iter().for_each(|soname| self.name(index, soname, group))
+            }
+            Flavor::Windows => {
+                path.file_name().into_iter().for_each(|name| self.name(index, name, group))
+            }
+            Flavor::Musl => {}
+        }
+        self.by_id.insert(object.id, index);
+        let (origin, request) =
+            (dir_of(&path).to_owned(), (index > 0).then_some(self.requests.len()));
+        self.objects.push(Loaded {
+            object,
+            path,
+            origin,
+            parent,
+            request,
+            group,
+            places: OnceCell::new(),
+        });
+        Ok(index)
+    }
+
+    fn name(&mut self, index: usize, name: &OsStr, group: usize) {
+        // A name with a token means something else to each requester.
+        if !name.as_encoded_bytes().contains(&b'$') {
+            let key = self.key(name).into_owned();
+            self.names.entry(key).or_default().push((index, group));
+        }
+    }
+
+    fn key<'n>(&self, name: &'n OsStr) -> std::borrow::Cow<'n, OsStr> {
+        if self.flavor() == Flavor::Windows {
+            name.to_ascii_lowercase().into()
+        } else {
+            name.into()
+        }
+    }
+
+    fn reusable(&self, name: &OsStr, group: usize) -> Option<usize> {
+        if self.flavor() == Flavor::Musl && Musl::is_libc(name.as_encoded_bytes()) {
+            return self.requests.first().and_then(Request::found);
+        }
+        let mut known = self.names.get(&*self.key(name))?.iter();
+        known
+            .find(|(_, named_in)| self.ancestry(group).any(|group| group == *named_in))
+            .map(|(index, _)| *index)
+    }
+
+    /// A group and those that led to it.
+    pub fn ancestry(&self, group: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(group), |group| self.group_parents[*group])
+    }
+
+    /// The first object that answers to a name, whenever it was loaded.
+    pub fn answering(&self, name: &OsStr) -> Option<usize> {
+        self.names.get(&*self.key(name))?.first().map(|(index, _)| *index)
+    }
+
+    pub fn index_of(&self, id: FileId) -> Option<usize> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// Where a request was looked for, in order.
+    pub fn searched(&self, request: &Request) -> Vec<Place> {
+        let is_path = request.name.as_encoded_bytes().contains(&b'/');
+        if is_path {
+            Vec::new()
+        } else {
+            self.system.rules.places(self, self.searcher(request.requester, request.kind))
+        }
+    }
+
+    /// The directories of one object's own search path.
+    pub fn own_places(&self, index: usize) -> &[Place] {
+        self.objects[index].places.get_or_init(|| self.system.rules.own_places(self, index))
+    }
+
+    pub(super) fn library_path(&self) -> &[Place] {
+        &self.library_path
+    }
+
+    pub(super) fn try_open(&self, path: &Path) -> Opened {
+        self.files_tried.set(self.files_tried.get() + 1);
+        let is_deleted = |dir: &PathBuf| {
+            self.files().real(dir_of(path)).starts_with(dir)
+                || self.files().real(path).starts_with(dir)
+        };
+        if self.without.as_ref().is_some_and(is_deleted) {
+            Opened::Absent
+        } else {
+            self.files().open(path)
+        }
+    }
+
+    pub fn files(&self) -> &'m Files {
+        &self.machine.files
+    }
+
+    pub fn root(&self) -> &Object {
+        &self.objects[0].object
+    }
+
+    pub fn flavor(&self) -> Flavor {
+        self.system.flavor
+    }
+
+    /// Whether the system that it is built for is not at hand.
+    pub fn is_elsewhere(&self) -> bool {
+        self.system.is_elsewhere
+    }
+
+    /// The name by which an object was first asked for.
+    pub fn name_of(&self, index: usize) -> std::borrow::Cow<'_, str> {
+        let loaded = &self.objects[index];
+        crate::helper::host::files::name_of(
+            loaded.request.map_or(&*loaded.path, |request| Path::new(&self.requests[request].name)),
+        )
+    }
+
+    /// The objects from the artifact down to this one.
+    pub fn chain(&self, index: usize) -> Vec<usize> {
+        let requester = |index: &usize| {
+            self.objects[*index].request.map(|request| self.requests[request].requester)
+        };
+        let mut chain: Vec<usize> = std::iter::successors(Some(index), requester).collect();
+        chain.reverse();
+        chain
+    }
+}
+
+impl Request {
+    pub fn found(&self) -> Option<usize> {
+        match self.outcome {
+            Outcome::Found { index, .. } => Some(index),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Filling in `[package.metadata.cudalink]`. What the user has written there stands.
+
+use super::edits::table_at;
+use crate::helper::catalog::{self, Role};
+use crate::helper::config::{Mode, Needs, Request};
+use crate::helper::host::files;
+use crate::project::graph::dir_of;
+use crate::project::{Graph, Wish};
+use anyhow::Result;
+use cargo_metadata::Package;
+use cudalink_build::Rpath;
+use toml_edit::{Array, DocumentMut, InlineTable, Value};
+
+pub fn fill(
+    manifest: &mut DocumentMut,
+    graph: &Graph,
+    package: &Package,
+    wish: &mut Wish,
+    feature: Option<&str>,
+    is_extension: bool,
+    log: &mut Vec<String>,
+) -> Result<()> {
+    let own = &package.metadata["cudalink"];
+    let mut entries: Vec<(&str, Value)> = Vec::new();
+    if ["link", "load", "kernels", "driver"].iter().all(|key| own.get(key).is_none()) {
+        let needs = inferred(graph, package, wish)?;
+        entries.extend(
+            (!needs.cuda.is_any()).then(|| ("cuda-version", needs.cuda.to_string().into())),
+        );
+        for (key, mode) in [("link", Mode::Link), ("load", Mode::Load)] {
+            let list: Array =
+                needs.requests.iter().filter(|request| request.mode == mode).map(entry).collect();
+            entries.extend((!list.is_empty()).then(|| (key, list.into())));
+        }
+        // Crates that link the driver have a CPU fallback, which could otherwise never be reached.
+        let links_driver = needs
+            .of_role(Role::Driver)
+            .any(|request| request.mode == Mode::Link && request.spec.name == "cuda");
+        entries.extend(
+            (links_driver && wish.clients.cudarc.is_some()).then(|| ("driver", "lazy".into())),
+        );
+        entries.extend(
+            feature.filter(|_| !needs.is_empty()).map(|feature| ("feature", feature.into())),
+        );
+        wish.needs.merge(needs)?;
+    }
+    if is_extension {
+        entries.push(("rpath", "wheel".into()));
+        wish.needs.rpath = Some(Rpath::Wheel);
+    }
+    for (key, value) in entries.into_iter().filter(|(key, _)| own.get(key).is_none()) {
+        log.push(format!("set {key} = {value} in [package.metadata.cudalink]"));
+        table_at(manifest, &["package", "metadata", "cudalink"])?.insert(key, value.into());
+    }
+    Ok(())
+}
+
+fn entry(request: &Request) -> Value {
+    match request.keep {
+        true => InlineTable::from_iter([
+            ("name", Value::from(request.spec.name)),
+            ("keep", true.into()),
+        ])
+        .into(),
+        false => request.spec.name.into(),
+    }
+}
+
+/// What the known crates need, what the package links by hand, and what dependencies choose
+/// without handing it on.
+fn inferred(graph: &Graph, package: &Package, wish: &Wish) -> Result<Needs> {
+    let mut needs = wish.clients.needs()?;
+    linked_by_hand(package).into_iter().try_for_each(|request| needs.add(request))?;
+    let closure = graph.closure(&package.id, false);
+    let is_direct =
+        |dependency: &Package| closure[0].1.deps.iter().any(|dep| dep.pkg == dependency.id);
+    let users: Vec<&Package> = closure[1..]
+        .iter()
+        .map(|(dependency, _)| *dependency)
+        .filter(|dependency| dependency.metadata.get("cudalink").is_some())
+        .collect();
+    let forwards = |(dependency, _): &(&Package, _)| {
+        is_direct(dependency)
+            && dependency.links.is_some()
+            && dependency.dependencies.iter().any(|build| build.name == "cudalink-build")
+    };
+    let is_handed_on = closure[1..].iter().any(forwards);
+    if !users.is_empty() && !is_handed_on {
+        needs.merge(wish.needs.clone())?;
+    }
+    if needs.requests.is_empty() && !is_handed_on {
+        needs.add(Request::new(catalog::lookup("cudart")?, Mode::Link))?;
+    }
+    Ok(needs)
+}
+
+/// Libraries in `#[link(name = "...")]` and in a build script's `rustc-link-lib`.
+fn linked_by_hand(package: &Package) -> Vec<Request> {
+    let sources = walkdir::WalkDir::new(dir_of(package).join("src"))
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
+    let texts = sources
+        .chain([dir_of(package).join("build.rs")])
+        .filter_map(|path| files::read_text(&path).ok());
+    let names = |text: String| {
+        let compact = text.replace([' ', '\n'], "");
+        let marks = ["link(name=\"", "rustc-link-lib=dylib=", "rustc-link-lib="];
+        let rests = marks.iter().flat_map(|mark| compact.split(mark).skip(1));
+        rests.filter_map(|rest| catalog::by_name(rest.split('"').next()?)).collect::<Vec<_>>()
+    };
+    texts.flat_map(names).map(|spec| Request::new(spec, Mode::Link)).collect()
+}

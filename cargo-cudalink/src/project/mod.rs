@@ -1,0 +1,15 @@
+//! The user's cargo project: its configuration, its dependency graph, and what it builds.
+
+mod artifacts;
+mod cargo;
+pub mod cargo_config;
+pub mod checkup;
+pub mod clients;
+mod graph;
+pub mod init;
+mod wish;
+
+pub use artifacts::{BuildFacts, Built, build};
+pub use cargo::{BuildFlags, CargoFlags, Verbosity};
+pub use graph::Graph;
+pub use wish::Wish;
