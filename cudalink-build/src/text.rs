@@ -46,11 +46,11 @@ pub fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
     let typed = name.to_lowercase();
     let scored = known.iter().map(|k| (distance(&typed, &k.to_lowercase()), k));
     let nearest = scored.min_by_key(|(edits, near)| (*edits, !near.starts_with(&typed)));
-    match nearest {
-        Some((edits, near)) if edits <= typed.len().max(near.len()).div_ceil(3) => {
-            error.help(format!("did you mean `{near}`?"))
-        }
-        _ => error.help(format!("use one of: {}", known.join(", "))),
+    let is_slip = |(edits, near): &(usize, &&str)| *edits <= typed.len().max(near.len()).div_ceil(3);
+    let longer = || known.iter().find(|name| typed.len() > 2 && name.starts_with(&typed));
+    match nearest.filter(is_slip).map(|(_, near)| near).or_else(longer) {
+        Some(near) => error.help(format!("did you mean `{near}`?")),
+        None => error.help(format!("use one of: {}", known.join(", "))),
     }
 }
 

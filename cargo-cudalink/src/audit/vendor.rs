@@ -31,6 +31,7 @@ pub fn is_vendors(path: &Path) -> bool {
     let name = crate::helper::host::files::name_of(path);
     let dir = crate::helper::host::files::dir_of(path);
     let is_in_wheel = dir.ends_with("torch/lib")
+        || (dir.ends_with("torch") && dir.join("lib").join("libtorch.so").exists())
         || (dir.ends_with("lib")
             && dir.ancestors().nth(2).is_some_and(|dir| dir.ends_with("nvidia")));
     is_in_wheel || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors())

@@ -77,13 +77,14 @@ pub fn census<'a>(object: &'a Object, namespaces: &[String]) -> Census<'a> {
     let maybe_old = ["Ss", "SbI", "St4listI"].map(Finder::new);
     let mut count = |strings: &'a [u8], index: u64| {
         let head = strings.get(index as usize..).and_then(|text| text.strip_prefix(b"_Z"))?;
-        let scope = &head[head.iter().take(6).position(|byte| !b"ZNKVRO".contains(byte))?..];
+        let scope = &head[head.iter().take(6).position(|byte| !b"NKVRO".contains(byte))?..];
         let is_nested = head.len() > scope.len();
         (prefixes.is_empty()
             || is_nested && prefixes.iter().any(|prefix| scope.starts_with(prefix.as_bytes())))
         .then_some(())?;
         let name = c_string(strings, index)?;
-        let name = &name[..memchr::memchr(b'@', name).unwrap_or(name.len())];
+        // A compiler's clones, such as `.cold` parts, are the same symbol.
+        let name = &name[..memchr::memchr2(b'@', b'.', name).unwrap_or(name.len())];
         if new.iter().any(|finder| finder.find(name).is_some()) {
             census.new.insert(name);
         } else if maybe_old.iter().any(|finder| finder.find(name).is_some())

@@ -126,11 +126,13 @@ fn carry_over(
     names: &[String],
     needs: &mut Needs,
 ) -> bool {
-    let Ok(earlier) =
+    let Ok(mut earlier) =
         Wish::named(flags, names).map(|wish| Needs { cuda: needs.cuda.clone(), ..wish.needs })
     else {
         return false;
     };
+    // Add-ons are large, and serve from the set that they are in.
+    earlier.requests.retain(|request| request.spec.role != Role::AddOn);
     let Some(release) = choose_in(host, set, &earlier).ok().and_then(|selection| selection.cuda)
     else {
         return false;

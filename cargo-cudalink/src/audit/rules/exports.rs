@@ -1,7 +1,7 @@
 //! `missing-export` and `duplicate-symbol`.
 
 use crate::audit::finding::some_of;
-use crate::audit::{Case, Code, Finding, Level, is_libc, is_vendors};
+use crate::audit::{Case, Code, Finding, Level, is_system_library, is_vendors};
 use crate::binary::Name;
 use crate::binary::cxx::demangle;
 use std::collections::BTreeMap;
@@ -29,9 +29,9 @@ fn duplicates(case: &Case<'_>) -> Vec<Finding> {
     let Some(elf) = root.elf().filter(|_| !is_vendors(&case.subject.path)) else {
         return Vec::new();
     };
-    // Replacing `malloc` is a feature of libc, and weak symbols are meant to be defined many times.
+    // Replacing `malloc` or `operator new` is a feature, and weak symbols are meant to be defined many times.
     let libraries: Vec<usize> =
-        (1..process.objects.len()).filter(|index| !is_libc(&process.name_of(*index))).collect();
+        (1..process.objects.len()).filter(|index| !is_system_library(&process.name_of(*index))).collect();
     let copies: rustc_hash::FxHashSet<u64> =
         root.copied_symbols().filter_map(|index| Some(elf.symbol(index)?.value)).collect();
     let is_strong =

@@ -66,7 +66,7 @@ fn excuse_plug_in(case: &Case<'_>, findings: &mut [Finding]) {
     }
     let is_about_loading =
         |code| matches!(code, Code::MissingLibrary | Code::MissingSymbol | Code::MissingDlopen);
-    for finding in findings.iter_mut().filter(|finding| is_about_loading(finding.code)) {
+    for finding in findings.iter_mut().filter(|finding| is_about_loading(finding.code) && finding.chain.len() == 1) {
         finding.level = Level::Note;
         finding.notes.push(
             "this is a vendor's plug-in, and nothing else in the directory loads it".to_owned(),

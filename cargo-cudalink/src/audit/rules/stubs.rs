@@ -10,7 +10,7 @@ use crate::helper::link::stub::STUB_MARK;
 const LARGEST_STUB: usize = 1 << 20;
 
 pub fn is_stub(object: &Object) -> bool {
-    let confessions = ["using the stub version of", "is a stub library", STUB_MARK];
+    let confessions = ["using the stub version of", "in GDK package is a stub library", STUB_MARK];
     object.bytes().len() < LARGEST_STUB
         && !object.is_executable()
         && (fails_with_34(object) || confessions.iter().any(|text| object.mentions(text)))

@@ -1,0 +1,14 @@
+//! ort on the `onnxruntime-gpu` wheel, whose CUDA provider has no search path of its own.
+
+use ort::ep::{CUDA, ExecutionProvider};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // The wheel has no plain `libonnxruntime.so`. This is the file's name, found through the rpath.
+    ort::init_from(env!("CUDALINK_LIB_ONNXRUNTIME"))?.commit();
+    let mut session = ort::session::Session::builder()?;
+    match CUDA::default().register(&mut session) {
+        Ok(()) => println!("the CUDA provider is ready"),
+        Err(error) => println!("using the CPU, after: {error}"),
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Mistakes get a message that names the cause, and the ways people type get the same result.
+
+use crate::prelude::*;
+
+#[test]
+fn mistakes_in_the_table() {
+    let project = Sandbox::new().with_venv(&[CUDART_12]).project("lnik = []", "cudart");
+    project.build().refuses("Cargo.toml:9: unknown key `lnik`").says("did you mean `link`?");
+    for (table, message) in [
+        (r#"link = ["cudnnn"]"#, "did you mean `cudnn`?"),
+        ("link = [true]", "`link` must be a string"),
+        (r#"link = [{ version = "1" }]"#, "`name` is missing"),
+        (r#"link = [{ name = "cudart", statik = true }]"#, "did you mean `static`?"),
+        (r#"link = [{ name = "cuda", static = true }]"#, "cannot be static"),
+        (r#"cuda-version = "twelve""#, "is not a version requirement"),
+        (r#"cuda = 12"#, "did you mean `cuda-version`?"),
+        (r#"optional = "yes""#, "must be true or false"),
+        (r#"feature = "gpu""#, "unknown feature `gpu`"),
+        (r#"rpath = "absolut""#, "did you mean `absolute`?"),
+        (r#"driver = "lasy""#, "did you mean `lazy`?"),
+    ] {
+        project.set_table(table);
+        project.cudalink(&["doctor"]).exits(2).refuses(message);
+    }
+}
+
+#[test]
+fn tables_as_people_type_them() {
+    let project = Sandbox::new().with_venv(&[CUDART_12]).project("", "cudart");
+    for table in [r#"link = "cudart""#, r#"link = ["libCUDART"]"#, "link = [\"cudart>=12\"]\ncuda-version = 12", "link = [\" cudart \"]\ncuda-version = 12.9"] {
+        project.set_table(table);
+        project.cudalink(&["doctor"]).ok().says("chooses CUDA 12.9");
+    }
+    project.write("Cargo.toml", format!("\u{feff}{}", project.read("Cargo.toml").replace('\n', "\r\n")));
+    project.run_bare().says("cudart 12090");
+}
+
+#[test]
+fn variables_as_people_type_them() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
+    let doctor = |name: &str, value: &str| sandbox.command(cli()).env(name, value).args(["doctor", "cudart"]).run();
+    let venv = text(&sandbox.path("venv")).to_owned();
+    for (name, value) in [("CUDALINK_ROOT", ""), ("CUDALINK_ROOT", &format!("{venv}/")), ("CUDALINK_ROOT", &format!(":{venv}:")), ("CUDALINK_ROOT", "venv")] {
+        doctor(name, value).ok().says("chooses CUDA 12.9");
+    }
+    for (name, value) in [("CUDALINK_CUDA_VERSION", " 12 "), ("CUDALINK_SOURCES", "Conda, Wheels"), ("CUDALINK_RPATH", "")] {
+        doctor(name, value).ok().says("chooses CUDA 12.9");
+    }
+    doctor("CUDALINK_SOURCES", "whel").exits(2).refuses("CUDALINK_SOURCES: unknown source `whel`");
+    doctor("CUDALINK_CUDA_VERSION", "latest").exits(2).refuses("CUDALINK_CUDA_VERSION");
+}
+
+#[test]
+fn bad_roots() {
+    let sandbox = Sandbox::new();
+    let with_root = |name: &str| sandbox.with("CUDALINK_ROOT", sandbox.path(name)).cudalink(&["doctor", "cudart"]);
+    with_root("absent").exits(2).refuses("it does not exist");
+    sandbox.write("file", "");
+    with_root("file").exits(2).refuses("it is a file");
+    symlink("absent", &sandbox.path("link"));
+    with_root("link").exits(2).refuses("dangling symlink to absent");
+}
+
+#[test]
+fn a_damaged_installation_loses_with_the_cause() {
+    let sandbox = Sandbox::new();
+    let library = sandbox.toolkit("cuda", &[CUDART_12]).join("lib64/libcudart.so.12");
+    let project = sandbox.with("CUDA_HOME", sandbox.path("cuda")).project(LINK_CUDART, "cudart");
+    let whole = fs::read(&library).unwrap();
+    write(&library, &whole[..whole.len() / 2]);
+    project.build().refuses("libcudart.so.12: it is truncated");
+    symlink("gone", &library);
+    project.build().refuses("dangling symlink to gone");
+    write(&library, [&whole[..18], &[183, 0], &whole[20..]].concat());
+    project.build().refuses("built for aarch64");
+    project.with("VIRTUAL_ENV", sandbox.venv("venv", &[CUDART_13])).run_bare().says("cudart 13000");
+}
+
+#[test]
+fn an_unreadable_directory_is_named() {
+    let sandbox = Sandbox::new();
+    let lib = sandbox.unpack(&[CUDART_12], "cuda/lib", None);
+    let is_root = sandbox.command("id").arg("-u").run().stdout.trim() == "0";
+    // Root reads everything unless it gives up the right to.
+    let run = |arguments: &[&str]| {
+        let prefix: &[&str] = if is_root { &["setpriv", "--bounding-set=-dac_override,-dac_read_search"] } else { &["env"] };
+        sandbox.with("CUDA_HOME", sandbox.path("cuda")).command(prefix[0]).args(&prefix[1..]).arg(cli()).args(arguments).run()
+    };
+    set_mode(&lib, 0o000);
+    let (doctor, audit) = (run(&["doctor", "cudart"]), run(&["audit", "cuda"]));
+    set_mode(&lib, 0o755);
+    doctor.exits(1).refuses("cuda/lib: Permission denied");
+    audit.exits(2).refuses("Permission denied");
+}

@@ -1,0 +1,68 @@
+//! Programs and libraries linked by hand, with exactly the search path that a test needs.
+
+use crate::{Runner, Sandbox, fixture, text};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub fn rpath(list: impl AsRef<Path>) -> String {
+    format!("-Wl,--disable-new-dtags,-rpath,{}", text(list.as_ref()))
+}
+
+pub fn runpath(list: impl AsRef<Path>) -> String {
+    format!("-Wl,--enable-new-dtags,-rpath,{}", text(list.as_ref()))
+}
+
+/// Source for a `.note.dlopen` that declares one library.
+pub fn dlopen_note(name: &str, priority: &str) -> String {
+    let json = format!(r#"[{{\"soname\":[\"{name}\"],\"priority\":\"{priority}\"}}]"#);
+    format!(
+        r#"__attribute__((used, section(".note.dlopen"), aligned(4))) static const struct {{ int owner_size, size, type; char owner[4]; char json[sizeof "{json}"]; }} note = {{ 4, sizeof "{json}", 0x407c0c0a, "FDO", "{json}" }};"#
+    )
+}
+
+pub struct Compiler<'a> {
+    sandbox: &'a Sandbox,
+    program: &'a str,
+}
+
+impl Sandbox {
+    pub fn cc(&self) -> Compiler<'_> {
+        self.compiler("cc")
+    }
+
+    pub fn compiler<'a>(&'a self, program: &'a str) -> Compiler<'a> {
+        Compiler { sandbox: self, program }
+    }
+}
+
+impl Compiler<'_> {
+    /// Every library among `arguments` stays a dependency.
+    #[track_caller]
+    pub fn program(&self, output: &str, source: &str, arguments: &[&str]) -> PathBuf {
+        let extension = if self.program.ends_with("++") { "cpp" } else { "c" };
+        let source = self.sandbox.write(&format!("sources/{}.{extension}", output.replace('/', "-")), source);
+        let output = self.sandbox.path(output);
+        std::fs::create_dir_all(output.parent().unwrap()).unwrap();
+        let _ = std::fs::remove_file(&output);
+        let mut command: Command = self.sandbox.command(self.program);
+        if !self.program.contains("mingw") {
+            command.arg("-Wl,--no-as-needed,--allow-shlib-undefined");
+        }
+        command.arg(source).args(arguments).arg("-o").arg(&output).run().ok();
+        output
+    }
+
+    /// Its soname is its file name.
+    #[track_caller]
+    pub fn library(&self, output: &str, source: &str, arguments: &[&str]) -> PathBuf {
+        let soname = format!("-Wl,-soname,{}", output.rsplit('/').next().unwrap());
+        self.program(output, source, &[&["-shared", "-fPIC", &soname], arguments].concat())
+    }
+
+    /// `fixtures/calls.c`, making the calls that `macros` choose.
+    #[track_caller]
+    pub fn caller(&self, output: &str, macros: &str, arguments: &[&str]) -> PathBuf {
+        let defines: String = macros.split(' ').map(|name| format!("#define {name}\n")).collect();
+        self.program(output, &(defines + &std::fs::read_to_string(fixture("calls.c")).unwrap()), arguments)
+    }
+}

@@ -1,0 +1,46 @@
+//! What the end-to-end tests and the benchmark share: real packages, sandboxes, and assertions.
+
+pub mod c;
+pub mod packages;
+mod project;
+mod run;
+mod sandbox;
+
+pub use project::Project;
+pub use run::{Audit, Run, Runner, run_bare};
+pub use sandbox::{Sandbox, copy_tree, link_tree, symlink, write};
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ is in the checkout")
+}
+
+/// Outside the checkout, so that nothing in it counts as part of a project or a build directory.
+pub fn cache() -> PathBuf {
+    let usual = || std::env::home_dir().expect("a home directory").join(".cache/cudalink-tests");
+    std::env::var_os("CUDALINK_TEST_CACHE").map_or_else(usual, PathBuf::from)
+}
+
+/// Builds the command with these cargo arguments, and returns its path.
+pub fn build_cli(arguments: &[&str]) -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    let run = cargo.args(["build", "--message-format=json", "--bin", "cargo-cudalink"]).args(arguments).current_dir(checkout()).run().ok();
+    let messages = run.stdout.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    messages.filter_map(|message| Some(message["executable"].as_str()?.into())).next_back().expect("cargo names the executable")
+}
+
+pub fn cli() -> &'static Path {
+    static CLI: LazyLock<PathBuf> = LazyLock::new(|| build_cli(&["--workspace"]));
+    &CLI
+}
+
+pub fn fixture(name: &str) -> PathBuf {
+    checkout().join("tests/fixtures").join(name)
+}
+
+pub fn text(path: &Path) -> &str {
+    path.to_str().expect("a UTF-8 path")
+}

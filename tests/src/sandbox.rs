@@ -1,0 +1,176 @@
+//! A directory and an environment in which no CUDA is to be found but what the test puts there.
+
+use crate::{Audit, Project, Run, Runner, cache, checkout, cli, packages, text};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+#[derive(Clone)]
+pub struct Sandbox {
+    pub dir: PathBuf,
+    /// The test's name, as a package name.
+    pub name: String,
+    variables: BTreeMap<String, OsString>,
+}
+
+/// Variables of the caller that would steer the search or the build.
+#[rustfmt::skip]
+const SHUT_OUT: [&str; 24] = [
+    "CUD", "NCCL", "NVCC", "NVHPC", "NVSHMEM", "CUTENSOR", "TENSORRT", "TRT_", "ORT_", "LIBTORCH", "CONDA_", "MAMBA_EXE", "VIRTUAL_ENV",
+    "PYTHONPATH", "PYO3", "LD_", "NIX_LDFLAGS", "NIX_CFLAGS", "PKG_CONFIG", "GITHUB_", "DOCS_RS", "CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_TERM_",
+];
+
+impl Sandbox {
+    /// Named after the running test, and left behind for a look after a failure.
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
+        let name = std::thread::current().name().expect("a test's thread").replace("::", "-").replace('_', "-");
+        let mut hasher = DefaultHasher::new();
+        checkout().hash(&mut hasher);
+        let dir = cache().join(format!("scratch-{:04x}", hasher.finish() as u16)).join(&name);
+        let _ = fs::remove_dir_all(&dir);
+        fs::create_dir_all(dir.join("system")).unwrap();
+        // Stops the search for a project's environments, and cargo's for a workspace.
+        fs::create_dir(dir.join(".git")).unwrap();
+        let tools = [cli().parent().unwrap(), Path::new(env!("CARGO")).parent().unwrap(), "/usr/bin".as_ref(), "/bin".as_ref()];
+        Self { dir: dir.clone(), name, variables: BTreeMap::new() }
+            .with("PATH", env::join_paths(tools).unwrap())
+            .with("CUDALINK_SYSROOT", dir.join("system"))
+            .with("CUDALINK_HOME", dir.join("home"))
+            .with("PYTHONNOUSERSITE", "1")
+            .with("CARGO_TARGET_DIR", checkout().join("target/e2e"))
+            .with("CARGO_PROFILE_DEV_DEBUG", "false")
+            .with("CARGO_INCREMENTAL", "0")
+    }
+
+    /// The same directory with one more variable. An empty value unsets it.
+    pub fn with(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut sandbox = self.clone();
+        sandbox.variables.insert(name.to_owned(), value.as_ref().to_owned());
+        sandbox
+    }
+
+    pub fn with_on_path(&self, dir: &Path) -> Self {
+        self.with("PATH", format!("{}:{}", text(dir), self.variables["PATH"].display()))
+    }
+
+    /// With the caller's programs too, such as uv and pip.
+    pub fn with_callers_path(&self) -> Self {
+        self.with("PATH", format!("{}:{}", text(cli().parent().unwrap()), env::var("PATH").unwrap()))
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        write(&self.path(name), content);
+        self.path(name)
+    }
+
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let path = self.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let inherited = env::vars_os().map(|(name, _)| name).filter(|name| SHUT_OUT.iter().any(|start| name.to_string_lossy().starts_with(start)));
+        inherited.for_each(|name| _ = command.env_remove(name));
+        for (name, value) in &self.variables {
+            if value.is_empty() { command.env_remove(name) } else { command.env(name, value) };
+        }
+        command.current_dir(&self.dir);
+        command
+    }
+
+    pub fn cudalink(&self, arguments: &[&str]) -> Run {
+        self.command(cli()).args(arguments).run()
+    }
+
+    #[track_caller]
+    pub fn audit(&self, path: &Path, flags: &[&str]) -> Audit {
+        Audit::of(self.command(cli()).args(["audit", "--message-format=json"]).arg(path).args(flags).run())
+    }
+
+    /// A site-packages directory with real wheels, as hard links.
+    pub fn site(&self, name: &str, wheels: &[&str]) -> PathBuf {
+        fs::create_dir_all(self.path(name)).unwrap();
+        wheels.iter().for_each(|wheel| link_tree(&packages::wheel(wheel), &self.path(name)));
+        self.path(name)
+    }
+
+    pub fn venv(&self, name: &str, wheels: &[&str]) -> PathBuf {
+        self.site(&format!("{name}/lib/python3.11/site-packages"), wheels);
+        self.write(&format!("{name}/pyvenv.cfg"), "home = /usr/bin\ninclude-system-site-packages = false\n");
+        self.path(name)
+    }
+
+    /// With an active venv that has these wheels.
+    pub fn with_venv(&self, wheels: &[&str]) -> Self {
+        self.with("VIRTUAL_ENV", self.venv("venv", wheels))
+    }
+
+    /// The real files of some wheels, in any `lib` and `include` directories, without package metadata.
+    pub fn unpack(&self, wheels: &[&str], lib: &str, include: Option<&str>) -> PathBuf {
+        for component in wheels.iter().flat_map(|wheel| packages::wheel(wheel).join("nvidia").read_dir().unwrap()).map(|entry| entry.unwrap().path()) {
+            for (from, to) in [("lib", Some(lib)), ("include", include)] {
+                to.filter(|_| component.join(from).is_dir()).into_iter().for_each(|to| link_tree(&component.join(from), &self.path(to)));
+            }
+        }
+        self.path(lib)
+    }
+
+    /// Laid out as NVIDIA's installer does.
+    pub fn toolkit(&self, name: &str, wheels: &[&str]) -> PathBuf {
+        self.unpack(wheels, &format!("{name}/targets/x86_64-linux/lib"), Some(&format!("{name}/targets/x86_64-linux/include")));
+        symlink("targets/x86_64-linux/lib", &self.path(name).join("lib64"));
+        symlink("targets/x86_64-linux/include", &self.path(name).join("include"));
+        self.path(name)
+    }
+
+    /// A crate whose build script is `setup()`, with this table and one of `fixtures/programs`.
+    pub fn project(&self, table: &str, program: &str) -> Project {
+        Project::new(self, "app", table, program)
+    }
+}
+
+/// Replaces the file, and so never writes through a hard link into the cache.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let _ = fs::remove_file(path);
+    fs::write(path, content).unwrap();
+}
+
+pub fn symlink(target: impl AsRef<Path>, link: &Path) {
+    fs::create_dir_all(link.parent().unwrap()).unwrap();
+    let _ = fs::remove_file(link);
+    std::os::unix::fs::symlink(target, link).unwrap();
+}
+
+fn mirror(from: &Path, to: &Path, place_file: &dyn Fn(&Path, &Path)) {
+    if let Ok(target) = from.read_link() {
+        symlink(target, to);
+    } else if from.is_dir() {
+        fs::create_dir_all(to).unwrap();
+        let names = from.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).filter(|name| name != "target");
+        names.for_each(|name| mirror(&from.join(&name), &to.join(name), place_file));
+    } else {
+        fs::create_dir_all(to.parent().unwrap()).unwrap();
+        let _ = fs::remove_file(to);
+        place_file(from, to);
+    }
+}
+
+/// Merges a file or a tree into `to`, as hard links.
+pub fn link_tree(from: &Path, to: &Path) {
+    mirror(from, to, &|from, to| fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).unwrap());
+}
+
+pub fn copy_tree(from: &Path, to: &Path) {
+    mirror(from, to, &|from, to| _ = fs::copy(from, to).unwrap());
+}
