@@ -25,6 +25,7 @@ mod emit;
 mod error;
 mod gpu;
 mod host;
+mod kernels;
 mod link;
 mod probe;
 mod receipt;
@@ -32,7 +33,7 @@ mod target;
 mod text;
 mod version;
 
-pub use config::{Config, Driver, Library, Rpath};
+pub use config::{Config, Context, Driver, Kernels, Library, Output, Rpath};
 pub use error::Error;
 pub use probe::{FoundLibrary, Probe};
 pub use version::Version;
@@ -56,5 +57,5 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(binary catalog config discover gpu host link probe receipt target text version);
+    share!(binary catalog config discover gpu host kernels link probe receipt target text version);
 }

@@ -12,8 +12,10 @@ use std::sync::Arc;
 /// The libraries, headers and compiler that [`Config::probe`] chose.
 pub struct Probe {
     pub(crate) host: Arc<Host>,
-    /// `None` where there is nothing to do: the feature is off, or no library is named.
-    pub(crate) choice: Option<(Needs, Selection)>,
+    /// `None` if the feature is off.
+    pub(crate) needs: Option<Needs>,
+    /// `None` if no library is needed, or the build is only for the documentation.
+    pub(crate) selection: Option<Selection>,
     pub(crate) is_for_docs: bool,
     libraries: Vec<FoundLibrary>,
     include_dirs: Vec<PathBuf>,
@@ -41,22 +43,31 @@ impl Probe {
             return Ok(None);
         };
         receipt::inherit(host, &mut needs)?;
-        Ok(Some(needs).filter(|needs| !needs.is_empty()))
+        Ok(Some(needs))
     }
 
-    pub(crate) fn search_for(needs: Option<Needs>, host: Arc<Host>) -> Result<Self> {
+    /// One that has chosen nothing.
+    pub(crate) fn without_cuda(needs: Option<Needs>, host: Arc<Host>) -> Self {
         let is_for_docs = needs.is_some() && host.var("DOCS_RS").is_some();
-        let mut probe = Self {
+        Self {
             host,
+            needs,
+            selection: None,
             is_for_docs,
-            choice: None,
             libraries: Vec::new(),
             include_dirs: Vec::new(),
             library_dirs: Vec::new(),
+        }
+    }
+
+    pub(crate) fn search_for(needs: Option<Needs>, host: Arc<Host>) -> Result<Self> {
+        let mut probe = Self::without_cuda(needs, host);
+        let Some(needs) =
+            probe.needs.as_ref().filter(|needs| !needs.is_empty() && !probe.is_for_docs)
+        else {
+            return Ok(probe);
         };
-        let Some(needs) = needs.filter(|_| !is_for_docs) else { return Ok(probe) };
-        let selection =
-            discover::search(&probe.host, &needs)?.into_selection(&probe.host, &needs)?;
+        let selection = discover::search(&probe.host, needs)?.into_selection(&probe.host, needs)?;
         for found in selection.libraries.iter().map(|chosen| &chosen.found) {
             push_new(&mut probe.library_dirs, found.dir().to_owned());
             probe.libraries.push(FoundLibrary {
@@ -68,17 +79,13 @@ impl Probe {
             });
         }
         probe.include_dirs = include_dirs(&probe.host, &selection);
-        probe.choice = Some((needs, selection));
+        probe.selection = Some(selection);
         Ok(probe)
-    }
-
-    fn selection(&self) -> Option<&Selection> {
-        self.choice.as_ref().map(|(_, selection)| selection)
     }
 
     /// The CUDA release, such as 12.9, if anything that was asked for tells it.
     pub fn cuda_version(&self) -> Option<Version> {
-        self.selection()?.cuda
+        self.selection.as_ref()?.cuda
     }
 
     /// Directories with the chosen libraries' headers. Runtime-only installations have none.
@@ -93,7 +100,7 @@ impl Probe {
 
     /// The chosen installation's compiler, if it has one.
     pub fn nvcc(&self) -> Option<&Path> {
-        self.selection()?.nvcc.as_deref()
+        self.selection.as_ref()?.nvcc.as_deref()
     }
 
     /// The chosen libraries. The driver is not among them: it belongs to the machine that runs.

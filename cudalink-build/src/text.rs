@@ -46,12 +46,20 @@ pub fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
     let typed = name.to_lowercase();
     let scored = known.iter().map(|k| (distance(&typed, &k.to_lowercase()), k));
     let nearest = scored.min_by_key(|(edits, near)| (*edits, !near.starts_with(&typed)));
-    let is_slip = |(edits, near): &(usize, &&str)| *edits <= typed.len().max(near.len()).div_ceil(3);
+    let is_slip =
+        |(edits, near): &(usize, &&str)| *edits <= typed.len().max(near.len()).div_ceil(3);
     let longer = || known.iter().find(|name| typed.len() > 2 && name.starts_with(&typed));
     match nearest.filter(is_slip).map(|(_, near)| near).or_else(longer) {
         Some(near) => error.help(format!("did you mean `{near}`?")),
         None => error.help(format!("use one of: {}", known.join(", "))),
     }
+}
+
+/// The option that `name` stands for, in any case.
+pub fn choose<T: Clone>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T, Error> {
+    let chosen = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
+    let names = || options.iter().map(|(known, _)| *known).collect::<Vec<_>>();
+    chosen.map(|(_, option)| option.clone()).ok_or_else(|| unknown(what, name, &names()))
 }
 
 /// Edits between two words, where swapping neighbours counts as one.

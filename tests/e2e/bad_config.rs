@@ -27,23 +27,42 @@ fn mistakes_in_the_table() {
 #[test]
 fn tables_as_people_type_them() {
     let project = Sandbox::new().with_venv(&[CUDART_12]).project("", "cudart");
-    for table in [r#"link = "cudart""#, r#"link = ["libCUDART"]"#, "link = [\"cudart>=12\"]\ncuda-version = 12", "link = [\" cudart \"]\ncuda-version = 12.9"] {
+    for table in [
+        r#"link = "cudart""#,
+        r#"link = ["libCUDART"]"#,
+        "link = [\"cudart>=12\"]\ncuda-version = 12",
+        "link = [\" cudart \"]\ncuda-version = 12.9",
+    ] {
         project.set_table(table);
         project.cudalink(&["doctor"]).ok().says("chooses CUDA 12.9");
     }
-    project.write("Cargo.toml", format!("\u{feff}{}", project.read("Cargo.toml").replace('\n', "\r\n")));
+    project.write(
+        "Cargo.toml",
+        format!("\u{feff}{}", project.read("Cargo.toml").replace('\n', "\r\n")),
+    );
     project.run_bare().says("cudart 12090");
 }
 
 #[test]
 fn variables_as_people_type_them() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
-    let doctor = |name: &str, value: &str| sandbox.command(cli()).env(name, value).args(["doctor", "cudart"]).run();
+    let doctor = |name: &str, value: &str| {
+        sandbox.command(cli()).env(name, value).args(["doctor", "cudart"]).run()
+    };
     let venv = text(&sandbox.path("venv")).to_owned();
-    for (name, value) in [("CUDALINK_ROOT", ""), ("CUDALINK_ROOT", &format!("{venv}/")), ("CUDALINK_ROOT", &format!(":{venv}:")), ("CUDALINK_ROOT", "venv")] {
+    for (name, value) in [
+        ("CUDALINK_ROOT", ""),
+        ("CUDALINK_ROOT", &format!("{venv}/")),
+        ("CUDALINK_ROOT", &format!(":{venv}:")),
+        ("CUDALINK_ROOT", "venv"),
+    ] {
         doctor(name, value).ok().says("chooses CUDA 12.9");
     }
-    for (name, value) in [("CUDALINK_CUDA_VERSION", " 12 "), ("CUDALINK_SOURCES", "Conda, Wheels"), ("CUDALINK_RPATH", "")] {
+    for (name, value) in [
+        ("CUDALINK_CUDA_VERSION", " 12 "),
+        ("CUDALINK_SOURCES", "Conda, Wheels"),
+        ("CUDALINK_RPATH", ""),
+    ] {
         doctor(name, value).ok().says("chooses CUDA 12.9");
     }
     doctor("CUDALINK_SOURCES", "whel").exits(2).refuses("CUDALINK_SOURCES: unknown source `whel`");
@@ -53,7 +72,9 @@ fn variables_as_people_type_them() {
 #[test]
 fn bad_roots() {
     let sandbox = Sandbox::new();
-    let with_root = |name: &str| sandbox.with("CUDALINK_ROOT", sandbox.path(name)).cudalink(&["doctor", "cudart"]);
+    let with_root = |name: &str| {
+        sandbox.with("CUDALINK_ROOT", sandbox.path(name)).cudalink(&["doctor", "cudart"])
+    };
     with_root("absent").exits(2).refuses("it does not exist");
     sandbox.write("file", "");
     with_root("file").exits(2).refuses("it is a file");
@@ -83,8 +104,18 @@ fn an_unreadable_directory_is_named() {
     let is_root = sandbox.command("id").arg("-u").run().stdout.trim() == "0";
     // Root reads everything unless it gives up the right to.
     let run = |arguments: &[&str]| {
-        let prefix: &[&str] = if is_root { &["setpriv", "--bounding-set=-dac_override,-dac_read_search"] } else { &["env"] };
-        sandbox.with("CUDA_HOME", sandbox.path("cuda")).command(prefix[0]).args(&prefix[1..]).arg(cli()).args(arguments).run()
+        let prefix: &[&str] = if is_root {
+            &["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+        } else {
+            &["env"]
+        };
+        sandbox
+            .with("CUDA_HOME", sandbox.path("cuda"))
+            .command(prefix[0])
+            .args(&prefix[1..])
+            .arg(cli())
+            .args(arguments)
+            .run()
     };
     set_mode(&lib, 0o000);
     let (doctor, audit) = (run(&["doctor", "cudart"]), run(&["audit", "cuda"]));

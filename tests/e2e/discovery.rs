@@ -4,7 +4,11 @@ use crate::prelude::*;
 
 #[test]
 fn a_runtime_wheel_alone_is_enough() {
-    for (wheel, printed) in [(CUDART_12, "cudart 12090, status 0"), (CUDART_13, "cudart 13000, status 0"), (CUDART_11, "status")] {
+    for (wheel, printed) in [
+        (CUDART_12, "cudart 12090, status 0"),
+        (CUDART_13, "cudart 13000, status 0"),
+        (CUDART_11, "status"),
+    ] {
         let sandbox = Sandbox::new().with_venv(&[wheel]);
         let project = sandbox.project(LINK_CUDART, "cudart");
         project.run_bare().ok().says(printed);
@@ -19,18 +23,23 @@ fn without_its_rpath_the_same_program_fails_the_run_and_the_audit() {
     project.run_bare().exits(127).says("libcudart.so.12: cannot open shared object file");
     project.cargo(&["run"]).exits(127);
     let audit = sandbox.audit(&project.binary_at("broken"), &[]).is(&["error[missing-library]"]);
-    audit.has("error[missing-library]", "cudalink_build::setup()").has("error[missing-library]", "nvidia/cuda_runtime/lib");
+    audit
+        .has("error[missing-library]", "cudalink_build::setup()")
+        .has("error[missing-library]", "nvidia/cuda_runtime/lib");
 }
 
 #[test]
 #[ignore = "needs micromamba"]
 fn an_active_conda_environment_outranks_cuda_home() {
     let sandbox = Sandbox::new();
-    let sandbox = sandbox.with("CONDA_PREFIX", conda_13()).with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_12]));
+    let sandbox = sandbox
+        .with("CONDA_PREFIX", conda_13())
+        .with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_12]));
     let project = sandbox.project(LINK_CUDART, "cudart");
     project.run_bare().says("cudart 13000");
     // Only the narrow directory is on the path, not all of conda.
-    dynamic_section(&project.binary()).says(format!("rpath: [{}]", text(&conda_13().join(CONDA_LIB))));
+    dynamic_section(&project.binary())
+        .says(format!("rpath: [{}]", text(&conda_13().join(CONDA_LIB))));
 
     project.set_table("link = [\"cudart\"]\ncuda-version = \">=12, <13\"");
     project.build().ok().says("not the active environment").says("has CUDA 13.0");
@@ -40,14 +49,20 @@ fn an_active_conda_environment_outranks_cuda_home() {
 #[test]
 #[ignore = "needs micromamba"]
 fn a_conda_package_build_uses_its_host_prefix() {
-    let sandbox = Sandbox::new().with("CONDA_BUILD", "1").with("CONDA_PREFIX", conda_13()).with_venv(&[CUDART_13]);
+    let sandbox = Sandbox::new()
+        .with("CONDA_BUILD", "1")
+        .with("CONDA_PREFIX", conda_13())
+        .with_venv(&[CUDART_13]);
     let project = sandbox.project(LINK_CUDART, "cudart");
     project.with("PREFIX", conda_12()).run_bare().says("cudart 12090");
     project.with("PREFIX", sandbox.path("system")).build().refuses("only its host environment");
     project.build().refuses("PREFIX is not set");
 
     let tools = sandbox.script("build/bin/nvcc", "");
-    let doctor = sandbox.with("PREFIX", conda_12()).with("BUILD_PREFIX", sandbox.path("build")).cudalink(&["doctor", "nvcc", "--message-format=json"]);
+    let doctor = sandbox
+        .with("PREFIX", conda_12())
+        .with("BUILD_PREFIX", sandbox.path("build"))
+        .cudalink(&["doctor", "nvcc", "--message-format=json"]);
     assert_eq!(doctor.ok().json()["choices"][0]["chosen"]["nvcc"], text(&tools));
 }
 
@@ -55,10 +70,16 @@ fn a_conda_package_build_uses_its_host_prefix() {
 #[ignore = "needs cuDNN, 1 GB"]
 fn a_toolkit_takes_its_cudnn_from_a_wheel() {
     let sandbox = Sandbox::new().with_venv(&[CUDNN_9_29, CUBLAS_12, NVRTC_12]);
-    let project = sandbox.with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_12])).project(LINK_CUDNN, "cudnn");
+    let project = sandbox
+        .with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_12]))
+        .project(LINK_CUDNN, "cudnn");
     project.build().ok().says("nvidia-cuda-runtime-cu12");
     project.run_bare().ok().says("cudart 12090, cudnn 92900");
-    project.audit(&[]).is_clean().loads("libcudart", &sandbox.path("cuda")).loads("libcudnn.so", &sandbox.path("venv"));
+    project
+        .audit(&[])
+        .is_clean()
+        .loads("libcudart", &sandbox.path("cuda"))
+        .loads("libcudnn.so", &sandbox.path("venv"));
 }
 
 #[test]
@@ -74,15 +95,22 @@ fn cudnn_is_never_paired_with_another_major() {
     let loose = sandbox.unpack(&[CUDNN_9_1], "cudnn/lib", None);
     let sandbox = sandbox.with("CONDA_PREFIX", "").with("CUDNN_PATH", loose.parent().unwrap());
     sandbox.cudalink(&["doctor", "cudart", "cudnn"]).ok();
-    sandbox.with("VIRTUAL_ENV", sandbox.venv("thirteen", &[CUDART_13])).cudalink(&["doctor", "cudart", "cudnn"]).exits(1).says("built for CUDA 12, not 13");
+    sandbox
+        .with("VIRTUAL_ENV", sandbox.venv("thirteen", &[CUDART_13]))
+        .cudalink(&["doctor", "cudart", "cudnn"])
+        .exits(1)
+        .says("built for CUDA 12, not 13");
 }
 
 #[test]
 #[ignore = "needs cuDNN, 2 GB"]
 fn a_version_requirement_chooses_among_cudnns() {
     let sandbox = Sandbox::new();
-    let roots = [("old", CUDNN_8), ("new", CUDNN_9_1)].map(|(name, cudnn)| sandbox.site(name, &[CUDART_12, cudnn, CUBLAS_12, NVRTC_12]));
-    let project = sandbox.with("CUDALINK_ROOT", std::env::join_paths(roots).unwrap()).project(LINK_CUDNN, "cudnn");
+    let roots = [("old", CUDNN_8), ("new", CUDNN_9_1)]
+        .map(|(name, cudnn)| sandbox.site(name, &[CUDART_12, cudnn, CUBLAS_12, NVRTC_12]));
+    let project = sandbox
+        .with("CUDALINK_ROOT", std::env::join_paths(roots).unwrap())
+        .project(LINK_CUDNN, "cudnn");
     project.run_bare().ok().says("cudnn 8907");
     project.audit(&[]).is_clean();
     project.set_table(r#"link = ["cudart", "cudnn >=9.1"]"#);
@@ -109,7 +137,12 @@ fn the_toolkit_that_has_every_library_wins() {
 fn toolkit_libraries_are_not_gathered_from_two_places() {
     let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
     let sandbox = sandbox.with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_13]));
-    sandbox.cudalink(&["doctor", "cudart", "nvrtc"]).exits(1).says("lacks cudart").says("lacks nvrtc").says("pip install 'nvidia-cuda-runtime==13.0.*'");
+    sandbox
+        .cudalink(&["doctor", "cudart", "nvrtc"])
+        .exits(1)
+        .says("lacks cudart")
+        .says("lacks nvrtc")
+        .says("pip install 'nvidia-cuda-runtime==13.0.*'");
 }
 
 #[test]
@@ -137,16 +170,20 @@ fn each_step_outranks_the_later_ones() {
         sandbox.write(&format!("{name}/conda-meta/cuda-version-12.9-h0_0.json"), "{}");
         sandbox.toolkit(name, &wheels)
     };
-    let expect = |sandbox: &Sandbox, dir: PathBuf| assert!(chosen(sandbox).starts_with(&dir), "{} should win", dir.display());
+    let expect = |sandbox: &Sandbox, dir: PathBuf| {
+        assert!(chosen(sandbox).starts_with(&dir), "{} should win", dir.display())
+    };
 
-    sandbox.write("home/sets/x86_64-linux/1/cudalink-set.toml", "format = 1\nnames = [\"cudart\"]\n");
+    sandbox
+        .write("home/sets/x86_64-linux/1/cudalink-set.toml", "format = 1\nnames = [\"cudart\"]\n");
     expect(&sandbox, sandbox.site("home/sets/x86_64-linux/1", &wheels));
     sandbox = sandbox.with_on_path(sandbox.script("python/bin/python3", "").parent().unwrap());
     expect(&sandbox, sandbox.site(&format!("python/{SITE}"), &wheels));
     sandbox = sandbox.with("PYTHONNOUSERSITE", "").with("PYTHONUSERBASE", sandbox.path("user"));
     expect(&sandbox, sandbox.site(&format!("user/{SITE}"), &wheels));
     expect(&sandbox, sandbox.toolkit("system/usr/local/cuda-12.9", &wheels));
-    sandbox = sandbox.with_on_path(sandbox.script("system/elsewhere/bin/nvcc", "").parent().unwrap());
+    sandbox =
+        sandbox.with_on_path(sandbox.script("system/elsewhere/bin/nvcc", "").parent().unwrap());
     expect(&sandbox, sandbox.toolkit("system/elsewhere", &wheels));
     sandbox = sandbox.with("CUDA_PATH", sandbox.path("by-variable"));
     expect(&sandbox, sandbox.toolkit("by-variable", &wheels));
@@ -167,8 +204,14 @@ fn each_step_outranks_the_later_ones() {
     expect(&sandbox.with("CUDALINK_SOURCES", "installed"), sandbox.path("home"));
     sandbox = sandbox.with("CUDALINK_ROOT", sandbox.path("root"));
     expect(&sandbox, sandbox.toolkit("root", &wheels));
-    expect(&sandbox.with("CUDALINK_ROOT_x86_64_unknown_linux_gnu", sandbox.path("venv")), sandbox.path("venv"));
-    expect(&sandbox.with("CUDALINK_ROOT_aarch64_unknown_linux_gnu", sandbox.path("venv")), sandbox.path("root"));
+    expect(
+        &sandbox.with("CUDALINK_ROOT_x86_64_unknown_linux_gnu", sandbox.path("venv")),
+        sandbox.path("venv"),
+    );
+    expect(
+        &sandbox.with("CUDALINK_ROOT_aarch64_unknown_linux_gnu", sandbox.path("venv")),
+        sandbox.path("root"),
+    );
 }
 
 #[test]
@@ -176,7 +219,10 @@ fn a_python_shim_is_asked_only_if_the_search_gets_that_far() {
     let sandbox = Sandbox::new();
     let python = sandbox.script("versions/3.11/bin/python3", "");
     let site = sandbox.site(&format!("versions/3.11/{SITE}"), &[CUDART_12]);
-    sandbox.script("shims/python3", &format!("echo >> '{}'; echo '{}'", text(&sandbox.path("asked")), text(&python)));
+    sandbox.script(
+        "shims/python3",
+        &format!("echo >> '{}'; echo '{}'", text(&sandbox.path("asked")), text(&python)),
+    );
     let project = sandbox.with_on_path(&sandbox.path("shims")).project(LINK_CUDART, "cudart");
     project.with("VIRTUAL_ENV", sandbox.venv("venv", &[CUDART_13])).run_bare().says("cudart 13000");
     assert!(!sandbox.path("asked").exists());
@@ -187,7 +233,8 @@ fn a_python_shim_is_asked_only_if_the_search_gets_that_far() {
 #[test]
 fn wheels_of_several_majors_in_one_place_stay_apart() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_11, CUDART_12, CUDART_13, NVRTC_12]);
-    let libraries = |sandbox: &Sandbox, names: &[&str]| sandbox.cudalink(&[&["doctor"], names].concat()).ok();
+    let libraries =
+        |sandbox: &Sandbox, names: &[&str]| sandbox.cudalink(&[&["doctor"], names].concat()).ok();
     libraries(&sandbox, &["cudart"]).says("chooses CUDA 13.0");
     libraries(&sandbox, &["cudart", "nvrtc"]).says("chooses CUDA 12.9").says("libcudart.so.12");
     libraries(&sandbox.with("CUDALINK_CUDA_VERSION", "11"), &["cudart"]).says("libcudart.so.11.0");
@@ -197,10 +244,16 @@ fn wheels_of_several_majors_in_one_place_stay_apart() {
 fn a_release_newer_than_any_known_is_accepted() {
     let sandbox = Sandbox::new();
     let cc = sandbox.cc();
-    cc.library("site/nvidia/cu15/lib/libcudart.so.15", "int cudaRuntimeGetVersion(int *v) { *v = 15020; return 0; }", &[]);
+    cc.library(
+        "site/nvidia/cu15/lib/libcudart.so.15",
+        "int cudaRuntimeGetVersion(int *v) { *v = 15020; return 0; }",
+        &[],
+    );
     cc.library("site/nvidia/cu15/lib/libcufft.so.14", "", &[]);
     sandbox.write("site/nvidia_cuda_runtime-15.2.1.dist-info/RECORD", "");
-    let project = sandbox.with("CUDALINK_ROOT", sandbox.path("site")).project("link = [\"cudart\", \"cufft\"]\ncuda-version = \">=15.1\"", "cudart");
+    let project = sandbox
+        .with("CUDALINK_ROOT", sandbox.path("site"))
+        .project("link = [\"cudart\", \"cufft\"]\ncuda-version = \">=15.1\"", "cudart");
     project.run_bare().says("cudart 15020");
 }
 
@@ -209,6 +262,10 @@ fn the_builder_returns_data() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
     let project = sandbox.project("", "cudart");
     project.write("build.rs", fs::read(fixture("programs/builder.rs")).unwrap());
-    project.build().ok().says("12.9 12.9.79 wheel VIRTUAL_ENV").says("header true, library true, nvcc false, cudnn absent true");
+    project
+        .build()
+        .ok()
+        .says("12.9 12.9.79 wheel VIRTUAL_ENV")
+        .says("header true, library true, nvcc false, cudnn absent true");
     project.run_bare().says("cudart 12090");
 }

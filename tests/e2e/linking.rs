@@ -15,23 +15,40 @@ fn nvrtc_finds_its_builtins() {
 #[test]
 fn every_kind_of_target_links_with_both_linkers() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_13]);
-    let project = sandbox.project("link = [\"cudart\"]\n[lib]\ncrate-type = [\"cdylib\", \"rlib\"]", "cudart");
+    let project = sandbox
+        .project("link = [\"cudart\"]\n[lib]\ncrate-type = [\"cdylib\", \"rlib\"]", "cudart");
     let program = project.read("src/main.rs");
     for file in ["examples/demo.rs", "tests/outside.rs"] {
         project.write(file, &program);
     }
-    project.write("src/lib.rs", program.replace("fn main()", "#[unsafe(no_mangle)]\npub extern \"C\" fn report()").replace("main();", "report();"));
+    project.write(
+        "src/lib.rs",
+        program
+            .replace("fn main()", "#[unsafe(no_mangle)]\npub extern \"C\" fn report()")
+            .replace("main();", "report();"),
+    );
     let check = |file: &Path| {
         let is_library = file.extension().is_some_and(|extension| extension == "so");
-        let host = || sandbox.cc().program("host", "void report(void); int main(void) { report(); }", &[text(file)]);
+        let host = || {
+            sandbox.cc().program(
+                "host",
+                "void report(void); int main(void) { report(); }",
+                &[text(file)],
+            )
+        };
         run_bare(&if is_library { host() } else { file.to_owned() }).ok();
         dynamic_section(file).says("libcudart.so.13").says("(RPATH)").never_says("RUNPATH");
     };
     let built = project.artifacts(&["build", "--all-targets"]);
     assert_eq!(built.len(), 6, "{built:?}");
     built.iter().for_each(|file| check(file));
-    assert_eq!(project.audit(&["--all-targets"]).is_clean().0["artifacts"].as_array().unwrap().len(), 6);
-    for target in [&["--lib"][..], &["--bin", &project.name], &["--example", "demo"], &["--test", "outside"]] {
+    assert_eq!(
+        project.audit(&["--all-targets"]).is_clean().0["artifacts"].as_array().unwrap().len(),
+        6
+    );
+    for target in
+        [&["--lib"][..], &["--bin", &project.name], &["--example", "demo"], &["--test", "outside"]]
+    {
         check(&project.linked_by_gnu_ld(target));
     }
 }
@@ -39,21 +56,46 @@ fn every_kind_of_target_links_with_both_linkers() {
 #[test]
 fn the_runtime_links_statically() {
     for (wheel, printed) in [(CUDART_12, "cudart 12090"), (CUDART_13_3, "cudart 13030")] {
-        let project = Sandbox::new().with_venv(&[wheel]).project(r#"link = [{ name = "cudart", static = true }]"#, "cudart");
+        let project = Sandbox::new()
+            .with_venv(&[wheel])
+            .project(r#"link = [{ name = "cudart", static = true }]"#, "cudart");
         for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
             run_bare(&binary).says(printed);
             dynamic_section(&binary).never_says("libcudart").never_says("RPATH");
         }
     }
-    Sandbox::new().with_venv(&[CUDART_11]).project(r#"link = [{ name = "cudart", static = true }]"#, "cudart").build().refuses("lacks libcudart_static.a");
+    Sandbox::new()
+        .with_venv(&[CUDART_11])
+        .project(r#"link = [{ name = "cudart", static = true }]"#, "cudart")
+        .build()
+        .refuses("lacks libcudart_static.a");
 }
 
 #[test]
 #[ignore = "needs micromamba"]
 fn a_static_library_brings_its_chain() {
-    let project = Sandbox::new().with("CONDA_PREFIX", conda_12()).project(r#"link = [{ name = "nvrtc", static = true }]"#, "nvrtc");
+    let project = Sandbox::new()
+        .with("CONDA_PREFIX", conda_12())
+        .project(r#"link = [{ name = "nvrtc", static = true }]"#, "nvrtc");
     project.run_bare().says("nvrtc status 0");
     dynamic_section(&project.binary()).never_says("libnvrtc");
+    project.audit(&[]).is_clean();
+
+    // Linked by hand, and so by rust-lld.
+    let archives = ["nvrtc", "nvrtc-builtins", "nvptxcompiler"]
+        .map(|name| conda_12().join(CONDA_LIB).join(format!("lib{name}_static.a")));
+    let arguments = archives.iter().map(|archive| text(archive)).chain(["-lstdc++", "-lm", "-lc"]);
+    project.write(
+        "build.rs",
+        format!(
+            "fn main() {{ {} }}",
+            arguments
+                .map(|argument| format!("println!(\"cargo::rustc-link-arg={argument}\");"))
+                .collect::<String>()
+        ),
+    );
+    project.run_bare().says("nvrtc status 6");
+    project.audit(&[]).is(&["warning[skipped-constructors]"]);
 }
 
 #[test]
@@ -86,10 +128,12 @@ fn load_makes_a_library_findable_and_records_it_in_the_file() {
 #[test]
 fn a_cdylib_depends_directly_on_what_its_loads_cannot_reach() {
     let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
-    let project = sandbox.project("load = [\"nvrtc\"]\n[lib]\ncrate-type = [\"cdylib\"]", "open_nvrtc");
+    let project =
+        sandbox.project("load = [\"nvrtc\"]\n[lib]\ncrate-type = [\"cdylib\"]", "open_nvrtc");
     fs::rename(project.path("src/main.rs"), project.path("src/lib.rs")).unwrap();
     let library = project.binary();
-    run_bare(&sandbox.cc().program("host", OPEN_AND_COMPILE, &[&format!("-DLIBRARY={library:?}")])).ok();
+    run_bare(&sandbox.cc().program("host", OPEN_AND_COMPILE, &[&format!("-DLIBRARY={library:?}")]))
+        .ok();
     project.audit(&[]).is_clean();
 
     project.set_table("load = [\"nvrtc\"]\noptional = true\n[lib]\ncrate-type = [\"cdylib\"]");
@@ -129,8 +173,12 @@ fn the_driver_links_from_condas_stub() {
 #[ignore = "needs micromamba"]
 fn the_headers_give_every_function_of_nvidias_stub() {
     use cudalink_build::internal::{catalog, discover::DriverSource, link::driver_functions};
-    let functions = |source| driver_functions::of(catalog::by_name("cuda").unwrap(), &source).unwrap();
-    for (conda, headers) in [(conda_13(), wheel(CUDART_13).join("nvidia/cu13")), (conda_12(), wheel(CUDART_12).join("nvidia/cuda_runtime"))] {
+    let functions =
+        |source| driver_functions::of(catalog::by_name("cuda").unwrap(), &source).unwrap();
+    for (conda, headers) in [
+        (conda_13(), wheel(CUDART_13).join("nvidia/cu13")),
+        (conda_12(), wheel(CUDART_12).join("nvidia/cuda_runtime")),
+    ] {
         let real = functions(DriverSource::Stub(conda.join(CONDA_LIB).join("stubs/libcuda.so")));
         let made = functions(DriverSource::Headers(headers.join("include")));
         assert!(real.len() > 600);
@@ -142,13 +190,28 @@ fn the_headers_give_every_function_of_nvidias_stub() {
 fn a_dependencys_plain_link_flags_work_and_a_lazy_driver_starts_without_one() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
     let sys = Project::bare(&sandbox, "sys", "[lib]\nname = \"sys\"");
-    sys.write("src/lib.rs", format!("#[link(name = \"cuda\")]\n#[link(name = \"cudart\")]\n{}", fs::read_to_string(fixture("programs/driver.rs")).unwrap().replace("fn main", "pub fn main")));
-    let table = format!("link = [\"cudart\"]\ndriver = \"lazy\"\n[dependencies]\n{} = {{ path = \"../sys\" }}", sys.name);
+    sys.write(
+        "src/lib.rs",
+        format!(
+            "#[link(name = \"cuda\")]\n#[link(name = \"cudart\")]\n{}",
+            fs::read_to_string(fixture("programs/driver.rs"))
+                .unwrap()
+                .replace("fn main", "pub fn main")
+        ),
+    );
+    let table = format!(
+        "link = [\"cudart\"]\ndriver = \"lazy\"\n[dependencies]\n{} = {{ path = \"../sys\" }}",
+        sys.name
+    );
     let project = sandbox.project(&table, "empty");
     project.write("src/main.rs", "fn main() { sys::main() }\n#[test] fn cpu() { main() }");
     for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
         dynamic_section(&binary).never_says("libcuda.so");
-        run_bare(&binary).ok().says(if has_driver() { "driver status 0" } else { "driver status 100" });
+        run_bare(&binary).ok().says(if has_driver() {
+            "driver status 0"
+        } else {
+            "driver status 100"
+        });
     }
     project.cargo(&["test"]).ok().says("1 passed");
     project.audit(&[]).passes();
@@ -158,7 +221,10 @@ fn a_dependencys_plain_link_flags_work_and_a_lazy_driver_starts_without_one() {
 #[ignore = "needs micromamba"]
 fn a_lazy_driver_reaches_the_real_one() {
     let project = Sandbox::new().with_venv(&[CUDART_13]).project("driver = \"lazy\"", "driver");
-    let run = std::process::Command::new(project.binary()).env_clear().env("LD_LIBRARY_PATH", real_driver()).run();
+    let run = std::process::Command::new(project.binary())
+        .env_clear()
+        .env("LD_LIBRARY_PATH", real_driver())
+        .run();
     // 3 is the real driver's "not initialized".
     run.ok().says("driver status 0, version 13020").says("3 3");
 }
@@ -167,12 +233,21 @@ fn a_lazy_driver_reaches_the_real_one() {
 fn optional_builds_on_unless_required() {
     let sandbox = Sandbox::new();
     let project = sandbox.project("link = [\"cudart\"]\noptional = true", "optional");
-    project.build().ok().says("building without CUDA").says("cargo cudalink install cudart").never_says("unexpected `cfg`");
+    project
+        .build()
+        .ok()
+        .says("building without CUDA")
+        .says("cargo cudalink install cudart")
+        .never_says("unexpected `cfg`");
     project.run_bare().says("no CUDA");
     project.audit(&[]).is_clean();
     project.with("CUDALINK_REQUIRE", "1").build().refuses("CUDALINK_REQUIRE is set");
     project.with("CUDALINK_ROOT", sandbox.path("nowhere")).build().refuses("does not exist");
-    project.with("CUDALINK_REQUIRE", "1").with("CUDALINK_ROOT", wheel(CUDART_12)).run_bare().says("cudart 12090");
+    project
+        .with("CUDALINK_REQUIRE", "1")
+        .with("CUDALINK_ROOT", wheel(CUDART_12))
+        .run_bare()
+        .says("cudart 12090");
 }
 
 #[test]
@@ -210,7 +285,10 @@ fn a_dependent_follows_the_choice_of_a_sys_crate() {
     project.run_bare().ok().says("CUDA runtime 12");
     project.audit(&[]).is_clean().loads("libcudart", &own);
 
-    project.write("Cargo.toml", project.read("Cargo.toml") + "[package.metadata.cudalink]\nload = [\"nvrtc\"]\n");
+    project.write(
+        "Cargo.toml",
+        project.read("Cargo.toml") + "[package.metadata.cudalink]\nload = [\"nvrtc\"]\n",
+    );
     project.build().refuses("(chosen by runtime), CUDA 12.9: lacks nvrtc");
 }
 
@@ -220,7 +298,9 @@ fn a_pinned_library_needs_no_build_script_above_it() {
     let project = Project::example(&sandbox, "pinned/app");
     run_bare(&project.linked_by_gnu_ld(&[])).ok().says("compiled");
     project.audit(&[]).is_clean();
-    project.cargo(&["install", "--debug", "--path", ".", "--root", text(&sandbox.path("installed"))]).ok();
+    project
+        .cargo(&["install", "--debug", "--path", ".", "--root", text(&sandbox.path("installed"))])
+        .ok();
     project.cargo(&["clean", "-p", "compiler-sys", "-p", "compiler", "-p", "pinned"]).ok();
     let installed = sandbox.path("installed/bin/pinned");
     run_bare(&installed).ok().says("compiled");

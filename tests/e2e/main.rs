@@ -16,6 +16,8 @@ mod fix;
 mod formats;
 mod init;
 mod install;
+mod kernel_cache;
+mod kernels;
 mod layouts;
 mod linking;
 mod loader_cases;

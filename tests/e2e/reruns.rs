@@ -60,17 +60,27 @@ fn the_table_and_the_environment_choose_again() {
     project.run_bare().says("cudart 12040");
 
     // Upgraded in place, with the old time stamps that uv's hard links keep.
-    fs::remove_dir_all(sandbox.path(&format!("venv/{SITE}/nvidia_cuda_runtime_cu12-12.4.127.dist-info"))).unwrap();
+    fs::remove_dir_all(
+        sandbox.path(&format!("venv/{SITE}/nvidia_cuda_runtime_cu12-12.4.127.dist-info")),
+    )
+    .unwrap();
     sandbox.venv("venv", &[CUDART_12]);
     assert!(project.rebuilds());
-    project.with("VIRTUAL_ENV", sandbox.venv("other", &[CUDART_12_4])).run_bare().says("cudart 12040");
+    project
+        .with("VIRTUAL_ENV", sandbox.venv("other", &[CUDART_12_4]))
+        .run_bare()
+        .says("cudart 12040");
 }
 
 #[test]
 fn a_toolkit_link_that_is_pointed_elsewhere_chooses_again() {
     let sandbox = Sandbox::new();
-    for (release, wheel, file) in [("12.4", CUDART_12_4, "libcudart.so.12.4.127"), ("12.9", CUDART_12, "libcudart.so.12.9.79")] {
-        let lib = sandbox.toolkit(&format!("system/usr/local/cuda-{release}"), &[wheel]).join("lib64");
+    for (release, wheel, file) in [
+        ("12.4", CUDART_12_4, "libcudart.so.12.4.127"),
+        ("12.9", CUDART_12, "libcudart.so.12.9.79"),
+    ] {
+        let lib =
+            sandbox.toolkit(&format!("system/usr/local/cuda-{release}"), &[wheel]).join("lib64");
         fs::rename(lib.join("libcudart.so.12"), lib.join(file)).unwrap();
         symlink(file, &lib.join("libcudart.so.12"));
     }
@@ -88,10 +98,23 @@ fn a_conda_transaction_chooses_again() {
     let sandbox = Sandbox::new();
     let conda = |action, package| {
         let mut micromamba = sandbox.with_callers_path().command("micromamba");
-        micromamba.args([action, "--yes", "-c", "conda-forge", "-p", text(&sandbox.path("conda")), package, "cuda-cudart"]).run().ok();
+        micromamba
+            .args([
+                action,
+                "--yes",
+                "-c",
+                "conda-forge",
+                "-p",
+                text(&sandbox.path("conda")),
+                package,
+                "cuda-cudart",
+            ])
+            .run()
+            .ok();
     };
     conda("create", "cuda-version=12.9");
-    let project = sandbox.with("CONDA_PREFIX", sandbox.path("conda")).project(LINK_CUDART, "cudart");
+    let project =
+        sandbox.with("CONDA_PREFIX", sandbox.path("conda")).project(LINK_CUDART, "cudart");
     project.run_bare().says("cudart 12090");
     assert!(!project.rebuilds());
     conda("install", "cuda-version=13.0");

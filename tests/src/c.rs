@@ -40,7 +40,9 @@ impl Compiler<'_> {
     #[track_caller]
     pub fn program(&self, output: &str, source: &str, arguments: &[&str]) -> PathBuf {
         let extension = if self.program.ends_with("++") { "cpp" } else { "c" };
-        let source = self.sandbox.write(&format!("sources/{}.{extension}", output.replace('/', "-")), source);
+        let source = self
+            .sandbox
+            .write(&format!("sources/{}.{extension}", output.replace('/', "-")), source);
         let output = self.sandbox.path(output);
         std::fs::create_dir_all(output.parent().unwrap()).unwrap();
         let _ = std::fs::remove_file(&output);
@@ -63,6 +65,10 @@ impl Compiler<'_> {
     #[track_caller]
     pub fn caller(&self, output: &str, macros: &str, arguments: &[&str]) -> PathBuf {
         let defines: String = macros.split(' ').map(|name| format!("#define {name}\n")).collect();
-        self.program(output, &(defines + &std::fs::read_to_string(fixture("calls.c")).unwrap()), arguments)
+        self.program(
+            output,
+            &(defines + &std::fs::read_to_string(fixture("calls.c")).unwrap()),
+            arguments,
+        )
     }
 }

@@ -27,9 +27,18 @@ pub fn cache() -> PathBuf {
 /// Builds the command with these cargo arguments, and returns its path.
 pub fn build_cli(arguments: &[&str]) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    let run = cargo.args(["build", "--message-format=json", "--bin", "cargo-cudalink"]).args(arguments).current_dir(checkout()).run().ok();
-    let messages = run.stdout.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    messages.filter_map(|message| Some(message["executable"].as_str()?.into())).next_back().expect("cargo names the executable")
+    let run = cargo
+        .args(["build", "--message-format=json", "--bin", "cargo-cudalink"])
+        .args(arguments)
+        .current_dir(checkout())
+        .run()
+        .ok();
+    let messages =
+        run.stdout.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    messages
+        .filter_map(|message| Some(message["executable"].as_str()?.into()))
+        .next_back()
+        .expect("cargo names the executable")
 }
 
 pub fn cli() -> &'static Path {

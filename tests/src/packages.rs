@@ -18,14 +18,20 @@ pub const CUBLAS_12: &str = "nvidia-cublas-cu12==12.9.3.13";
 pub const CUDNN_9_29: &str = "nvidia-cudnn-cu12==9.29.0.40";
 pub const CUDNN_9_1: &str = "nvidia-cudnn-cu12==9.1.0.70";
 pub const CUDNN_8: &str = "nvidia-cudnn-cu12==8.9.7.29";
-pub const NVCC_13: [&str; 5] =
-    [CUDART_13, "nvidia-cuda-nvcc==13.0.88", "nvidia-cuda-crt==13.0.88", "nvidia-nvvm==13.0.88", "nvidia-cuda-cccl==13.0.85"];
+pub const NVCC_13: [&str; 5] = [
+    CUDART_13,
+    "nvidia-cuda-nvcc==13.0.88",
+    "nvidia-cuda-crt==13.0.88",
+    "nvidia-nvvm==13.0.88",
+    "nvidia-cuda-cccl==13.0.85",
+];
 
 /// Has `fill` make a directory, unless an earlier run has.
 pub fn cached(name: &str, key: impl Hash, fill: impl FnOnce(&Path)) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     key.hash(&mut hasher);
-    let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-.".contains(*c)).collect();
+    let name: String =
+        name.chars().filter(|c| c.is_ascii_alphanumeric() || "-.".contains(*c)).collect();
     let dir = cache().join("packages").join(format!("{name}-{:08x}", hasher.finish() as u32));
     let beside = |suffix: &str| PathBuf::from(format!("{}.{suffix}", text(&dir)));
     fs::create_dir_all(cache().join("packages")).unwrap();
@@ -43,14 +49,25 @@ pub fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
 }
 
-fn pip_install(dir: &Path, requirements: &[&str], flags: &[&str], uv_flags: &[&str], pip_flags: &[&str]) {
+fn pip_install(
+    dir: &Path,
+    requirements: &[&str],
+    flags: &[&str],
+    uv_flags: &[&str],
+    pip_flags: &[&str],
+) {
     let has_uv = is_installed("uv");
     let mut command = Command::new(if has_uv { "uv" } else { "python3" });
     match has_uv {
         true => command.args(["pip", "install"]).args(uv_flags),
         false => command.args(["-m", "pip", "install", "--no-compile"]).args(pip_flags),
     };
-    command.args(["--only-binary", ":all:", "--target", text(dir)]).args(flags).args(requirements).run().ok();
+    command
+        .args(["--only-binary", ":all:", "--target", text(dir)])
+        .args(flags)
+        .args(requirements)
+        .run()
+        .ok();
 }
 
 /// A site-packages directory with one wheel, without its dependencies.
@@ -62,9 +79,14 @@ pub fn wheel(requirement: &str) -> PathBuf {
 pub fn foreign_wheel(platform: &str, requirement: &str) -> PathBuf {
     let (uv, pip): (_, &[&str]) = match platform {
         "windows" => ("x86_64-pc-windows-msvc", &["--platform=win_amd64"]),
-        _ => ("aarch64-manylinux_2_28", &["--platform=manylinux2014_aarch64", "--platform=manylinux_2_27_aarch64"]),
+        _ => (
+            "aarch64-manylinux_2_28",
+            &["--platform=manylinux2014_aarch64", "--platform=manylinux_2_27_aarch64"],
+        ),
     };
-    cached(requirement, platform, |dir| pip_install(dir, &[requirement], &["--no-deps"], &["--python-platform", uv], pip))
+    cached(requirement, platform, |dir| {
+        pip_install(dir, &[requirement], &["--no-deps"], &["--python-platform", uv], pip)
+    })
 }
 
 pub fn wheel_with_dependencies(requirement: &str) -> PathBuf {
@@ -78,7 +100,11 @@ pub fn torch() -> PathBuf {
 /// A conda environment from conda-forge.
 pub fn conda(packages: &[&str]) -> PathBuf {
     cached(&format!("conda-{}", packages[0]), packages, |dir| {
-        Command::new("micromamba").args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", text(dir)]).args(packages).run().ok();
+        Command::new("micromamba")
+            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", text(dir)])
+            .args(packages)
+            .run()
+            .ok();
     })
 }
 
@@ -87,7 +113,15 @@ pub fn conda_13() -> PathBuf {
 }
 
 pub fn conda_12() -> PathBuf {
-    conda(&["cuda-version=12.9", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvrtc-dev", "cuda-nvrtc-static", "cuda-nvcc-tools", "cuda-nvcc-dev_linux-64"])
+    conda(&[
+        "cuda-version=12.9",
+        "cuda-cudart-dev",
+        "cuda-driver-dev",
+        "cuda-nvrtc-dev",
+        "cuda-nvrtc-static",
+        "cuda-nvcc-tools",
+        "cuda-nvcc-dev_linux-64",
+    ])
 }
 
 /// A directory with the real user-mode driver, which answers version queries without a GPU.

@@ -1,6 +1,8 @@
 //! A user's crate in a sandbox.
 
-use crate::{Audit, Run, Runner, Sandbox, checkout, cli, copy_tree, fixture, run_bare, text, write};
+use crate::{
+    Audit, Run, Runner, Sandbox, checkout, cli, copy_tree, fixture, run_bare, text, write,
+};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,7 +27,11 @@ impl Project {
 
     /// Only a manifest, with these lines after the package's name.
     pub fn bare(sandbox: &Sandbox, dir: &str, rest: &str) -> Self {
-        let project = Self { sandbox: sandbox.clone(), dir: sandbox.path(dir), name: format!("{dir}-{}", sandbox.name) };
+        let project = Self {
+            sandbox: sandbox.clone(),
+            dir: sandbox.path(dir),
+            name: format!("{dir}-{}", sandbox.name),
+        };
         project.set_manifest(rest);
         // The checkout's versions are at hand, and are compiled only once.
         project.write("Cargo.lock", fs::read(checkout().join("examples/Cargo.lock")).unwrap());
@@ -35,26 +41,47 @@ impl Project {
     /// A copy of the examples, in one of their directories.
     pub fn example(sandbox: &Sandbox, dir: &str) -> Self {
         copy_tree(&checkout().join("examples"), &sandbox.path("examples"));
-        let project = Self { sandbox: sandbox.clone(), dir: sandbox.path("examples").join(dir), name: String::new() };
+        let project = Self {
+            sandbox: sandbox.clone(),
+            dir: sandbox.path("examples").join(dir),
+            name: String::new(),
+        };
         for manifest in [sandbox.path("examples/Cargo.toml"), project.dir.join("Cargo.toml")] {
             let relative = fs::read_to_string(&manifest).unwrap();
             let helper = format!("\"{}\"", text(&checkout().join("cudalink-build")));
-            write(&manifest, relative.replace("\"../../cudalink-build\"", &helper).replace("\"../cudalink-build\"", &helper));
+            write(
+                &manifest,
+                relative
+                    .replace("\"../../cudalink-build\"", &helper)
+                    .replace("\"../cudalink-build\"", &helper),
+            );
         }
         project
     }
 
     pub fn helper_dependency() -> String {
-        format!("[build-dependencies]\ncudalink-build = {{ path = \"{}\" }}\n", text(&checkout().join("cudalink-build")))
+        format!(
+            "[build-dependencies]\ncudalink-build = {{ path = \"{}\" }}\n",
+            text(&checkout().join("cudalink-build"))
+        )
     }
 
     pub fn set_manifest(&self, rest: &str) {
-        self.write("Cargo.toml", format!("[package]\nname = \"{}\"\nversion = \"0.0.0\"\nedition = \"2024\"\n{rest}\n", self.name));
+        self.write(
+            "Cargo.toml",
+            format!(
+                "[package]\nname = \"{}\"\nversion = \"0.0.0\"\nedition = \"2024\"\n{rest}\n",
+                self.name
+            ),
+        );
     }
 
     /// Further tables may follow the keys.
     pub fn set_table(&self, table: &str) {
-        self.set_manifest(&format!("{}\n[package.metadata.cudalink]\n{table}", Self::helper_dependency()));
+        self.set_manifest(&format!(
+            "{}\n[package.metadata.cudalink]\n{table}",
+            Self::helper_dependency()
+        ));
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -90,13 +117,29 @@ impl Project {
     /// Runs a cargo subcommand, and returns the programs and cdylibs that it built.
     #[track_caller]
     pub fn artifacts(&self, arguments: &[&str]) -> Vec<PathBuf> {
-        Self::built(self.cargo(&[arguments, &["--message-format=json-render-diagnostics"]].concat()).ok())
+        Self::built(
+            self.cargo(&[arguments, &["--message-format=json-render-diagnostics"]].concat()).ok(),
+        )
     }
 
     fn built(run: Run) -> Vec<PathBuf> {
-        let messages = run.stdout.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-        let is_cdylib = |message: &serde_json::Value| message["target"]["kind"].as_array().is_some_and(|kinds| kinds.contains(&"cdylib".into()));
-        let file = |message: serde_json::Value| Some(message["executable"].as_str().or(message["filenames"][0].as_str().filter(|_| is_cdylib(&message)))?.into());
+        let messages = run
+            .stdout
+            .lines()
+            .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+        let is_cdylib = |message: &serde_json::Value| {
+            message["target"]["kind"]
+                .as_array()
+                .is_some_and(|kinds| kinds.contains(&"cdylib".into()))
+        };
+        let file = |message: serde_json::Value| {
+            Some(
+                message["executable"]
+                    .as_str()
+                    .or(message["filenames"][0].as_str().filter(|_| is_cdylib(&message)))?
+                    .into(),
+            )
+        };
         messages.filter_map(file).collect()
     }
 
@@ -108,7 +151,12 @@ impl Project {
     /// One target, linked by GNU ld rather than rust-lld. The dependencies stay as they are built.
     #[track_caller]
     pub fn linked_by_gnu_ld(&self, target: &[&str]) -> PathBuf {
-        let arguments = [&["rustc", "--message-format=json-render-diagnostics"], target, &["--", "-Clink-arg=-fuse-ld=bfd"]].concat();
+        let arguments = [
+            &["rustc", "--message-format=json-render-diagnostics"],
+            target,
+            &["--", "-Clink-arg=-fuse-ld=bfd"],
+        ]
+        .concat();
         let file = Self::built(self.cargo(&arguments).ok()).pop().expect("an artifact");
         Command::new("readelf").args(["-p", ".comment"]).arg(&file).run().ok().never_says("LLD");
         file

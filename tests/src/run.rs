@@ -19,11 +19,23 @@ pub trait Runner {
 impl Runner for Command {
     fn run(&mut self) -> Run {
         // Another test's child may still hold a new program open for writing.
-        let busy = |outcome: &std::io::Result<_>| outcome.as_ref().is_err_and(|cause| cause.kind() == std::io::ErrorKind::ExecutableFileBusy);
-        let output = std::iter::repeat_with(|| self.output()).take(1000).find(|outcome| !busy(outcome)).expect("the file is released");
-        let output = output.unwrap_or_else(|cause| panic!("cannot run {:?}: {cause}", self.get_program()));
+        let busy = |outcome: &std::io::Result<_>| {
+            outcome
+                .as_ref()
+                .is_err_and(|cause| cause.kind() == std::io::ErrorKind::ExecutableFileBusy)
+        };
+        let output = std::iter::repeat_with(|| self.output())
+            .take(1000)
+            .find(|outcome| !busy(outcome))
+            .expect("the file is released");
+        let output =
+            output.unwrap_or_else(|cause| panic!("cannot run {:?}: {cause}", self.get_program()));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Run { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Run {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -56,13 +68,23 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, text: impl AsRef<str>) -> Self {
-        assert!(self.all().contains(text.as_ref()), "expected `{}` in:\n{}", text.as_ref(), self.all());
+        assert!(
+            self.all().contains(text.as_ref()),
+            "expected `{}` in:\n{}",
+            text.as_ref(),
+            self.all()
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: impl AsRef<str>) -> Self {
-        assert!(!self.all().contains(text.as_ref()), "did not expect `{}` in:\n{}", text.as_ref(), self.all());
+        assert!(
+            !self.all().contains(text.as_ref()),
+            "did not expect `{}` in:\n{}",
+            text.as_ref(),
+            self.all()
+        );
         self
     }
 
@@ -74,7 +96,8 @@ impl Run {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("not JSON ({cause}):\n{}", self.all()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|cause| panic!("not JSON ({cause}):\n{}", self.all()))
     }
 }
 
@@ -100,7 +123,8 @@ impl Audit {
 
     /// The errors and warnings, as `error[code]`.
     pub fn complaints(&self) -> Vec<String> {
-        let findings = self.each("findings").into_iter().filter(|finding| finding["level"] != "note");
+        let findings =
+            self.each("findings").into_iter().filter(|finding| finding["level"] != "note");
         findings.map(label).collect()
     }
 
@@ -126,26 +150,49 @@ impl Audit {
     #[track_caller]
     pub fn has(self, kind: &str, text: impl AsRef<str>) -> Self {
         let findings = self.each("findings");
-        let matches = |finding: &&Value| label(finding) == kind && finding.to_string().replace("\\\"", "\"").contains(text.as_ref());
-        assert!(findings.iter().any(matches), "expected {kind} with `{}` in {:#}", text.as_ref(), serde_json::json!(findings));
+        let matches = |finding: &&Value| {
+            label(finding) == kind
+                && finding.to_string().replace("\\\"", "\"").contains(text.as_ref())
+        };
+        assert!(
+            findings.iter().any(matches),
+            "expected {kind} with `{}` in {:#}",
+            text.as_ref(),
+            serde_json::json!(findings)
+        );
         self
     }
 
     pub fn loaded(&self) -> Vec<PathBuf> {
-        self.each("libraries").into_iter().filter_map(|library| Some(library["path"].as_str()?.into())).collect()
+        self.each("libraries")
+            .into_iter()
+            .filter_map(|library| Some(library["path"].as_str()?.into()))
+            .collect()
     }
 
     /// The library whose name starts like this loads from below `dir`.
     #[track_caller]
     pub fn loads(self, name: &str, dir: &Path) -> Self {
         let libraries = self.each("libraries");
-        let is_it = |library: &&&Value| library["name"].as_str().is_some_and(|own| own.rsplit('/').next().is_some_and(|file| file.starts_with(name)));
+        let is_it = |library: &&&Value| {
+            library["name"].as_str().is_some_and(|own| {
+                own.rsplit('/').next().is_some_and(|file| file.starts_with(name))
+            })
+        };
         let path = libraries.iter().find(is_it).and_then(|library| library["path"].as_str());
-        assert!(path.is_some_and(|path| Path::new(path).starts_with(dir)), "{name} should be in {}, and is {path:?}", dir.display());
+        assert!(
+            path.is_some_and(|path| Path::new(path).starts_with(dir)),
+            "{name} should be in {}, and is {path:?}",
+            dir.display()
+        );
         self
     }
 }
 
 fn label(finding: &Value) -> String {
-    format!("{}[{}]", finding["level"].as_str().unwrap_or_default(), finding["code"].as_str().unwrap_or_default())
+    format!(
+        "{}[{}]",
+        finding["level"].as_str().unwrap_or_default(),
+        finding["code"].as_str().unwrap_or_default()
+    )
 }

@@ -27,7 +27,11 @@ impl Sandbox {
     /// Named after the running test, and left behind for a look after a failure.
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
-        let name = std::thread::current().name().expect("a test's thread").replace("::", "-").replace('_', "-");
+        let name = std::thread::current()
+            .name()
+            .expect("a test's thread")
+            .replace("::", "-")
+            .replace('_', "-");
         let mut hasher = DefaultHasher::new();
         checkout().hash(&mut hasher);
         let dir = cache().join(format!("scratch-{:04x}", hasher.finish() as u16)).join(&name);
@@ -35,7 +39,12 @@ impl Sandbox {
         fs::create_dir_all(dir.join("system")).unwrap();
         // Stops the search for a project's environments, and cargo's for a workspace.
         fs::create_dir(dir.join(".git")).unwrap();
-        let tools = [cli().parent().unwrap(), Path::new(env!("CARGO")).parent().unwrap(), "/usr/bin".as_ref(), "/bin".as_ref()];
+        let tools = [
+            cli().parent().unwrap(),
+            Path::new(env!("CARGO")).parent().unwrap(),
+            "/usr/bin".as_ref(),
+            "/bin".as_ref(),
+        ];
         Self { dir: dir.clone(), name, variables: BTreeMap::new() }
             .with("PATH", env::join_paths(tools).unwrap())
             .with("CUDALINK_SYSROOT", dir.join("system"))
@@ -59,7 +68,10 @@ impl Sandbox {
 
     /// With the caller's programs too, such as uv and pip.
     pub fn with_callers_path(&self) -> Self {
-        self.with("PATH", format!("{}:{}", text(cli().parent().unwrap()), env::var("PATH").unwrap()))
+        self.with(
+            "PATH",
+            format!("{}:{}", text(cli().parent().unwrap()), env::var("PATH").unwrap()),
+        )
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -79,10 +91,16 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let inherited = env::vars_os().map(|(name, _)| name).filter(|name| SHUT_OUT.iter().any(|start| name.to_string_lossy().starts_with(start)));
+        let inherited = env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| SHUT_OUT.iter().any(|start| name.to_string_lossy().starts_with(start)));
         inherited.for_each(|name| _ = command.env_remove(name));
         for (name, value) in &self.variables {
-            if value.is_empty() { command.env_remove(name) } else { command.env(name, value) };
+            if value.is_empty() {
+                command.env_remove(name)
+            } else {
+                command.env(name, value)
+            };
         }
         command.current_dir(&self.dir);
         command
@@ -94,7 +112,13 @@ impl Sandbox {
 
     #[track_caller]
     pub fn audit(&self, path: &Path, flags: &[&str]) -> Audit {
-        Audit::of(self.command(cli()).args(["audit", "--message-format=json"]).arg(path).args(flags).run())
+        Audit::of(
+            self.command(cli())
+                .args(["audit", "--message-format=json"])
+                .arg(path)
+                .args(flags)
+                .run(),
+        )
     }
 
     /// A site-packages directory with real wheels, as hard links.
@@ -106,7 +130,10 @@ impl Sandbox {
 
     pub fn venv(&self, name: &str, wheels: &[&str]) -> PathBuf {
         self.site(&format!("{name}/lib/python3.11/site-packages"), wheels);
-        self.write(&format!("{name}/pyvenv.cfg"), "home = /usr/bin\ninclude-system-site-packages = false\n");
+        self.write(
+            &format!("{name}/pyvenv.cfg"),
+            "home = /usr/bin\ninclude-system-site-packages = false\n",
+        );
         self.path(name)
     }
 
@@ -117,9 +144,15 @@ impl Sandbox {
 
     /// The real files of some wheels, in any `lib` and `include` directories, without package metadata.
     pub fn unpack(&self, wheels: &[&str], lib: &str, include: Option<&str>) -> PathBuf {
-        for component in wheels.iter().flat_map(|wheel| packages::wheel(wheel).join("nvidia").read_dir().unwrap()).map(|entry| entry.unwrap().path()) {
+        for component in wheels
+            .iter()
+            .flat_map(|wheel| packages::wheel(wheel).join("nvidia").read_dir().unwrap())
+            .map(|entry| entry.unwrap().path())
+        {
             for (from, to) in [("lib", Some(lib)), ("include", include)] {
-                to.filter(|_| component.join(from).is_dir()).into_iter().for_each(|to| link_tree(&component.join(from), &self.path(to)));
+                to.filter(|_| component.join(from).is_dir())
+                    .into_iter()
+                    .for_each(|to| link_tree(&component.join(from), &self.path(to)));
             }
         }
         self.path(lib)
@@ -127,7 +160,11 @@ impl Sandbox {
 
     /// Laid out as NVIDIA's installer does.
     pub fn toolkit(&self, name: &str, wheels: &[&str]) -> PathBuf {
-        self.unpack(wheels, &format!("{name}/targets/x86_64-linux/lib"), Some(&format!("{name}/targets/x86_64-linux/include")));
+        self.unpack(
+            wheels,
+            &format!("{name}/targets/x86_64-linux/lib"),
+            Some(&format!("{name}/targets/x86_64-linux/include")),
+        );
         symlink("targets/x86_64-linux/lib", &self.path(name).join("lib64"));
         symlink("targets/x86_64-linux/include", &self.path(name).join("include"));
         self.path(name)
@@ -157,7 +194,11 @@ fn mirror(from: &Path, to: &Path, place_file: &dyn Fn(&Path, &Path)) {
         symlink(target, to);
     } else if from.is_dir() {
         fs::create_dir_all(to).unwrap();
-        let names = from.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).filter(|name| name != "target");
+        let names = from
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name())
+            .filter(|name| name != "target");
         names.for_each(|name| mirror(&from.join(&name), &to.join(name), place_file));
     } else {
         fs::create_dir_all(to.parent().unwrap()).unwrap();
@@ -168,7 +209,9 @@ fn mirror(from: &Path, to: &Path, place_file: &dyn Fn(&Path, &Path)) {
 
 /// Merges a file or a tree into `to`, as hard links.
 pub fn link_tree(from: &Path, to: &Path) {
-    mirror(from, to, &|from, to| fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).unwrap());
+    mirror(from, to, &|from, to| {
+        fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).unwrap()
+    });
 }
 
 pub fn copy_tree(from: &Path, to: &Path) {

@@ -131,6 +131,11 @@ rules! {
     "`auditwheel repair` copies a library under a new name and edits it. NVIDIA's licence allows only unmodified files, code that opens the library by name no longer finds it, and a second copy loads beside the first."
     "Set `rpath = \"wheel\"`, and `auditwheel = \"warn\"` under `[tool.maturin]`, and require NVIDIA's wheel."
 
+    SkippedConstructors "skipped-constructors" "warning"
+    "Static constructors are linked in but never run."
+    "Some of NVIDIA's static archives list their constructors in `.ctors`. GNU ld moves those to where the loader runs them, and lld, Rust's default linker, does not. Static NVRTC then fails every compile."
+    "Call `cudalink_build::setup()` in the final crate, which chooses GNU ld for such archives, or link with `-fuse-ld=bfd`."
+
     UnsupportedLibc "unsupported-libc" "error"
     "CUDA is used from musl or from a static executable."
     "NVIDIA's libraries, the driver among them, need glibc's dynamic loader."

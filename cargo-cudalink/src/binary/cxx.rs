@@ -94,12 +94,7 @@ pub fn census<'a>(object: &'a Object, namespaces: &[String]) -> Census<'a> {
         }
         Some(())
     };
-    let sections = elf.sections();
-    let full = sections
-        .iter()
-        .find(|s| s.name == b".symtab")
-        .and_then(|table| Some((table.data, sections.get(table.link)?.data)));
-    match full {
+    match elf.full_symbol_table() {
         Some((table, strings)) => {
             let names = table
                 .chunks_exact(elf.symbol_size() as usize)

@@ -50,8 +50,13 @@ pub fn section(mut data: &[u8]) -> Option<Vec<Container>> {
 }
 
 impl Code {
+    pub fn gpu(self) -> Gpu {
+        let (Self::Cubin(gpu) | Self::Ptx(gpu, _)) = self;
+        gpu
+    }
+
     pub fn runs_on(self, device: Gpu) -> bool {
-        let (Self::Cubin(built) | Self::Ptx(built, _)) = self;
+        let built = self.gpu();
         let is_in_family = built.major() == device.major() && built.number <= device.number;
         match (self, built.variant) {
             (_, Variant::Exact) => built.number == device.number,

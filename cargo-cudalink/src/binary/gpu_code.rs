@@ -9,11 +9,28 @@ use memchr::memmem;
 
 /// The containers that nvcc linked in, or `None` if they are damaged.
 pub fn linked(object: &Object) -> Option<Vec<Container>> {
-    let section = match &object.binary {
-        Binary::Elf(elf) => elf.section(b".nv_fatbin"),
-        Binary::Pe(pe) => pe.section(b".nv_fatbin"),
+    let section = |name: &[u8]| match &object.binary {
+        Binary::Elf(elf) => fatbin::section(elf.section(name).unwrap_or_default()),
+        Binary::Pe(pe) => fatbin::section(pe.section(name).unwrap_or_default()),
     };
-    fatbin::section(section.unwrap_or_default())
+    let mut containers = section(b".nv_fatbin")?;
+    // Device linking leaves only cubins. For a later GPU the driver links the parts' PTX anew.
+    let parts = section(b"__nv_relfatbin").unwrap_or_default();
+    let is_ptx = |code: &&Code| matches!(code, Code::Ptx(..));
+    let serves_all = |code: &&Code| matches!(code, Code::Ptx(gpu, _) if parts.iter().all(|part| part.iter().filter(is_ptx).any(|own| own.runs_on(*gpu))));
+    let shared: Container = parts
+        .iter()
+        .flatten()
+        .filter(serves_all)
+        .min_by_key(|code| code.gpu())
+        .into_iter()
+        .copied()
+        .collect();
+    containers
+        .iter_mut()
+        .filter(|container| !container.is_empty() && !container.iter().any(|code| is_ptx(&code)))
+        .for_each(|container| container.extend(&shared));
+    Some(containers)
 }
 
 /// Fatbins, cubins and PTX text among the constants.

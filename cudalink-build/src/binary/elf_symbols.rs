@@ -22,6 +22,10 @@ impl Symbol {
         self.section == 0
     }
 
+    pub fn is_global(&self) -> bool {
+        self.info >> 4 == 1
+    }
+
     pub fn is_weak(&self) -> bool {
         self.info >> 4 == 2
     }
@@ -97,6 +101,13 @@ impl Elf {
         };
         let from_hash = || self.number(self.table(tag::HASH)? + 4, 4);
         from_hash().or_else(from_gnu_hash).unwrap_or(0)
+    }
+
+    /// The entries and the strings of `.symtab`, which `strip` removes.
+    pub fn full_symbol_table(&self) -> Option<(&[u8], &[u8])> {
+        let sections = self.sections();
+        let table = sections.iter().find(|section| section.name == b".symtab")?;
+        Some((table.data, sections.get(table.link)?.data))
     }
 
     /// Each exported symbol with its index and name.

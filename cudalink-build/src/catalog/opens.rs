@@ -8,6 +8,8 @@ pub enum Need {
     Always,
     /// Some editions leave it out, or only some calls use it.
     Optional,
+    /// Whole editions do without it, as conda's cuDNN does, so its absence is not worth a word.
+    Extra,
     /// Needed by programs that call one of the opener's functions with such a word in its name.
     ByCalls(&'static [&'static str]),
 }
@@ -43,7 +45,7 @@ const OPS_CALLS: &[&str] = &[
     "Tensor", "Filter", "Activation", "Pooling", "Softmax", "Dropout", "LRN", "Normalization", "SpatialTf",
 ];
 
-use Need::{Always, ByCalls, Optional};
+use Need::{Always, ByCalls, Extra, Optional};
 
 #[rustfmt::skip]
 static OPENS: &[Opens] = &[
@@ -59,7 +61,7 @@ static OPENS: &[Opens] = &[
     edge("cudnn_graph", "cudnn_heuristic", Optional),
     edge("cudnn_graph", "cudnn_engines_precompiled", Optional),
     edge("cudnn_graph", "cudnn_engines_runtime_compiled", Optional),
-    edge("cudnn_graph", "cudnn_engines_tensor_ir", Optional),
+    edge("cudnn_graph", "cudnn_engines_tensor_ir", Extra),
     edge("cudnn_graph", "nvrtc", Optional),
     edge("cudnn_adv", "cublasLt", Optional),
     edge("cudnn_engines_precompiled", "cublasLt", Optional),

@@ -1,9 +1,9 @@
 //! `[package.metadata.cudalink]`.
 
 use super::table::{Document, Value};
-use super::{Config, Driver, Library, Mode, Rpath};
+use super::{Config, Driver, Kernels, Library, Mode, Rpath};
 use crate::error::{Error, Result};
-use crate::text::unknown;
+use crate::text::{choose, unknown};
 use crate::version::Requirement;
 use std::path::Path;
 
@@ -30,6 +30,7 @@ fn read_table(table: Value<'_>, features: &[&str]) -> Result<Config> {
     config.optional = table.flag_at("optional")?;
     config.driver = table.get("driver").map(|value| value.parse(driver)).transpose()?;
     config.rpath = table.get("rpath").map(rpath).transpose()?;
+    config.kernels = table.get("kernels").map(Kernels::read).transpose()?;
     for (key, mode) in [("link", Mode::Link), ("load", Mode::Load)] {
         for item in table.get(key).map(Value::items).unwrap_or_default() {
             let library = library(item, features)?;
@@ -56,11 +57,7 @@ fn requirement(value: Value<'_>) -> Result<String> {
 }
 
 fn driver(text: &str) -> Result<Driver> {
-    match text.to_lowercase().as_str() {
-        "lazy" => Ok(Driver::Lazy),
-        "linked" => Ok(Driver::Linked),
-        _ => Err(unknown("driver mode", text, &["lazy", "linked"])),
-    }
+    choose("driver mode", text, &[("lazy", Driver::Lazy), ("linked", Driver::Linked)])
 }
 
 fn rpath(value: Value<'_>) -> Result<Rpath> {

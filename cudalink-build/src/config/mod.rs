@@ -1,10 +1,12 @@
 //! What the user asks for: the builder, and the manifest table that fills one in.
 
+mod kernels;
 mod library;
 mod manifest;
 mod needs;
 pub mod table;
 
+pub use kernels::{Context, Kernels, Output};
 pub use library::Library;
 pub use needs::{Mode, Needs, Request};
 
@@ -60,6 +62,7 @@ pub struct Config {
     optional: bool,
     driver: Option<Driver>,
     rpath: Option<Rpath>,
+    kernels: Option<Kernels>,
 }
 
 impl Config {
@@ -115,6 +118,12 @@ impl Config {
         self
     }
 
+    /// Compiles kernels too, with the nvcc of the installation that is linked.
+    pub fn kernels(&mut self, kernels: Kernels) -> &mut Self {
+        self.kernels = Some(kernels);
+        self
+    }
+
     /// Searches, and returns what was chosen. It prints and writes nothing.
     ///
     /// Absent CUDA is an error here even if `optional` is set; see [`Error::is_not_found`].
@@ -129,22 +138,17 @@ impl Config {
 }
 
 impl Rpath {
-    const NAMED: [(&str, Self); 4] = [
-        ("absolute", Self::Absolute),
-        ("none", Self::None),
-        ("pinned", Self::Pinned),
-        ("wheel", Self::Wheel),
-    ];
-
     /// A mode's name, or entries separated by colons.
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let text = text.trim();
         if text.contains(['/', '$']) {
-            return Ok(Self::List(text.split(':').map(str::to_owned).collect()));
+            return Ok(Self::List(text.trim().split(':').map(str::to_owned).collect()));
         }
-        let named = Self::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        let unknown =
-            || crate::text::unknown("rpath mode", text, &Self::NAMED.map(|(name, _)| name));
-        named.map(|(_, mode)| mode).ok_or_else(unknown)
+        let modes = [
+            ("absolute", Self::Absolute),
+            ("none", Self::None),
+            ("pinned", Self::Pinned),
+            ("wheel", Self::Wheel),
+        ];
+        crate::text::choose("rpath mode", text, &modes)
     }
 }

@@ -1,7 +1,7 @@
 //! A configuration made definite: names looked up, and features, variables and the choices of
 //! dependencies applied.
 
-use super::{Config, Driver, Library, Rpath};
+use super::{Config, Context, Driver, Kernels, Library, Output, Rpath};
 use crate::catalog::{self, Role, Spec};
 use crate::error::{Error, Result};
 use crate::host::Host;
@@ -30,6 +30,7 @@ pub struct Needs {
     pub cuda: Requirement,
     pub requests: Vec<Request>,
     pub nvcc: bool,
+    pub kernels: Option<Kernels>,
     pub optional: bool,
     pub driver: Driver,
     pub rpath: Option<Rpath>,
@@ -89,6 +90,7 @@ impl Config {
             optional: self.optional,
             driver: self.driver.unwrap_or_default(),
             rpath: self.rpath.clone(),
+            kernels: self.kernels.clone(),
             ..Needs::default()
         };
         for (mode, library) in &self.libraries {
@@ -100,13 +102,19 @@ impl Config {
         if needs.driver == Driver::Lazy {
             needs.add(Library::new("cuda").resolve(Mode::Link)?)?;
         }
+        if let Some(kernels) = &self.kernels {
+            needs.nvcc = kernels.context_in(host)? == Context::Cuda;
+            if needs.nvcc && kernels.output == Output::Archive {
+                needs.add(Library::new("cudart").resolve(Mode::Link)?)?;
+            }
+        }
         needs.apply_variables(host)?;
         Ok(Some(needs))
     }
 
     /// Whether it names no library, whatever the features.
     pub(crate) fn is_blank(&self) -> bool {
-        self.libraries.is_empty() && self.driver.is_none()
+        self.libraries.is_empty() && self.driver.is_none() && self.kernels.is_none()
     }
 }
 

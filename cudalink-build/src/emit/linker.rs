@@ -2,7 +2,8 @@
 
 use super::Directives;
 use crate::error::Result;
-use crate::host::Host;
+use crate::host::{Host, files};
+use crate::kernels::Compiled;
 use crate::link::search_path::{entry_for, is_system_dir, plain_text};
 use crate::link::{Package, Plan, Staged};
 
@@ -30,6 +31,9 @@ pub fn add(
             arg(&if is_msvc { format!("{}.lib", link.name) } else { format!("-l{}", link.name) })
         });
         return Ok(());
+    }
+    if plan.needs_gnu_ld {
+        arg("-fuse-ld=bfd");
     }
     if let Some((_, object)) = staged.marks.as_ref().filter(|_| package.has_library) {
         arg(plain_text(object)?);
@@ -61,6 +65,28 @@ pub fn add(
     if !plan.search_path.is_empty() {
         // DT_RPATH, unlike DT_RUNPATH, is inherited by libraries and outranks LD_LIBRARY_PATH.
         arg("-Wl,--disable-new-dtags");
+    }
+    Ok(())
+}
+
+pub fn add_kernels(directives: &mut Directives, host: &Host, compiled: &Compiled) -> Result<()> {
+    compiled.warnings.iter().for_each(|warning| directives.warn(warning));
+    let Some((name, archive)) = &compiled.archive else { return Ok(()) };
+    directives
+        .add("rustc-link-search", format_args!("native={}", plain_text(files::dir_of(archive))?));
+    directives.add("rustc-link-lib", format_args!("static={name}"));
+    directives.add("rustc-link-arg", plain_text(archive)?);
+    if let Some(runtime) = &compiled.device_runtime {
+        // Its own directory has the whole toolkit, which must stay off the link path.
+        let private = files::dir_of(archive).join(&*files::name_of(runtime));
+        files::link_or_copy(runtime, &private)?;
+        directives.add("rustc-link-lib", "static=cudadevrt");
+        directives.add("rustc-link-arg", plain_text(&private)?);
+    }
+    if !host.target.is_msvc() {
+        let runtime = if host.target.triple.contains("apple") { "c++" } else { "stdc++" };
+        directives.add("rustc-link-lib", format_args!("dylib={runtime}"));
+        directives.add("rustc-link-arg", format_args!("-l{runtime}"));
     }
     Ok(())
 }

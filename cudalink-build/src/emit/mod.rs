@@ -4,10 +4,11 @@ mod linker;
 mod reruns;
 
 use crate::Probe;
-use crate::config::{Config, Needs, Rpath};
+use crate::config::{Config, Needs, Output, Rpath};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::kernels;
 use crate::link::{self, Package, Plan};
 use crate::receipt::{self, Receipt};
 use crate::text::printable;
@@ -60,14 +61,12 @@ fn out_dir(host: &Host) -> Result<PathBuf> {
 
 pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {
     let needs = Probe::needs(config, &host)?;
-    let is_optional = needs.as_ref().is_some_and(|needs| needs.optional);
     let mut directives = Directives::default();
-    if needs.is_none() && config.is_blank() && receipt::of_dependencies(&host).is_empty() {
+    if config.is_blank() && needs.is_some() && receipt::of_dependencies(&host).is_empty() {
         directives.warn("cudalink has nothing to link: name libraries in `link` or `load` under [package.metadata.cudalink]");
     }
-    match Probe::search_for(needs, host.clone()) {
-        Ok(probe) => with(directives, &probe),
-        Err(error) if is_optional && error.is_not_found() => {
+    let probe = match (Probe::search_for(needs.clone(), host.clone()), &needs) {
+        (Err(error), Some(wanted)) if wanted.optional && error.is_not_found() => {
             if host.setting_flag("CUDALINK_REQUIRE")? {
                 return Err(
                     error.help("CUDA is optional for this package, but CUDALINK_REQUIRE is set")
@@ -75,15 +74,21 @@ pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {
             }
             let report = error.to_string();
             let mut lines = report.lines();
-            directives
-                .warn(format_args!("building without CUDA: {}", lines.next().unwrap_or_default()));
+            let falls_back =
+                wanted.kernels.as_ref().is_some_and(|kernels| kernels.output == Output::Archive);
+            let fallback = if falls_back { ", so kernels run in the CPU context" } else { "" };
+            directives.warn(format_args!(
+                "building without CUDA{fallback}: {}",
+                lines.next().unwrap_or_default()
+            ));
             lines
                 .filter(|line| line.starts_with("help: ") && line.contains("install"))
                 .for_each(|line| directives.warn(line));
-            directives.finish(&host, None)
+            Probe::without_cuda(needs, host)
         }
-        Err(error) => Err(error),
-    }
+        (outcome, _) => outcome?,
+    };
+    with(directives, &probe)
 }
 
 pub fn chosen(probe: &Probe) -> Result<()> {
@@ -91,17 +96,26 @@ pub fn chosen(probe: &Probe) -> Result<()> {
 }
 
 fn with(mut directives: Directives, probe: &Probe) -> Result<()> {
-    let host = &probe.host;
-    let Some((needs, selection)) = &probe.choice else {
-        // docs.rs has no CUDA and links nothing, but should show the items that need it.
-        if probe.is_for_docs {
-            directives.add("rustc-cfg", "cudalink");
-        }
+    let (host, out_dir) = (&probe.host, out_dir(&probe.host)?);
+    // The kernels come first, because they refer to the libraries.
+    match probe.needs.as_ref().and_then(|needs| needs.kernels.as_ref()) {
+        Some(kernels) if probe.is_for_docs => kernels::declare(host, kernels, &out_dir)?,
+        Some(kernels) => linker::add_kernels(
+            &mut directives,
+            host,
+            &kernels::compile(host, kernels, probe.selection.as_ref(), &out_dir)?,
+        )?,
+        None => {}
+    }
+    // docs.rs has no CUDA and links nothing, but should show the items that need it.
+    if probe.selection.is_some() || probe.is_for_docs {
+        directives.add("rustc-cfg", "cudalink");
+    }
+    let Some((needs, selection)) = probe.needs.as_ref().zip(probe.selection.as_ref()) else {
         return directives.finish(host, None);
     };
     let package = link(&mut directives, host, needs, selection)?;
-    directives.add("rustc-cfg", "cudalink");
-    let receipt = Receipt::path_in(&out_dir(host)?);
+    let receipt = Receipt::path_in(&out_dir);
     files::write(&receipt, Receipt::of(&package.name, needs, selection).to_toml())?;
     directives.finish(host, Some(receipt))
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::target::Target;
+use crate::target::{Arch, Target};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -32,7 +32,7 @@ impl Compiler {
         Ok(self.build.try_get_compiler().map_err(no_compiler)?.to_command())
     }
 
-    pub fn archiver(&self) -> Result<Command> {
+    fn archiver(&self) -> Result<Command> {
         self.build.try_get_archiver().map_err(no_compiler)
     }
 
@@ -46,7 +46,19 @@ impl Compiler {
     }
 
     pub fn archive(&self, path: &Path, objects: &[PathBuf]) -> Result<()> {
-        run(self.archiver()?.arg("crs").arg(path).args(objects))
+        match self.target.is_msvc() {
+            true => run(self.librarian(path)?.args(objects)),
+            false => run(self.archiver()?.arg("crs").arg(path).args(objects)),
+        }
+    }
+
+    /// `lib.exe`, or `llvm-lib` on other systems.
+    pub fn librarian(&self, output: &Path) -> Result<Command> {
+        let machine =
+            if self.target.arch == Arch::Aarch64 { "-machine:arm64" } else { "-machine:x64" };
+        let mut command = self.archiver()?;
+        command.args(["-nologo", machine]).arg(format!("-out:{}", output.display()));
+        Ok(command)
     }
 }
 

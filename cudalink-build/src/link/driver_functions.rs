@@ -58,6 +58,7 @@ fn in_headers(dir: &Path, spec: &Spec) -> BTreeSet<String> {
 
 fn declared(header: &str) -> Vec<String> {
     let mut names = Vec::new();
+    let header = header.replace("\r\n", "\n").replace("CUDAAPI\n", "CUDAAPI ");
     for line in header.lines().map(str::trim_start).filter(|line| !line.starts_with(['*', '/'])) {
         let is_definition = line.starts_with('#');
         let is_declaration = line.contains("CUDAAPI") || line.contains("DECLDIR");

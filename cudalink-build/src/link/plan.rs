@@ -1,6 +1,7 @@
 //! Deciding what is linked, what is kept, and what is recorded as opened at run time.
 
 use super::{Package, search_path};
+use crate::binary::Bytes;
 use crate::catalog::{FileName, Role, Spec};
 use crate::config::{Driver, Mode, Needs, Rpath};
 use crate::discover::{Companion, DriverSource, Reach, Selection, release};
@@ -31,6 +32,8 @@ pub struct Plan {
     pub links: Vec<Link>,
     /// Whether shared libraries are linked by their absolute names.
     pub pinned: bool,
+    /// lld leaves constructors in `.ctors` unrun, and some of NVIDIA's archives have them.
+    pub needs_gnu_ld: bool,
     pub search_path: Vec<String>,
     /// Every directory that something loads from, wherever the program will later look.
     pub library_dirs: Vec<PathBuf>,
@@ -53,6 +56,8 @@ impl Plan {
         for chosen in &selection.libraries {
             let (request, found) = (&chosen.request, &chosen.found);
             if request.statically {
+                plan.needs_gnu_ld |=
+                    is_elf && found.archives.iter().any(|archive| has_old_constructors(archive));
                 plan.add(found.spec.name, Input::Archives(found.archives.clone()), false);
             } else if request.mode == Mode::Link {
                 plan.add(found.spec.name, Input::Shared(found.path.clone()), request.keep);
@@ -138,6 +143,10 @@ impl Plan {
             None => self.links.push(Link { name: name.to_owned(), input, keep }),
         }
     }
+}
+
+fn has_old_constructors(archive: &Path) -> bool {
+    Bytes::open(archive).is_ok_and(|bytes| memchr::memmem::find(&bytes, b".ctors\0").is_some())
 }
 
 impl Selection {

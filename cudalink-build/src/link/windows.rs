@@ -8,7 +8,7 @@ use crate::catalog;
 use crate::discover::{DriverSource, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::target::Arch;
+
 use crate::text::join;
 use std::path::{Path, PathBuf};
 
@@ -70,7 +70,7 @@ fn import_library(
         Input::Archives(archives) if archives.len() == 1 => {
             return files::link_or_copy(&archives[0], output);
         }
-        Input::Archives(archives) => return run(librarian(compiler, output)?.args(archives)),
+        Input::Archives(archives) => return compiler.archive(output, archives),
         Input::Driver(_, DriverSource::Stub(library)) => {
             return files::link_or_copy(library, output);
         }
@@ -89,7 +89,7 @@ fn import_library(
         .filter(|name| !name.contains(['"', '\n', '\r']))
         .map(|name| format!("\"{name}\""));
     files::write(&definition, format!("LIBRARY \"{dll}\"\nEXPORTS\n{}\n", join(functions, "\n")))?;
-    run(librarian(compiler, output)?.arg(format!("-def:{}", definition.display())))
+    run(compiler.librarian(output)?.arg(format!("-def:{}", definition.display())))
 }
 
 fn shipped_import_library(
@@ -124,13 +124,4 @@ fn exports(dll: &Path) -> Result<Vec<String>> {
             other.err().unwrap_or_default()
         ))),
     }
-}
-
-/// `lib.exe`, or `llvm-lib` on other systems.
-fn librarian(compiler: &Compiler, output: &Path) -> Result<std::process::Command> {
-    let machine =
-        if compiler.target.arch == Arch::Aarch64 { "-machine:arm64" } else { "-machine:x64" };
-    let mut command = compiler.archiver()?;
-    command.args(["-nologo", machine]).arg(format!("-out:{}", output.display()));
-    Ok(command)
 }

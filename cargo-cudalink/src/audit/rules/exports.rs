@@ -30,12 +30,13 @@ fn duplicates(case: &Case<'_>) -> Vec<Finding> {
         return Vec::new();
     };
     // Replacing `malloc` or `operator new` is a feature, and weak symbols are meant to be defined many times.
-    let libraries: Vec<usize> =
-        (1..process.objects.len()).filter(|index| !is_system_library(&process.name_of(*index))).collect();
+    let libraries: Vec<usize> = (1..process.objects.len())
+        .filter(|index| !is_system_library(&process.name_of(*index)))
+        .collect();
     let copies: rustc_hash::FxHashSet<u64> =
         root.copied_symbols().filter_map(|index| Some(elf.symbol(index)?.value)).collect();
     let is_strong =
-        |symbol: &crate::helper::binary::Symbol| symbol.info >> 4 == 1 && !symbol.is_absolute();
+        |symbol: &crate::helper::binary::Symbol| symbol.is_global() && !symbol.is_absolute();
     let mut shared: BTreeMap<usize, Vec<&[u8]>> = BTreeMap::new();
     for (_, name, _) in elf.exports().filter(|(_, name, symbol)| {
         is_strong(symbol) && !copies.contains(&symbol.value) && !FROM_LINKER.contains(name)

@@ -87,7 +87,9 @@ fn toolkit(case: &Case<'_>) -> Option<Toolkit> {
             what: format!("static {}", entry.name),
         })
     });
-    loaded.chain(linked_in).min_by_key(|toolkit| (std::cmp::Reverse(toolkit.major), !toolkit.what.contains("cudart")))
+    loaded
+        .chain(linked_in)
+        .min_by_key(|toolkit| (std::cmp::Reverse(toolkit.major), !toolkit.what.contains("cudart")))
 }
 
 fn of_toolkit(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Vec<Finding> {

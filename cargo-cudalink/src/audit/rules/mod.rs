@@ -2,6 +2,7 @@
 
 mod as_linked;
 mod build_dir;
+mod constructors;
 mod cxx_abi;
 mod exports;
 mod glibc_floor;
@@ -44,6 +45,7 @@ pub fn apply(case: &Case<'_>, copies: &Copies) -> Result<Vec<Finding>> {
         shadowing::check(case)?,
         not_loaded::check(case),
         exports::check(case),
+        constructors::check(case),
         cxx_abi::check(case)?,
         glibc_floor::check(case),
         gpu::check(case)?,
@@ -66,7 +68,10 @@ fn excuse_plug_in(case: &Case<'_>, findings: &mut [Finding]) {
     }
     let is_about_loading =
         |code| matches!(code, Code::MissingLibrary | Code::MissingSymbol | Code::MissingDlopen);
-    for finding in findings.iter_mut().filter(|finding| is_about_loading(finding.code) && finding.chain.len() == 1) {
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| is_about_loading(finding.code) && finding.chain.len() == 1)
+    {
         finding.level = Level::Note;
         finding.notes.push(
             "this is a vendor's plug-in, and nothing else in the directory loads it".to_owned(),

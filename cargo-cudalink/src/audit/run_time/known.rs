@@ -17,13 +17,14 @@ pub fn of(case: &Case<'_>, opener: usize) -> Vec<Load> {
 fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Option<Load> {
     let is_required = match edge.need {
         Need::Always => true,
-        Need::Optional => false,
+        Need::Optional | Need::Extra => false,
         Need::ByCalls(words) => calls(case, opener, words),
     };
     let spelled =
         if name.is_dll { edge.opened.to_owned() } else { format!("lib{}.so", edge.opened) };
     let load = Load {
         is_required,
+        is_quiet: edge.need == Need::Extra,
         evidence: (edge.need != Need::Always).then_some(spelled),
         ..Load::default()
     };
