@@ -26,6 +26,8 @@ fn a_dependencys_rpath_does_not_reach_the_binary() {
         ),
     );
     sys.write("src/lib.rs", sys.read("src/main.rs").replace("fn main", "pub fn main"));
+    let on_its_own = sys.read("src/main.rs");
+    fs::remove_file(sys.path("src/main.rs")).unwrap();
     let app = Project::bare(
         &sandbox,
         "app",
@@ -37,6 +39,8 @@ fn a_dependencys_rpath_does_not_reach_the_binary() {
     audit
         .has("error[missing-library]", format!("the crate `{}`", sys.name))
         .has("error[missing-library]", "fn main() { cudalink_build::setup(); }");
+    fs::remove_file(sys.path("src/lib.rs")).unwrap();
+    sys.write("src/main.rs", on_its_own);
     sys.audit(&[]).is_clean();
 }
 

@@ -91,7 +91,7 @@ fn without_nvcc_the_cpu_context_is_the_announced_fallback() {
     project.run_bare().says(if has_driver() { "cuda Ok" } else { "cuda Err(CUDA error 35" });
 }
 
-const TYPES: &str = r#"#include <cudalink.h>
+pub const TYPES: &str = r#"#include <cudalink.h>
 #include <cstdint>
 #include "scale.h"
 namespace deep::er {

@@ -10,6 +10,7 @@ mod audit_torch;
 mod bad_config;
 mod bundle;
 mod clients;
+mod cross_builds;
 mod discovery;
 mod env;
 mod fix;
@@ -23,9 +24,12 @@ mod linking;
 mod loader_cases;
 mod loader_graphs;
 mod packaging;
+mod parsers;
 mod python;
+mod readme;
 mod reruns;
 mod sysroot;
+mod windows;
 
 mod prelude {
     pub use cudalink_tests::c::*;

@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmark share: real packages, sandboxes, and assertions.
 
 pub mod c;
+pub mod cross;
 pub mod packages;
 mod project;
 mod run;

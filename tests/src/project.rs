@@ -103,7 +103,7 @@ impl Project {
     }
 
     pub fn cargo(&self, arguments: &[&str]) -> Run {
-        self.command(env!("CARGO")).args(arguments).run()
+        self.command(self.sandbox.cargo()).args(arguments).run()
     }
 
     pub fn cudalink(&self, arguments: &[&str]) -> Run {

@@ -106,6 +106,10 @@ impl Sandbox {
         command
     }
 
+    pub fn cargo(&self) -> &OsStr {
+        self.variables.get("CARGO").map_or(env!("CARGO").as_ref(), OsString::as_os_str)
+    }
+
     pub fn cudalink(&self, arguments: &[&str]) -> Run {
         self.command(cli()).args(arguments).run()
     }

@@ -44,7 +44,11 @@ fn working(host: &Host, program: &str, first_args: &[&str]) -> Option<Command> {
 
 fn uv(host: &Host, flags: &CargoFlags) -> Option<(&'static str, Command)> {
     let mut command = working(host, "uv", &[])?;
-    command.args(["pip", "install"]).args((flags.offline || flags.frozen).then_some("--offline"));
+    // The active environment is not the destination, and may have no Python.
+    command.env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX");
+    command
+        .args(["pip", "install", "--system"])
+        .args((flags.offline || flags.frozen).then_some("--offline"));
     if host.target.is_foreign() {
         let system = if host.target.is_windows() { "pc-windows-msvc" } else { "manylinux_2_34" };
         command.arg("--python-platform").arg(format!("{}-{system}", host.target.arch.name()));

@@ -9,8 +9,10 @@ use crate::discover::{DriverSource, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 
+use crate::target::Arch;
 use crate::text::join;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 pub fn stage(
     host: &Host,
@@ -89,7 +91,18 @@ fn import_library(
         .filter(|name| !name.contains(['"', '\n', '\r']))
         .map(|name| format!("\"{name}\""));
     files::write(&definition, format!("LIBRARY \"{dll}\"\nEXPORTS\n{}\n", join(functions, "\n")))?;
-    run(compiler.librarian(output)?.arg(format!("-def:{}", definition.display())))
+    let by_librarian =
+        run(compiler.librarian(output)?.arg(format!("-def:{}", definition.display())));
+    if cfg!(windows) || output.is_file() {
+        return by_librarian;
+    }
+    // An older llvm-lib ignores `-def` without a word.
+    let machine = if host.target.arch == Arch::Aarch64 { "arm64" } else { "i386:x86-64" };
+    run(Command::new("llvm-dlltool")
+        .args(["-m", machine, "-d"])
+        .arg(definition)
+        .arg("-l")
+        .arg(output))
 }
 
 fn shipped_import_library(

@@ -4,8 +4,8 @@ use ort::ep::{CUDA, ExecutionProvider};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // The wheel has no plain `libonnxruntime.so`. This is the file's name, found through the rpath.
-    ort::init_from(env!("CUDALINK_LIB_ONNXRUNTIME"))?.commit();
-    let mut session = ort::session::Session::builder()?;
+    let environment = ort::init_from(env!("CUDALINK_LIB_ONNXRUNTIME"))?.build()?;
+    let mut session = ort::session::Session::builder(&environment)?;
     match CUDA::default().register(&mut session) {
         Ok(()) => println!("the CUDA provider is ready"),
         Err(error) => println!("using the CPU, after: {error}"),

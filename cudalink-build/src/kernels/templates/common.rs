@@ -86,7 +86,9 @@ impl<T: Copy> Buffer<T> {
         Error::check(cudalink_context::allocate(&mut start, size_of_val(values).max(16)))?;
         let buffer = Self { start: start.cast(), len: values.len() };
         // SAFETY: both sides have that many bytes.
-        Error::check(unsafe { cudalink_context::copy(start, values.as_ptr().cast(), size_of_val(values)) })?;
+        Error::check(unsafe {
+            cudalink_context::copy(start, values.as_ptr().cast(), size_of_val(values))
+        })?;
         Ok(buffer)
     }
 
@@ -96,7 +98,11 @@ impl<T: Copy> Buffer<T> {
         let mut values = ::std::vec::Vec::<T>::with_capacity(self.len);
         // SAFETY: both sides have room for `len` values, and the copy fills them all.
         unsafe {
-            Error::check(cudalink_context::copy(values.as_mut_ptr().cast(), self.start.cast(), self.len * size_of::<T>()))?;
+            Error::check(cudalink_context::copy(
+                values.as_mut_ptr().cast(),
+                self.start.cast(),
+                self.len * size_of::<T>(),
+            ))?;
             values.set_len(self.len);
         }
         Ok(values)

@@ -1,0 +1,33 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+    inputs:
+      candle:
+        description: Build the candle example too
+        type: boolean
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-22.04
+    timeout-minutes: 120
+    env:
+      CUDALINK_CI_CANDLE: ${{ inputs.candle && '1' || '' }}
+      # The runner's larger disk. It is one file system, as the tests' hard links need.
+      CUDALINK_TEST_CACHE: /mnt/cudalink/tests
+      UV_CACHE_DIR: /mnt/cudalink/uv
+      CONDA_PKGS_DIRS: /mnt/cudalink/conda
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo install -d -o "$USER" /mnt/cudalink
+      - run: .ci/run

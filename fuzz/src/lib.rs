@@ -1,0 +1,97 @@
+//! Drives each parser over arbitrary bytes. The seeded property tests use these functions too.
+
+use cargo_cudalink::binary::{Object, cxx, fatbin, gpu_code, notes, pe_imports};
+use cargo_cudalink::loader::ld_cache::Cache;
+use cudalink_build::Version;
+use cudalink_build::internal::binary::{Binary, Bytes, tag};
+use cudalink_build::internal::catalog::FileName;
+use cudalink_build::internal::gpu::Gpu;
+use cudalink_build::internal::kernels::signature;
+use cudalink_build::internal::version::Requirement;
+
+fn object(data: &[u8]) -> Option<Object> {
+    let object = Object::new(Binary::parse(Bytes::Owned(data.to_vec())).ok()?, Default::default());
+    let _ = (
+        object.is_loadable(),
+        object.is_static(),
+        object.binary.needed(),
+        object.search_path().count(),
+    );
+    let _ = (
+        object.imported_names(),
+        object.mentions("x"),
+        gpu_code::linked(&object),
+        gpu_code::embedded(&object),
+    );
+    object
+        .exported_names()
+        .iter()
+        .take(64)
+        .for_each(|name| _ = object.exports(&String::from_utf8_lossy(name)));
+    Some(object)
+}
+
+pub fn elf(data: &[u8]) {
+    let Some(object) = object(data) else { return };
+    let Some(elf) = object.elf() else { return };
+    let needed = elf.dynamic.iter().filter(|(tag, _)| *tag == tag::NEEDED).count();
+    assert_eq!(object.binary.needed().len(), needed, "a dependency was dropped in silence");
+    for import in object.imports().iter().take(64) {
+        object.provides(import.name, import.version.map(|(version, _)| version));
+    }
+    object.version_needs().iter().take(4).for_each(|need| _ = object.symbols_needing(need));
+    let _ = (
+        object.relocated_symbols(),
+        notes::declared_loads(elf),
+        elf.version_definitions(),
+        cxx::census(&object, &[]),
+    );
+}
+
+pub fn pe(data: &[u8]) {
+    let Some(object) = object(data) else { return };
+    let Some(pe) = object.pe() else { return };
+    let functions = pe_imports::imports(pe).into_iter().flat_map(|dll| dll.functions).take(64);
+    functions
+        .chain((0..4).map(pe_imports::Function::Ordinal))
+        .for_each(|function| _ = pe_imports::export(pe, function));
+}
+
+pub fn ld_cache(data: &[u8]) {
+    let Some(cache) = Cache::parse(Bytes::Owned(data.to_vec())) else { return };
+    for name in ["libc.so.6", "libz.so.1", "", "99999999999999999999999"] {
+        let path = cache.lookup(name.as_bytes(), &[0x303, 1], || &["x86-64-v2"]);
+        assert!(path.is_none_or(|path| path.len() < data.len()));
+    }
+}
+
+pub fn fatbin(data: &[u8]) {
+    assert!(fatbin::container(data).is_none_or(|(_, len)| (16..=data.len()).contains(&len)));
+    let device = Gpu::parse("sm_90").unwrap();
+    fatbin::section(data)
+        .iter()
+        .flatten()
+        .flatten()
+        .for_each(|code| _ = (code.runs_on(device), code.to_string()));
+}
+
+pub fn signatures(data: &[u8]) {
+    let source = String::from_utf8_lossy(data);
+    let lines = signature::functions(&source).map_or_else(
+        |(line, _)| vec![line],
+        |all| all.iter().map(|function| function.line).collect(),
+    );
+    assert!(lines.iter().all(|line| (1..=source.split('\n').count()).contains(line)));
+}
+
+pub fn versions(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let _ = (Version::leading(&text), FileName::parse(&text).map(|name| name.family()));
+    if let Ok(gpu) = Gpu::parse(&text) {
+        assert_eq!(Gpu::parse(&gpu.to_string()).unwrap(), gpu);
+    }
+    if let Ok(requirement) = Requirement::parse(&text) {
+        assert_eq!(Requirement::parse(&requirement.to_string()).unwrap(), requirement);
+        let _ = (requirement.for_pip(), requirement.check(Version::new(&[12, 9])));
+    }
+}

@@ -1,0 +1,74 @@
+//! What the helper costs a build.
+
+use crate::measure::{Bench, compare, medians, row, seconds};
+use cudalink_tests::packages::torch;
+use cudalink_tests::{Project, Runner, Sandbox, symlink};
+use std::path::PathBuf;
+
+const LIBRARIES: [&str; 8] =
+    ["cudart", "nvrtc", "cublas", "cufft", "cusparse", "cusolver", "cudnn", "nccl"];
+
+/// A program that only searches, unoptimised as build scripts are.
+pub fn searcher(sandbox: &Sandbox) -> PathBuf {
+    let project = Project::bare(
+        sandbox,
+        "searcher",
+        &Project::helper_dependency().replace("build-dependencies", "dependencies"),
+    );
+    let links: String = LIBRARIES.iter().map(|name| format!(".link({name:?})")).collect();
+    project.write(
+        "src/main.rs",
+        format!("fn main() {{ cudalink_build::Config::new(){links}.probe().unwrap(); }}"),
+    );
+    project.binary()
+}
+
+pub fn run(bench: &Bench) {
+    let sandbox = bench.sandbox.with_callers_path();
+    sandbox.command("python3").args(["-m", "venv", "--without-pip", "venv"]).run().ok();
+    let site = sandbox
+        .path("venv/lib")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path()
+        .join("site-packages");
+    std::fs::remove_dir(&site).unwrap();
+    symlink(torch(), &site);
+    let sandbox = sandbox.with("VIRTUAL_ENV", sandbox.path("venv"));
+    let mut pathfinder = sandbox
+        .with("PYTHONDONTWRITEBYTECODE", "")
+        .with("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"))
+        .command(sandbox.path("venv/bin/python"));
+    // Its public function would load each library too, so only its search is called.
+    let search = "from cuda.pathfinder._dynamic_libs.load_nvidia_dynamic_lib import *\nfor name in sys.argv[1:]: assert run_find_steps(SearchContext(LIB_DESCRIPTORS[name]), EARLY_FIND_STEPS).abs_path";
+    pathfinder.args(["-c", &format!("import sys\n{search}")]).args(LIBRARIES);
+    compare(
+        "Discovery of 8 libraries",
+        sandbox.command(searcher(&sandbox)),
+        "cuda-pathfinder",
+        pathfinder,
+        21,
+        0.1,
+    );
+
+    let cold = |name: &str, dependency: String| {
+        let project = Project::bare(&bench.sandbox, name, &dependency)
+            .with("CARGO_TARGET_DIR", bench.sandbox.path("cold"));
+        project.write("build.rs", "fn main() {}");
+        project.write("src/lib.rs", "");
+        project.cargo(&["fetch"]).ok();
+        move || {
+            project.cargo(&["clean"]).ok();
+            seconds(project.command(env!("CARGO")).args(["build", "--offline"]))
+        }
+    };
+    let times = medians(
+        3,
+        cold("ours", Project::helper_dependency()),
+        cold("peer", "[build-dependencies]\nsystem-deps = \"*\"".to_owned()),
+    );
+    row("Cold compile of the helper", "system-deps", times, 2.0, "");
+}

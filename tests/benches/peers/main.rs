@@ -1,0 +1,30 @@
+//! Each task beside its peer, in one run: `cargo bench --bench peers [-- GROUP...]`.
+//!
+//! It needs libtree, binutils, a C++ compiler, Python and micromamba, and fetches the rest.
+
+mod building;
+mod checking;
+mod kernels;
+mod measure;
+mod scaling;
+
+fn main() {
+    let groups: [(&str, fn(&measure::Bench)); 4] = [
+        ("checking", checking::run),
+        ("building", building::run),
+        ("scaling", scaling::run),
+        ("kernels", kernels::run),
+    ];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let bench = measure::Bench::new();
+    for (name, run) in groups
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name))
+    {
+        println!(
+            "\n{name}\n| Work | cudalink | Peer | Its time | Ratio | At most | Heap |\n|---|---|---|---|---|---|---|"
+        );
+        run(&bench);
+    }
+}
