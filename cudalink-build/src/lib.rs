@@ -27,6 +27,7 @@ mod gpu;
 mod host;
 mod kernels;
 mod link;
+mod order;
 mod probe;
 mod receipt;
 mod target;

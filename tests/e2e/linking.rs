@@ -182,7 +182,10 @@ fn the_headers_give_every_function_of_nvidias_stub() {
         let real = functions(DriverSource::Stub(conda.join(CONDA_LIB).join("stubs/libcuda.so")));
         let made = functions(DriverSource::Headers(headers.join("include")));
         assert!(real.len() > 600);
-        assert_eq!(real.difference(&made).collect::<Vec<_>>(), Vec::<&String>::new());
+        assert_eq!(
+            real.iter().filter(|name| !made.contains(name)).collect::<Vec<_>>(),
+            Vec::<&String>::new()
+        );
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::binary::{Name, Object};
-use crate::helper::binary::{Binary, Segment, little};
+use crate::helper::binary::{Segment, little};
 use crate::helper::catalog::{self, FileName};
 use crate::helper::discover::packages::Package;
 use crate::helper::discover::release;
@@ -26,7 +26,7 @@ pub fn is_cudnn(name: FileName<'_>) -> bool {
 pub fn release(case: &Case<'_>, index: usize) -> Option<Version> {
     let (loaded, name) = (&case.process.objects[index], case.own_name(index)?);
     let major = name.abi()?;
-    let real = || case.process.files().real(&loaded.path);
+    let real = || case.process.files().real_file(&loaded.path);
     let in_name = || {
         FileName::parse(&files::name_of(&real()))?
             .version
@@ -40,10 +40,17 @@ pub fn release(case: &Case<'_>, index: usize) -> Option<Version> {
             major,
         )
     };
-    (in_variable(&loaded.object, major).or_else(|| in_code(&loaded.object, name, major)))
-        .or_else(|| in_resource(&loaded.object, major))
-        .or_else(in_name)
-        .or_else(of_neighbour)
+    let object = &loaded.object;
+    let in_content = || {
+        in_variable(object, major)
+            .or_else(|| in_code(object, name, major))
+            .or_else(|| in_resource(object, major))
+    };
+    (object
+        .remember("cuDNN release", || Some(in_content()?.to_string()))
+        .and_then(|release| Version::exact(&release)))
+    .or_else(in_name)
+    .or_else(of_neighbour)
 }
 
 fn in_variable(object: &Object, major: u32) -> Option<Version> {
@@ -85,22 +92,18 @@ fn in_resource(object: &Object, major: u32) -> Option<Version> {
 pub fn cuda_major(case: &Case<'_>) -> Option<u32> {
     let marks = catalog::by_name("cudnn")?.cuda_marks;
     let marked = |(stem, mark): &(&str, &str)| {
-        release::marked_major(binary(case, case.with_stem(stem).next()?), mark)
+        case.process.objects[case.with_stem(stem).next()?].object.marked_major(mark)
     };
     let front = || {
         case.with_stem("cudnn")
             .next()
-            .map(|index| case.process.files().real(&case.process.objects[index].path))
+            .map(|index| case.process.files().real_file(&case.process.objects[index].path))
     };
     marks
         .iter()
         .find_map(marked)
         .or_else(|| release::built_for(&front()?))
         .or_else(|| of_wheel(&front()?))
-}
-
-fn binary<'c>(case: &'c Case<'_>, index: usize) -> &'c Binary {
-    &case.process.objects[index].object.binary
 }
 
 /// The edition for just-in-time compilation has no part that names a toolkit library.

@@ -59,6 +59,12 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// For inputs that last until the exit, which unmaps their files faster than one by one.
+    pub fn keep_mapped(self) -> Self {
+        self.machines.values().for_each(|machine| std::mem::forget(machine.clone()));
+        self
+    }
+
     pub fn of_path(path: &Path, policy: Policy, copies: &Copies) -> Result<Self> {
         let mut inputs = Self::default();
         inputs.add(&std::path::absolute(path)?, &Rc::new(policy), copies).map(|()| inputs)

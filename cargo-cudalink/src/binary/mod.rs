@@ -11,8 +11,10 @@ mod versions;
 pub use symbols::{Import, Name};
 pub use versions::VersionNeed;
 
-use crate::helper::binary::{Binary, Elf, Pe, Segment, c_string, tag};
-use std::cell::OnceCell;
+use crate::helper::binary::{Binary, Elf, Pe, Segment, c_string, slice, tag};
+use crate::helper::discover::release;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
 
 /// Tells files apart, whatever their names.
@@ -27,6 +29,7 @@ pub struct Object {
     pub soname: Option<OsString>,
     hash_table: OnceCell<symbols::HashTable>,
     version_names: OnceCell<Vec<versions::VersionName>>,
+    answers: RefCell<FxHashMap<String, Option<String>>>,
 }
 
 const FLAG_NO_DEFAULT_DIRS: u64 = 0x800;
@@ -43,6 +46,7 @@ impl Object {
             soname,
             hash_table: OnceCell::new(),
             version_names: OnceCell::new(),
+            answers: RefCell::default(),
         }
     }
 
@@ -128,10 +132,40 @@ impl Object {
 
     /// Whether `text` is among its string constants.
     pub fn mentions(&self, text: &str) -> bool {
-        self.binary
-            .read_only_data()
-            .iter()
-            .any(|data| memchr::memmem::find(data, text.as_bytes()).is_some())
+        let has_it = |data: &&[u8]| memchr::memmem::find(data, text.as_bytes()).is_some();
+        self.remember(&format!("mentions {text}"), || {
+            self.binary.read_only_data().iter().any(has_it).then(String::new)
+        })
+        .is_some()
+    }
+
+    /// Answers a question about its content once, however many artifacts load it.
+    pub fn remember(
+        &self,
+        question: &str,
+        answer: impl FnOnce() -> Option<String>,
+    ) -> Option<String> {
+        let known = self.answers.borrow().get(question).cloned();
+        known.unwrap_or_else(|| {
+            let answer = answer();
+            self.answers.borrow_mut().entry(question.to_owned()).or_insert(answer).clone()
+        })
+    }
+
+    /// The CUDA major in the name of a toolkit library that it links or opens.
+    pub fn marked_major(&self, mark: &str) -> Option<u32> {
+        self.remember(&format!("major of {mark}"), || {
+            Some(release::marked_major(&self.binary, mark)?.to_string())
+        })?
+        .parse()
+        .ok()
+    }
+
+    /// The start of a function's machine code.
+    pub fn code_of(&self, function: &str, most: u64) -> Option<&[u8]> {
+        let (elf, symbol) =
+            (self.elf()?, self.find_export(Name::new(function.as_bytes()), |_, _| true)?);
+        slice(&elf.bytes, elf.offset_of(symbol.value)?, symbol.size.min(most))
     }
 }
 

@@ -71,7 +71,10 @@ impl Artifacts {
     fn gather(self, policy: &Policy, verbosity: &Verbosity) -> Result<(Inputs, Copies)> {
         let cargo = self.cargo.with(verbosity);
         let copies = Copies::new(&cargo);
-        Ok((Inputs::gather(&self.paths, &cargo, &self.build, policy, &copies)?, copies))
+        Ok((
+            Inputs::gather(&self.paths, &cargo, &self.build, policy, &copies)?.keep_mapped(),
+            copies,
+        ))
     }
 }
 

@@ -2,13 +2,22 @@
 
 use super::{Flavor, Process};
 use crate::binary::pe_imports::{self, Export, Function};
-use crate::binary::{Import, Object, lossy, os_string};
+use crate::binary::{FileId, Import, Object, lossy, os_string};
 use crate::helper::binary::tag;
 use cudalink_build::Version;
 use std::ffi::OsString;
 
 pub(super) const MAX_FORWARDS: usize = 16;
 
+/// How an object's symbols were bound in an earlier process.
+pub(super) struct Binding {
+    providers: Vec<FileId>,
+    unbound: Vec<Unbound>,
+    /// The libraries that lacked those.
+    scope: Vec<FileId>,
+}
+
+#[derive(Clone)]
 pub struct Unbound {
     pub name: String,
     pub version: Option<String>,
@@ -97,14 +106,20 @@ impl Process<'_> {
             self.objects.len()
         };
         let in_scope = |id: &_| self.index_of(*id).is_some_and(|provider| provider < scope);
-        if self
-            .machine
-            .providers
-            .borrow()
-            .get(&loaded.object.id)
-            .is_some_and(|providers| providers.iter().all(in_scope))
-        {
-            return Vec::new();
+        if let Some(known) = self.machine.bindings.borrow().get(&loaded.object.id) {
+            // It stands if the same objects are here, or if nothing was lacking and its providers are.
+            let is_same_scope = known.unbound.is_empty()
+                || self.objects[1..scope]
+                    .iter()
+                    .map(|other| other.object.id)
+                    .eq(known.scope.iter().copied());
+            let is_in_root = |symbol: &Unbound| self.root().exports(&symbol.name);
+            if is_same_scope
+                && known.providers.iter().all(in_scope)
+                && !known.unbound.iter().any(is_in_root)
+            {
+                return known.unbound.clone();
+            }
         }
         // Only whether a definition exists matters, so the likeliest providers are asked first.
         let direct = loaded
@@ -132,16 +147,21 @@ impl Process<'_> {
             let used = loaded.object.relocated_symbols();
             unbound.retain(|import| used.contains(&import.index));
         }
-        if unbound.is_empty() {
-            let ids = providers.iter().map(|provider| self.objects[*provider].object.id).collect();
-            self.machine.providers.borrow_mut().insert(loaded.object.id, ids);
-        }
         let describe = |import: Import<'_>| Unbound {
             name: lossy(import.name.text),
             version: import.version.map(|(version, _)| lossy(version)),
             library: import.version.map(|(_, file)| os_string(file)),
         };
-        unbound.into_iter().map(describe).collect()
+        let unbound: Vec<Unbound> = unbound.into_iter().map(describe).collect();
+        let id = |index: usize| self.objects[index].object.id;
+        let scope = (1..scope).filter(|_| !unbound.is_empty()).map(id).collect();
+        let binding = Binding {
+            providers: providers.into_iter().map(id).collect(),
+            unbound: unbound.clone(),
+            scope,
+        };
+        self.machine.bindings.borrow_mut().insert(loaded.object.id, binding);
+        unbound
     }
 
     #[inline]

@@ -3,9 +3,9 @@
 use crate::binary::{FileId, Object};
 use crate::helper::binary::{Binary, Bytes};
 use crate::limits;
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
-use std::ffi::OsString;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{OnceCell, RefCell};
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
@@ -30,8 +30,23 @@ pub struct Files {
     pub sysroot: Option<PathBuf>,
     by_path: RefCell<FxHashMap<OsString, Opened>>,
     by_id: RefCell<FxHashMap<FileId, Rc<Object>>>,
-    dirs: RefCell<FxHashMap<OsString, bool>>,
-    real_dirs: RefCell<FxHashMap<OsString, PathBuf>>,
+    dirs: RefCell<FxHashMap<OsString, Option<Rc<Dir>>>>,
+    dirs_by_id: RefCell<FxHashMap<FileId, Rc<Dir>>>,
+    real_files: RefCell<FxHashMap<OsString, PathBuf>>,
+}
+
+/// One directory, by whichever path. Most names that a loader tries are absent, and one listing
+/// tells that for them all.
+pub struct Dir {
+    /// `None` if listing it would cost more than it saves.
+    names: Option<FxHashSet<OsString>>,
+    real: OnceCell<PathBuf>,
+}
+
+impl Dir {
+    pub fn may_have(&self, name: &OsStr) -> bool {
+        self.names.as_ref().is_none_or(|names| names.contains(name))
+    }
 }
 
 impl Files {
@@ -86,17 +101,57 @@ impl Files {
     }
 
     /// As [`real`](Self::real), remembered: many libraries share few directories.
-    pub fn real_dir(&self, dir: &Path) -> PathBuf {
-        self.real_dirs.borrow_mut().entry(dir.into()).or_insert_with(|| self.real(dir)).clone()
+    pub fn real_dir(&self, path: &Path) -> PathBuf {
+        self.dir(path)
+            .map_or_else(|| self.real(path), |dir| dir.real.get_or_init(|| self.real(path)).clone())
+    }
+
+    /// Where the file that was opened as `path` really is.
+    pub fn real_file(&self, path: &Path) -> PathBuf {
+        let mut known = self.real_files.borrow_mut();
+        let resolve = || match (
+            path.parent().zip(path.file_name()),
+            self.sysroot.is_none() && !path.is_symlink(),
+        ) {
+            (Some((dir, name)), true) => self.real_dir(dir).join(name),
+            _ => self.real(path),
+        };
+        known.entry(path.into()).or_insert_with(resolve).clone()
     }
 
     pub fn is_dir(&self, path: &Path) -> bool {
+        self.dir(path).is_some()
+    }
+
+    pub fn dir(&self, path: &Path) -> Option<Rc<Dir>> {
+        /// In bytes, as the file system gives it: a few hundred entries.
+        const WORTH_LISTING: u64 = 16 << 10;
         if let Some(known) = self.dirs.borrow().get(path.as_os_str()) {
-            return *known;
+            return known.clone();
         }
-        let is_dir = self.confined(path).is_ok_and(|path| path.is_dir());
-        self.dirs.borrow_mut().insert(path.into(), is_dir);
-        is_dir
+        let open = |path: PathBuf| {
+            let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_dir)?;
+            let entries =
+                || fs::read_dir(&path).ok()?.map(|entry| Some(entry.ok()?.file_name())).collect();
+            let list = || {
+                Rc::new(Dir {
+                    names: (metadata.len() <= WORTH_LISTING).then(entries).flatten(),
+                    real: OnceCell::new(),
+                })
+            };
+            Some(
+                self.dirs_by_id
+                    .borrow_mut()
+                    .entry(identity(&path, &metadata).0)
+                    .or_insert_with(list)
+                    .clone(),
+            )
+        };
+        self.dirs
+            .borrow_mut()
+            .entry(path.into())
+            .or_insert(self.confined(path).ok().and_then(open))
+            .clone()
     }
 
     pub fn read(&self, path: &Path) -> Option<Bytes> {
@@ -144,15 +199,15 @@ impl Files {
         if let Some(object) = self.by_id.borrow().get(&id) {
             return Ok(Opened::Object(object.clone()));
         }
-        let bytes = Bytes::map(&fs::File::open(path)?)?;
-        let head = bytes[..bytes.len().min(64)].to_vec();
-        Ok(match Binary::parse(bytes) {
+        Ok(match Binary::of_file(&fs::File::open(path)?, metadata.len()) {
             Ok(binary) => {
                 let mut object = Object::new(binary, id);
                 object.is_privileged = is_privileged;
                 Opened::Object(self.by_id.borrow_mut().entry(id).or_insert(Rc::new(object)).clone())
             }
-            Err(why) => Opened::Damaged { head, why },
+            Err(why) => {
+                Opened::Damaged { head: Bytes::open(path)?.iter().take(64).copied().collect(), why }
+            }
         })
     }
 }

@@ -4,7 +4,7 @@ use super::interpreter::Builtins;
 use super::ld_cache::Cache;
 use super::search::{Hit, Query, Rules};
 use super::tokens::{self, Token};
-use super::{Files, Opened, Place, Process, Via, cpu};
+use super::{Dir, Files, Opened, Place, Process, Via, cpu};
 use crate::binary::{Object, os_string};
 use crate::helper::binary::{Elf, Segment};
 use crate::helper::target::Arch;
@@ -20,8 +20,10 @@ pub struct Glibc {
     builtins: Builtins,
     cache: OnceCell<Option<Cache>>,
     /// For each directory, those of its hardware subdirectories that exist, then itself.
-    variants: RefCell<FxHashMap<OsString, Rc<[PathBuf]>>>,
+    variants: RefCell<FxHashMap<OsString, Variants>>,
 }
+
+type Variants = Rc<[(PathBuf, Rc<Dir>)]>;
 
 /// What trying one file does to the search.
 enum Step {
@@ -87,21 +89,20 @@ impl Glibc {
             .chain(has_runpath.then(|| process.own_places(requester)))
     }
 
-    fn variants(&self, files: &Files, dir: &Path) -> Rc<[PathBuf]> {
+    fn variants(&self, files: &Files, dir: &Path) -> Variants {
         if let Some(known) = self.variants.borrow().get(dir.as_os_str()) {
             return known.clone();
         }
         let mut dirs = Vec::new();
-        if files.is_dir(dir) {
+        if let Some(listed) = files.dir(dir) {
+            let has = |name: &str| listed.may_have(name.as_ref()) && files.is_dir(&dir.join(name));
             let hwcaps = dir.join("glibc-hwcaps");
-            if !self.is_before(33) && files.is_dir(&hwcaps) {
+            if !self.is_before(33) && has("glibc-hwcaps") {
                 dirs.extend(cpu::levels(self.arch).iter().map(|level| hwcaps.join(level)));
             }
             // Asking the processor is slow in a virtual machine, so it waits until it matters.
             let has_legacy = self.is_before(37)
-                && ["tls", "haswell", "avx512_1", self.arch.name()]
-                    .iter()
-                    .any(|name| files.is_dir(&dir.join(name)));
+                && ["tls", "haswell", "avx512_1", self.arch.name()].into_iter().any(has);
             let names = if has_legacy { cpu::legacy_names(self.arch) } else { Vec::new() };
             for chosen in (0..1usize << names.len()).rev() {
                 let parts = names
@@ -111,12 +112,22 @@ impl Glibc {
                 dirs.push(parts.fold(dir.to_owned(), |dir, (_, name)| dir.join(name)));
             }
         }
-        self.variants.borrow_mut().entry(dir.into()).or_insert(dirs.into()).clone()
+        self.variants
+            .borrow_mut()
+            .entry(dir.into())
+            .or_insert(
+                dirs.into_iter()
+                    .filter_map(|path| files.dir(&path).map(|dir| (path, dir)))
+                    .collect(),
+            )
+            .clone()
     }
 
     fn search(&self, query: &Query<'_>, list: &[Place]) -> Option<Hit> {
+        query.process.count_tries(list.len());
         for place in list {
-            for dir in self.variants(query.process.files(), &place.dir).iter() {
+            let variants = self.variants(query.process.files(), &place.dir);
+            for (dir, _) in variants.iter().filter(|(_, listed)| listed.may_have(query.name)) {
                 match self.try_file(query, dir.join(query.name), place) {
                     Step::Done(hit) => return Some(hit),
                     Step::Next => {}
@@ -159,9 +170,13 @@ impl Glibc {
             Opened::Absent => return Step::Next,
             Opened::Failed(_) => return Step::NextList,
             Opened::Damaged { head, why } => (head, Err(why)),
-            Opened::Object(object) => {
-                (object.bytes().iter().take(64).copied().collect(), Ok(object))
-            }
+            Opened::Object(object) => (
+                object
+                    .elf()
+                    .map(|elf| elf.head[..64.min(elf.head.len())].to_vec())
+                    .unwrap_or_default(),
+                Ok(object),
+            ),
         };
         let is_elf = head.len() >= 52 && head.starts_with(b"\x7fELF");
         let ident_fault = is_elf.then(|| ident_fault(program, &head)).flatten();

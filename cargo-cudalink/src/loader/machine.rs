@@ -19,8 +19,7 @@ use std::rc::Rc;
 pub struct Machine {
     pub files: Files,
     systems: RefCell<FxHashMap<Option<PathBuf>, Rc<System>>>,
-    /// For each object that bound all its symbols before, the objects that provided them.
-    pub(super) providers: RefCell<FxHashMap<FileId, Vec<FileId>>>,
+    pub(super) bindings: RefCell<FxHashMap<FileId, super::binding::Binding>>,
 }
 
 /// Departures from an empty environment.

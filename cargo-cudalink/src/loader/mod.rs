@@ -13,7 +13,7 @@ mod search;
 pub mod tokens;
 mod windows;
 
-pub use files::{Files, Opened};
+pub use files::{Dir, Files, Opened};
 pub use machine::{Machine, Options};
 pub use process::{Flavor, Kind, Loaded, Outcome, Process, Request};
 pub use search::{Place, Via};

@@ -112,7 +112,8 @@ impl<'m> Process<'m> {
             files_tried: Cell::new(0),
         };
         // The kernel tells a program its real path. A library keeps the path that it was opened by.
-        let path = if object.is_executable() { machine.files.real(path) } else { path.to_owned() };
+        let path =
+            if object.is_executable() { machine.files.real_file(path) } else { path.to_owned() };
         let is_static = object.is_static();
         process.add(object, path, None, 0)?;
         if is_static {
@@ -188,18 +189,13 @@ impl<'m> Process<'m> {
     fn load_dependencies(&mut self, first: usize, group: usize) -> Result<()> {
         let (mut next, mut delayed) = (first, Vec::new());
         while let Some(object) = self.objects.get(next).map(|loaded| loaded.object.clone()) {
-            for &(tag, name) in object.elf().iter().flat_map(|elf| &elf.dynamic) {
-                let kind = match (tag, self.flavor()) {
+            for (tag, name) in object.elf().iter().flat_map(|elf| &elf.names) {
+                let kind = match (*tag, self.flavor()) {
                     (tag::NEEDED, _) | (tag::FILTER, Flavor::Glibc) => Kind::Needed,
                     (tag::AUXILIARY, Flavor::Glibc) => Kind::Dispensable,
                     _ => continue,
                 };
-                self.request(
-                    next,
-                    &os_string(object.elf().and_then(|elf| elf.string(name)).unwrap_or_default()),
-                    kind,
-                    group,
-                )?;
+                self.request(next, &os_string(name), kind, group)?;
             }
             for dll in object.pe().map(pe_imports::imports).unwrap_or_default() {
                 match dll.is_delayed {
@@ -413,8 +409,12 @@ impl<'m> Process<'m> {
         &self.library_path
     }
 
+    pub(super) fn count_tries(&self, count: usize) {
+        self.files_tried.set(self.files_tried.get() + count);
+    }
+
     pub(super) fn try_open(&self, path: &Path) -> Opened {
-        self.files_tried.set(self.files_tried.get() + 1);
+        self.count_tries(1);
         let is_deleted = |dir: &PathBuf| {
             self.files().real(dir_of(path)).starts_with(dir)
                 || self.files().real(path).starts_with(dir)

@@ -59,7 +59,10 @@ pub fn schema() -> Result<()> {
 
 /// A reader that has gone away is no error: the exit status must still tell the verdict.
 pub fn print(text: &str) -> Result<()> {
-    match anstream::stdout().lock().write_all(text.as_bytes()) {
+    // Stripping the styles first makes one write of what would be one for each style.
+    let is_plain = anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never;
+    let stripped = is_plain.then(|| anstream::adapter::strip_str(text).to_string());
+    match anstream::stdout().lock().write_all(stripped.as_deref().unwrap_or(text).as_bytes()) {
         Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write the output"),
     }

@@ -1,7 +1,8 @@
 //! An ELF file as the loader sees it: through its program headers and dynamic segment.
 
-use super::{Bytes, c_string, little, slice};
+use super::{Bytes, Source, c_string, little, slice};
 use crate::target::Arch;
+use std::fs::File;
 
 /// Dynamic tags.
 pub mod tag {
@@ -31,7 +32,8 @@ pub mod tag {
     pub const FILTER: u64 = 0x7fff_ffff;
 }
 
-const MAX_DYNAMIC_ENTRIES: usize = 65_536;
+const MAX_DYNAMIC_ENTRIES: u64 = 65_536;
+const MAX_NAME_BYTES: usize = 4 << 20;
 const MAX_SEGMENTS: u64 = 4096;
 
 #[derive(Clone, Copy)]
@@ -59,6 +61,8 @@ pub struct Section<'a> {
 
 pub struct Elf {
     pub bytes: Bytes,
+    /// The start of the file, which has the program headers and usually the notes.
+    pub head: Vec<u8>,
     /// The size of an address: 4 or 8.
     pub word: u64,
     pub big_endian: bool,
@@ -66,6 +70,8 @@ pub struct Elf {
     pub machine: u64,
     pub segments: Vec<Segment>,
     pub dynamic: Vec<(u64, u64)>,
+    /// The dynamic entries that are strings, with their tags, in the file's order.
+    pub names: Vec<(u64, Vec<u8>)>,
     /// The offset and size of the dynamic string table.
     pub string_table: (u64, u64),
     pub(super) symbols_at: Option<u64>,
@@ -73,35 +79,41 @@ pub struct Elf {
 }
 
 impl Elf {
-    pub fn parse(bytes: Bytes) -> Result<Self, String> {
-        if !bytes.starts_with(b"\x7fELF") {
-            return Err(describe_other(&bytes).to_owned());
+    pub(super) fn parse(bytes: Bytes, head: Vec<u8>, file: Option<&File>) -> Result<Self, String> {
+        if !head.starts_with(b"\x7fELF") {
+            return Err(describe_other(&head).to_owned());
         }
-        let (word, big_endian) = match bytes.get(4..6) {
+        let (word, big_endian) = match head.get(4..6) {
             Some(&[class @ (1 | 2), order @ (1 | 2)]) => (u64::from(class) * 4, order == 2),
             _ => return Err("its ELF header is damaged".to_owned()),
         };
         let mut elf = Self {
             bytes,
+            head,
             word,
             big_endian,
             file_type: 0,
             machine: 0,
             segments: Vec::new(),
             dynamic: Vec::new(),
+            names: Vec::new(),
             string_table: (0, 0),
             symbols_at: None,
             versions_at: None,
         };
         elf.read_segments()?;
-        elf.read_dynamic().ok_or("its dynamic segment is damaged")?;
+        elf.read_dynamic(file).ok_or("its dynamic segment is damaged")?;
         Ok(elf)
     }
 
     fn read_segments(&mut self) -> Result<(), &'static str> {
         const TRUNCATED: &str = "it is truncated";
         let w = self.word;
-        let field = |offset, width| self.number(offset, width).ok_or(TRUNCATED);
+        let field = |offset, width| {
+            self.number_in(&self.head, offset, width)
+                .or_else(|| self.number(offset, width))
+                .ok_or(TRUNCATED)
+        };
         let (file_type, machine) = (field(16, 2)?, field(18, 2)?);
         let (table, entry_size, count) =
             (field(24 + w, w)?, field(30 + 3 * w, 2)?, field(32 + 3 * w, 2)?);
@@ -128,29 +140,57 @@ impl Elf {
         Ok(())
     }
 
-    fn read_dynamic(&mut self) -> Option<()> {
-        let Some(start) = self.dynamic_offset() else {
-            return self.segment(Segment::DYNAMIC).is_none().then_some(());
-        };
-        for at in (start..).step_by(2 * self.word as usize) {
-            match self.number(at, self.word)? {
+    fn read_dynamic(&mut self, file: Option<&File>) -> Option<()> {
+        let Some(segment) = self.segment(Segment::DYNAMIC) else { return Some(()) };
+        let (source, step) = (Source { bytes: &self.bytes, file }, 2 * self.word);
+        let entries =
+            source.read(self.dynamic_offset()?, segment.size.min(MAX_DYNAMIC_ENTRIES * step));
+        for at in (0..).step_by(step as usize) {
+            match self.number_in(&entries, at, self.word)? {
                 0 => break,
-                _ if self.dynamic.len() == MAX_DYNAMIC_ENTRIES => return None,
-                tag => self.dynamic.push((tag, self.number(at + self.word, self.word)?)),
+                tag => {
+                    self.dynamic.push((tag, self.number_in(&entries, at + self.word, self.word)?))
+                }
             }
         }
         self.string_table = (self.table(tag::STRTAB)?, self.value(tag::STRSZ)?);
         slice(&self.bytes, self.string_table.0, self.string_table.1)?;
         (self.symbols_at, self.versions_at) = (self.table(tag::SYMTAB), self.table(tag::VERSYM));
+        self.names = self.read_names(&source)?;
         let tables =
             [tag::SYMTAB, tag::VERSYM, tag::GNU_HASH, tag::HASH, tag::VERDEF, tag::VERNEED];
-        let names =
-            [tag::NEEDED, tag::SONAME, tag::RPATH, tag::RUNPATH, tag::FILTER, tag::AUXILIARY];
-        let is_sound = |&(tag, value): &(u64, u64)| {
-            (!tables.contains(&tag) || self.offset_of(value).is_some())
-                && (!names.contains(&tag) || self.string(value).is_some())
-        };
-        self.dynamic.iter().all(is_sound).then_some(())
+        self.dynamic
+            .iter()
+            .all(|(tag, value)| !tables.contains(tag) || self.offset_of(*value).is_some())
+            .then_some(())
+    }
+
+    /// They usually lie together, so one read gets them all.
+    fn read_names(&self, source: &Source<'_>) -> Option<Vec<(u64, Vec<u8>)>> {
+        const WINDOW: u64 = 1024;
+        let (table, size) = self.string_table;
+        let (mut names, mut window, mut start, mut total) = (Vec::new(), Vec::new(), 0, 0);
+        for &(tag, index) in &self.dynamic {
+            if !matches!(
+                tag,
+                tag::NEEDED
+                    | tag::SONAME
+                    | tag::RPATH
+                    | tag::RUNPATH
+                    | tag::FILTER
+                    | tag::AUXILIARY
+            ) {
+                continue;
+            }
+            if c_string(&window, index.wrapping_sub(start)).is_none() {
+                let len = size.checked_sub(index)?.min(WINDOW);
+                (window, start) = (source.read(table + index, len), index);
+            }
+            let name = c_string(&window, index - start).or_else(|| self.string(index))?;
+            total += name.len();
+            names.push((tag, (total <= MAX_NAME_BYTES).then(|| name.to_vec())?));
+        }
+        Some(names)
     }
 
     #[inline]
@@ -179,7 +219,10 @@ impl Elf {
     }
 
     pub fn content(&self, segment: &Segment) -> &[u8] {
-        slice(&self.bytes, segment.offset, segment.size).unwrap_or_default()
+        [&self.head[..], &self.bytes]
+            .iter()
+            .find_map(|bytes| slice(bytes, segment.offset, segment.size))
+            .unwrap_or_default()
     }
 
     /// Where in the file the byte at `address` is.
@@ -209,12 +252,11 @@ impl Elf {
     }
 
     pub fn strings(&self, wanted: u64) -> impl Iterator<Item = &[u8]> {
-        let entries = self.dynamic.iter().filter(move |(tag, _)| *tag == wanted);
-        entries.filter_map(|(_, index)| self.string(*index))
+        self.names.iter().filter(move |(tag, _)| *tag == wanted).map(|(_, name)| &name[..])
     }
 
     pub fn text(&self, tag: u64) -> Option<String> {
-        Some(String::from_utf8_lossy(self.string(self.value(tag)?)?).into_owned())
+        Some(String::from_utf8_lossy(self.strings(tag).last()?).into_owned())
     }
 
     /// Section headers are optional, and the loader never reads them.

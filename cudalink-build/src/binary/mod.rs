@@ -2,6 +2,7 @@
 
 mod elf;
 mod elf_symbols;
+mod mapping;
 mod pe;
 
 pub use elf::{Elf, Section, Segment, tag};
@@ -13,29 +14,71 @@ use std::{fs::File, io, ops::Deref, path::Path};
 
 /// A file's content. Libraries are hundreds of megabytes, so files are mapped rather than read.
 pub enum Bytes {
-    Mapped(memmap2::Mmap),
+    Mapped(mapping::Mapping),
     Owned(Vec<u8>),
 }
 
 impl Bytes {
     pub fn open(path: &Path) -> io::Result<Self> {
-        // Opening a FIFO would block for good.
-        if !std::fs::metadata(path)?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        Self::map(&File::open(path)?)
+        open_regular(path).and_then(|(file, len)| mapping::map(&file, len)).map(Self::Mapped)
     }
+}
 
-    pub fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: every read is bounds-checked, so a concurrent write can only yield wrong
-        // values. Truncating the file meanwhile kills the process, as it would the loader.
-        Ok(Self::Mapped(unsafe { memmap2::Mmap::map(file) }?))
+fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    // Opening a FIFO would block for good.
+    match std::fs::metadata(path)? {
+        metadata if metadata.is_file() => Ok((File::open(path)?, metadata.len())),
+        _ => Err(io::Error::other("it is not a regular file")),
     }
+}
+
+/// A file that is being parsed. A read costs less than the first touch of a mapped page, and of
+/// most libraries only the headers are ever needed.
+struct Source<'a> {
+    bytes: &'a [u8],
+    #[cfg_attr(not(unix), allow(dead_code))]
+    file: Option<&'a File>,
+}
+
+impl Source<'_> {
+    /// Up to `len` bytes.
+    fn read(&self, offset: u64, len: u64) -> Vec<u8> {
+        let part =
+            slice(self.bytes, offset, len.min((self.bytes.len() as u64).saturating_sub(offset)))
+                .unwrap_or_default();
+        #[cfg(unix)]
+        if let Some(file) = self.file {
+            let mut copy = vec![0; part.len()];
+            if std::os::unix::fs::FileExt::read_exact_at(file, &mut copy, offset).is_ok() {
+                return copy;
+            }
+        }
+        part.to_vec()
+    }
+}
+
+/// Each place where `needle` starts. The scan is the standard library's, which is optimised even
+/// in a build script.
+pub fn occurrences<'a>(data: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> {
+    let rarity =
+        |at: &usize| (needle[*at].is_ascii_uppercase(), needle[*at].is_ascii_punctuation());
+    let anchor = (0..needle.len()).max_by_key(rarity).unwrap_or(0);
+    let mut rest = data;
+    std::iter::from_fn(move || {
+        while let Ok(1..) = io::BufRead::skip_until(&mut rest, *needle.get(anchor)?) {
+            let start = (data.len() - rest.len()).checked_sub(anchor + 1);
+            if start.is_some_and(|start| data[start..].starts_with(needle)) {
+                return start;
+            }
+        }
+        None
+    })
 }
 
 impl Deref for Bytes {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         match self {
             Self::Mapped(map) => map,
@@ -72,14 +115,28 @@ pub enum Binary {
 impl Binary {
     /// The error says what is wrong with the file, without naming it.
     pub fn open(path: &Path) -> Result<Self, String> {
-        Self::parse(Bytes::open(path).map_err(|cause| cause.to_string())?)
+        let (file, len) = open_regular(path).map_err(|cause| cause.to_string())?;
+        Self::of_file(&file, len)
+    }
+
+    pub fn of_file(file: &File, len: u64) -> Result<Self, String> {
+        Self::parse_with(
+            Bytes::Mapped(mapping::map(file, len).map_err(|cause| cause.to_string())?),
+            Some(file),
+        )
     }
 
     pub fn parse(bytes: Bytes) -> Result<Self, String> {
-        if bytes.starts_with(b"MZ") {
+        Self::parse_with(bytes, None)
+    }
+
+    fn parse_with(bytes: Bytes, file: Option<&File>) -> Result<Self, String> {
+        const USUAL_HEADERS: u64 = 1024;
+        let head = Source { bytes: &bytes, file }.read(0, USUAL_HEADERS);
+        if head.starts_with(b"MZ") {
             Pe::parse(bytes).map(Self::Pe)
         } else {
-            Elf::parse(bytes).map(Self::Elf)
+            Elf::parse(bytes, head, file).map(Self::Elf)
         }
     }
 

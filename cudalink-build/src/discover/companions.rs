@@ -113,7 +113,7 @@ fn wanted_by(
 
 fn part_beside(host: &Host, opener: &Path, stem: &str, need: Need) -> Option<PathBuf> {
     let abi = |path: &Path| FileName::parse(&files::name_of(path))?.abi();
-    let parts = release::siblings(opener, stem);
+    let parts = release::siblings_among(opener, &host.list(files::dir_of(opener)), stem);
     let part = parts.iter().find(|part| abi(part) == abi(opener)).or(parts.first()).cloned();
     part.inspect(|part| _ = (need == Need::Always).then(|| host.watch(part)))
 }

@@ -124,12 +124,16 @@ impl Installation {
     /// Watches one of its files. Packages keep old time stamps, so what tells of an upgrade is
     /// that the fully versioned name, or the way to it, is gone.
     pub fn watch(&self, host: &Host, file: &Path) {
-        let real = files::real(file);
+        let real = host.real(file);
         host.watch(file);
-        host.watch(
-            &files::dir_of(file)
-                .join(real.strip_prefix(files::real(files::dir_of(file))).unwrap_or(&real)),
-        );
+        if let Ok(target) = file.read_link() {
+            let is_beside = target.components().count() == 1;
+            host.watch(&if is_beside {
+                file.with_file_name(&*files::name_of(&real))
+            } else {
+                real.clone()
+            });
+        }
         if let (Some(alias), Ok(inside)) = (&self.alias, real.strip_prefix(self.root())) {
             host.watch(&alias.join(inside));
         }

@@ -8,6 +8,7 @@ use crate::binary::{Binary, tag};
 use crate::catalog::{FileName, Role, Spec};
 use crate::config::{Mode, Request};
 use crate::host::{Host, files};
+use crate::order;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -121,14 +122,14 @@ impl Installation {
                 .filter(|(_, parsed)| parsed.is(spec) && parsed.is_dll == host.target.is_windows())
                 .collect();
             // The unversioned link is the administrator's choice among several releases.
-            names.sort_by_key(|(_, parsed)| {
-                (parsed.version.is_some(), std::cmp::Reverse(parsed.version))
+            order::sort_by_key(&mut names, |(_, parsed)| {
+                (parsed.version.is_some(), std::cmp::Reverse(parsed.version), parsed.is_renamed)
             });
             if names.is_empty() {
                 watch_for_arrival(host, spec, &place.dir);
             }
             for path in names.iter().map(|(name, _)| place.dir.join(name)) {
-                let real = files::real(&path);
+                let real = host.real(&path);
                 if !seen.contains(&real) {
                     seen.push(real);
                     copies.push(self.examine(host, spec, &place, &path));
@@ -183,8 +184,8 @@ impl Installation {
                 .map(|version| version.major())
                 .or_else(|| release::built_for(&found.path));
         }
-        let in_name = FileName::parse(&files::name_of(&files::real(&found.path)))
-            .and_then(|name| name.version);
+        let in_name =
+            FileName::parse(&files::name_of(&host.real(&found.path))).and_then(|name| name.version);
         let in_header =
             || release::in_header(host, &self.header_dir(host, spec, found.cuda_major)?, spec);
         found.version = (found.version.or(in_name.filter(|version| version.parts().len() > 2)))

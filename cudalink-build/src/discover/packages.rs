@@ -2,6 +2,7 @@
 
 use crate::Version;
 use crate::host::files;
+use crate::order;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,8 +41,11 @@ impl Package {
 
     /// The wheels in a site-packages directory.
     pub fn all_in(site: &Path) -> Vec<Self> {
-        let entries = site.read_dir().into_iter().flatten().flatten();
-        entries.filter_map(|entry| Self::of_wheel(site, entry.file_name().to_str()?)).collect()
+        files::names_in(site)
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|entry| Self::of_wheel(site, entry))
+            .collect()
     }
 
     /// The wheel that installed a file, which must be given without symlinks in its directories.
@@ -55,7 +59,7 @@ impl Package {
             .find(|(_, all)| !all.is_empty())?;
         // Reading every package's list is slow, and the name usually starts like the directory.
         let top = normalize(&file.strip_prefix(site).ok()?.iter().next()?.to_string_lossy());
-        packages.sort_by_key(|package| !package.name.starts_with(&top));
+        order::sort_by_key(&mut packages, |package| !package.name.starts_with(&top));
         packages.into_iter().find(|package| {
             package
                 .files()

@@ -2,9 +2,10 @@
 
 use super::{Installation, Layout};
 use crate::Version;
-use crate::binary::Binary;
+use crate::binary::{Binary, occurrences};
 use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, Role, Spec};
 use crate::host::{Host, files};
+use crate::order;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -116,7 +117,7 @@ impl Installation {
         // The deprecated `-cu13` placeholders are numbered 0.0.1 and hold nothing.
         let mut majors: Vec<u32> =
             wheels.filter(|package| package.version.major() > 0).filter_map(major).collect();
-        majors.sort_unstable_by(|a, b| b.cmp(a));
+        order::sort_by(&mut majors, |a, b| b.cmp(a));
         majors.dedup();
         majors
     }
@@ -157,14 +158,17 @@ pub fn macro_value(header: &str, name: &str) -> Option<u32> {
 
 /// The files beside `library` with a stem, such as `cudnn_graph`, shortest name first.
 pub fn siblings(library: &Path, stem: &str) -> Vec<PathBuf> {
-    let entries = files::dir_of(library).read_dir().into_iter().flatten().flatten();
-    let has_stem = |name: &str| FileName::parse(name).is_some_and(|name| name.has_stem(stem));
-    let mut paths: Vec<_> = entries
-        .filter(|e| e.file_name().to_str().is_some_and(has_stem))
-        .map(|e| e.path())
-        .collect();
+    siblings_among(library, &files::names_in(files::dir_of(library)).unwrap_or_default(), stem)
+}
+
+pub fn siblings_among(library: &Path, names: &[String], stem: &str) -> Vec<PathBuf> {
+    let has_stem = |name: &&String| {
+        name.len() > stem.len() && FileName::parse(name).is_some_and(|name| name.has_stem(stem))
+    };
+    let mut paths: Vec<_> =
+        names.iter().filter(has_stem).map(|name| library.with_file_name(name)).collect();
     // The soname is the shortest name that has a number.
-    paths.sort_by_key(|path| {
+    order::sort_by_key(&mut paths, |path| {
         (path.extension().is_some_and(|e| e == "so"), path.as_os_str().len(), path.clone())
     });
     paths
@@ -206,7 +210,7 @@ pub fn marked_major(binary: &Binary, mark: &str) -> Option<u32> {
 
 /// Each run of printable text in `data` that starts with `prefix`.
 pub fn strings_from<'a>(data: &'a [u8], prefix: &'a [u8]) -> impl Iterator<Item = &'a str> {
-    memchr::memmem::find_iter(data, prefix).filter_map(move |at| {
+    occurrences(data, prefix).filter_map(move |at| {
         let text = &data[at..data.len().min(at + 256)];
         std::str::from_utf8(
             &text[..text.iter().position(|byte| !byte.is_ascii_graphic()).unwrap_or(text.len())],

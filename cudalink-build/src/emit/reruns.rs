@@ -8,13 +8,15 @@ use std::time::{Duration, SystemTime};
 
 pub fn add(directives: &mut Directives, host: &Host, awaited_dir: &Path) -> Result<()> {
     host.watch(&host.project_dir.join("Cargo.toml"));
-    let inputs = host.inputs().clone();
+    let inputs = host.inputs();
+    let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).collect();
+    crate::order::sort(&mut paths);
     inputs.variables.iter().for_each(|name| directives.add("rerun-if-env-changed", name));
 
     // Cargo takes a watched path that is absent as changed on every build, but skips a dangling
     // symlink in a watched directory until its target appears.
     files::recreate_dir(awaited_dir)?;
-    for (index, path) in inputs.paths.iter().enumerate() {
+    for (index, path) in paths.into_iter().map(Path::new).enumerate() {
         if !path.exists() {
             let _ = files::symlink(path, &awaited_dir.join(index.to_string()));
         } else if let Ok(text) = crate::link::search_path::plain_text(path) {

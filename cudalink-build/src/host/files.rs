@@ -50,6 +50,13 @@ pub fn real(path: &Path) -> PathBuf {
     }
 }
 
+pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
+    Ok(fs::read_dir(dir)?
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect())
+}
+
 pub fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
 }

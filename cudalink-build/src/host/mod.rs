@@ -6,13 +6,14 @@ pub mod files;
 use crate::error::{Error, Result};
 use crate::target::Target;
 use crate::text::printable;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::text::push_new;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub struct Host {
-    variables: BTreeMap<OsString, OsString>,
+    variables: HashMap<OsString, OsString>,
     pub target: Target,
     /// The package's directory. Relative paths in variables start here.
     pub project_dir: PathBuf,
@@ -21,10 +22,10 @@ pub struct Host {
 }
 
 /// Everything whose change could change the choice.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Inputs {
-    pub variables: BTreeSet<String>,
-    pub paths: BTreeSet<PathBuf>,
+    pub variables: Vec<String>,
+    pub paths: HashSet<OsString>,
 }
 
 impl Host {
@@ -68,7 +69,7 @@ impl Host {
     }
 
     pub fn var(&self, name: &str) -> Option<&OsStr> {
-        self.inputs().variables.insert(name.to_owned());
+        push_new(&mut self.inputs().variables, name.to_owned());
         self.unwatched(name)
     }
 
@@ -124,7 +125,9 @@ impl Host {
     pub fn dependency_metadata(&self, key: &str) -> Vec<&OsStr> {
         let matches = |name: &str| name.starts_with("DEP_") && name.ends_with(key);
         let pairs = self.variables.iter().filter(|(name, _)| name.to_str().is_some_and(matches));
-        pairs.map(|(_, value)| value.as_os_str()).collect()
+        let mut values: Vec<&OsStr> = pairs.map(|(_, value)| value.as_os_str()).collect();
+        crate::order::sort(&mut values);
+        values
     }
 
     pub fn has_feature(&self, feature: &str) -> bool {
@@ -171,7 +174,7 @@ impl Host {
 
     /// Asks for a rerun when `path` changes, appears or disappears.
     pub fn watch(&self, path: &Path) {
-        self.inputs().paths.insert(path.to_owned());
+        self.inputs().paths.insert(path.into());
     }
 
     pub fn inputs(&self) -> MutexGuard<'_, Inputs> {

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Variant};
 use crate::host::Host;
+use crate::order;
 use crate::text::{join, push_new};
 use std::path::Path;
 
@@ -40,7 +41,7 @@ pub fn choose(
         words(&text).filter_map(|word| Gpu::parse(word).ok()).collect::<Vec<_>>()
     };
     let mut supported = ask(nvcc, &["--list-gpu-code"]);
-    supported.sort();
+    order::sort(&mut supported);
     let mut installed = || {
         let mut found = ask(&nvcc.with_file_name("__nvcc_device_query"), &[]);
         if found.is_empty() {
@@ -116,8 +117,8 @@ fn resolve(
         .max()
         .into_iter()
         .for_each(|newest| push_new(&mut chosen.ptx, *newest));
-    chosen.cubins.sort();
-    chosen.ptx.sort();
+    order::sort(&mut chosen.cubins);
+    order::sort(&mut chosen.ptx);
     Ok(chosen)
 }
 

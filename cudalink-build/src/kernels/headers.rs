@@ -2,6 +2,7 @@
 
 use super::cache::hash;
 use crate::host::Host;
+use crate::order;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -33,7 +34,7 @@ impl Headers {
             .filter_map(|(name, dir)| Some((name, dir?.to_string_lossy().into_owned())))
             .filter(|(_, dir)| dir.len() > 1)
             .collect();
-        places.sort_by_key(|(_, dir)| std::cmp::Reverse(dir.len()));
+        order::sort_by_key(&mut places, |(_, dir)| std::cmp::Reverse(dir.len()));
         Self { places, searched, hashes: Mutex::default(), started: SystemTime::now() }
     }
 
@@ -58,7 +59,7 @@ impl Headers {
             joined.split_ascii_whitespace().map(|path| self.portable(&path.replace('\0', " ")));
         let mut headers: Vec<String> =
             paths.filter(|path| !path.starts_with("<generated>")).collect();
-        headers.sort();
+        order::sort(&mut headers);
         headers.dedup();
         headers
     }

@@ -2,70 +2,72 @@
 
 use crate::error::Result;
 use crate::host::Host;
-use std::sync::mpsc;
-
-enum Event<T> {
-    Token(jobserver::Acquired),
-    /// A job's place and outcome, and its token unless it ran on the build script's own.
-    Done(usize, Result<T>, Option<jobserver::Acquired>),
-}
+use std::fs::File;
+use std::io::{Read, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The outcomes in order. After a failure no further job starts.
-pub fn run<T: Send + 'static>(
+pub fn run<T: Send + Sync>(
     host: &Host,
     count: usize,
     job: &(dyn Fn(usize) -> Result<T> + Sync),
 ) -> Result<Vec<T>> {
-    let (sender, events) = mpsc::channel();
-    let for_tokens = sender.clone();
-    let helper = client(host).and_then(|client| {
-        client
-            .clone()
-            .into_helper_thread(move |token| {
-                _ = token.map(|token| for_tokens.send(Event::Token(token)))
-            })
-            .ok()
-    });
-    helper.iter().for_each(|helper| (1..count).for_each(|_| helper.request_token()));
-    let mut outcomes = Vec::new();
-    std::thread::scope(|scope| {
-        let (mut next, mut running) = (0, 0);
-        let mut free = Some(None);
-        loop {
-            let may_start = next < count
-                && outcomes.iter().all(|(_, outcome): &(_, Result<T>)| outcome.is_ok());
-            if let Some(token) = free.take().filter(|_| may_start) {
-                let (sender, place) = (sender.clone(), next);
-                scope.spawn(move || {
-                    let outcome =
-                        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| job(place)));
-                    sender.send(Event::Done(
-                        place,
-                        outcome
-                            .unwrap_or_else(|_| Err(crate::Error::new("a compile job panicked"))),
-                        token,
-                    ))
-                });
-                (next, running) = (next + 1, running + 1);
+    let limit =
+        host.unwatched("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1);
+    let (tokens, next) = (jobserver(host), AtomicUsize::new(0));
+    let outcomes: Vec<OnceLock<Result<T>>> = (0..count).map(|_| OnceLock::new()).collect();
+    let work = |tokens: Option<&File>| {
+        while next.load(Relaxed) < count {
+            let mut token = [0];
+            if tokens.is_some_and(|mut pipe| pipe.read_exact(&mut token).is_err()) {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+                continue;
             }
-            match (running > 0).then(|| events.recv().ok()).flatten() {
-                Some(Event::Token(token)) => free = Some(Some(token)),
-                Some(Event::Done(place, outcome, token)) => {
-                    outcomes.push((place, outcome));
-                    (free, running) = (Some(token), running - 1);
-                }
-                None => break,
+            let place = next.fetch_add(1, Relaxed);
+            if outcomes
+                .get(place)
+                .is_some_and(|outcome| outcome.get_or_init(|| job(place)).is_err())
+            {
+                next.store(count, Relaxed);
             }
+            let _ = tokens.map(|mut pipe| pipe.write_all(&token));
         }
+    };
+    std::thread::scope(|scope| {
+        (1..count.min(limit)).for_each(|_| _ = scope.spawn(|| work(tokens.as_ref())));
+        // The build script holds one token already.
+        work(None);
     });
-    outcomes.sort_by_key(|(place, _)| *place);
-    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
-fn client(host: &Host) -> Option<&'static jobserver::Client> {
-    static CLIENT: std::sync::OnceLock<Option<jobserver::Client>> = std::sync::OnceLock::new();
-    // SAFETY: cargo passes the jobserver's descriptors, and the client takes copies of them.
-    let of_cargo =
-        || host.unwatched("CARGO_MAKEFLAGS").and_then(|_| unsafe { jobserver::Client::from_env() });
-    CLIENT.get_or_init(of_cargo).as_ref()
+/// Cargo's pipe of tokens, opened anew so that reading it need not block. The jobserver crate
+/// would cost every user the libc crate. Off Linux, `NUM_JOBS` alone is the limit.
+fn jobserver(host: &Host) -> Option<File> {
+    let address = host
+        .unwatched("CARGO_MAKEFLAGS")?
+        .to_str()?
+        .rsplit_once("--jobserver-auth=")?
+        .1
+        .split(' ')
+        .next()?;
+    let path = address
+        .strip_prefix("fifo:")
+        .map(str::to_owned)
+        .or_else(|| Some(format!("/proc/self/fd/{}", address.split_once(',')?.0)))?;
+    open_pipe(&path)
+}
+
+#[cfg(target_os = "linux")]
+fn open_pipe(path: &str) -> Option<File> {
+    use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+    const NONBLOCK: i32 = 0o4000;
+    std::fs::metadata(path).ok().filter(|metadata| metadata.file_type().is_fifo())?;
+    File::options().read(true).write(true).custom_flags(NONBLOCK).open(path).ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_pipe(_: &str) -> Option<File> {
+    None
 }

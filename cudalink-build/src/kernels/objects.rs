@@ -1,8 +1,9 @@
 //! Checks on the compiled objects. A linker would take the first of two definitions in silence.
 
 use super::units::{Unit, defined_twice};
-use crate::binary::{Bytes, Elf, c_string};
+use crate::binary::{Binary, Bytes, Elf, c_string, occurrences};
 use crate::error::{Error, Result};
+use crate::order;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -10,12 +11,14 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
     let mut definers: HashMap<String, &Unit> = HashMap::new();
     for (unit, object) in units.iter().zip(objects) {
         let open = || Bytes::open(object).map_err(|cause| Error::io("read", object, &cause));
-        let (bytes, defined) =
-            (open()?, Elf::parse(open()?).ok().map(|elf| strong_definitions(&elf)));
+        let (bytes, defined) = (
+            open()?,
+            Binary::parse(open()?).ok().and_then(|binary| binary.elf().map(strong_definitions)),
+        );
         // Of a COFF object, only that the name is in it is checked.
         let has = |symbol: &String| {
             defined.as_ref().map_or_else(
-                || memchr::memmem::find(&bytes, symbol.as_bytes()).is_some(),
+                || occurrences(&bytes, symbol.as_bytes()).next().is_some(),
                 |names| names.contains(symbol),
             )
         };
@@ -55,6 +58,8 @@ fn strong_definitions(elf: &Elf) -> Vec<String> {
         .map(|name| String::from_utf8_lossy(name).into_owned())
         .collect();
     // nvcc's own helpers come last, so that the user's function is the one that is named.
-    names.sort_by_key(|name| name.contains("__device_stub__") || name.starts_with("__"));
+    order::sort_by_key(&mut names, |name| {
+        name.contains("__device_stub__") || name.starts_with("__")
+    });
     names
 }

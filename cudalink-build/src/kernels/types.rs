@@ -1,5 +1,7 @@
 //! The types that may cross from Rust to C++: scalars, and pointers to them.
 
+use crate::order;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar {
     pub cpp: &'static str,
@@ -50,7 +52,7 @@ impl Type {
         if base == ["void"] {
             return Some(Self { scalar: None, pointer });
         }
-        base.sort_by_key(|word| (!word.ends_with("signed"), *word == "int"));
+        order::sort_by_key(&mut base, |word| (!word.ends_with("signed"), *word == "int"));
         let name = match base[..] {
             ["signed"] | ["signed", "int"] => "int".to_owned(),
             ["unsigned"] | ["unsigned", "int"] => "unsigned int".to_owned(),

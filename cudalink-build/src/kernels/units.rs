@@ -127,10 +127,11 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
             host.watch(&host.project_dir.join(dir));
         }
         let names = host.list(&host.project_dir.join(dir));
-        let matches: Vec<_> = names
+        let mut matches: Vec<_> = names
             .iter()
             .filter(|name| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)))
             .collect();
+        crate::order::sort(&mut matches);
         if matches.is_empty() {
             return Err(Error::new(format!("no kernel source matches {}", pattern.display())));
         }

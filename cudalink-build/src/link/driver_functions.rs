@@ -5,10 +5,10 @@ use crate::catalog::Spec;
 use crate::discover::DriverSource;
 use crate::error::{Error, Result};
 use crate::host::files;
-use std::collections::BTreeSet;
+
 use std::path::Path;
 
-pub fn of(spec: &Spec, source: &DriverSource) -> Result<BTreeSet<String>> {
+pub fn of(spec: &Spec, source: &DriverSource) -> Result<Vec<String>> {
     let prefix = if spec.name == "cuda" { "cu" } else { "nvml" };
     let (DriverSource::Stub(path) | DriverSource::Installed(path) | DriverSource::Headers(path)) =
         source;
@@ -28,6 +28,8 @@ pub fn of(spec: &Spec, source: &DriverSource) -> Result<BTreeSet<String>> {
         },
     };
     names.retain(|name| is_function_name(name, prefix));
+    crate::order::sort(&mut names);
+    names.dedup();
     if names.is_empty() {
         return Err(unreadable(format!("it names no function of lib{}", spec.name))
             .help("reinstall the package that it is from"));
@@ -45,7 +47,7 @@ pub fn is_function_name(name: &str, prefix: &str) -> bool {
 
 /// Reads the headers as text. One run of the preprocessor would show only one of the API's
 /// variants, and the graphics headers include files that few machines have.
-fn in_headers(dir: &Path, spec: &Spec) -> BTreeSet<String> {
+fn in_headers(dir: &Path, spec: &Spec) -> Vec<String> {
     let siblings =
         ["cudaProfiler.h", "cudaProfilerTypedefs.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h"];
     let headers =

@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::error::Result;
 use crate::target::{Arch, Os, Target};
-use std::collections::BTreeSet;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ pub fn is_supported(target: &Target) -> bool {
 }
 
 /// Each function owns a slot: its address once known, followed by its name.
-pub fn archive(compiler: &Compiler, dir: &Path, functions: &BTreeSet<String>) -> Result<PathBuf> {
+pub fn archive(compiler: &Compiler, dir: &Path, functions: &[String]) -> Result<PathBuf> {
     let is_x86 = compiler.target.arch == Arch::X86_64;
     let mut source =
         if is_x86 { include_str!("lazy/x86_64.s") } else { include_str!("lazy/aarch64.s") }

@@ -6,6 +6,7 @@ use crate::config::{Needs, Rpath};
 use crate::discover::{Layout, NIX_DRIVER_DIR, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::order;
 use crate::target::Target;
 use crate::text::{printable, push_new};
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ pub fn ordered_dirs(libraries: &[PathBuf], warnings: &mut Vec<String>) -> Vec<Pa
     let mut pending = Vec::new();
     libraries.iter().for_each(|library| push_new(&mut pending, files::dir_of(library)));
     // System directories are searched last whatever the order here.
-    pending.sort_by_key(|dir| is_system_dir(dir));
+    order::sort_by_key(&mut pending, |dir| is_system_dir(dir));
     let mut ordered = Vec::new();
     while !pending.is_empty() {
         let hidden_by = |dir: &Path| {

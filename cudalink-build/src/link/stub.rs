@@ -5,7 +5,7 @@ use super::compiler::run;
 use crate::binary::{Binary, Elf};
 use crate::error::{Error, Result};
 use crate::host::files;
-use std::collections::{BTreeMap, BTreeSet};
+
 use std::fmt::Write;
 use std::path::Path;
 
@@ -17,7 +17,7 @@ pub fn of_functions(
     compiler: &Compiler,
     output: &Path,
     soname: &str,
-    functions: &BTreeSet<String>,
+    functions: &[String],
 ) -> Result<()> {
     let mut source = format!("const char cudalink_stub[] = \"{STUB_MARK}\";\n");
     functions.iter().for_each(|name| _ = writeln!(source, "int {name}(void) {{ return 34; }}"));
@@ -30,9 +30,9 @@ pub fn of_functions(
 /// soname into `DT_NEEDED`, so the path reaches the final binary through any depth of crates.
 pub fn pinned(compiler: &Compiler, output: &Path, library: &Path) -> Result<()> {
     let elf = open_elf(library)?;
-    let versions: BTreeMap<u64, &[u8]> =
-        elf.version_definitions().into_iter().filter(|(index, _)| *index > 1).collect();
-    let mut by_version: BTreeMap<&[u8], Vec<&str>> = BTreeMap::new();
+    let defined = elf.version_definitions().into_iter().filter(|(index, _)| *index > 1);
+    let mut versions: Vec<(u64, &[u8], Vec<&str>)> =
+        defined.map(|(index, name)| (index, name, Vec::new())).collect();
     let mut source = format!(
         ".section .note.GNU-stack,\"\",%progbits\n.section .rodata\n.asciz \"{STUB_MARK}\"\n"
     );
@@ -49,18 +49,16 @@ pub fn pinned(compiler: &Compiler, output: &Path, library: &Path) -> Result<()> 
             source,
             "{section}\n.globl {name}\n.type {name},%{kind}\n.size {name},{size}\n{name}: .zero {size}"
         );
-        versions
-            .get(&version)
-            .into_iter()
-            .for_each(|version| by_version.entry(version).or_default().push(name));
+        if let Some((.., names)) = versions.iter_mut().find(|(index, ..)| *index == version) {
+            names.push(name);
+        }
     }
     let file = output.with_extension("s");
     files::write(&file, source)?;
     let mut script = String::new();
-    for (version, names) in
-        by_version.iter().filter_map(|(version, names)| Some((linkable_name(version)?, names)))
-    {
-        _ = writeln!(script, "{version} {{ global: {}; }};", names.join("; "));
+    for (_, version, names) in versions.iter().filter(|(.., names)| !names.is_empty()) {
+        _ = linkable_name(version)
+            .map(|version| writeln!(script, "{version} {{ global: {}; }};", names.join("; ")));
     }
     let script_file = output.with_extension("map");
     files::write(&script_file, &script)?;

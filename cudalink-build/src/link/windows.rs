@@ -76,10 +76,9 @@ fn import_library(
         Input::Driver(_, DriverSource::Stub(library)) => {
             return files::link_or_copy(library, output);
         }
-        Input::Driver(spec, source) | Input::LazyDriver(spec, source) => (
-            format!("{}.dll", spec.dll_stem()),
-            Vec::from_iter(driver_functions::of(spec, source)?),
-        ),
+        Input::Driver(spec, source) | Input::LazyDriver(spec, source) => {
+            (format!("{}.dll", spec.dll_stem()), driver_functions::of(spec, source)?)
+        }
         Input::Shared(dll) => match shipped_import_library(host, selection, link, dll) {
             Some(library) => return files::link_or_copy(&library, output),
             None => (files::name_of(dll).into_owned(), exports(dll)?),

@@ -43,7 +43,7 @@ pub fn run(bench: &Bench) {
         .with("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"))
         .command(sandbox.path("venv/bin/python"));
     // Its public function would load each library too, so only its search is called.
-    let search = "from cuda.pathfinder._dynamic_libs.load_nvidia_dynamic_lib import *\nfor name in sys.argv[1:]: assert run_find_steps(SearchContext(LIB_DESCRIPTORS[name]), EARLY_FIND_STEPS).abs_path";
+    let search = "from cuda.pathfinder._dynamic_libs.load_nvidia_dynamic_lib import *\nfor name in sys.argv[1:]: assert run_find_steps(search_context(LIB_DESCRIPTORS[name], current_platform()), EARLY_FIND_STEPS).abs_path";
     pathfinder.args(["-c", &format!("import sys\n{search}")]).args(LIBRARIES);
     compare(
         "Discovery of 8 libraries",

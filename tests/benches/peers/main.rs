@@ -8,8 +8,10 @@ mod kernels;
 mod measure;
 mod scaling;
 
+type Group = fn(&measure::Bench);
+
 fn main() {
-    let groups: [(&str, fn(&measure::Bench)); 4] = [
+    let groups: [(&str, Group); 4] = [
         ("checking", checking::run),
         ("building", building::run),
         ("scaling", scaling::run),

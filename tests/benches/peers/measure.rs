@@ -65,7 +65,13 @@ pub fn heap(command: &Command) -> f64 {
                 None => limited.env_remove(name),
             }
         });
-        limited.current_dir(command.get_current_dir().unwrap_or(".".as_ref())).run().code == Some(0)
+        // Printing a backtrace with no memory left can hang.
+        limited
+            .env("RUST_BACKTRACE", "0")
+            .current_dir(command.get_current_dir().unwrap_or(".".as_ref()))
+            .run()
+            .code
+            == Some(0)
     };
     let (mut low, mut high) = (0, 1 << 19);
     while high - low > 64 {

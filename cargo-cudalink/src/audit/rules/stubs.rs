@@ -1,8 +1,8 @@
 //! `stub-library`.
 
 use crate::audit::{Case, Code, Finding, shown};
-use crate::binary::{Name, Object};
-use crate::helper::binary::slice;
+use crate::binary::Object;
+
 use crate::helper::catalog;
 use crate::helper::link::stub::STUB_MARK;
 
@@ -20,11 +20,7 @@ pub fn is_stub(object: &Object) -> bool {
 fn fails_with_34(object: &Object) -> bool {
     const RETURNS: [&[u8]; 3] =
         [b"\xb8\x22\0\0\0\xc3", b"\xb8\x22\0\0\0\x5d\xc3", b"\x40\x04\x80\x52"];
-    let code = || {
-        let (elf, symbol) = (object.elf()?, object.find_export(Name::new(b"cuInit"), |_, _| true)?);
-        slice(&elf.bytes, elf.offset_of(symbol.value)?, symbol.size.min(32))
-    };
-    code().is_some_and(|code| {
+    object.code_of("cuInit", 32).is_some_and(|code| {
         RETURNS.iter().any(|returns| memchr::memmem::find(code, returns).is_some())
     })
 }

@@ -2,10 +2,11 @@
 
 use super::symbol_causes;
 use crate::audit::finding::some_of;
-use crate::audit::{Case, Code, Finding, cudnn, is_driver};
+use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver};
 use crate::binary::cxx::demangle;
 use crate::helper::link::driver_functions::is_function_name;
 use crate::helper::text::push_new;
+use crate::loader::Kind;
 use crate::loader::binding::Unbound;
 use std::collections::BTreeMap;
 
@@ -121,7 +122,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
         .iter()
         .map(|user| case.gravity(process.objects[*user].group))
         .min()
-        .unwrap_or(crate::audit::Level::Error);
+        .unwrap_or(Level::Error);
     let needing = some_of(users.iter().map(|user| process.name_of(*user)), 3);
     let listed = some_of(symbols.iter().map(|symbol| demangle(symbol.as_bytes())), 3);
     let library = match culprit {
@@ -175,5 +176,9 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
             .finding(Code::MixedVersions, users[0], &needing, message)
             .note(format!("{needing} is {}", case.show(users[0])));
     }
-    finding.level(level)
+    // What a delay import lacks matters only if the call is ever made.
+    let is_delayed = library
+        .and_then(|library| process.objects[library].request)
+        .is_some_and(|request| process.requests[request].kind == Kind::Delayed);
+    finding.level(if is_delayed { Level::Warning } else { level })
 }

@@ -40,7 +40,10 @@ fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Opt
             tensorrt_resource(case, opener, name, edge, load)?
         }
         None => Load {
-            names: vec![named_in_strings(case, opener, name, edge.opened)?],
+            names: vec![
+                builtins_by_code(case, opener, edge)
+                    .or_else(|| named_in_strings(case, opener, name, edge.opened))?,
+            ],
             evidence: None,
             ..load
         },
@@ -77,13 +80,18 @@ fn calls(case: &Case<'_>, opener: usize, words: &[&str]) -> bool {
 }
 
 fn library_names(case: &Case<'_>, opener: usize, name: FileName<'_>, spec: &Spec) -> Vec<OsString> {
+    // A library that is linked already needs no search. Whether its major fits is another rule's matter.
+    let linked = case
+        .with_stem(spec.name)
+        .find(|index| case.process.objects[*index].group == 0 && cudnn::is_cudnn(name));
+    if let Some(soname) = linked.and_then(|index| case.process.objects[index].object.soname.clone())
+    {
+        return vec![soname];
+    }
     let major = || match name.family().map(|family| family.abi) {
         Some(Abi::SameAsCuda) => name.abi(),
         _ if cudnn::is_cudnn(name) => case.cudnn_major(),
-        _ => crate::helper::discover::release::marked_major(
-            &case.process.objects[opener].object.binary,
-            "cudart",
-        ),
+        _ => case.process.objects[opener].object.marked_major("cudart"),
     };
     let abis: Vec<u32> = match spec.abi {
         Abi::Own(known) => known.last().copied().into_iter().collect(),
@@ -126,14 +134,35 @@ fn named_in_strings(
     stem: &str,
 ) -> Option<OsString> {
     let prefix = if name.is_dll { stem.to_owned() } else { format!("lib{stem}") };
-    let data = case.process.objects[opener].object.binary.read_only_data();
+    let object = &case.process.objects[opener].object;
     let is_file_name = |text: &&str| FileName::parse(text).is_some_and(|name| name.has_stem(stem));
-    let found = data
-        .into_iter()
-        .flat_map(|data| strings_from(data, prefix.as_bytes()))
-        .map(|text| text.trim_end_matches(['.', ',', ':']))
-        .find(is_file_name);
-    found.map(OsString::from)
+    let search = || {
+        let strings = object
+            .binary
+            .read_only_data()
+            .into_iter()
+            .flat_map(|data| strings_from(data, prefix.as_bytes()));
+        strings
+            .map(|text| text.trim_end_matches(['.', ',', ':']))
+            .find(is_file_name)
+            .map(str::to_owned)
+    };
+    object.remember(&format!("file name {stem}"), search).map(OsString::from)
+}
+
+/// The builtins' name lies megabytes into NVRTC's strings. On x86-64, `nvrtcVersion` tells the same
+/// at once, as `movl $major, (%rdi)` and `movl $minor, (%rsi)`.
+fn builtins_by_code(case: &Case<'_>, opener: usize, edge: &Opens) -> Option<OsString> {
+    let code = case.process.objects[opener]
+        .object
+        .code_of("nvrtcVersion", 48)
+        .filter(|_| edge.opened == "nvrtc-builtins")?;
+    let stored = |register: u8| {
+        code.windows(6)
+            .find(|bytes| matches!(**bytes, [0xc7, own, _, 0, 0, 0] if own == register))
+            .map(|bytes| bytes[2])
+    };
+    Some(format!("lib{}.so.{}.{}", edge.opened, stored(7)?, stored(6)?).into())
 }
 
 /// TensorRT's resources carry its full version, and newer releases have one for each GPU.

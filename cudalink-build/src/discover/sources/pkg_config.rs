@@ -7,7 +7,7 @@ use crate::catalog;
 use crate::discover::Installation;
 use crate::host::{Host, files};
 use crate::text::push_new;
-use std::collections::BTreeMap;
+
 use std::path::{Path, PathBuf};
 
 pub fn described(host: &Host) -> Vec<Installation> {
@@ -25,15 +25,21 @@ pub fn described(host: &Host) -> Vec<Installation> {
     ] {
         // Each directory's files of one release make one installation.
         for dir in dirs {
-            let mut releases: BTreeMap<Option<Version>, Vec<PathBuf>> = BTreeMap::new();
-            for (release, file) in
-                host.list(&dir).iter().filter_map(|name| Some((release_of(name)?, dir.join(name))))
-            {
-                let roots = releases.entry(release).or_default();
-                roots_in(host, &file).into_iter().for_each(|root| push_new(roots, root));
+            let mut described: Vec<_> = host
+                .list(&dir)
+                .iter()
+                .filter_map(|name| Some((release_of(name)?, dir.join(name))))
+                .collect();
+            crate::order::sort_by(&mut described, |a, b| b.cmp(a));
+            for release in described.chunk_by(|a, b| a.0 == b.0) {
+                let mut roots = Vec::new();
+                release
+                    .iter()
+                    .flat_map(|(_, file)| roots_in(host, file))
+                    .for_each(|root| push_new(&mut roots, root));
+                found
+                    .extend((!roots.is_empty()).then(|| Installation::prefix("pkg-config", roots)));
             }
-            let with_roots = releases.into_values().rev().filter(|roots| !roots.is_empty());
-            found.extend(with_roots.map(|roots| Installation::prefix("pkg-config", roots)));
         }
     }
     system::merge_split_outputs(found)
