@@ -155,7 +155,7 @@ impl Object {
     /// The CUDA major in the name of a toolkit library that it links or opens.
     pub fn marked_major(&self, mark: &str) -> Option<u32> {
         self.remember(&format!("major of {mark}"), || {
-            Some(release::marked_major(&self.binary, mark)?.to_string())
+            Some(release::marked_major(&self.binary, mark, memchr::memmem::find)?.to_string())
         })?
         .parse()
         .ok()

@@ -51,7 +51,7 @@ pub fn builtins(loader: &Object) -> Builtins {
         .and_then(|dir| Some(dir[dir.rfind("/lib")? + 1..].trim_end_matches('/')));
     let release = |data: &&[u8]| {
         let at = memchr::memmem::find(data, b"release version ")? + "release version ".len();
-        strings_from(&data[at..], b"2.").next().and_then(Version::leading)
+        strings_from(&data[at..], b"2.", memchr::memmem::find).next().and_then(Version::leading)
     };
     Builtins {
         default_dirs: dirs.iter().map(|dir| os_string(&dir[..dir.len() - 1]).into()).collect(),

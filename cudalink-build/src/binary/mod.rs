@@ -57,22 +57,23 @@ impl Source<'_> {
     }
 }
 
-/// Each place where `needle` starts. The scan is the standard library's, which is optimised even
-/// in a build script.
-pub fn occurrences<'a>(data: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> {
+/// A search for bytes: `find` here, or the faster one that the command can afford to compile.
+pub type Finder = fn(&[u8], &[u8]) -> Option<usize>;
+
+/// Where `needle` first starts. The scan is the standard library's, which is optimised even in a
+/// build script.
+pub fn find(data: &[u8], needle: &[u8]) -> Option<usize> {
     let rarity =
         |at: &usize| (needle[*at].is_ascii_uppercase(), needle[*at].is_ascii_punctuation());
-    let anchor = (0..needle.len()).max_by_key(rarity).unwrap_or(0);
+    let anchor = (0..needle.len()).max_by_key(rarity)?;
     let mut rest = data;
-    std::iter::from_fn(move || {
-        while let Ok(1..) = io::BufRead::skip_until(&mut rest, *needle.get(anchor)?) {
-            let start = (data.len() - rest.len()).checked_sub(anchor + 1);
-            if start.is_some_and(|start| data[start..].starts_with(needle)) {
-                return start;
-            }
+    while let Ok(1..) = io::BufRead::skip_until(&mut rest, needle[anchor]) {
+        let start = (data.len() - rest.len()).checked_sub(anchor + 1);
+        if start.is_some_and(|start| data[start..].starts_with(needle)) {
+            return start;
         }
-        None
-    })
+    }
+    None
 }
 
 impl Deref for Bytes {

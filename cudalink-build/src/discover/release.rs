@@ -2,7 +2,7 @@
 
 use super::{Installation, Layout};
 use crate::Version;
-use crate::binary::{Binary, occurrences};
+use crate::binary::{self, Binary, Finder};
 use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, Role, Spec};
 use crate::host::{Host, files};
 use crate::order;
@@ -182,12 +182,12 @@ pub fn built_for(library: &Path) -> Option<u32> {
     spec.cuda_marks.iter().find_map(|(stem, mark)| {
         let mut parts = siblings(&library, stem).into_iter();
         let part = parts.find(|part| abi(part).is_none() || abi(part) == abi(&library))?;
-        marked_major(&Binary::open(&part).ok()?, mark)
+        marked_major(&Binary::open(&part).ok()?, mark, binary::find)
     })
 }
 
 /// The number that follows `mark` among a file's dependencies or strings.
-pub fn marked_major(binary: &Binary, mark: &str) -> Option<u32> {
+pub fn marked_major(binary: &Binary, mark: &str, find: Finder) -> Option<u32> {
     let needed = binary.needed();
     let linked =
         needed.iter().filter_map(|name| FileName::parse(name)).find(|name| name.has_stem(mark));
@@ -200,21 +200,24 @@ pub fn marked_major(binary: &Binary, mark: &str) -> Option<u32> {
         let mut strings = binary
             .read_only_data()
             .into_iter()
-            .flat_map(|data| strings_from(data, prefix.as_bytes()));
+            .flat_map(|data| strings_from(data, prefix.as_bytes(), find));
         strings
-            .find_map(|text| Version::leading(&text[prefix.len()..]))
+            .find_map(|text| Version::leading(text.get(prefix.len()..)?))
             .map(|version| version.major())
     };
     linked.and_then(|name| name.abi()).or_else(in_strings)
 }
 
 /// Each run of printable text in `data` that starts with `prefix`.
-pub fn strings_from<'a>(data: &'a [u8], prefix: &'a [u8]) -> impl Iterator<Item = &'a str> {
-    occurrences(data, prefix).filter_map(move |at| {
-        let text = &data[at..data.len().min(at + 256)];
-        std::str::from_utf8(
-            &text[..text.iter().position(|byte| !byte.is_ascii_graphic()).unwrap_or(text.len())],
-        )
-        .ok()
+pub fn strings_from<'a>(
+    mut data: &'a [u8],
+    prefix: &'a [u8],
+    find: Finder,
+) -> impl Iterator<Item = &'a str> {
+    std::iter::from_fn(move || {
+        let text = &data[find(data, prefix)?..];
+        data = text.get(1..)?;
+        let len = text.iter().take(256).take_while(|byte| byte.is_ascii_graphic()).count();
+        std::str::from_utf8(&text[..len]).ok()
     })
 }

@@ -1,7 +1,7 @@
 //! Checks on the compiled objects. A linker would take the first of two definitions in silence.
 
 use super::units::{Unit, defined_twice};
-use crate::binary::{Binary, Bytes, Elf, c_string, occurrences};
+use crate::binary::{Binary, Bytes, Elf, c_string, find};
 use crate::error::{Error, Result};
 use crate::order;
 use std::collections::HashMap;
@@ -18,7 +18,7 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
         // Of a COFF object, only that the name is in it is checked.
         let has = |symbol: &String| {
             defined.as_ref().map_or_else(
-                || occurrences(&bytes, symbol.as_bytes()).next().is_some(),
+                || find(&bytes, symbol.as_bytes()).is_some(),
                 |names| names.contains(symbol),
             )
         };

@@ -1,7 +1,7 @@
 //! Deciding what is linked, what is kept, and what is recorded as opened at run time.
 
 use super::{Package, search_path};
-use crate::binary::{Bytes, occurrences};
+use crate::binary::{self, Bytes};
 use crate::catalog::{FileName, Role, Spec};
 use crate::config::{Driver, Mode, Needs, Rpath};
 use crate::discover::{Companion, DriverSource, Reach, Selection, release};
@@ -146,7 +146,7 @@ impl Plan {
 }
 
 fn has_old_constructors(archive: &Path) -> bool {
-    Bytes::open(archive).is_ok_and(|bytes| occurrences(&bytes, b".ctors\0").next().is_some())
+    Bytes::open(archive).is_ok_and(|bytes| binary::find(&bytes, b".ctors\0").is_some())
 }
 
 impl Selection {

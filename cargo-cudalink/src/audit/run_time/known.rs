@@ -141,7 +141,7 @@ fn named_in_strings(
             .binary
             .read_only_data()
             .into_iter()
-            .flat_map(|data| strings_from(data, prefix.as_bytes()));
+            .flat_map(|data| strings_from(data, prefix.as_bytes(), memchr::memmem::find));
         strings
             .map(|text| text.trim_end_matches(['.', ',', ':']))
             .find(is_file_name)
