@@ -50,6 +50,7 @@ pub fn setup() {
 }
 
 /// Shared with `cargo-cudalink`, which pins this crate's exact version. Not a stable interface.
+#[cfg(not(doc))]
 #[doc(hidden)]
 pub mod internal {
     /// Where this crate was when it was compiled.

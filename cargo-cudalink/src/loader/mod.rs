@@ -3,18 +3,21 @@
 pub mod binding;
 mod cpu;
 mod files;
+mod forwards;
 mod glibc;
 mod interpreter;
 pub mod ld_cache;
 mod machine;
 mod musl;
 mod process;
+mod records;
 mod search;
 pub mod tokens;
 mod windows;
 
 pub use files::{Dir, Files, Opened};
 pub use machine::{Machine, Options};
-pub use process::{Flavor, Kind, Loaded, Outcome, Process, Request};
+pub use process::Process;
+pub use records::{Flavor, Kind, Loaded, Outcome, Request};
 pub use search::{Place, Via};
 pub use windows::is_redistributable;

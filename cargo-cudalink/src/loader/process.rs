@@ -3,9 +3,8 @@
 use super::machine::System;
 use super::musl::Musl;
 use super::search::{Hit, Query};
-use super::{Files, Machine, Opened, Options, Place, Via};
-use crate::binary::pe_imports::{self, Export};
-use crate::binary::{FileId, Object, os_string};
+use super::{Files, Flavor, Kind, Loaded, Machine, Opened, Options, Outcome, Place, Request, Via};
+use crate::binary::{FileId, Object, os_string, pe_imports};
 use crate::helper::binary::tag;
 use crate::helper::host::files::dir_of;
 use crate::limits;
@@ -15,62 +14,6 @@ use std::cell::{Cell, OnceCell};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Flavor {
-    Glibc,
-    Musl,
-    Windows,
-}
-
-pub struct Loaded {
-    pub object: Rc<Object>,
-    /// As it was opened: symlinks are not resolved.
-    pub path: PathBuf,
-    /// The value of its `$ORIGIN`.
-    pub origin: PathBuf,
-    /// Whose search path it inherits. An object opened at run time has nobody's.
-    pub parent: Option<usize>,
-    /// The request that brought it in.
-    pub request: Option<usize>,
-    /// 0 for what loads at start; each run-time load begins a further group.
-    pub group: usize,
-    places: OnceCell<Vec<Place>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Needed,
-    /// The loader goes on without it.
-    Dispensable,
-    /// A Windows import that loads at its first call.
-    Delayed,
-    Opened,
-}
-
-#[derive(Clone, Debug)]
-pub enum Outcome {
-    Found {
-        index: usize,
-        via: Via,
-        by_origin: bool,
-    },
-    Bad {
-        path: PathBuf,
-        why: String,
-    },
-    Missing,
-    /// The operating system has it.
-    System,
-}
-
-pub struct Request {
-    pub requester: usize,
-    pub name: OsString,
-    pub kind: Kind,
-    pub group: usize,
-    pub outcome: Outcome,
-}
 
 pub struct Process<'m> {
     pub objects: Vec<Loaded>,
@@ -211,48 +154,7 @@ impl<'m> Process<'m> {
         })
     }
 
-    /// An imported function that is forwarded brings in the DLL that really has it.
-    fn import_dll(
-        &mut self,
-        requester: usize,
-        dll: &pe_imports::ImportedDll<'_>,
-        group: usize,
-    ) -> Result<()> {
-        let request = self.request(requester, &os_string(dll.name), Kind::Needed, group)?;
-        let Outcome::Found { index, .. } = self.requests[request].outcome else { return Ok(()) };
-        dll.functions
-            .iter()
-            .try_for_each(|function| self.follow_forward(index, *function, group, 0))
-    }
-
-    fn follow_forward(
-        &mut self,
-        index: usize,
-        function: pe_imports::Function<'_>,
-        group: usize,
-        depth: usize,
-    ) -> Result<()> {
-        let object = self.objects[index].object.clone();
-        let Some(Export::Forwarded(dll, function)) =
-            object.pe().and_then(|pe| pe_imports::export(pe, function))
-        else {
-            return Ok(());
-        };
-        let name = super::binding::forwarded_dll(dll);
-        let known = self
-            .requests
-            .iter()
-            .position(|request| request.requester == index && request.name == name);
-        let request = known.map_or_else(|| self.request(index, &name, Kind::Needed, group), Ok)?;
-        match self.requests[request].outcome {
-            Outcome::Found { index, .. } if depth < super::binding::MAX_FORWARDS => {
-                self.follow_forward(index, function, group, depth + 1)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn request(
+    pub(super) fn request(
         &mut self,
         requester: usize,
         name: &OsStr,
@@ -459,14 +361,5 @@ impl<'m> Process<'m> {
         let mut chain: Vec<usize> = std::iter::successors(Some(index), requester).collect();
         chain.reverse();
         chain
-    }
-}
-
-impl Request {
-    pub fn found(&self) -> Option<usize> {
-        match self.outcome {
-            Outcome::Found { index, .. } => Some(index),
-            _ => None,
-        }
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn of(host: &Host, selection: &Selection) -> Vec<Companion> {
     let mut next = 0;
     while let Some(visit) = queue.get(next) {
         next += 1;
-        let Ok(binary) = Binary::open(&visit.path) else { continue };
+        let Ok(binary) = host.binary(&visit.path) else { continue };
         let mut further = Vec::new();
         for (path, edge) in wanted_by(host, selection, visit, &binary) {
             let reach = if edge.is_by_path { Reach::Own } else { reach(&binary, visit, &path) };

@@ -290,11 +290,13 @@ impl Installation {
     }
 }
 
-pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Binary, Reason> {
-    if let (Ok(target), false) = (file.read_link(), file.exists()) {
-        return Err(unusable(file, format!("it is a dangling symlink to {}", target.display())));
-    }
-    let binary = Binary::open(file).map_err(|cause| unusable(file, cause))?;
+pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Arc<Binary>, Reason> {
+    let binary = host.binary(file).map_err(|cause| match (file.read_link(), file.exists()) {
+        (Ok(target), false) => {
+            unusable(file, format!("it is a dangling symlink to {}", target.display()))
+        }
+        _ => unusable(file, cause),
+    })?;
     match binary.platform() {
         platform if platform == (host.target.os, host.target.arch) => Ok(binary),
         (_, arch) => Err(unusable(

@@ -1,37 +1,58 @@
 //! Looking at the disk. What is absent is watched, because its arrival could change the choice.
 
 use super::{Host, files};
+use crate::binary::Binary;
 use crate::order;
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{fs, io};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// Directories already listed: a system's `lib` is asked about once for each library.
+/// What is known of each path: every library's search asks about the same few.
 #[derive(Default)]
-pub(super) struct Listings {
-    names: Mutex<HashMap<OsString, Arc<[String]>>>,
-    real_dirs: Mutex<HashMap<OsString, OsString>>,
+pub(super) struct Seen(Mutex<HashMap<OsString, Arc<Facts>>>);
+
+#[derive(Default)]
+struct Facts {
+    file_type: OnceLock<Option<std::fs::FileType>>,
+    names: OnceLock<Arc<[String]>>,
+    real: OnceLock<PathBuf>,
+    binary: OnceLock<Result<Arc<Binary>, String>>,
 }
 
 impl Host {
+    fn facts(&self, path: &Path) -> Arc<Facts> {
+        let mut seen = self.seen.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(facts) = seen.get(path.as_os_str()) {
+            return facts.clone();
+        }
+        let facts = Arc::<Facts>::default();
+        seen.insert(path.into(), facts.clone());
+        facts
+    }
+
     pub fn is_dir(&self, path: &Path) -> bool {
-        self.metadata(path).is_some_and(|metadata| metadata.is_dir())
+        self.file_type(path).is_some_and(|file_type| file_type.is_dir())
     }
 
     pub fn is_file(&self, path: &Path) -> bool {
-        self.metadata(path).is_some_and(|metadata| metadata.is_file())
+        self.file_type(path).is_some_and(|file_type| file_type.is_file())
     }
 
-    fn metadata(&self, path: &Path) -> Option<fs::Metadata> {
-        fs::metadata(path).inspect_err(|_| self.watch(path)).ok()
+    fn file_type(&self, path: &Path) -> Option<std::fs::FileType> {
+        let look = || Some(path.metadata().inspect_err(|_| self.watch(path)).ok()?.file_type());
+        *self.facts(path).file_type.get_or_init(look)
+    }
+
+    pub fn binary(&self, path: &Path) -> Result<Arc<Binary>, String> {
+        self.facts(path).binary.get_or_init(|| Binary::open(path).map(Arc::new)).clone()
     }
 
     /// The names in `dir`; none if it does not exist.
     pub fn try_list(&self, dir: &Path) -> io::Result<Arc<[String]>> {
-        let mut listings = self.listings.names.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(names) = listings.get(dir.as_os_str()) {
+        let facts = self.facts(dir);
+        if let Some(names) = facts.names.get() {
             return Ok(names.clone());
         }
         let names = match files::names_in(dir) {
@@ -44,8 +65,7 @@ impl Host {
             }
             Err(e) => return Err(e),
         };
-
-        Ok(listings.entry(dir.into()).or_insert(names.into()).clone())
+        Ok(facts.names.get_or_init(|| names.into()).clone())
     }
 
     pub fn list(&self, dir: &Path) -> Arc<[String]> {
@@ -62,16 +82,15 @@ impl Host {
         entries
     }
 
-    /// As [`files::real`], without resolving the directory again for each of its files.
-    pub fn real(&self, file: &Path) -> PathBuf {
-        let (Some(name), false) = (file.file_name(), file.is_symlink()) else {
-            return files::real(file);
+    /// As [`files::real`], without resolving a directory again for each of its entries.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        let resolve = || match (path.parent(), path.file_name()) {
+            (Some(dir), Some(name)) if cfg!(unix) && path.is_absolute() && !path.is_symlink() => {
+                self.real(dir).join(name)
+            }
+            _ => files::real(path),
         };
-        let (mut known, dir) = (
-            self.listings.real_dirs.lock().unwrap_or_else(PoisonError::into_inner),
-            files::dir_of(file),
-        );
-        Path::new(known.entry(dir.into()).or_insert_with(|| files::real(dir).into())).join(name)
+        self.facts(path).real.get_or_init(resolve).clone()
     }
 
     pub fn read_text(&self, path: &Path) -> Option<String> {

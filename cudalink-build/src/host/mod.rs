@@ -18,7 +18,7 @@ pub struct Host {
     /// The package's directory. Relative paths in variables start here.
     pub project_dir: PathBuf,
     inputs: Mutex<Inputs>,
-    listings: disk::Listings,
+    seen: disk::Seen,
 }
 
 /// Everything whose change could change the choice.
@@ -35,13 +35,7 @@ impl Host {
         project_dir: PathBuf,
     ) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (key(&name), value)).collect();
-        Self {
-            variables,
-            target,
-            project_dir,
-            inputs: Mutex::default(),
-            listings: Default::default(),
-        }
+        Self { variables, target, project_dir, inputs: Mutex::default(), seen: Default::default() }
     }
 
     #[allow(clippy::disallowed_methods)]

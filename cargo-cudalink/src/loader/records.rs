@@ -1,0 +1,73 @@
+//! What a process records of each object and each request.
+
+use super::{Place, Via};
+use crate::binary::Object;
+use std::cell::OnceCell;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flavor {
+    Glibc,
+    Musl,
+    Windows,
+}
+
+pub struct Loaded {
+    pub object: Rc<Object>,
+    /// As it was opened: symlinks are not resolved.
+    pub path: PathBuf,
+    /// The value of its `$ORIGIN`.
+    pub origin: PathBuf,
+    /// Whose search path it inherits. An object opened at run time has nobody's.
+    pub parent: Option<usize>,
+    /// The request that brought it in.
+    pub request: Option<usize>,
+    /// 0 for what loads at start; each run-time load begins a further group.
+    pub group: usize,
+    pub(super) places: OnceCell<Vec<Place>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Needed,
+    /// The loader goes on without it.
+    Dispensable,
+    /// A Windows import that loads at its first call.
+    Delayed,
+    Opened,
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Found {
+        index: usize,
+        via: Via,
+        by_origin: bool,
+    },
+    Bad {
+        path: PathBuf,
+        why: String,
+    },
+    Missing,
+    /// The operating system has it.
+    System,
+}
+
+pub struct Request {
+    pub requester: usize,
+    pub name: OsString,
+    pub kind: Kind,
+    pub group: usize,
+    pub outcome: Outcome,
+}
+
+impl Request {
+    pub fn found(&self) -> Option<usize> {
+        match self.outcome {
+            Outcome::Found { index, .. } => Some(index),
+            _ => None,
+        }
+    }
+}
