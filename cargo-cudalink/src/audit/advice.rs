@@ -141,10 +141,7 @@ pub fn find_copy(case: &Case<'_>, request: &Request, dirs: &[PathBuf]) -> Option
 fn why_unreached(case: &Case<'_>, request: &Request, dir: &Path) -> String {
     let (process, files) = (&case.process, case.process.files());
     let is_listed = |owner: &usize| {
-        process
-            .own_places(*owner)
-            .iter()
-            .any(|place| files.real_dir(&place.dir) == files.real_dir(dir))
+        process.own_places(*owner).iter().any(|place| files.real(&place.dir) == files.real(dir))
     };
     let Some(owner) = process
         .chain(request.requester)

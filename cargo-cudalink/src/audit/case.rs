@@ -136,7 +136,7 @@ impl<'s> Case<'s> {
         let needs_resolving = self.subject.wheel.is_some()
             || path.components().any(|part| part == Component::ParentDir);
         let path: PathBuf = match (needs_resolving, path.parent(), path.file_name()) {
-            (true, Some(dir), Some(name)) => self.process.files().real_dir(dir).join(name),
+            (true, Some(dir), Some(name)) => self.process.files().real(dir).join(name),
             _ => path.components().collect(),
         };
         self.subject.wheel.as_ref().and_then(|wheel| wheel.member_path(&path)).unwrap_or(path)

@@ -26,7 +26,7 @@ pub fn is_cudnn(name: FileName<'_>) -> bool {
 pub fn release(case: &Case<'_>, index: usize) -> Option<Version> {
     let (loaded, name) = (&case.process.objects[index], case.own_name(index)?);
     let major = name.abi()?;
-    let real = || case.process.files().real_file(&loaded.path);
+    let real = || case.process.files().real(&loaded.path);
     let in_name = || {
         FileName::parse(&files::name_of(&real()))?
             .version
@@ -97,7 +97,7 @@ pub fn cuda_major(case: &Case<'_>) -> Option<u32> {
     let front = || {
         case.with_stem("cudnn")
             .next()
-            .map(|index| case.process.files().real_file(&case.process.objects[index].path))
+            .map(|index| case.process.files().real(&case.process.objects[index].path))
     };
     marks
         .iter()

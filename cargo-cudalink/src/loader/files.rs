@@ -2,9 +2,10 @@
 
 use crate::binary::{FileId, Object};
 use crate::helper::binary::{Binary, Bytes};
+use crate::helper::host::files::dir_of;
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -32,7 +33,7 @@ pub struct Files {
     by_id: RefCell<FxHashMap<FileId, Rc<Object>>>,
     dirs: RefCell<FxHashMap<OsString, Option<Rc<Dir>>>>,
     dirs_by_id: RefCell<FxHashMap<FileId, Rc<Dir>>>,
-    real_files: RefCell<FxHashMap<OsString, PathBuf>>,
+    real_paths: RefCell<FxHashMap<OsString, PathBuf>>,
 }
 
 /// One directory, by whichever path. Most names that a loader tries are absent, and one listing
@@ -40,7 +41,6 @@ pub struct Files {
 pub struct Dir {
     /// `None` if listing it would cost more than it saves.
     names: Option<FxHashSet<OsString>>,
-    real: OnceCell<PathBuf>,
 }
 
 impl Dir {
@@ -94,29 +94,39 @@ impl Files {
         }
     }
 
-    /// `path` with every symlink resolved, or as it is if it leads nowhere.
-    pub fn real(&self, path: &Path) -> PathBuf {
+    fn resolve(&self, path: &Path) -> PathBuf {
         self.confined(path)
             .map_or_else(|_| path.to_owned(), |path| crate::helper::host::files::real(&path))
     }
 
-    /// As [`real`](Self::real), remembered: many libraries share few directories.
-    pub fn real_dir(&self, path: &Path) -> PathBuf {
-        self.dir(path)
-            .map_or_else(|| self.real(path), |dir| dir.real.get_or_init(|| self.real(path)).clone())
-    }
+    /// `path` with every symlink resolved, or as it is if it leads nowhere. Its ancestors are
+    /// remembered too, because many libraries share few directories.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        /// Bounds the recursion.
+        const SHORT: usize = 512;
+        if let Some(known) = self.real_paths.borrow().get(path.as_os_str()) {
+            return known.clone();
+        }
 
-    /// Where the file that was opened as `path` really is.
-    pub fn real_file(&self, path: &Path) -> PathBuf {
-        let mut known = self.real_files.borrow_mut();
-        let resolve = || match (
-            path.parent().zip(path.file_name()),
-            self.sysroot.is_none() && !path.is_symlink(),
-        ) {
-            (Some((dir, name)), true) => self.real_dir(dir).join(name),
-            _ => self.real(path),
+        let (mut parts, is_plain) = (
+            path.components(),
+            cfg!(unix)
+                && self.sysroot.is_none()
+                && path.is_absolute()
+                && path.as_os_str().len() < SHORT,
+        );
+        let real = match parts.next_back().filter(|_| is_plain) {
+            Some(Component::ParentDir) if self.is_dir(path) => {
+                dir_of(&self.real(parts.as_path())).to_owned()
+            }
+            Some(Component::Normal(name)) => {
+                let below = self.real(parts.as_path()).join(name);
+                if below.is_symlink() { self.resolve(path) } else { below }
+            }
+            _ => self.resolve(path),
         };
-        known.entry(path.into()).or_insert_with(resolve).clone()
+        self.real_paths.borrow_mut().insert(path.into(), real.clone());
+        real
     }
 
     pub fn is_dir(&self, path: &Path) -> bool {
@@ -134,10 +144,7 @@ impl Files {
             let entries =
                 || fs::read_dir(&path).ok()?.map(|entry| Some(entry.ok()?.file_name())).collect();
             let list = || {
-                Rc::new(Dir {
-                    names: (metadata.len() <= WORTH_LISTING).then(entries).flatten(),
-                    real: OnceCell::new(),
-                })
+                Rc::new(Dir { names: (metadata.len() <= WORTH_LISTING).then(entries).flatten() })
             };
             Some(
                 self.dirs_by_id

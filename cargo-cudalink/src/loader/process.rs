@@ -55,8 +55,7 @@ impl<'m> Process<'m> {
             files_tried: Cell::new(0),
         };
         // The kernel tells a program its real path. A library keeps the path that it was opened by.
-        let path =
-            if object.is_executable() { machine.files.real_file(path) } else { path.to_owned() };
+        let path = if object.is_executable() { machine.files.real(path) } else { path.to_owned() };
         let is_static = object.is_static();
         process.add(object, path, None, 0)?;
         if is_static {

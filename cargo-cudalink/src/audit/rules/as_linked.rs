@@ -60,7 +60,7 @@ fn other_copy<'e>(case: &Case<'_>, entry: &'e Entry) -> Option<(usize, &'e Path)
             crate::helper::binary::Bytes::open(chosen)
                 .is_ok_and(|bytes| *bytes == *loaded.object.bytes())
         };
-        files.real_file(&loaded.path) != files::real(chosen) && !(is_deployed && is_identical())
+        files.real(&loaded.path) != files::real(chosen) && !(is_deployed && is_identical())
     };
     case.with_stem(stem).find(is_other).map(|index| (index, chosen))
 }

@@ -13,8 +13,8 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         let is_inside = |index: usize| {
             let loaded = &process.objects[index];
             !case.is_from_system(index)
-                && (files.real_dir(&loaded.origin).starts_with(&dir)
-                    || files.real_file(&loaded.path).starts_with(&dir))
+                && (files.real(&loaded.origin).starts_with(&dir)
+                    || files.real(&loaded.path).starts_with(&dir))
         };
         // What such a library finds beside itself goes with it, and is the same fault.
         let requester = |index: usize| process.chain(index).into_iter().rev().nth(1).unwrap_or(0);
@@ -35,9 +35,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             let by_origin = case.found_via(index).is_some_and(|(_, by_origin)| by_origin);
             let is_self_contained = by_origin
                 && case.subject.dir.as_ref().is_some_and(|audited| {
-                    files
-                        .real_file(&process.objects[index].path)
-                        .starts_with(files.real_dir(audited))
+                    files.real(&process.objects[index].path).starts_with(files.real(audited))
                 });
             if is_self_contained
                 || (1..cleaned.process.objects.len())

@@ -16,8 +16,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         let by_origin = case.found_via(index).is_some_and(|(_, by_origin)| by_origin);
         // A wheel's neighbours are installed with it.
         let dir = case.subject.dir.as_ref().filter(|_| case.subject.wheel.is_none());
-        let is_inside =
-            dir.is_none_or(|dir| files.real_file(&loaded.path).starts_with(files.real_dir(dir)));
+        let is_inside = dir.is_none_or(|dir| files.real(&loaded.path).starts_with(files.real(dir)));
         let requester_travels = requester.is_none_or(|requester| travels[requester]);
         travels[index] = index == 0 || (requester_travels && by_origin && is_inside);
         let is_driver = is_driver_file(&loaded.object);

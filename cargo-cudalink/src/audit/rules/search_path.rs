@@ -27,7 +27,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         );
         let is_shipped = index == 0
             || case.subject.dir.as_ref().is_some_and(|dir| {
-                process.files().real_file(&loaded.path).starts_with(process.files().real_dir(dir))
+                process.files().real(&loaded.path).starts_with(process.files().real(dir))
             });
         Some(match is_shipped && !is_vendors(&loaded.path) {
             true => finding,

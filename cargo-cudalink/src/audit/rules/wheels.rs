@@ -11,7 +11,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let real = |index: usize| {
         process
             .files()
-            .real_dir(&process.objects[index].origin)
+            .real(&process.objects[index].origin)
             .join(process.objects[index].path.file_name().unwrap_or_default())
     };
     let is_member = |index: usize| real(index).starts_with(wheel.site());

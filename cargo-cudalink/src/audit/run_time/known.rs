@@ -39,12 +39,23 @@ fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Opt
         None if edge.opened == "nvinfer_builder_resource" => {
             tensorrt_resource(case, opener, name, edge, load)?
         }
-        None => Load {
+        None if edge.opened == "nvrtc-builtins" => Load {
             names: vec![
                 builtins_by_code(case, opener, edge)
                     .or_else(|| named_in_strings(case, opener, name, edge.opened))?,
             ],
             evidence: None,
+            ..load
+        },
+        None => Load {
+            names: vec![
+                if name.is_dll {
+                    format!("{}.dll", edge.opened)
+                } else {
+                    format!("lib{}.so", edge.opened)
+                }
+                .into(),
+            ],
             ..load
         },
     })
@@ -153,10 +164,7 @@ fn named_in_strings(
 /// The builtins' name lies megabytes into NVRTC's strings. On x86-64, `nvrtcVersion` tells the same
 /// at once, as `movl $major, (%rdi)` and `movl $minor, (%rsi)`.
 fn builtins_by_code(case: &Case<'_>, opener: usize, edge: &Opens) -> Option<OsString> {
-    let code = case.process.objects[opener]
-        .object
-        .code_of("nvrtcVersion", 48)
-        .filter(|_| edge.opened == "nvrtc-builtins")?;
+    let code = case.process.objects[opener].object.code_of("nvrtcVersion", 48)?;
     let stored = |register: u8| {
         code.windows(6)
             .find(|bytes| matches!(**bytes, [0xc7, own, _, 0, 0, 0] if own == register))

@@ -56,7 +56,7 @@ fn perform(case: &mut Case<'_>, opener: usize, load: Load) -> Result<()> {
     let loaded = &process.objects[opener];
     let is_plain = found.as_ref().is_some_and(|(name, path)| {
         process.answering(name).is_some()
-            || process.files().real_dir(dir_of(path)) == process.files().real_dir(&loaded.origin)
+            || process.files().real(dir_of(path)) == process.files().real(&loaded.origin)
     });
     let is_doubtful =
         || load.evidence.as_ref().is_some_and(|text| !is_plain && !loaded.object.mentions(text));
