@@ -17,6 +17,7 @@
 //!
 //! [`Config`] offers the same settings in code, and returns what was found as data.
 
+mod actions;
 mod binary;
 mod catalog;
 mod config;
@@ -59,5 +60,5 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(binary catalog config discover gpu host kernels link probe receipt target text version);
+    share!(binary catalog config discover gpu host kernels link receipt target text version);
 }

@@ -4,10 +4,10 @@
 use super::Home;
 use crate::helper::catalog::{self, FileName, LIBRARIES, Role};
 use crate::helper::config::{Mode, Request};
+use crate::helper::discover::include_dirs;
 use crate::helper::discover::{DriverSource, Selection};
 use crate::helper::host::{Host, files};
 use crate::helper::link::{Compiler, driver_functions, stub};
-use crate::helper::probe::include_dirs;
 use crate::helper::text::shell_word;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;

@@ -10,9 +10,8 @@ pub use kernels::{Context, Kernels, Output};
 pub use library::Library;
 pub use needs::{Mode, Needs, Request};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::host::Host;
-use crate::{Probe, emit};
 
 /// How the driver library, `libcuda`, is linked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,18 +121,6 @@ impl Config {
     pub fn kernels(&mut self, kernels: Kernels) -> &mut Self {
         self.kernels = Some(kernels);
         self
-    }
-
-    /// Searches, and returns what was chosen. It prints and writes nothing.
-    ///
-    /// Absent CUDA is an error here even if `optional` is set; see [`Error::is_not_found`].
-    pub fn probe(&self) -> Result<Probe> {
-        Probe::search(self, Host::of_build_script().into())
-    }
-
-    /// Searches, and tells cargo how to link and when to search again.
-    pub fn emit(&self) -> std::result::Result<(), Error> {
-        emit::configured(self, Host::of_build_script().into())
     }
 }
 

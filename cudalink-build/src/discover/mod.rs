@@ -3,6 +3,7 @@
 mod candidates;
 mod companions;
 mod driver;
+mod headers;
 pub mod hint;
 mod installation;
 mod layout;
@@ -17,6 +18,7 @@ pub mod sources;
 pub use candidates::Candidates;
 pub use companions::{Companion, Reach};
 pub use driver::{DriverSource, NIX_DRIVER_DIR, installed_driver};
+pub use headers::include_dirs;
 pub use installation::{Installation, Layout, Source};
 pub use lookup::Found;
 pub use reason::Reason;

@@ -3,13 +3,13 @@
 mod linker;
 mod reruns;
 
-use crate::Probe;
 use crate::config::{Config, Needs, Output, Rpath};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::kernels;
 use crate::link::{self, Package, Plan};
+use crate::probe::Probe;
 use crate::receipt::{self, Receipt};
 use crate::text::printable;
 use std::fmt::Display;

@@ -4,10 +4,10 @@ use super::{gpus, host_compiler, launchers};
 use crate::catalog;
 use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
+use crate::discover::include_dirs;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::link::search_path::plain_text;
-use crate::probe::include_dirs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
