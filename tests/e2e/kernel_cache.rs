@@ -182,11 +182,7 @@ fn ccache_is_used_where_it_is_configured() {
         clean(&project);
         project.run_bare().says("sum 11");
     }
-    project
-        .command("ccache")
-        .arg("--print-stats")
-        .run()
-        .ok()
-        .says("cache_miss\t2")
-        .says("direct_cache_hit\t2");
+    // Whether a hit is direct or preprocessed depends on how new the files are; these count both.
+    let stats = project.command("ccache").arg("--print-stats").run().ok();
+    stats.says("local_storage_miss\t2").says("local_storage_hit\t2");
 }
