@@ -27,6 +27,7 @@ mod error;
 mod gpu;
 mod host;
 mod kernels;
+mod lean;
 mod link;
 mod order;
 mod probe;

@@ -1,6 +1,7 @@
 //! Sorting. Each use of the standard library's sort compiles all of it anew, in every user's
 //! build, so the helper has one instance, which sorts indices.
 
+use crate::lean::Lean;
 use std::cmp::Ordering;
 
 /// A stable sort.
@@ -25,7 +26,7 @@ pub fn sort<T: Ord>(items: &mut [T]) {
 }
 
 fn sorted_indices(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..len).collect();
+    let mut order: Vec<usize> = (0..len).gather();
     order.sort_unstable_by(|a, b| compare(*a, *b).then(a.cmp(b)));
     order
 }

@@ -5,6 +5,7 @@ use crate::config::{Driver, Mode, Needs, Request, Rpath};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::text::{join, push_new, quoted};
 use crate::version::Requirement;
 use crate::{Version, catalog};
@@ -63,7 +64,7 @@ impl Receipt {
                 .unwrap_or_default(),
             lazy_driver: needs.driver == Driver::Lazy,
             pinned: needs.rpath == Some(Rpath::Pinned),
-            libraries: needs.requests.iter().map(entry).collect(),
+            libraries: needs.requests.iter().map(entry).gather(),
         }
     }
 
@@ -100,7 +101,7 @@ impl Receipt {
                 .unwrap_or_default()
                 .into_iter()
                 .map(PathBuf::from)
-                .collect())
+                .gather())
         };
         let entry = |table: Value<'_>| {
             Ok(Entry {
@@ -126,7 +127,7 @@ impl Receipt {
                     .unwrap_or_default()
                     .into_iter()
                     .map(entry)
-                    .collect::<Result<_>>()?,
+                    .gather::<Result<_>>()?,
             })
         })
     }
@@ -142,9 +143,9 @@ impl Receipt {
         }
         let places =
             [&self.toolkit].into_iter().chain(self.libraries.iter().map(|entry| &entry.roots));
-        places.filter(|roots| !roots.is_empty()).for_each(|roots| {
-            push_new(&mut needs.inherited, (self.package.clone(), roots.clone()))
-        });
+        places
+            .filter(|roots| !roots.is_empty())
+            .each(|roots| push_new(&mut needs.inherited, (self.package.clone(), roots.clone())));
         self.libraries.iter().try_for_each(|entry| {
             let request = Request::new(
                 catalog::lookup(&entry.name)?,
@@ -165,7 +166,7 @@ pub fn of_dependencies(host: &Host) -> Vec<&Path> {
     host.dependency_metadata(&format!("_{}", METADATA_KEY.to_uppercase()))
         .into_iter()
         .map(Path::new)
-        .collect()
+        .gather()
 }
 
 pub fn inherit(host: &Host, needs: &mut Needs) -> Result<()> {

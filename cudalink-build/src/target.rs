@@ -1,5 +1,7 @@
 //! The platform that is being built for.
 
+use crate::lean::Lean;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Os {
     Linux,
@@ -36,7 +38,7 @@ pub struct Target {
 
 impl Target {
     pub fn parse(triple: &str) -> Self {
-        let parts: Vec<&str> = triple.split('-').collect();
+        let parts: Vec<&str> = triple.split('-').gather();
         let arch =
             [Arch::X86_64, Arch::Aarch64, Arch::Ppc64le].into_iter().find(|a| a.name() == parts[0]);
         let os = if parts.contains(&"windows") {

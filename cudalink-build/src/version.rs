@@ -1,4 +1,5 @@
 use crate::error::{Error, Result};
+use crate::lean::Lean;
 use crate::text::{join, printable};
 use std::{cmp::Ordering, fmt};
 
@@ -37,7 +38,7 @@ impl Version {
     #[doc(hidden)]
     pub fn leading(text: &str) -> Option<Self> {
         let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
-        let parts: Vec<u32> = text[..end].split('.').map_while(|part| part.parse().ok()).collect();
+        let parts: Vec<u32> = text[..end].split('.').map_while(|part| part.parse().ok()).gather();
         (!parts.is_empty()).then(|| Self::new(&parts))
     }
 
@@ -45,7 +46,7 @@ impl Version {
     #[doc(hidden)]
     pub fn exact(text: &str) -> Option<Self> {
         let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
-        let parts: Vec<u32> = text.split('.').map(number).collect::<Option<_>>()?;
+        let parts: Vec<u32> = text.split('.').map(number).gather::<Option<_>>()?;
         (parts.len() <= 4).then(|| Self::new(&parts))
     }
 
@@ -148,7 +149,7 @@ impl Requirement {
 
     /// Whether `version` fits, or `None` if too little of it is known to say.
     pub fn check(&self, version: Version) -> Option<bool> {
-        let verdicts: Vec<_> = self.bounds.iter().map(|&(op, b)| holds(op, b, version)).collect();
+        let verdicts: Vec<_> = self.bounds.iter().map(|&(op, b)| holds(op, b, version)).gather();
         if verdicts.contains(&Some(false)) {
             return Some(false);
         }

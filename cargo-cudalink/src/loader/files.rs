@@ -41,11 +41,16 @@ pub struct Files {
 pub struct Dir {
     /// `None` if listing it would cost more than it saves.
     names: Option<FxHashSet<OsString>>,
+    /// Otherwise, the names that were tried in vain.
+    lacking: RefCell<FxHashSet<OsString>>,
 }
 
 impl Dir {
     pub fn may_have(&self, name: &OsStr) -> bool {
-        self.names.as_ref().is_none_or(|names| names.contains(name))
+        match &self.names {
+            Some(names) => names.contains(name),
+            None => !self.lacking.borrow().contains(name),
+        }
     }
 }
 
@@ -144,7 +149,10 @@ impl Files {
             let entries =
                 || fs::read_dir(&path).ok()?.map(|entry| Some(entry.ok()?.file_name())).collect();
             let list = || {
-                Rc::new(Dir { names: (metadata.len() <= WORTH_LISTING).then(entries).flatten() })
+                Rc::new(Dir {
+                    names: (metadata.len() <= WORTH_LISTING).then(entries).flatten(),
+                    lacking: RefCell::default(),
+                })
             };
             Some(
                 self.dirs_by_id
@@ -177,15 +185,23 @@ impl Files {
         let opened = match self.confined(path).and_then(|path| self.map(&path)) {
             Ok(opened) => opened,
             Err(cause) => match cause.kind() {
-                // Misses are many and cheap to repeat, so they are not kept.
                 io::ErrorKind::NotFound
                 | io::ErrorKind::NotADirectory
-                | io::ErrorKind::PermissionDenied => return Opened::Absent,
+                | io::ErrorKind::PermissionDenied => {
+                    self.note_miss(path);
+                    return Opened::Absent;
+                }
                 _ => Opened::Failed(cause.to_string()),
             },
         };
         self.by_path.borrow_mut().insert(path.into(), opened.clone());
         opened
+    }
+
+    fn note_miss(&self, path: &Path) {
+        if let Some(Some(dir)) = self.dirs.borrow().get(dir_of(path).as_os_str()) {
+            dir.lacking.borrow_mut().extend(path.file_name().map(OsStr::to_owned));
+        }
     }
 
     pub fn object(&self, path: &Path) -> Option<Rc<Object>> {

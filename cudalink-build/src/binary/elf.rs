@@ -1,6 +1,7 @@
 //! An ELF file as the loader sees it: through its program headers and dynamic segment.
 
 use super::{Bytes, Source, c_string, little, slice};
+use crate::lean::Lean;
 use crate::target::Arch;
 use std::fs::File;
 
@@ -63,6 +64,8 @@ pub struct Elf {
     pub bytes: Bytes,
     /// The start of the file, which has the program headers and usually the notes.
     pub head: Vec<u8>,
+    /// The small notes that lie further in, by offset: patchelf moves them to the end.
+    late_notes: Vec<(u64, Vec<u8>)>,
     /// The size of an address: 4 or 8.
     pub word: u64,
     pub big_endian: bool,
@@ -90,6 +93,7 @@ impl Elf {
         let mut elf = Self {
             bytes,
             head,
+            late_notes: Vec::new(),
             word,
             big_endian,
             file_type: 0,
@@ -102,6 +106,7 @@ impl Elf {
             versions_at: None,
         };
         elf.read_segments()?;
+        elf.read_late_notes(file);
         elf.read_dynamic(file).ok_or("its dynamic segment is damaged")?;
         Ok(elf)
     }
@@ -138,6 +143,15 @@ impl Elf {
         }
         (self.file_type, self.machine, self.segments) = (file_type, machine, segments);
         Ok(())
+    }
+
+    fn read_late_notes(&mut self, file: Option<&File>) {
+        for &Segment { kind, offset, size, .. } in &self.segments {
+            if kind == Segment::NOTE && size <= 256 && slice(&self.head, offset, size).is_none() {
+                self.late_notes
+                    .push((offset, Source { bytes: &self.bytes, file }.read(offset, size)));
+            }
+        }
     }
 
     fn read_dynamic(&mut self, file: Option<&File>) -> Option<()> {
@@ -219,9 +233,12 @@ impl Elf {
     }
 
     pub fn content(&self, segment: &Segment) -> &[u8] {
-        [&self.head[..], &self.bytes]
-            .iter()
-            .find_map(|bytes| slice(bytes, segment.offset, segment.size))
+        let (offset, size) = (segment.offset, segment.size);
+        let late =
+            self.late_notes.iter().find(|(at, note)| *at == offset && note.len() as u64 == size);
+        late.map(|(_, note)| &note[..])
+            .or_else(|| slice(&self.head, offset, size))
+            .or_else(|| slice(&self.bytes, offset, size))
             .unwrap_or_default()
     }
 
@@ -279,7 +296,7 @@ impl Elf {
                     data: data(index).unwrap_or_default(),
                 })
             };
-            (0..headers.len() as u64 / size).map(section).collect::<Option<Vec<_>>>()
+            (0..headers.len() as u64 / size).map(section).gather::<Option<Vec<_>>>()
         };
         read().unwrap_or_default()
     }
@@ -293,7 +310,7 @@ impl Elf {
             return vec![data];
         }
         let is_constant = |s: &&Segment| s.kind == Segment::LOAD && s.flags & 2 == 0;
-        self.segments.iter().filter(is_constant).map(|segment| self.content(segment)).collect()
+        self.segments.iter().filter(is_constant).map(|segment| self.content(segment)).gather()
     }
 }
 

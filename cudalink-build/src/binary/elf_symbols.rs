@@ -1,6 +1,7 @@
 //! The dynamic symbol table and its version definitions.
 
 use super::{Elf, slice, tag};
+use crate::lean::Lean;
 
 const MAX_VERSIONS: usize = 0x8000;
 
@@ -131,7 +132,7 @@ impl Elf {
             let name = self.number(at + self.number(at + 12, 4)?, 4)?;
             Some((self.number(at + 4, 2)? & 0x7fff, self.string(name)?))
         };
-        self.linked_records(self.table(tag::VERDEF), 16).map_while(definition).collect()
+        self.linked_records(self.table(tag::VERDEF), 16).map_while(definition).gather()
     }
 
     /// The offsets of records that each hold the distance to the next at `link_field`.

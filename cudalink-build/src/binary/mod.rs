@@ -9,6 +9,7 @@ pub use elf::{Elf, Section, Segment, tag};
 pub use elf_symbols::Symbol;
 pub use pe::Pe;
 
+use crate::lean::Lean;
 use crate::target::{Arch, Os};
 use std::{fs::File, io, ops::Deref, path::Path};
 
@@ -158,17 +159,17 @@ impl Binary {
     /// The names of the libraries that load with it.
     pub fn needed(&self) -> Vec<String> {
         let names: Vec<&[u8]> = match self {
-            Self::Elf(elf) => elf.strings(tag::NEEDED).collect(),
-            Self::Pe(pe) => pe.import_descriptors().into_iter().map(|(name, _)| name).collect(),
+            Self::Elf(elf) => elf.strings(tag::NEEDED).gather(),
+            Self::Pe(pe) => pe.import_descriptors().into_iter().map(|(name, _)| name).gather(),
         };
-        names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+        names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).gather()
     }
 
     /// Where its string constants are.
     pub fn read_only_data(&self) -> Vec<&[u8]> {
         match self {
             Self::Elf(elf) => elf.read_only_data(),
-            Self::Pe(pe) => pe.section(b".rdata").into_iter().collect(),
+            Self::Pe(pe) => pe.section(b".rdata").into_iter().gather(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A Windows executable or DLL: its sections, imported DLLs and exported names.
 
 use super::{Bytes, c_string, little, slice};
+use crate::lean::Lean;
 use crate::target::Arch;
 
 const MAX_SECTIONS: u64 = 1024;
@@ -63,8 +64,8 @@ impl Pe {
             image_base: field(optional + 32 - word, word)?,
             directories: (0..field(directories_at - 4, 4)?.min(16))
                 .map(directory)
-                .collect::<Option<_>>()?,
-            sections: (0..section_count).map(section).collect::<Option<_>>()?,
+                .gather::<Option<_>>()?,
+            sections: (0..section_count).map(section).gather::<Option<_>>()?,
             bytes,
         };
         pe.descriptors(1, 20, 12)?;
@@ -111,17 +112,14 @@ impl Pe {
         let named = self.at(address)?.chunks_exact(size).map_while(|record| {
             little(record, name_at, 4).filter(|name| *name != 0).map(|name| (name, record))
         });
-        let records: Vec<_> = named.take(MAX_IMPORTED_DLLS + 1).collect();
+        let records: Vec<_> = named.take(MAX_IMPORTED_DLLS + 1).gather();
         (records.len() <= MAX_IMPORTED_DLLS).then_some(records)
     }
 
     /// Each imported DLL's name and its 20-byte descriptor.
     pub fn import_descriptors(&self) -> Vec<(&[u8], &[u8])> {
         let records = self.descriptors(1, 20, 12).unwrap_or_default();
-        records
-            .into_iter()
-            .filter_map(|(name, record)| Some((self.string(name)?, record)))
-            .collect()
+        records.into_iter().filter_map(|(name, record)| Some((self.string(name)?, record))).gather()
     }
 
     /// The export directory's address and size.
@@ -138,7 +136,7 @@ impl Pe {
             names
                 .chunks_exact(4)
                 .map(|entry| self.string(little(entry, 0, 4)?))
-                .collect::<Option<Vec<_>>>()
+                .gather::<Option<Vec<_>>>()
         };
         read().unwrap_or_default()
     }

@@ -10,6 +10,7 @@ pub use libraries::LIBRARIES;
 pub use opens::{Need, Opens, opened_by};
 
 use crate::error::Result;
+use crate::lean::Lean;
 use crate::text::unknown;
 
 /// CUDA majors that the per-major columns cover. Later ones are accepted too.
@@ -86,7 +87,7 @@ pub fn lookup(typed: &str) -> Result<&'static Spec> {
     let bare = bare.strip_suffix(".so").unwrap_or(bare);
     let name = ALIASES.iter().find(|(alias, _)| *alias == bare).map_or(bare, |(_, name)| name);
     by_name(name).ok_or_else(|| {
-        unknown("library", typed, &LIBRARIES.iter().map(|spec| spec.name).collect::<Vec<_>>())
+        unknown("library", typed, &LIBRARIES.iter().map(|spec| spec.name).gather::<Vec<_>>())
     })
 }
 

@@ -12,6 +12,7 @@ pub use needs::{Mode, Needs, Request};
 
 use crate::error::Result;
 use crate::host::Host;
+use crate::lean::Lean;
 
 /// How the driver library, `libcuda`, is linked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,7 +129,7 @@ impl Rpath {
     /// A mode's name, or entries separated by colons.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         if text.contains(['/', '$']) {
-            return Ok(Self::List(text.trim().split(':').map(str::to_owned).collect()));
+            return Ok(Self::List(text.trim().split(':').map(str::to_owned).gather()));
         }
         let modes = [
             ("absolute", Self::Absolute),

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::host::files;
+use crate::lean::Lean;
 use crate::text::unknown;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
@@ -61,7 +62,7 @@ impl<'a> Value<'a> {
 
     pub fn entries(self) -> Result<Vec<Self>> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
-        Ok(table.iter().map(|(key, value)| Self { key: key.get_ref(), value, ..self }).collect())
+        Ok(table.iter().map(|(key, value)| Self { key: key.get_ref(), value, ..self }).gather())
     }
 
     /// Refuses keys outside `known`.
@@ -75,7 +76,7 @@ impl<'a> Value<'a> {
     /// A list's items. A single value counts as a list of one.
     pub fn items(self) -> Vec<Self> {
         match self.value.get_ref().as_array() {
-            Some(items) => items.iter().map(|value| Self { value, ..self }).collect(),
+            Some(items) => items.iter().map(|value| Self { value, ..self }).gather(),
             None => vec![self],
         }
     }
@@ -91,7 +92,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn texts(self) -> Result<Vec<&'a str>> {
-        self.items().into_iter().map(Self::text).collect()
+        self.items().into_iter().map(Self::text).gather()
     }
 
     /// Converts the text, placing any error at this value.

@@ -6,6 +6,7 @@ use super::{Installation, Source};
 use crate::config::Needs;
 use crate::error::Result;
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::text::unknown;
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -27,7 +28,7 @@ impl<'h> Candidates<'h> {
     pub fn new(host: &'h Host, needs: &Needs) -> Result<Self> {
         let (steps, mut restriction) = sources::steps(host);
         let pending = match host.setting_text("CUDALINK_SOURCES") {
-            None => steps.iter().map(|step| (step, None)).collect(),
+            None => steps.iter().map(|step| (step, None)).gather(),
             Some(text) => {
                 restriction.get_or_insert(format!("CUDALINK_SOURCES is `{text}`"));
                 let kinds =
@@ -38,7 +39,7 @@ impl<'h> Candidates<'h> {
                         .filter(move |step| step.may_give(kind))
                         .map(move |step| (step, Some(kind)))
                 };
-                kinds.into_iter().flat_map(of_kind).collect()
+                kinds.into_iter().flat_map(of_kind).gather()
             }
         };
         let mut candidates = Self {
@@ -73,10 +74,8 @@ impl<'h> Candidates<'h> {
     }
 
     fn push(&mut self, installation: Installation) {
-        let identity = (
-            installation.roots.iter().map(|root| files::real(root)).collect(),
-            installation.layout,
-        );
+        let identity =
+            (installation.roots.iter().map(|root| files::real(root)).gather(), installation.layout);
         if !self.identities.contains(&identity) {
             self.identities.push(identity);
             self.listed.push(Arc::new(installation));
@@ -94,5 +93,5 @@ fn parse_sources(text: &str) -> Result<Vec<Source>> {
         let known = Source::ALL.into_iter().find(|source| source.name() == name);
         known.ok_or_else(|| unknown("source", word, &Source::ALL.map(Source::name)))
     };
-    text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse).collect()
+    text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse).gather()
 }

@@ -5,6 +5,7 @@ use crate::binary::{Binary, tag};
 use crate::catalog::{self, FileName, Need, Role};
 use crate::config::{Mode, Request};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use std::path::{Path, PathBuf};
 
 /// How a library's request for another gets answered.
@@ -47,7 +48,7 @@ pub(super) fn of(host: &Host, selection: &Selection) -> Vec<Companion> {
                 is_behind_link: is_linked,
             }
         })
-        .collect();
+        .gather();
     let mut companions: Vec<Companion> = Vec::new();
     let mut next = 0;
     while let Some(visit) = queue.get(next) {

@@ -4,6 +4,7 @@ use super::{Installation, Layout, Source};
 use crate::Version;
 use crate::catalog::{KNOWN_MAJORS, Role, Spec};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::text::{join, push_new, shell_word};
 use crate::version::Requirement;
 
@@ -53,7 +54,7 @@ impl Wanted {
         let mut pin = Requirement::within(Version::new(&[major]));
         pin.narrow(cuda);
         let toolkit = format!("cuda-toolkit[{}]{}", extras.join(","), pin.for_pip());
-        (!extras.is_empty()).then_some(toolkit).into_iter().chain(requirements).collect()
+        (!extras.is_empty()).then_some(toolkit).into_iter().chain(requirements).gather()
     }
 
     /// The packages that add these to an installation of a release, by their own names.
@@ -70,7 +71,7 @@ impl Wanted {
                 && cuda.minor().is_some();
             let version =
                 if follows_cuda && version.is_any() { &Requirement::within(cuda) } else { version };
-            name.into_iter().for_each(|name| push_new(&mut names, name + &version.for_pip()));
+            name.into_iter().each(|name| push_new(&mut names, name + &version.for_pip()));
         }
         match layout {
             _ if !self.nvcc => {}

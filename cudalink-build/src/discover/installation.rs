@@ -2,6 +2,7 @@
 
 use super::packages::Package;
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -82,7 +83,7 @@ impl Installation {
                 .list(&meta)
                 .iter()
                 .filter_map(|entry| Package::of_conda(&meta, entry))
-                .collect(),
+                .gather(),
             ..Self::prefix(origin, vec![root.to_owned()])
         }
     }
@@ -101,7 +102,7 @@ impl Installation {
                 .iter()
                 .filter(is_relevant)
                 .filter_map(|entry| Package::of_wheel(site, entry))
-                .collect(),
+                .gather(),
             ..Self::prefix(origin, vec![site.to_owned()])
         }
     }

@@ -3,6 +3,7 @@
 use super::{Installation, Layout};
 use crate::catalog::{KNOWN_MAJORS, Spec};
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::target::Arch;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
@@ -34,12 +35,12 @@ impl Installation {
             let prefix = |root: &PathBuf| {
                 Place::plain(root.clone()).join(if is_windows_conda { "Library" } else { "" })
             };
-            return self.roots.iter().map(prefix).collect();
+            return self.roots.iter().map(prefix).gather();
         }
         let nvidia = self.root().join("nvidia");
         let merged = host.versioned(&nvidia, "cu").into_iter();
         let mut prefixes: Vec<Place> =
-            merged.map(|(version, dir)| Place { dir, cuda_major: Some(version.major()) }).collect();
+            merged.map(|(version, dir)| Place { dir, cuda_major: Some(version.major()) }).gather();
         let newest = nvidia.join(format!("cu{}", KNOWN_MAJORS[2]));
         if !prefixes.iter().any(|prefix| prefix.dir == newest) {
             host.watch(&newest);
@@ -48,7 +49,7 @@ impl Installation {
         for dir in wheel_dirs.iter().chain(&["torch"]) {
             push_new(
                 &mut prefixes,
-                Place::plain(self.root().join(dir.split('/').collect::<PathBuf>())),
+                Place::plain(self.root().join(dir.split('/').gather::<PathBuf>())),
             );
         }
         prefixes.retain(|prefix| host.is_dir(&prefix.dir));
@@ -81,7 +82,7 @@ impl Installation {
 
     /// Narrow directories come first: conda's `lib` also holds its libstdc++ and OpenSSL.
     fn library_subdirs(&self, host: &Host) -> Vec<String> {
-        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).gather::<Vec<_>>();
         if host.target.is_windows() {
             let by_arch =
                 [windows_arch(host), host.target.arch.name()].map(|arch| format!("bin/{arch}"));
@@ -126,7 +127,7 @@ impl Installation {
         }
         let with_stubs = |place: Place| [place.join("stubs"), place];
         let mut places: Vec<Place> =
-            self.library_places(host, spec).into_iter().flat_map(with_stubs).collect();
+            self.library_places(host, spec).into_iter().flat_map(with_stubs).gather();
         places.retain(|place| host.is_dir(&place.dir));
         places
     }
@@ -183,7 +184,7 @@ impl Installation {
 }
 
 fn target_dirs(host: &Host, leaf: &str) -> Vec<String> {
-    host.target.toolkit_targets().iter().map(|target| format!("targets/{target}/{leaf}")).collect()
+    host.target.toolkit_targets().iter().map(|target| format!("targets/{target}/{leaf}")).gather()
 }
 
 fn windows_arch(host: &Host) -> &'static str {

@@ -8,6 +8,7 @@ use crate::binary::{Binary, tag};
 use crate::catalog::{FileName, Role, Spec};
 use crate::config::{Mode, Request};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::order;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -120,7 +121,7 @@ impl Installation {
                 })
                 .filter_map(|name| Some((name, FileName::parse(name)?)))
                 .filter(|(_, parsed)| parsed.is(spec) && parsed.is_dll == host.target.is_windows())
-                .collect();
+                .gather();
             // The unversioned link is the administrator's choice among several releases.
             order::sort_by_key(&mut names, |(_, parsed)| {
                 (parsed.version.is_some(), std::cmp::Reverse(parsed.version), parsed.is_renamed)
@@ -210,7 +211,7 @@ impl Installation {
             (None, place) => place.is_some() || found.spec.role == Role::AddOn,
         };
         let owners: Vec<_> =
-            self.packages.iter().filter(|p| p.plain_name() == plain_name).filter(fits).collect();
+            self.packages.iter().filter(|p| p.plain_name() == plain_name).filter(fits).gather();
         match owners[..] {
             [only] => Some(only),
             _ => owners.into_iter().find(|package| package.is_intact()),
@@ -314,5 +315,5 @@ fn unusable(path: &Path, cause: impl ToString) -> Reason {
 fn watch_for_arrival(host: &Host, spec: &Spec, dir: &Path) {
     let is_dll = host.target.is_windows();
     let numbered = spec.known_abis().iter().map(|abi| Some(*abi));
-    numbered.chain([None]).for_each(|abi| host.watch(&dir.join(spec.file_name(abi, is_dll))));
+    numbered.chain([None]).each(|abi| host.watch(&dir.join(spec.file_name(abi, is_dll))));
 }

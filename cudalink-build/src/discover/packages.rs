@@ -2,6 +2,7 @@
 
 use crate::Version;
 use crate::host::files;
+use crate::lean::Lean;
 use crate::order;
 use std::path::{Path, PathBuf};
 
@@ -45,7 +46,7 @@ impl Package {
             .unwrap_or_default()
             .iter()
             .filter_map(|entry| Self::of_wheel(site, entry))
-            .collect()
+            .gather()
     }
 
     /// The wheel that installed a file, which must be given without symlinks in its directories.
@@ -87,7 +88,7 @@ impl Package {
             let (rest, size) = line.rsplit_once(',')?;
             Some((site.join(rest.rsplit_once(',')?.0.trim_matches('"')), size.parse().ok()))
         };
-        record.lines().filter_map(entry).collect()
+        record.lines().filter_map(entry).gather()
     }
 
     /// Whether its libraries are still its own: the cu12 and cu13 cuDNN overwrite each other.

@@ -5,6 +5,7 @@ use crate::Version;
 use crate::binary::{self, Binary, Finder};
 use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, Role, Spec};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::order;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ impl Installation {
 
     /// The releases that it holds parts of, one for each major, preferred first.
     pub fn releases(self: &Arc<Self>, host: &Host) -> Vec<Version> {
-        let mut releases: Vec<Version> = self.declared_release(host).into_iter().collect();
+        let mut releases: Vec<Version> = self.declared_release(host).into_iter().gather();
         if self.layout == Layout::Conda && !releases.is_empty() {
             return releases;
         }
@@ -37,10 +38,10 @@ impl Installation {
             NUMBERED_AS_CUDA.iter().filter_map(|name| catalog::by_name(name)).enumerate()
         {
             let copies = self.copies(host, spec);
-            copies.iter().flatten().filter_map(|found| found.version).for_each(&mut add);
+            copies.iter().flatten().filter_map(|found| found.version).each(&mut add);
             if index == 0 {
                 let meta_package = self.package("cuda-toolkit").map(|package| package.version);
-                meta_package.into_iter().chain(self.release_in_headers(host)).for_each(&mut add);
+                meta_package.into_iter().chain(self.release_in_headers(host)).each(&mut add);
                 // The runtime settles it, and looking further would watch files that do not matter.
                 if copies.iter().any(Result::is_ok) && self.layout != Layout::Wheels {
                     break;
@@ -53,8 +54,8 @@ impl Installation {
                 break;
             }
         }
-        self.release_in_name().into_iter().for_each(&mut add);
-        self.wheel_majors().into_iter().for_each(|major| add(Version::new(&[major])));
+        self.release_in_name().into_iter().each(&mut add);
+        self.wheel_majors().into_iter().each(|major| add(Version::new(&[major])));
         releases
     }
 
@@ -72,9 +73,9 @@ impl Installation {
                     .into_iter()
                     .rev()
                     .filter(|m| abi.is_none_or(|abi| found.spec.abi_fits(abi, *m)))
-                    .collect(),
+                    .gather(),
             };
-            majors.into_iter().for_each(|major| push_new(&mut releases, Version::new(&[major])));
+            majors.into_iter().each(|major| push_new(&mut releases, Version::new(&[major])));
         }
         releases
     }
@@ -116,7 +117,7 @@ impl Installation {
         };
         // The deprecated `-cu13` placeholders are numbered 0.0.1 and hold nothing.
         let mut majors: Vec<u32> =
-            wheels.filter(|package| package.version.major() > 0).filter_map(major).collect();
+            wheels.filter(|package| package.version.major() > 0).filter_map(major).gather();
         order::sort_by(&mut majors, |a, b| b.cmp(a));
         majors.dedup();
         majors
@@ -140,7 +141,7 @@ pub fn in_header(host: &Host, include_dir: &Path, spec: &Spec) -> Option<Version
         let number = macro_value(&text, name)?;
         return Some(Version::new(&[number / 1000, number % 1000 / 10]));
     }
-    let parts: Vec<u32> = spec.macros.iter().map_while(|name| macro_value(&text, name)).collect();
+    let parts: Vec<u32> = spec.macros.iter().map_while(|name| macro_value(&text, name)).gather();
     (!parts.is_empty()).then(|| Version::new(&parts))
 }
 
@@ -166,7 +167,7 @@ pub fn siblings_among(library: &Path, names: &[String], stem: &str) -> Vec<PathB
         name.len() > stem.len() && FileName::parse(name).is_some_and(|name| name.has_stem(stem))
     };
     let mut paths: Vec<_> =
-        names.iter().filter(has_stem).map(|name| library.with_file_name(name)).collect();
+        names.iter().filter(has_stem).map(|name| library.with_file_name(name)).gather();
     // The soname is the shortest name that has a number.
     order::sort_by_key(&mut paths, |path| {
         (path.extension().is_some_and(|e| e == "so"), path.as_os_str().len(), path.clone())

@@ -7,6 +7,7 @@ use crate::catalog::Role;
 use crate::config::{Needs, Request};
 use crate::error::Error;
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::text::{join, printable, push_new};
 use crate::version::Requirement;
 use std::sync::Arc;
@@ -104,7 +105,7 @@ fn wanted(needs: &Needs, include: impl Fn(&Request) -> bool, nvcc: bool) -> Want
         .iter()
         .filter(|request| include(request))
         .map(|r| (r.spec, r.version.clone()));
-    Wanted { libraries: libraries.collect(), nvcc }
+    Wanted { libraries: libraries.gather(), nvcc }
 }
 
 impl Attempt {

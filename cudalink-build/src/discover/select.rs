@@ -9,6 +9,7 @@ use crate::catalog::{Role, Spec};
 use crate::config::{Mode, Needs, Request};
 use crate::error::Result;
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::version::Requirement;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -120,7 +121,7 @@ impl Chooser<'_> {
         let host = self.host;
         let known = installation.releases(host);
         let specs: Vec<&'static Spec> =
-            self.needs.of_role(Role::Toolkit).map(|request| request.spec).collect();
+            self.needs.of_role(Role::Toolkit).map(|request| request.spec).gather();
         let mut releases: Vec<Option<Version>> = match leader {
             Some(leader) => {
                 let release = |major| {
@@ -135,7 +136,7 @@ impl Chooser<'_> {
                     .into_iter()
                     .flatten()
                     .map(|found| found.cuda_major.map(release))
-                    .collect();
+                    .gather();
                 if built_for.is_empty() {
                     built_for.extend(known.iter().map(|release| Some(*release)).filter(|_| {
                         !matches!(installation.find(host, leader, None), Err(Reason::Lacks(_)))
@@ -144,9 +145,9 @@ impl Chooser<'_> {
                 built_for
             }
             None if known.is_empty() => {
-                installation.releases_by_soname(host, &specs).into_iter().map(Some).collect()
+                installation.releases_by_soname(host, &specs).into_iter().map(Some).gather()
             }
-            None => known.iter().copied().map(Some).collect(),
+            None => known.iter().copied().map(Some).gather(),
         };
         releases.dedup();
         if !releases.is_empty() {
@@ -157,7 +158,7 @@ impl Chooser<'_> {
             request.spec.role == if leader.is_some() { Role::AddOn } else { Role::Toolkit }
         });
         let mut reasons: Vec<Reason> =
-            wanted.filter_map(|request| installation.find(host, request, None).err()).collect();
+            wanted.filter_map(|request| installation.find(host, request, None).err()).gather();
         if let Err(cause) = host.try_list(installation.root()) {
             reasons = vec![Reason::Unusable {
                 path: installation.root().to_owned(),
@@ -265,7 +266,7 @@ fn driver_alone(host: &Host, needs: &Needs) -> Option<Selection> {
     let drivers = linked.map(|request| {
         Some((request.clone(), DriverSource::Installed(installed_driver(host, request.spec)?)))
     });
-    let drivers = drivers.filter(|_| is_enough).collect::<Option<_>>()?;
+    let drivers = drivers.filter(|_| is_enough).gather::<Option<_>>()?;
     (is_enough && host.target.lacks_cuda().is_none())
         .then(|| Selection { drivers, ..Selection::default() })
 }

@@ -3,15 +3,16 @@
 use super::Directives;
 use crate::error::Result;
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 pub fn add(directives: &mut Directives, host: &Host, awaited_dir: &Path) -> Result<()> {
     host.watch(&host.project_dir.join("Cargo.toml"));
     let inputs = host.inputs();
-    let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).collect();
+    let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).gather();
     crate::order::sort(&mut paths);
-    inputs.variables.iter().for_each(|name| directives.add("rerun-if-env-changed", name));
+    inputs.variables.iter().each(|name| directives.add("rerun-if-env-changed", name));
 
     // Cargo takes a watched path that is absent as changed on every build, but skips a dangling
     // symlink in a watched directory until its target appears.

@@ -2,6 +2,7 @@
 
 use super::{Host, files};
 use crate::binary::Binary;
+use crate::lean::Lean;
 use crate::order;
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -77,7 +78,7 @@ impl Host {
         let parse = |name: &String| {
             Some((crate::Version::leading(name.strip_prefix(prefix)?)?, dir.join(name)))
         };
-        let mut entries: Vec<_> = self.list(dir).iter().filter_map(parse).collect();
+        let mut entries: Vec<_> = self.list(dir).iter().filter_map(parse).gather();
         order::sort_by(&mut entries, |a, b| b.cmp(a));
         entries
     }

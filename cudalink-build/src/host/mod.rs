@@ -4,6 +4,7 @@ mod disk;
 pub mod files;
 
 use crate::error::{Error, Result};
+use crate::lean::Lean;
 use crate::target::Target;
 use crate::text::printable;
 use crate::text::push_new;
@@ -34,13 +35,13 @@ impl Host {
         target: Target,
         project_dir: PathBuf,
     ) -> Self {
-        let variables = variables.into_iter().map(|(name, value)| (key(&name), value)).collect();
+        let variables = variables.into_iter().map(|(name, value)| (key(&name), value)).gather();
         Self { variables, target, project_dir, inputs: Mutex::default(), seen: Default::default() }
     }
 
     #[allow(clippy::disallowed_methods)]
     pub fn process_variables() -> Vec<(OsString, OsString)> {
-        std::env::vars_os().collect()
+        std::env::vars_os().gather()
     }
 
     /// The environment that cargo gives a build script.
@@ -77,7 +78,7 @@ impl Host {
 
     pub fn split_paths(&self, list: &OsStr) -> Vec<PathBuf> {
         let entries = std::env::split_paths(list).filter(|entry| !entry.as_os_str().is_empty());
-        entries.map(|entry| self.absolute(&entry)).collect()
+        entries.map(|entry| self.absolute(&entry)).gather()
     }
 
     /// One of our own variables, where a form for the target wins, as in the pkg-config crate.
@@ -119,7 +120,7 @@ impl Host {
     pub fn dependency_metadata(&self, key: &str) -> Vec<&OsStr> {
         let matches = |name: &str| name.starts_with("DEP_") && name.ends_with(key);
         let pairs = self.variables.iter().filter(|(name, _)| name.to_str().is_some_and(matches));
-        let mut values: Vec<&OsStr> = pairs.map(|(_, value)| value.as_os_str()).collect();
+        let mut values: Vec<&OsStr> = pairs.map(|(_, value)| value.as_os_str()).gather();
         crate::order::sort(&mut values);
         values
     }
@@ -163,7 +164,7 @@ impl Host {
     fn absolute(&self, path: &Path) -> PathBuf {
         // No shell expands `~` in cargo's `[env]` or in the middle of a list.
         let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(self.home()?.join(rest)));
-        self.project_dir.join(in_home.as_deref().unwrap_or(path)).components().collect()
+        self.project_dir.join(in_home.as_deref().unwrap_or(path)).components().gather()
     }
 
     /// Asks for a rerun when `path` changes, appears or disappears.

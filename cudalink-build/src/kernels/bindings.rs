@@ -4,6 +4,7 @@ use super::units::{Unit, Wrapper, defined_twice};
 use crate::config::{Context, Output};
 use crate::error::Result;
 use crate::host::files;
+use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use crate::text::join;
 use std::path::{Path, PathBuf};
@@ -126,5 +127,5 @@ pub fn constants(units: &[Unit], outputs: &[PathBuf], kind: Output) -> Result<St
             name(unit)
         ))
     };
-    units.iter().zip(outputs).enumerate().map(constant).collect()
+    units.iter().zip(outputs).enumerate().map(constant).gather()
 }

@@ -7,6 +7,7 @@
 use crate::config::table::Document;
 use crate::error::{Error, Result};
 use crate::host::files;
+use crate::lean::Lean;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -70,7 +71,7 @@ impl Cache {
             .flatten()
             .flatten()
             .filter(|entry| !keys.iter().any(|key| entry.file_name() == **key));
-        others.for_each(|entry| _ = fs::remove_dir_all(entry.path()));
+        others.each(|entry| _ = fs::remove_dir_all(entry.path()));
     }
 }
 
@@ -101,7 +102,7 @@ fn decode(bytes: &[u8]) -> Option<Entry> {
         .splitn(3, |byte| *byte == 0);
     let mut text = || parts.next().map(|part| String::from_utf8_lossy(part).into_owned());
     Some(Entry {
-        headers: text()?.lines().map(str::to_owned).collect(),
+        headers: text()?.lines().map(str::to_owned).gather(),
         messages: text()?,
         object: parts.next()?.to_vec(),
     })

@@ -8,6 +8,7 @@ use super::{jobs, launchers};
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,7 +45,7 @@ impl<'a> Build<'a> {
     ) -> Result<Self> {
         let shared = host.setting_path("CUDALINK_KERNEL_CACHE");
         let searched =
-            kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).collect();
+            kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).gather();
         Ok(Self {
             host,
             kernels,
@@ -73,13 +74,13 @@ impl<'a> Build<'a> {
         let sources = format!(
             "{} {:?}",
             super::units::symbol_prefix(self.host),
-            units.iter().map(|unit| &unit.source).collect::<Vec<_>>()
+            units.iter().map(|unit| &unit.source).gather::<Vec<_>>()
         );
         let (key, found_out) = (self.key(&[sources.as_bytes()]), "needs-device-linking");
         if self.cache.lock(&key)?.find(|_| Some(found_out.to_owned())).is_none() {
             let outcome = each(false);
             let said = outcome.as_ref().map_or_else(Error::to_string, |products| {
-                products.iter().map(|product| &*product.messages).collect()
+                products.iter().map(|product| &*product.messages).gather()
             });
             if !NEEDS_DEVICE_LINKING.iter().any(|sign| said.contains(sign)) {
                 return outcome;
@@ -170,7 +171,7 @@ impl<'a> Build<'a> {
     pub fn device_link(&self, objects: &[PathBuf]) -> Result<PathBuf> {
         let path = self.dir.join("device_link.o");
         let contents: String =
-            objects.iter().filter_map(|object| self.headers.content_hash(object)).collect();
+            objects.iter().filter_map(|object| self.headers.content_hash(object)).gather();
         let slot = self.cache.lock(&self.key(&[contents.as_bytes()]))?;
         if let Some(entry) = slot.find(|_| Some("linked".to_owned())) {
             return files::write(&path, entry.object).map(|()| path);

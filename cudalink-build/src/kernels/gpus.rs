@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Variant};
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::order;
 use crate::text::{join, push_new};
 use std::path::Path;
@@ -38,7 +39,7 @@ pub fn choose(
         let text = output
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
             .unwrap_or_default();
-        words(&text).filter_map(|word| Gpu::parse(word).ok()).collect::<Vec<_>>()
+        words(&text).filter_map(|word| Gpu::parse(word).ok()).gather::<Vec<_>>()
     };
     let mut supported = ask(nvcc, &["--list-gpu-code"]);
     order::sort(&mut supported);
@@ -88,7 +89,7 @@ fn resolve(
                 .iter()
                 .filter(|gpu| gpu.number % 10 == 0 || **gpu == supported[0])
                 .copied()
-                .collect(),
+                .gather(),
             _ => vec![Gpu::parse(name)?],
         };
         for gpu in gpus {
@@ -106,17 +107,17 @@ fn resolve(
                 "" => unqualified.push(gpu),
                 _ => [&mut chosen.cubins, &mut chosen.ptx]
                     .into_iter()
-                    .for_each(|list| push_new(list, gpu)),
+                    .each(|list| push_new(list, gpu)),
             }
         }
     }
-    unqualified.iter().for_each(|gpu| push_new(&mut chosen.cubins, *gpu));
+    unqualified.iter().each(|gpu| push_new(&mut chosen.cubins, *gpu));
     unqualified
         .iter()
         .filter(|gpu| gpu.variant == Variant::Plain)
         .max()
         .into_iter()
-        .for_each(|newest| push_new(&mut chosen.ptx, *newest));
+        .each(|newest| push_new(&mut chosen.ptx, *newest));
     order::sort(&mut chosen.cubins);
     order::sort(&mut chosen.ptx);
     Ok(chosen)
@@ -134,7 +135,7 @@ impl Architectures {
                     .iter()
                     .map(|gpu| format!("-gencode=arch={0},code={0}", gpu.virtual_name())),
             )
-            .collect()
+            .gather()
     }
 
     /// One PTX file must serve them all, so it is for the oldest.
@@ -145,7 +146,7 @@ impl Architectures {
             .min()
             .map(|oldest| format!("-arch={}", oldest.virtual_name()))
             .into_iter()
-            .collect()
+            .gather()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::cache::hash;
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::order;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -33,7 +34,7 @@ impl Headers {
             .into_iter()
             .filter_map(|(name, dir)| Some((name, dir?.to_string_lossy().into_owned())))
             .filter(|(_, dir)| dir.len() > 1)
-            .collect();
+            .gather();
         order::sort_by_key(&mut places, |(_, dir)| std::cmp::Reverse(dir.len()));
         Self { places, searched, hashes: Mutex::default(), started: SystemTime::now() }
     }
@@ -58,7 +59,7 @@ impl Headers {
         let paths =
             joined.split_ascii_whitespace().map(|path| self.portable(&path.replace('\0', " ")));
         let mut headers: Vec<String> =
-            paths.filter(|path| !path.starts_with("<generated>")).collect();
+            paths.filter(|path| !path.starts_with("<generated>")).gather();
         order::sort(&mut headers);
         headers.dedup();
         headers
@@ -111,6 +112,6 @@ impl Headers {
                 && !header.starts_with("/usr/include")
                 && !header.starts_with("/usr/lib")
         });
-        users.for_each(|header| host.watch(&host.project_dir.join(self.local(header))));
+        users.each(|header| host.watch(&host.project_dir.join(self.local(header))));
     }
 }

@@ -19,6 +19,7 @@ use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::link::Compiler;
 use compile::Build;
 use std::path::{Path, PathBuf};
@@ -66,7 +67,7 @@ pub fn compile(
             .filter(|line| !line.is_empty())
             .map(str::to_owned),
     );
-    let mut paths: Vec<PathBuf> = outputs.iter().map(|output| output.path.clone()).collect();
+    let mut paths: Vec<PathBuf> = outputs.iter().map(|output| output.path.clone()).gather();
     if kernels.output != Output::Archive {
         return bindings::write(out_dir, &bindings::constants(&units, &paths, kernels.output)?)
             .map(|()| compiled);

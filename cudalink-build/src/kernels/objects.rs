@@ -3,6 +3,7 @@
 use super::units::{Unit, defined_twice};
 use crate::binary::{Binary, Bytes, Elf, c_string, find};
 use crate::error::{Error, Result};
+use crate::lean::Lean;
 use crate::order;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -56,7 +57,7 @@ fn strong_definitions(elf: &Elf) -> Vec<String> {
     let mut names: Vec<String> = strong
         .filter_map(|symbol| c_string(strings, symbol.name))
         .map(|name| String::from_utf8_lossy(name).into_owned())
-        .collect();
+        .gather();
     // nvcc's own helpers come last, so that the user's function is the one that is named.
     order::sort_by_key(&mut names, |name| {
         name.contains("__device_stub__") || name.starts_with("__")

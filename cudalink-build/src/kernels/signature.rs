@@ -5,6 +5,7 @@
 
 use super::tokens::{Token, is_word, tokens};
 use super::types::is_type_keyword;
+use crate::lean::Lean;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function<'a> {
@@ -47,7 +48,7 @@ pub fn functions(source: &str) -> Result<Vec<Function<'_>>, Fault> {
             "}" => _ = braces.pop(),
             ";" => {}
             "CUDALINK_KERNEL" | "CUDALINK_FUNC" => {
-                let scope = braces.iter().cloned().collect::<Option<Vec<_>>>().ok_or((
+                let scope = braces.iter().cloned().gather::<Option<Vec<_>>>().ok_or((
                     token.line,
                     "a marked function must not be inside a class or a function",
                 ))?;
@@ -62,7 +63,7 @@ pub fn functions(source: &str) -> Result<Vec<Function<'_>>, Fault> {
 }
 
 fn texts<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
-    tokens.iter().map(|token| token.text).collect()
+    tokens.iter().map(|token| token.text).gather()
 }
 
 fn scope_opened_by<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
@@ -73,7 +74,7 @@ fn scope_opened_by<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
                 .iter()
                 .copied()
                 .filter(|word| *word != ":")
-                .collect(),
+                .gather(),
         ),
     }
 }
@@ -125,12 +126,12 @@ fn function<'a>(
     let lists = if matches!(texts(list)[..], [] | ["void"]) {
         Vec::new()
     } else {
-        list.split(|token| token.text == ",").collect()
+        list.split(|token| token.text == ",").gather()
     };
     let parameters = lists
         .into_iter()
         .map(|tokens| parameter(tokens, template.as_deref().unwrap_or_default()).ok_or(unreadable));
-    let parameters = parameters.collect::<Result<_, _>>()?;
+    let parameters = parameters.gather::<Result<_, _>>()?;
     Ok(Some(Function {
         is_kernel,
         scope,
@@ -160,7 +161,7 @@ fn template_parameters<'a>(before: &[Token<'a>]) -> Option<Option<Vec<&'a str>>>
             words.len() > 1 && words.iter().all(|word| word.starts_with(is_word) || *word == ":")
         })
     };
-    list.split(|word| *word == ",").map(name).collect::<Option<_>>().map(Some)
+    list.split(|word| *word == ",").map(name).gather::<Option<_>>().map(Some)
 }
 
 fn parameter<'a>(tokens: &[Token<'a>], template: &[&str]) -> Option<Parameter<'a>> {

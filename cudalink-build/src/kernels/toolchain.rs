@@ -7,6 +7,7 @@ use crate::discover::Selection;
 use crate::discover::include_dirs;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -39,7 +40,7 @@ impl Toolchain {
         dir: &Path,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        ["CXX", "CXXFLAGS"].into_iter().for_each(|name| _ = host.setting(name));
+        ["CXX", "CXXFLAGS"].into_iter().each(|name| _ = host.setting(name));
         let mut build = cc::Build::new();
         build
             .cpp(true)
@@ -61,7 +62,7 @@ impl Toolchain {
             launcher: host.setting("CUDALINK_LAUNCHER").map(PathBuf::from).or(wrapper),
             program: cxx.path().to_owned(),
             is_msvc: cxx.is_like_msvc(),
-            common: cxx.args().iter().map(|flag| flag.to_string_lossy().into_owned()).collect(),
+            common: cxx.args().iter().map(|flag| flag.to_string_lossy().into_owned()).gather(),
             compile_flags: Vec::new(),
             identity: format!("{} {implicit:?}", host.target.triple),
             toolkit: None,
@@ -97,7 +98,7 @@ impl Toolchain {
             .into_iter()
             .chain(includes)
             .chain(kernels.cpu_flags.iter().cloned())
-            .collect();
+            .gather();
         Ok(())
     }
 
@@ -146,7 +147,7 @@ impl Toolchain {
             } else {
                 architectures.flags()
             },
-            for_host.collect(),
+            for_host.gather(),
         ]
         .concat();
         self.common.extend(in_flags.is_none().then(|| format!("-ccbin={}", cxx.display())));

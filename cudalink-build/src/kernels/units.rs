@@ -6,6 +6,7 @@ use super::types::Type;
 use crate::config::{Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::text::{join, printable, push_new, unknown};
 use std::path::{Path, PathBuf};
 
@@ -61,7 +62,7 @@ pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
                     .iter()
                     .filter(|instance| instance.is_of(&function))
                     .map(|instance| &instance.arguments[..])
-                    .collect(),
+                    .gather(),
             };
             templates.extend(
                 function
@@ -96,7 +97,7 @@ pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
         Some(stray) => Err(unknown(
             "template in `instantiate`:",
             &stray.name,
-            &templates.iter().map(String::as_str).collect::<Vec<_>>(),
+            &templates.iter().map(String::as_str).gather::<Vec<_>>(),
         )),
         None => Ok(units),
     }
@@ -117,7 +118,7 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
                 pattern
                     .components()
                     .filter(|part| *part != std::path::Component::CurDir)
-                    .collect::<PathBuf>(),
+                    .gather::<PathBuf>(),
             );
             continue;
         };
@@ -130,12 +131,12 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
         let mut matches: Vec<_> = names
             .iter()
             .filter(|name| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)))
-            .collect();
+            .gather();
         crate::order::sort(&mut matches);
         if matches.is_empty() {
             return Err(Error::new(format!("no kernel source matches {}", pattern.display())));
         }
-        matches.into_iter().for_each(|name| push_new(&mut sources, dir.join(name)));
+        matches.into_iter().each(|name| push_new(&mut sources, dir.join(name)));
     }
     if sources.is_empty() { Err(Error::new("the kernels have no `sources`")) } else { Ok(sources) }
 }
@@ -148,7 +149,7 @@ struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     fn parse(text: &'a str) -> Result<Self> {
-        let words: Vec<&str> = tokens(text).iter().map(|token| token.text).collect();
+        let words: Vec<&str> = tokens(text).iter().map(|token| token.text).gather();
         let is_plain = |words: &[&str]| {
             !words.is_empty()
                 && words
@@ -158,7 +159,7 @@ impl<'a> Instance<'a> {
         match words.iter().position(|word| *word == "<").map(|open| words.split_at(open)) {
             Some((name, [_, list @ .., ">"])) if is_plain(name) && is_plain(list) => Ok(Self {
                 name: name.concat(),
-                arguments: list.split(|word| *word == ",").map(<[_]>::to_vec).collect(),
+                arguments: list.split(|word| *word == ",").map(<[_]>::to_vec).gather(),
             }),
             _ => Err(Error::new(format!("cannot read `{}` in `instantiate`", printable(text)))
                 .help("write it like \"axpy<float>\"")),
@@ -197,7 +198,7 @@ fn wrapper(
             .iter()
             .flat_map(|word| argument(word).unwrap_or(std::slice::from_ref(word)))
             .copied()
-            .collect();
+            .gather();
         Type::parse(&substituted).filter(|resolved| may_be_void || !resolved.is_void()).ok_or_else(
             || {
                 let problem = format!(
@@ -225,7 +226,7 @@ fn wrapper(
             )
         )
     };
-    let name = function.name.to_owned() + &arguments.iter().map(suffix).collect::<String>();
+    let name = function.name.to_owned() + &arguments.iter().map(suffix).gather::<String>();
     let listed =
         join(arguments.iter().map(|argument| argument.join(" ").replace(" : : ", "::")), ", ");
     let parameter = |p: &super::signature::Parameter<'_>| {
@@ -246,7 +247,7 @@ fn wrapper(
             .parameters
             .iter()
             .map(parameter)
-            .collect::<std::result::Result<_, _>>()?,
+            .gather::<std::result::Result<_, _>>()?,
         line: function.line,
     })
 }

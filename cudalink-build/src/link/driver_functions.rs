@@ -5,6 +5,7 @@ use crate::catalog::Spec;
 use crate::discover::DriverSource;
 use crate::error::{Error, Result};
 use crate::host::files;
+use crate::lean::Lean;
 
 use std::path::Path;
 
@@ -19,12 +20,12 @@ pub fn of(spec: &Spec, source: &DriverSource) -> Result<Vec<String>> {
             Binary::Elf(elf) => elf
                 .exports()
                 .map(|(_, name, _)| String::from_utf8_lossy(name).into_owned())
-                .collect(),
+                .gather(),
             Binary::Pe(pe) => pe
                 .export_names()
                 .iter()
                 .map(|name| String::from_utf8_lossy(name).into_owned())
-                .collect(),
+                .gather(),
         },
     };
     names.retain(|name| is_function_name(name, prefix));
@@ -55,7 +56,7 @@ fn in_headers(dir: &Path, spec: &Spec) -> Vec<String> {
     headers
         .filter_map(|header| files::read_text(&dir.join(header)).ok())
         .flat_map(|text| declared(&text))
-        .collect()
+        .gather()
 }
 
 fn declared(header: &str) -> Vec<String> {

@@ -7,6 +7,7 @@ use crate::config::{Driver, Mode, Needs, Rpath};
 use crate::discover::{Companion, DriverSource, Reach, Selection, release};
 use crate::error::Result;
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -66,7 +67,7 @@ impl Plan {
                     .linked_with
                     .iter()
                     .filter_map(|stem| release::siblings(&found.path, stem).into_iter().next());
-                siblings.for_each(|path| plan.add_by_stem(&path, request.keep));
+                siblings.each(|path| plan.add_by_stem(&path, request.keep));
             } else {
                 plan.opened.push((files::name_of(&found.path).into_owned(), priority));
                 // With no search path to offer, being loaded already is what makes it findable.
@@ -160,7 +161,7 @@ impl Selection {
             .map(|chosen| &chosen.found.path);
         shared
             .chain(self.companions.iter().map(|c| &c.path))
-            .for_each(|path| push_new(&mut paths, path.clone()));
+            .each(|path| push_new(&mut paths, path.clone()));
         paths
     }
 }

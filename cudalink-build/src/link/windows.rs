@@ -8,6 +8,7 @@ use crate::catalog;
 use crate::discover::{DriverSource, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 
 use crate::target::Arch;
 use crate::text::join;
@@ -129,7 +130,7 @@ fn exports(dll: &Path) -> Result<Vec<String>> {
             .export_names()
             .iter()
             .map(|name| String::from_utf8_lossy(name).into_owned())
-            .collect()),
+            .gather()),
         other => Err(Error::new(format!(
             "cannot read {}: {}",
             dll.display(),

@@ -66,7 +66,7 @@ pub fn run(bench: &Bench) {
         }
     };
     let times = medians(
-        3,
+        7,
         cold("ours", Project::helper_dependency()),
         cold("peer", "[build-dependencies]\nsystem-deps = \"*\"".to_owned()),
     );

@@ -3,6 +3,7 @@
 use super::{conda, python};
 use crate::discover::Installation;
 use crate::host::Host;
+use crate::lean::Lean;
 use std::path::{Path, PathBuf};
 
 /// The `.venv` and `.pixi/envs/default` of the package and of the projects around it.
@@ -32,5 +33,5 @@ pub fn local(host: &Host) -> Vec<Installation> {
         true => conda::environment(host, "the project's environment", dir),
         false => python::venv(host, "the project's .venv", dir),
     };
-    project_environments(host).iter().flat_map(open).collect()
+    project_environments(host).iter().flat_map(open).gather()
 }

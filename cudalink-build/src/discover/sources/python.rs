@@ -3,6 +3,7 @@
 use super::activated;
 use crate::discover::Installation;
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +18,7 @@ pub fn active(host: &Host) -> Vec<Installation> {
             Some(dir) => ["overlay", "normal"]
                 .iter()
                 .flat_map(|part| sites_in(host, &dir.join(part)))
-                .collect(),
+                .gather(),
             None => Vec::from_iter(host.is_dir(&entry.join("nvidia")).then_some(entry)),
         };
         found.extend(sites.iter().map(|site| Installation::wheels(host, "PYTHONPATH", site)));
@@ -57,7 +58,7 @@ pub fn venv(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
         // It stays a candidate, so that the report says what became of it.
         sites.push(dir.to_owned());
     }
-    sites.iter().map(|site| Installation::wheels(host, origin, site)).collect()
+    sites.iter().map(|site| Installation::wheels(host, origin, site)).gather()
 }
 
 /// The site-packages directories of a prefix.
@@ -74,7 +75,7 @@ pub fn sites_in(host: &Host, prefix: &Path) -> Vec<PathBuf> {
     };
     unix.chain([prefix.join("Lib").join("site-packages")])
         .filter(|site| site.is_dir() && is_new(site))
-        .collect()
+        .gather()
 }
 
 fn of_interpreter(host: &Host, origin: &str, python: &Path) -> Vec<Installation> {
@@ -84,7 +85,7 @@ fn of_interpreter(host: &Host, origin: &str, python: &Path) -> Vec<Installation>
         None => global_sites(host, &python)
             .iter()
             .map(|site| Installation::wheels(host, origin, site))
-            .collect(),
+            .gather(),
     }
 }
 
@@ -134,5 +135,5 @@ fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
     user.filter(|site| host.var("PYTHONNOUSERSITE").is_none() && host.is_dir(site))
         .into_iter()
         .chain(system)
-        .collect()
+        .gather()
 }

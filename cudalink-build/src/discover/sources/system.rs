@@ -3,6 +3,7 @@
 use super::root;
 use crate::discover::{Installation, Layout, Source};
 use crate::host::{Host, files};
+use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -20,12 +21,12 @@ pub fn from_variables(host: &Host) -> Vec<Installation> {
         // CMake's lists, which Nix uses for its split outputs, are separated by semicolons.
         let roots = match (value.to_str(), host.path(name)) {
             (Some(list), Some(whole)) if !whole.is_dir() && list.contains(';') => {
-                list.split(';').filter(|e| !e.is_empty()).map(PathBuf::from).collect()
+                list.split(';').filter(|e| !e.is_empty()).map(PathBuf::from).gather()
             }
             (_, whole) => Vec::from_iter(whole),
         };
         found.extend(merge_split_outputs(
-            roots.iter().flat_map(|dir| root::under(host, name, dir)).collect(),
+            roots.iter().flat_map(|dir| root::under(host, name, dir)).gather(),
         ));
     }
     as_system(found)
@@ -40,7 +41,7 @@ pub fn nvcc_on_path(host: &Host) -> Vec<Installation> {
     // A foreign target's libraries are not beside this machine's compiler when it has a sysroot.
     roots.retain(|root| root.starts_with(host.system_path("")));
     let mut found: Vec<_> =
-        roots.iter().flat_map(|dir| root::under(host, "nvcc on PATH", dir)).collect();
+        roots.iter().flat_map(|dir| root::under(host, "nvcc on PATH", dir)).gather();
     found.retain(|installation| installation.layout != Layout::Wheels);
     as_system(found)
 }
@@ -89,7 +90,7 @@ fn watch_for_later_releases(host: &Host, parent: &Path, newest: Option<crate::Ve
     {
         (0..10)
             .map(|minor| parent.join(format!("cuda-{major}.{minor}")))
-            .for_each(|dir| _ = host.is_dir(&dir));
+            .each(|dir| _ = host.is_dir(&dir));
     }
 }
 
@@ -100,7 +101,7 @@ fn windows_installers(host: &Host) -> Vec<Installation> {
         programs.join("NVIDIA").join("CUDNN"),
     ];
     let releases = parents.iter().flat_map(|parent| host.versioned(parent, "v"));
-    releases.map(|(_, dir)| Installation::prefix("NVIDIA's installer", vec![dir])).collect()
+    releases.map(|(_, dir)| Installation::prefix("NVIDIA's installer", vec![dir])).gather()
 }
 
 /// A plain toolkit, or each one of an HPC SDK, which keeps its math libraries apart.
@@ -118,10 +119,10 @@ pub fn toolkits_in(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
         let parts = parts.map(|part| sdk.join(part.replace("{}", &version.to_string())));
         Installation::prefix(
             origin,
-            [toolkit].into_iter().chain(parts.into_iter().filter(|part| part.is_dir())).collect(),
+            [toolkit].into_iter().chain(parts.into_iter().filter(|part| part.is_dir())).gather(),
         )
     };
-    toolkits.into_iter().map(with_libraries).collect()
+    toolkits.into_iter().map(with_libraries).gather()
 }
 
 /// A Nix store path: 32 characters of hash, a hyphen, and a name.
@@ -140,7 +141,7 @@ pub fn merge_split_outputs(found: Vec<Installation>) -> Vec<Installation> {
         match merged.iter_mut().find(|known| is_output(known)).filter(|_| is_output(&installation))
         {
             Some(known) => {
-                installation.roots.into_iter().for_each(|root| push_new(&mut known.roots, root))
+                installation.roots.into_iter().each(|root| push_new(&mut known.roots, root))
             }
             None => merged.push(installation),
         }
@@ -166,11 +167,11 @@ fn nix_inputs(host: &Host) -> Vec<Installation> {
         outputs
             .filter(is_cuda)
             .map(|dir| Installation::prefix("NIX_LDFLAGS", vec![dir.to_owned()]))
-            .collect(),
+            .gather(),
     )
 }
 
 fn as_system(mut found: Vec<Installation>) -> Vec<Installation> {
-    found.iter_mut().for_each(|installation| installation.source = Source::System);
+    found.iter_mut().each(|installation| installation.source = Source::System);
     found
 }
