@@ -2,10 +2,11 @@ use super::{Artifacts, Passed};
 use crate::audit::{Policy, shown};
 use crate::helper::text::printable;
 use crate::project::Verbosity;
+use crate::report::progress::{Progress, size};
 use crate::report::{self, Format};
 use crate::ship::bundle;
 use anyhow::Result;
-use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -45,29 +46,23 @@ impl Bundle {
         };
         bundle.warnings.iter().for_each(report::warning);
         let lines = bundle.files.iter().map(|(name, item)| {
-            format!("{:>10}  {}\n", DecimalBytes(item.size).to_string(), printable(name))
+            format!("{:>10}  {}\n", size(item.size).to_string(), printable(name))
         });
         let listing: String = lines.filter(|_| !verbosity.quiet).collect();
         let total = format!(
             "{} in {}, {}",
             report::count(bundle.files.len(), "file"),
             shown(&self.out),
-            DecimalBytes(bundle.size())
+            size(bundle.size())
         );
         if self.dry_run {
             report::print(&listing)?;
             report::status("Would write", total);
             return Ok(true);
         }
-        let progress =
-            if verbosity.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
-        progress.set_style(
-            ProgressStyle::with_template(
-                "     Copying [{bar:27}] {decimal_bytes}/{decimal_total_bytes} {wide_msg}",
-            )?
-            .progress_chars("=> "),
-        );
-        let audit = bundle.write(&self.out, &progress, &copies)?;
+        let progress = Progress::new(verbosity.quiet);
+        let audit = bundle.write(&self.out, &|done, total| progress.show(done, total), &copies)?;
+        drop(progress);
         report::print(&listing)?;
         if !verbosity.quiet {
             report::status("Bundled", total);

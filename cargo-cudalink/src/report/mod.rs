@@ -4,6 +4,7 @@ pub mod doctor;
 pub mod explain;
 mod github;
 mod human;
+pub mod progress;
 mod sarif;
 pub mod settings;
 pub mod tree;

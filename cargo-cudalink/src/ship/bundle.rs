@@ -12,7 +12,7 @@ use crate::binary::Object;
 use crate::helper::host::files::{self, name_of};
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
-use indicatif::ProgressBar;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -175,7 +175,13 @@ impl<'s> Bundle<'s> {
     }
 
     /// Writes the bundle and audits it. Nothing is written if any file is in the way.
-    pub fn write(mut self, dir: &Path, progress: &ProgressBar, copies: &Copies) -> Result<Report> {
+    /// `progress` is told the bytes copied, and their total.
+    pub fn write(
+        mut self,
+        dir: &Path,
+        progress: &dyn Fn(u64, u64),
+        copies: &Copies,
+    ) -> Result<Report> {
         let mut out = OutputDir::open(dir)?;
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         self.edit_in(scratch.path(), copies)?;
@@ -194,10 +200,14 @@ impl<'s> Bundle<'s> {
             .filter(is_new)
             .collect();
         aliases.iter().try_for_each(|(name, _)| out.ensure_ours(name))?;
-        progress.set_length(pending.iter().flatten().map(|(_, item)| item.size).sum());
+        let total = pending.iter().flatten().map(|(_, item)| item.size).sum();
+        let done = std::cell::Cell::new(0);
+        let count = |bytes: u64| {
+            done.set(done.get() + bytes);
+            progress(done.get(), total);
+        };
         for (name, item) in pending.into_iter().flatten() {
-            progress.set_message(name_of(name.as_ref()).into_owned());
-            out.put(name, |path| output_dir::copy(&item.source, path, Some(progress)))?;
+            out.put(name, |path| output_dir::copy(&item.source, path, Some(&count)))?;
         }
         for (name, file) in aliases {
             out.put(name, |path| {
@@ -207,7 +217,7 @@ impl<'s> Bundle<'s> {
                     .context("cannot make a symlink")
             })?;
         }
-        progress.finish_and_clear();
+
         self.audit(&out.dir, copies)
     }
 

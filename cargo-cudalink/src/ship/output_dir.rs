@@ -6,7 +6,7 @@ use crate::helper::config::table::Document;
 use crate::helper::host::files;
 use crate::helper::text::quoted;
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -99,7 +99,7 @@ fn stamp(path: &Path) -> Option<String> {
 }
 
 /// Copies under a temporary name, then renames.
-pub fn copy(from: &Path, to: &Path, progress: Option<&ProgressBar>) -> Result<()> {
+pub fn copy(from: &Path, to: &Path, progress: Option<&dyn Fn(u64)>) -> Result<()> {
     const CHUNK: u64 = 16 << 20;
     let write = || {
         let (source, mut temporary) = (
@@ -109,7 +109,7 @@ pub fn copy(from: &Path, to: &Path, progress: Option<&ProgressBar>) -> Result<()
         while let copied @ 1.. =
             std::io::copy(&mut std::io::Read::take(&source, CHUNK), temporary.as_file_mut())?
         {
-            progress.into_iter().for_each(|progress| progress.inc(copied));
+            progress.into_iter().for_each(|progress| progress(copied));
         }
         temporary.as_file().set_permissions(source.metadata()?.permissions())?;
         temporary.persist(to).map(drop).map_err(std::io::Error::from)

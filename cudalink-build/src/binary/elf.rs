@@ -126,7 +126,7 @@ impl Elf {
             return Err("its program headers are damaged");
         }
         slice(&self.bytes, table, count * entry_size).ok_or(TRUNCATED)?;
-        let mut segments = Vec::new();
+        let mut segments = Vec::with_capacity(count as usize);
         for at in (0..count).map(|index| table + index * entry_size) {
             let segment = Segment {
                 kind: field(at, 4)?,
@@ -159,6 +159,7 @@ impl Elf {
         let (source, step) = (Source { bytes: &self.bytes, file }, 2 * self.word);
         let entries =
             source.read(self.dynamic_offset()?, segment.size.min(MAX_DYNAMIC_ENTRIES * step));
+        self.dynamic.reserve_exact(entries.len() / step as usize);
         for at in (0..).step_by(step as usize) {
             match self.number_in(&entries, at, self.word)? {
                 0 => break,
