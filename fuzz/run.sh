@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Fuzzes each parser for SECONDS (default 60), starting from the property tests' samples.
-# Needs `cargo install cargo-fuzz`.
+# Needs `cargo install cargo-fuzz`, and MinGW and lld-link for the PE sample.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-CUDALINK_FUZZ_CORPUS=$PWD/fuzz/corpus cargo test --workspace --test e2e parsers::
+CUDALINK_FUZZ_CORPUS=$PWD/fuzz/corpus cargo test --workspace --test e2e parsers:: -- --include-ignored
 for target in $(cargo fuzz list); do
     # The parsers are safe Rust, so no sanitizer is needed, and with none no nightly compiler.
     cargo fuzz run --sanitizer none --debug-assertions "$target" -- \
