@@ -47,7 +47,7 @@ fn a_cudarc_crate_that_panics_compiles_a_kernel_after_init() {
     project.run_bare().ok().says("compiled .visible .entry twice");
     project.audit(&[]).is_clean();
 
-    sandbox.with_callers_path().cudalink(&["fix", "before"]).ok();
+    crate::fix::with_patchelf(&sandbox).cudalink(&["fix", "before"]).ok();
     run_bare(&before).ok();
 }
 
