@@ -102,6 +102,7 @@ fn damage_is_rebuilt_and_a_newer_format_is_left_alone() {
     *bytes.last_mut().unwrap() ^= 1;
     write(flipped, bytes);
     write(cut, &fs::read(cut).unwrap()[..900]);
+    project.sandbox.write("cache/cudalink-cache.toml", "");
     clean(&project);
     assert_builds(&project, 11, 2);
 

@@ -18,6 +18,7 @@ mod formats;
 mod init;
 mod install;
 mod kernel_cache;
+mod kernel_sources;
 mod kernels;
 mod layouts;
 mod linking;

@@ -46,7 +46,7 @@ impl Directives {
             let _ = std::fs::remove_file(Receipt::path_in(&out_dir(host)?));
         }
         self.add("rustc-check-cfg", "cfg(cudalink)");
-        reruns::add(&mut self, host, &out_dir(host)?.join("cudalink").join("awaited"))?;
+        reruns::add(&mut self, host, &out_dir(host)?)?;
         println!("{}", self.0.join("\n"));
         Ok(())
     }

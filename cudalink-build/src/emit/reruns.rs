@@ -7,7 +7,8 @@ use crate::lean::Lean;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-pub fn add(directives: &mut Directives, host: &Host, awaited_dir: &Path) -> Result<()> {
+pub fn add(directives: &mut Directives, host: &Host, out_dir: &Path) -> Result<()> {
+    let awaited_dir = &out_dir.join("cudalink").join("awaited");
     host.watch(&host.project_dir.join("Cargo.toml"));
     let inputs = host.inputs();
     let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).gather();
@@ -18,7 +19,9 @@ pub fn add(directives: &mut Directives, host: &Host, awaited_dir: &Path) -> Resu
     // symlink in a watched directory until its target appears.
     files::recreate_dir(awaited_dir)?;
     for (index, path) in paths.into_iter().map(Path::new).enumerate() {
-        if !path.exists() {
+        if path.starts_with(out_dir) {
+            // The build script wrote it, so it would be newer than the run on every build.
+        } else if !path.exists() {
             let _ = files::symlink(path, &awaited_dir.join(index.to_string()));
         } else if let Ok(text) = crate::link::search_path::plain_text(path) {
             directives.add("rerun-if-changed", text);

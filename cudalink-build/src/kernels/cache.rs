@@ -4,7 +4,7 @@
 //! were compiled with. An entry is one file, written by rename: a checksum, the paths of the
 //! headers, the compiler's messages, and the object, separated by NULs.
 
-use crate::config::table::Document;
+use crate::config::table::{Document, Value};
 use crate::error::{Error, Result};
 use crate::host::files;
 use crate::lean::Lean;
@@ -43,11 +43,15 @@ pub struct Slot {
 impl Cache {
     pub fn open(dir: &Path) -> Result<Self> {
         let marker = dir.join("cudalink-cache.toml");
-        match marker.exists() {
-            true => Document::read(&marker)?
-                .with_root(|root| root.check_format(FORMAT))
+        let check = |root: Value<'_>| {
+            root.required("format")?;
+            Ok(root.check_format(FORMAT))
+        };
+        match Document::read(&marker).and_then(|document| document.with_root(check)) {
+            Ok(verdict) => verdict
                 .map_err(|e| e.help("or point CUDALINK_KERNEL_CACHE at another directory"))?,
-            false => files::write(&marker, format!("format = {FORMAT}\n"))?,
+            // It is absent or damaged. Entries have checksums of their own.
+            Err(_) => files::write(&marker, format!("format = {FORMAT}\n"))?,
         }
         Ok(Self { dir: dir.to_owned() })
     }

@@ -14,9 +14,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
-/// What nvcc says about device code that refers to another file's.
-const NEEDS_DEVICE_LINKING: [&str; 3] =
-    ["Unresolved extern", "is treated as a static definition", "requires separate compilation"];
+/// Whether nvcc says that device code refers to another file's.
+fn needs_device_linking(messages: &str) -> bool {
+    ["Unresolved extern", "is treated as a static definition", "requires separate compilation"]
+        .iter()
+        .any(|sign| messages.contains(sign))
+}
 
 pub struct Build<'a> {
     host: &'a Host,
@@ -44,8 +47,14 @@ impl<'a> Build<'a> {
         out_dir: &Path,
     ) -> Result<Self> {
         let shared = host.setting_path("CUDALINK_KERNEL_CACHE");
-        let searched =
+        let searched: Vec<PathBuf> =
             kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).gather();
+        // A new header may come before one in use. A directory that holds `target` always changes.
+        for include in &searched {
+            if !files::real(out_dir).starts_with(files::real(include)) {
+                host.watch(include);
+            }
+        }
         Ok(Self {
             host,
             kernels,
@@ -53,41 +62,29 @@ impl<'a> Build<'a> {
             dir,
             cache: Cache::open(shared.as_ref().unwrap_or(&out_dir.join("cudalink").join("cache")))?,
             is_cache_shared: shared.is_some(),
-            headers: Headers::new(&host.project_dir, dir, toolchain.toolkit.as_deref(), searched),
+            headers: Headers::new(
+                &host.project_dir,
+                out_dir,
+                dir,
+                toolchain.toolkit.as_deref(),
+                searched,
+            ),
             used_keys: Mutex::default(),
         })
     }
 
     /// Device linking costs speed, so it is used only once nvcc has shown that it is needed.
     pub fn all(&self, units: &[Unit]) -> Result<Vec<Product>> {
-        let each = |is_relocatable| {
-            jobs::run(self.host, units.len(), &|place| {
-                self.one(&units[place], place, is_relocatable)
-            })
+        let each = |linking| {
+            jobs::run(self.host, units.len(), &|place| self.one(&units[place], place, linking))
         };
         if self.toolchain.context == Context::Cpu || self.kernels.output != Output::Archive {
-            return each(false);
+            return each(Some(false));
         }
-        if let Some(device_link) = self.kernels.device_link {
-            return each(device_link);
-        }
-        let sources = format!(
-            "{} {:?}",
-            super::units::symbol_prefix(self.host),
-            units.iter().map(|unit| &unit.source).gather::<Vec<_>>()
-        );
-        let (key, found_out) = (self.key(&[sources.as_bytes()]), "needs-device-linking");
-        if self.cache.lock(&key)?.find(|_| Some(found_out.to_owned())).is_none() {
-            let outcome = each(false);
-            let said = outcome.as_ref().map_or_else(Error::to_string, |products| {
-                products.iter().map(|product| &*product.messages).gather()
-            });
-            if !NEEDS_DEVICE_LINKING.iter().any(|sign| said.contains(sign)) {
-                return outcome;
-            }
-            self.cache.lock(&key)?.store(found_out, &Entry::default())?;
-        }
-        each(true)
+        let linking = self.kernels.device_link.or(self.toolchain.must_device_link.then_some(true));
+        let products = each(linking)?;
+        let is_needed = products.iter().any(|product| needs_device_linking(&product.messages));
+        if linking.is_none() && is_needed { each(Some(true)) } else { Ok(products) }
     }
 
     fn key(&self, parts: &[&[u8]]) -> String {
@@ -107,7 +104,9 @@ impl<'a> Build<'a> {
         key
     }
 
-    fn one(&self, unit: &Unit, place: usize, is_relocatable: bool) -> Result<Product> {
+    /// With `linking` undecided, a failure for want of it is a result, and is cached as one.
+    fn one(&self, unit: &Unit, place: usize, linking: Option<bool>) -> Result<Product> {
+        let is_relocatable = linking == Some(true);
         let source = self.host.project_dir.join(&unit.source);
         let (action, extension) = match self.kernels.output {
             Output::Ptx => ("-ptx", "ptx"),
@@ -139,6 +138,7 @@ impl<'a> Build<'a> {
             content.as_bytes(),
             stem.as_bytes(),
             action.as_bytes(),
+            &[linking.is_none().into()],
         ]))?;
         let fingerprint =
             |headers: &[String]| self.headers.fingerprint(headers, files::dir_of(&source));
@@ -152,7 +152,16 @@ impl<'a> Build<'a> {
                     true => command.arg(format!("-Fo{}", path.display())),
                     false => command.arg("-o").arg(&path).args(["-MD", "-MF"]).arg(&depfile),
                 };
-                let mut entry = self.run(&mut command, &path, &unit.source.to_string_lossy())?;
+                let mut entry = match self.run(&mut command, &path, &unit.source.to_string_lossy())
+                {
+                    Err(error) if linking.is_none() && needs_device_linking(&error.to_string()) => {
+                        Entry {
+                            messages: self.headers.portable(&error.to_string()),
+                            ..Entry::default()
+                        }
+                    }
+                    outcome => outcome?,
+                };
                 entry.headers =
                     self.headers.in_depfile(&files::read_text(&depfile).unwrap_or_default());
                 // With no list of headers, nothing could tell when the entry goes stale.

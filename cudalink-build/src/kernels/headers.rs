@@ -21,12 +21,14 @@ pub struct Headers {
 impl Headers {
     pub fn new(
         project: &Path,
+        out_dir: &Path,
         generated: &Path,
         toolkit: Option<&Path>,
         searched: Vec<PathBuf>,
     ) -> Self {
         let places = [
             ("<generated>", Some(generated)),
+            ("<out>", Some(out_dir)),
             ("<toolkit>", toolkit),
             ("<project>", Some(project)),
         ];

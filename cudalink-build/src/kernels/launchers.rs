@@ -40,7 +40,7 @@ pub fn after_source(unit: &Unit) -> String {
 }
 
 fn function(wrapper: &Wrapper) -> String {
-    let types = || wrapper.parameters.iter().map(|(_, kind)| *kind);
+    let types = || wrapper.types().into_iter();
     let (declared, passed): (Vec<_>, Vec<_>) = types()
         .enumerate()
         .map(|(n, kind)| (format!("{} cudalink_{n}", kind.cpp()), format!("cudalink_{n}")))

@@ -3,12 +3,14 @@
 mod bindings;
 mod cache;
 mod compile;
+mod flags;
 mod gpus;
 mod headers;
 mod host_compiler;
 mod jobs;
 mod launchers;
 mod objects;
+mod privacy;
 pub mod signature;
 mod tokens;
 mod toolchain;
@@ -55,9 +57,9 @@ pub fn compile(
     }
     let dir = out_dir.join("cudalink").join("kernels");
     files::recreate_dir(&dir)?;
-    let units = units::read(host, kernels)?;
     let mut compiled = Compiled::default();
     let toolchain = Toolchain::new(host, kernels, selection, &dir, &mut compiled.warnings)?;
+    let units = units::read(host, kernels, toolchain.context)?;
     let build = Build::new(host, kernels, &toolchain, &dir, out_dir)?;
     let outputs = build.all(&units)?;
     compiled.warnings.extend(
@@ -77,6 +79,7 @@ pub fn compile(
         paths.push(build.device_link(&paths)?);
         compiled.device_runtime = toolchain.device_runtime.clone();
     }
+    privacy::rename(&units, &paths, &units::symbol_prefix(host))?;
     let name = format!("{}_kernels", units::symbol_prefix(host));
     let archive = dir.join(if host.target.is_msvc() {
         format!("{name}.lib")
@@ -91,7 +94,7 @@ pub fn compile(
 
 /// The same Rust items with nothing behind them, for docs.rs, which links nothing.
 pub fn declare(host: &Host, kernels: &Kernels, out_dir: &Path) -> Result<()> {
-    let units = units::read(host, kernels)?;
+    let units = units::read(host, kernels, kernels.context)?;
     let empty = out_dir.join("cudalink").join("empty");
     files::write(&empty, "")?;
     match kernels.output {

@@ -1,9 +1,9 @@
 //! Checks on the compiled objects. A linker would take the first of two definitions in silence.
 
 use super::units::{Unit, defined_twice};
-use crate::binary::{Binary, Bytes, Elf, c_string, find};
+use crate::binary::{Binary, Bytes, Elf, find};
 use crate::error::{Error, Result};
-use crate::lean::Lean;
+
 use crate::order;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -40,7 +40,8 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
                     &name,
                     &first.source.to_string_lossy(),
                     &unit.source.to_string_lossy(),
-                ));
+                )
+                .help("rename one, or make it `static`"));
             }
         }
     }
@@ -49,15 +50,12 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
 
 fn strong_definitions(elf: &Elf) -> Vec<String> {
     const COMMON: u64 = 0xfff2;
-    let Some((table, strings)) = elf.full_symbol_table() else { return Vec::new() };
-    let symbols =
-        table.chunks_exact(elf.symbol_size() as usize).filter_map(|entry| elf.decode_symbol(entry));
-    let strong = symbols
-        .filter(|symbol| symbol.is_global() && !symbol.is_undefined() && symbol.section != COMMON);
-    let mut names: Vec<String> = strong
-        .filter_map(|symbol| c_string(strings, symbol.name))
-        .map(|name| String::from_utf8_lossy(name).into_owned())
-        .gather();
+    let mut names = Vec::new();
+    for (name, symbol) in super::privacy::symbols(elf) {
+        if symbol.is_global() && !symbol.is_undefined() && symbol.section != COMMON {
+            names.push(name);
+        }
+    }
     // nvcc's own helpers come last, so that the user's function is the one that is named.
     order::sort_by_key(&mut names, |name| {
         name.contains("__device_stub__") || name.starts_with("__")

@@ -32,8 +32,9 @@ pub type Fault = (usize, &'static str);
 
 const MAX_NESTING: usize = 256;
 
-pub fn functions(source: &str) -> Result<Vec<Function<'_>>, Fault> {
-    let tokens = tokens(source);
+/// `is_cuda` tells whether `__CUDACC__` is defined.
+pub fn functions(source: &str, is_cuda: bool) -> Result<Vec<Function<'_>>, Fault> {
+    let tokens = tokens(source, is_cuda);
     let mut functions = Vec::new();
     // For each open brace, its namespaces; `None` for a class or a function's body.
     let mut braces: Vec<Option<Vec<&str>>> = Vec::new();
@@ -79,7 +80,7 @@ fn scope_opened_by<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
     }
 }
 
-/// `None` for a declaration without a body.
+/// `None` for a declaration without a body, and for what its primary template stands for.
 fn function<'a>(
     before: &[Token<'a>],
     mark: &Token<'a>,
@@ -92,7 +93,8 @@ fn function<'a>(
         .iter()
         .position(|token| matches!(token.text, "{" | ";" | "CUDALINK_KERNEL" | "CUDALINK_FUNC"))
         .ok_or(unreadable)?;
-    if after[end].text == ";" {
+    let is_specialisation = texts(before).windows(3).any(|words| words == ["template", "<", ">"]);
+    if after[end].text == ";" || is_specialisation {
         return Ok(None);
     }
     let mut head = &after[..end];
@@ -106,7 +108,18 @@ fn function<'a>(
         .filter(|(name, _)| name.text.starts_with(is_word))
         .ok_or(unreadable)?;
     let mut returns = texts(returns);
-    returns.retain(|word| !matches!(*word, "inline" | "static" | "constexpr"));
+    returns.retain(|word| {
+        !matches!(
+            *word,
+            "inline"
+                | "static"
+                | "constexpr"
+                | "__host__"
+                | "__device__"
+                | "__forceinline__"
+                | "CUDALINK_DEVICE"
+        )
+    });
     match (is_kernel, returns.is_empty(), &texts(&head[close + 1..])[..]) {
         (true, false, _) => {
             return Err((
@@ -199,7 +212,7 @@ mod tests {
                 long long) { if (n) {} }
             } }
             CUDALINK_FUNC static const char *name(void) { return ""; }"#;
-        let found = functions(source).unwrap();
+        let found = functions(source, true).unwrap();
         let [scale, name] = &found[..] else { panic!("{found:?}") };
         assert_eq!(
             (&scale.scope[..], scale.name, scale.line, scale.template.as_deref()),
@@ -222,6 +235,39 @@ mod tests {
     }
 
     #[test]
+    fn conditions_and_comments_in_directives() {
+        let source = r#"
+            #define A "/*" /* a brace {
+                CUDALINK_KERNEL commented() {} */
+            #ifdef FAST
+            void helper(int) {
+            #else
+            void helper(long) {
+            #endif
+            }
+            #ifdef __CUDACC__
+            CUDALINK_KERNEL gpu() {}
+            #else
+            CUDALINK_KERNEL cpu() {}
+            #endif
+            # if !defined(__CUDACC__) // so
+            #if 1
+            CUDALINK_KERNEL nested() {}
+            #else
+            CUDALINK_KERNEL never() {}
+            #endif
+            #elif OTHER
+            template <> CUDALINK_KERNEL special<int>(int) {}
+            CUDALINK_FUNC __host__ __device__ float maybe() {}
+            #endif"#;
+        let names = |is_cuda| {
+            functions(source, is_cuda).unwrap().iter().map(|found| found.name).collect::<Vec<_>>()
+        };
+        assert_eq!(names(true), ["gpu", "maybe"]);
+        assert_eq!(names(false), ["cpu", "nested"]);
+    }
+
+    #[test]
     fn faults_have_their_line() {
         for source in [
             "\nCUDALINK_KERNEL void f() {}",
@@ -229,7 +275,7 @@ mod tests {
             "struct S {\nCUDALINK_FUNC int f() {} };",
             "\nCUDALINK_KERNEL f(int",
         ] {
-            assert_eq!(functions(source).unwrap_err().0, 2, "{source}");
+            assert_eq!(functions(source, true).unwrap_err().0, 2, "{source}");
         }
     }
 }

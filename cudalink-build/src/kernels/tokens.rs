@@ -10,23 +10,30 @@ pub fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-pub fn tokens(source: &str) -> Vec<Token<'_>> {
+/// An `#if` that the text is inside.
+struct Conditional {
+    is_skipped: bool,
+    /// Whether a branch so far is certain to be compiled, so that the later ones are not.
+    is_decided: bool,
+    /// The first token of the branch.
+    start: usize,
+}
+
+/// Where a condition cannot be judged, every branch counts.
+pub fn tokens(source: &str, is_cuda: bool) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let (mut rest, mut line) = (source, 1);
-    // How many conditionals deep inside an `#if 0` the text is.
-    let mut disabled = 0;
+    let mut open: Vec<Conditional> = Vec::new();
     while let Some(first) = rest.chars().next() {
         let word = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
         let (len, is_token) = match first {
             '#' => {
-                let len = logical_line(rest);
-                disabled = after_directive(&rest[1..len], disabled);
+                let len = directive(rest);
+                follow(&rest[1..len], is_cuda, &mut open, &mut tokens);
                 (len, false)
             }
             '/' if rest.starts_with("//") => (logical_line(rest), false),
-            '/' if rest.starts_with("/*") => {
-                (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), false)
-            }
+            '/' if rest.starts_with("/*") => (block_comment(rest), false),
             '"' | '\'' => (literal(rest, first), false),
             _ if rest[..word].ends_with('R') && word <= 3 && rest[word..].starts_with('"') => {
                 (word + raw_literal(&rest[word..]), false)
@@ -36,7 +43,7 @@ pub fn tokens(source: &str) -> Vec<Token<'_>> {
             _ if word > 0 => (word, true),
             _ => (first.len_utf8(), !first.is_whitespace() && first != '\\'),
         };
-        if is_token && disabled == 0 {
+        if is_token && !open.last().is_some_and(|inner| inner.is_skipped) {
             tokens.push(Token { text: &rest[..len], line });
         }
         line += rest[..len].matches('\n').count();
@@ -45,16 +52,66 @@ pub fn tokens(source: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-fn after_directive(directive: &str, disabled: usize) -> usize {
-    let mut words = directive.split_whitespace();
-    match (words.next().unwrap_or_default(), disabled) {
-        ("if", 0) => usize::from(
-            words.next() == Some("0") && words.next().is_none_or(|word| word.starts_with('/')),
-        ),
-        ("if" | "ifdef" | "ifndef", 1..) => disabled + 1,
-        ("endif", 1..) | ("else" | "elif", 1) => disabled - 1,
-        _ => disabled,
+fn follow(
+    directive: &str,
+    is_cuda: bool,
+    open: &mut Vec<Conditional>,
+    tokens: &mut Vec<Token<'_>>,
+) {
+    let directive = directive.split('/').next().unwrap_or_default();
+    let text = directive.replace(|c: char| c.is_whitespace() || "()".contains(c), "");
+    if text.starts_with("if") {
+        let is_decided = open.last().is_some_and(|outer| outer.is_skipped);
+        open.push(Conditional { is_skipped: false, is_decided, start: tokens.len() });
+    } else if text == "endif" {
+        return drop(open.pop());
+    } else if !text.starts_with("elif") && text != "else" {
+        return;
     }
+    let Some(inner) = open.last_mut() else { return };
+    let holds = match text.trim_start_matches("el") {
+        "if0" => Some(false),
+        "if1" => Some(true),
+        "if__CUDACC__" | "ifdef__CUDACC__" | "ifdefined__CUDACC__" => Some(is_cuda),
+        "ifndef__CUDACC__" | "if!defined__CUDACC__" => Some(!is_cuda),
+        _ => None,
+    };
+    inner.is_skipped = inner.is_decided || holds == Some(false);
+    inner.is_decided |= holds == Some(true);
+    if !inner.is_skipped {
+        // Two branches may each open or close the same block, which must count once.
+        let mut depth = 0;
+        for token in &tokens[inner.start..] {
+            depth += i64::from(token.text == "{") - i64::from(token.text == "}");
+        }
+        if depth != 0 {
+            tokens.truncate(inner.start);
+        }
+        inner.start = tokens.len();
+    }
+}
+
+/// The length of a preprocessor line, which a comment may carry over several.
+fn directive(text: &str) -> usize {
+    let (mut at, mut end) = (0, logical_line(text));
+    while let Some(next) = text.get(at..end).and_then(|rest| rest.find(['"', '/'])) {
+        let rest = &text[at + next..];
+        at += next
+            + match rest.as_bytes() {
+                [b'/', b'/', ..] => break,
+                [b'/', b'*', ..] => block_comment(rest),
+                [b'"', ..] => literal(&text[at + next..end], '"'),
+                _ => 1,
+            };
+        if at > end {
+            end = at + logical_line(&text[at..]);
+        }
+    }
+    end
+}
+
+fn block_comment(text: &str) -> usize {
+    text[2..].find("*/").map_or(text.len(), |end| end + 4)
 }
 
 /// The length up to the first line break that no backslash continues.

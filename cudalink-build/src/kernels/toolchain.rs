@@ -1,6 +1,8 @@
 //! The compiler and its arguments. They do not depend on cargo's profile, so profiles share objects.
 
+use super::flags::{Flags, IMPLICIT_FLAGS};
 use super::{gpus, host_compiler, launchers};
+use crate::binary::Binary;
 use crate::catalog;
 use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
@@ -9,12 +11,9 @@ use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::lean::Lean;
 use crate::link::search_path::plain_text;
+use crate::target::Target;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// Variables that the compilers read by themselves.
-const IMPLICIT_FLAGS: [&str; 4] =
-    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"];
 
 pub struct Toolchain {
     pub context: Context,
@@ -30,6 +29,8 @@ pub struct Toolchain {
     /// The directory that nvcc is installed in.
     pub toolkit: Option<PathBuf>,
     pub device_runtime: Option<PathBuf>,
+    /// Whether the flags ask for it, or silence the warning that would show the need.
+    pub must_device_link: bool,
 }
 
 impl Toolchain {
@@ -67,6 +68,7 @@ impl Toolchain {
             identity: format!("{} {implicit:?}", host.target.triple),
             toolkit: None,
             device_runtime: None,
+            must_device_link: false,
         };
         files::write(&dir.join("include").join("cudalink.h"), launchers::HEADER)?;
         let mut includes = vec![dir.join("include")];
@@ -111,33 +113,27 @@ impl Toolchain {
         mut includes: Vec<PathBuf>,
         warnings: &mut Vec<String>,
     ) -> Result<()> {
-        let users_flags = || {
-            kernels.flags.iter().map(String::as_str).chain(
-                IMPLICIT_FLAGS
-                    .iter()
-                    .filter_map(|name| host.var(name)?.to_str())
-                    .flat_map(str::split_whitespace),
-            )
-        };
-        let has_flag = |names: &[&str]| {
-            users_flags()
-                .any(|flag| names.iter().any(|name| flag.trim_start_matches('-').starts_with(name)))
-        };
-        let mut after_ccbin = users_flags()
-            .flat_map(|flag| flag.splitn(2, '='))
-            .skip_while(|flag| !matches!(*flag, "-ccbin" | "--compiler-bindir"));
-        let in_flags = after_ccbin.nth(1).map(PathBuf::from);
+        let flags = Flags::of(host, kernels);
+        let in_flags = flags.values(&["ccbin", "compiler-bindir"]).pop().map(PathBuf::from);
         let named =
             || host.var("NVCC_CCBIN").or_else(|| host.var("CUDAHOSTCXX")).map(PathBuf::from);
         let cxx = in_flags.clone().or_else(named).unwrap_or_else(|| self.program.clone());
         let headers = include_dirs(host, selection);
         let cxx_banner = banner(host, &if cxx.is_dir() { cxx.join("g++") } else { cxx.clone() })?;
-        if !self.is_msvc && !has_flag(&["allow-unsupported-compiler"]) {
+        if !self.is_msvc && !flags.has(&["allow-unsupported-compiler"]) {
             host_compiler::check(host, &cxx, &cxx_banner, &headers)?;
         }
         host.watch(nvcc);
-        self.identity += &(cxx_banner + &banner(host, nvcc)?);
-        let architectures = gpus::choose(host, &kernels.gpus, nvcc, warnings)?;
+        if Binary::open(nvcc).is_ok_and(|file| file.platform().1 != Target::native().arch) {
+            return Err(Error::new(format!("{} is for another machine, and does not run here", nvcc.display()))
+                .help("to cross-compile kernels, use a toolkit for this machine that has the target under `targets`"));
+        }
+        self.identity += &(cxx_banner + &banner(host, nvcc)? + &flags.in_files);
+        self.must_device_link = flags.values(&["rdc", "relocatable-device-code"]) == ["true"]
+            || flags.has(&["dc", "device-c", "w", "disable-warnings"]);
+        let in_arch = flags.values(&["arch", "gpu-architecture"]);
+        let listed = if kernels.gpus.is_empty() { &in_arch } else { &kernels.gpus };
+        let architectures = gpus::choose(host, listed, nvcc, warnings)?;
         let for_host = std::mem::take(&mut self.common)
             .into_iter()
             .map(|flag| format!("-Xcompiler={}", flag.replace(',', "\\,")));
@@ -152,7 +148,7 @@ impl Toolchain {
         .concat();
         self.common.extend(in_flags.is_none().then(|| format!("-ccbin={}", cxx.display())));
         self.common.extend(kernels.debug.then(|| "-G".to_owned()));
-        self.compile_flags.extend((!has_flag(&["std"])).then(|| "-std=c++17".to_owned()));
+        self.compile_flags.extend((!flags.has(&["std"])).then(|| "-std=c++17".to_owned()));
         // Naming the system's own directory would change the order in which it is searched.
         includes.extend(headers.into_iter().filter(|dir| !dir.starts_with("/usr/include")));
         for dir in includes {

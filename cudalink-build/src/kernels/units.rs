@@ -3,7 +3,7 @@
 use super::signature::{Function, functions};
 use super::tokens::{is_word, tokens};
 use super::types::Type;
-use crate::config::{Kernels, Output};
+use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::lean::Lean;
@@ -19,6 +19,8 @@ pub struct Unit {
 pub struct Wrapper {
     /// `axpy_f32`
     pub name: String,
+    /// `axpy`
+    pub function: String,
     /// The C function that Rust calls.
     pub symbol: String,
     /// `axpy<float>`, with its namespaces.
@@ -29,6 +31,13 @@ pub struct Wrapper {
     pub line: usize,
 }
 
+impl Wrapper {
+    /// Those of its parameters.
+    pub fn types(&self) -> Vec<Type> {
+        self.parameters.iter().map(|(_, kind)| *kind).gather()
+    }
+}
+
 /// Keeps the wrappers of two packages in one program apart.
 pub fn symbol_prefix(host: &Host) -> String {
     let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
@@ -36,7 +45,7 @@ pub fn symbol_prefix(host: &Host) -> String {
     format!("cudalink_{}", package.join("_")).replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
-pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
+pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit>> {
     let mut instances = Vec::new();
     kernels.instances.iter().try_for_each(|text| {
         Instance::parse(text).map(|instance| push_new(&mut instances, instance))
@@ -52,8 +61,11 @@ pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
         let text = files::read_text(&path)
             .map_err(|cause| Error::io("read the kernel source", &source, &cause))?;
         let at = |line: usize| format!("{}:{line}", source.display());
-        let marked =
-            if kernels.output == Output::Archive { functions(&text) } else { Ok(Vec::new()) };
+        let marked = if kernels.output == Output::Archive {
+            functions(&text, context == Context::Cuda)
+        } else {
+            Ok(Vec::new())
+        };
         let mut unit = Unit { source: source.clone(), wrappers: Vec::new() };
         for function in marked.map_err(|(line, why)| Error::new(why).within(at(line)))? {
             let own: Vec<&[Vec<&str>]> = match function.template {
@@ -64,12 +76,10 @@ pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
                     .map(|instance| &instance.arguments[..])
                     .gather(),
             };
-            templates.extend(
-                function
-                    .template
-                    .iter()
-                    .flat_map(|_| [function.name.to_owned(), qualified(&function)]),
-            );
+            if function.template.is_some() {
+                push_new(&mut templates, function.name.to_owned());
+                push_new(&mut templates, qualified(&function));
+            }
             for arguments in own {
                 let wrapper = wrapper(host, &function, arguments)
                     .map_err(|(line, error)| error.within(at(line)))?;
@@ -78,10 +88,15 @@ pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
                     .chain([&unit])
                     .find_map(|u| Some((u, u.wrappers.iter().find(|w| w.name == wrapper.name)?)))
                 {
-                    return Err(defined_twice(
-                        &wrapper.name,
-                        &format!("{}:{}", other.source.display(), twin.line),
-                        &at(wrapper.line),
+                    // One file may have a variant for each branch of an `#if`, or else does not compile.
+                    if other.source == source
+                        && (&twin.callee, twin.types()) == (&wrapper.callee, wrapper.types())
+                    {
+                        continue;
+                    }
+                    let first = format!("{}:{}", other.source.display(), twin.line);
+                    return Err(defined_twice(&wrapper.name, &first, &at(wrapper.line)).help(
+                        "rename one: each marked function gets a Rust function of its name",
                     ));
                 }
                 unit.wrappers.push(wrapper);
@@ -105,7 +120,6 @@ pub fn read(host: &Host, kernels: &Kernels) -> Result<Vec<Unit>> {
 
 pub fn defined_twice(name: &str, first: &str, second: &str) -> Error {
     Error::new(format!("`{name}` is defined in both {first} and {second}"))
-        .help("rename one, or make it `static`")
 }
 
 fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
@@ -134,7 +148,8 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
             .gather();
         crate::order::sort(&mut matches);
         if matches.is_empty() {
-            return Err(Error::new(format!("no kernel source matches {}", pattern.display())));
+            return Err(Error::new(format!("no kernel source matches {}", pattern.display()))
+                .help("a pattern has one `*`, in the file's name; give each directory its own"));
         }
         matches.into_iter().each(|name| push_new(&mut sources, dir.join(name)));
     }
@@ -149,7 +164,7 @@ struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     fn parse(text: &'a str) -> Result<Self> {
-        let words: Vec<&str> = tokens(text).iter().map(|token| token.text).gather();
+        let words: Vec<&str> = tokens(text, false).iter().map(|token| token.text).gather();
         let is_plain = |words: &[&str]| {
             !words.is_empty()
                 && words
@@ -235,6 +250,7 @@ fn wrapper(
     Ok(Wrapper {
         symbol: format!("{}_{name}", symbol_prefix(host)),
         name,
+        function: function.name.to_owned(),
         callee: format!(
             "::{}{}",
             qualified(function),

@@ -17,11 +17,18 @@
 
 #else
 
+// nvcc includes these by itself. Without them, `abs` of a float would go through `int`.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 #define CUDALINK_KERNEL void
 #define CUDALINK_DEVICE inline
 #define __global__
 #define __device__
 #define __host__
+#define __constant__
+#define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 
@@ -35,6 +42,12 @@ using cudalink::blockDim;
 using cudalink::blockIdx;
 using cudalink::gridDim;
 using cudalink::threadIdx;
+
+// As templates, they give way to `std`'s and to the source's own. As on a GPU, a number beats a NaN.
+template <typename A, typename B> auto min(A a, B b) -> decltype(a + b) { return b < a || a != a ? b : a; }
+template <typename A, typename B> auto max(A a, B b) -> decltype(a + b) { return b > a || a != a ? b : a; }
+template <typename T> auto rsqrt(T x) -> decltype(sqrt(x)) { return 1 / sqrt(x); }
+template <typename T> float rsqrtf(T x) { return 1 / sqrtf(x); }
 
 #endif
 
