@@ -42,7 +42,7 @@ pub fn elf(data: &[u8]) {
     object.version_needs().iter().take(4).for_each(|need| _ = object.symbols_needing(need));
     let _ = (
         object.relocated_symbols(),
-        notes::declared_loads(elf),
+        notes::declared_loads(&object.binary),
         elf.version_definitions(),
         cxx::census(&object, &[]),
     );
@@ -51,6 +51,7 @@ pub fn elf(data: &[u8]) {
 pub fn pe(data: &[u8]) {
     let Some(object) = object(data) else { return };
     let Some(pe) = object.pe() else { return };
+    let _ = notes::declared_loads(&object.binary);
     let functions = pe_imports::imports(pe).into_iter().flat_map(|dll| dll.functions).take(64);
     functions
         .chain((0..4).map(pe_imports::Function::Ordinal))
@@ -77,7 +78,7 @@ pub fn fatbin(data: &[u8]) {
 
 pub fn signatures(data: &[u8]) {
     let source = String::from_utf8_lossy(data);
-    let lines = signature::functions(&source).map_or_else(
+    let lines = signature::functions(&source, data.len().is_multiple_of(2)).map_or_else(
         |(line, _)| vec![line],
         |all| all.iter().map(|function| function.line).collect(),
     );

@@ -91,3 +91,22 @@ fn on_macos_there_is_no_cuda_and_optional_crates_build() {
         .cargo(&["check", "--locked", "-p", "cudalink-build"])
         .ok();
 }
+
+#[test]
+#[ignore = "needs the aarch64 cross compiler"]
+fn what_is_a_foreign_programs_own_is_still_checked() {
+    let sandbox = Sandbox::new();
+    let cc = sandbox.compiler("aarch64-linux-gnu-gcc");
+    let library = cc.library("dist/libown.so", "int f(void) { return 0; }", &[]);
+    let app = cc.program(
+        "dist/app",
+        "int f(void); int main(void) { return f(); }",
+        &[text(&library), &rpath("$ORIGIN")],
+    );
+    sandbox.audit(&app, &["--portable"]).is(&["warning[not-checked]"]);
+    cc.library("dist/libown.so", "int g(void) { return 0; }", &[]);
+    sandbox.audit(&app, &[]).has("error[missing-symbol]", "has f");
+    fs::remove_file(library).unwrap();
+    sandbox.audit(&app, &[]).is(&["warning[not-checked]"]);
+    sandbox.audit(&app, &["--portable"]).has("error[missing-library]", "libown.so");
+}

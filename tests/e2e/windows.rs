@@ -83,17 +83,25 @@ fn msvc_links_with_and_without_a_shipped_import_library() {
         #[unsafe(no_mangle)] extern "C" fn mainCRTStartup() -> i32 { let mut version = 0; cudaRuntimeGetVersion(&mut version); version % 1000 }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
     for is_shipped in [true, false] {
-        let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_MSVC), &[CUDART_12]);
+        let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_MSVC), &[CUDART_12, NVRTC_12]);
         if !is_shipped {
             fs::remove_dir_all(sandbox.path("venv/Lib/site-packages/nvidia/cuda_runtime/lib"))
                 .unwrap();
         }
-        let project = sandbox.project(LINK_CUDART, "empty");
+        let project = sandbox.project(
+            "link = [\"cudart\", { name = \"nvrtc\", keep = true }]\nload = [\"cuda\"]",
+            "empty",
+        );
         project.write("src/main.rs", program);
         project.write("build.rs", r#"fn main() { cudalink_build::setup(); println!("cargo::rustc-link-arg=-subsystem:console\ncargo::rustc-link-arg=-nodefaultlib"); }"#);
         let built = project.binary_at("app.exe");
         sandbox.cudalink(&["fix", "app.exe"]).ok();
         sandbox.run_in_wine(&built).exits(90);
+        sandbox
+            .audit(&built, &[])
+            .is_clean()
+            .loads("nvrtc64", &sandbox.dir)
+            .has("note[missing-library]", "nvcuda.dll");
     }
 }
 
@@ -216,7 +224,7 @@ fn a_python_extension_has_its_own_rules() {
     let source = "int Py_Initialize(), cudaDeviceReset(); int PyInit_x() { return Py_Initialize() + cudaDeviceReset(); }";
     let extension =
         mingw.program("site/pkg/x.pyd", source, &["-shared", text(&python), text(&runtime)]);
-    sandbox.write("site/pkg/__init__.py", "");
+    sandbox.write("site/pkg/__init__.py", "# TODO: os.add_dll_directory");
     sandbox
         .audit(&extension, &[])
         .is(&["error[missing-library]"])
@@ -226,6 +234,64 @@ fn a_python_extension_has_its_own_rules() {
     sandbox.write("site/pkg/__init__.py", "");
     copy_tree(&runtime, &sandbox.path("site/pkg/cudart64_12.dll"));
     sandbox.audit(&extension, &[]).is_clean();
+
+    fs::remove_dir_all(sandbox.path("site/nvidia")).unwrap();
+    fs::create_dir(sandbox.path("site/pkg/dlls")).unwrap();
+    fs::rename(
+        sandbox.path("site/pkg/cudart64_12.dll"),
+        sandbox.path("site/pkg/dlls/cudart64_12.dll"),
+    )
+    .unwrap();
+    for (dir, complaints) in [("dlls", &[][..]), ("other", &["error[missing-library]"])] {
+        sandbox.write("site/pkg/__init__.py", format!("os.add_dll_directory(here / '{dir}')"));
+        sandbox.audit(&extension, &[]).is(complaints);
+    }
+}
+
+#[test]
+#[ignore = "needs MinGW and Wine"]
+fn what_a_python_extension_opens_is_not_found_beside_it() {
+    let sandbox = Sandbox::new();
+    let mingw = sandbox.compiler(MINGW);
+    link_tree(
+        &foreign_wheel("windows", NVRTC_13).join("nvidia/cu13/bin/x86_64"),
+        &sandbox.path("pkg"),
+    );
+    let extension = mingw.caller(
+        "pkg/x.pyd",
+        "NVRTC",
+        &["-shared", text(&sandbox.path("pkg/nvrtc64_130_0.dll"))],
+    );
+    // With the flags that CPython uses.
+    let python = r#"#include <windows.h>
+        int main(void) { char path[999]; GetFullPathNameA("pkg\\x.pyd", 999, path, 0); return GetProcAddress(LoadLibraryExA(path, 0, 0x1100), "main")(); }"#;
+    sandbox.run_in_wine(&mingw.program("python.exe", python, &[])).says("nvrtc status 7");
+    sandbox.write("pkg/__init__.py", "os.add_dll_directory(here)");
+    sandbox
+        .audit(&extension, &[])
+        .is(&["error[missing-dlopen]"])
+        .has("error[missing-dlopen]", "PATH");
+    sandbox.write("pkg/__init__.py", "os.environ['PATH'] += ';' + here");
+    sandbox.audit(&extension, &[]).is_clean();
+}
+
+#[test]
+#[ignore = "needs MinGW, Wine and micromamba"]
+fn keep_and_load_travel_in_the_file() {
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_13, NVRTC_13]);
+    let project = sandbox.project(
+        "link = [{ name = \"cudart\", keep = true }]\nload = [\"nvrtc\", \"cuda\"]",
+        "empty",
+    );
+    let alone = project.binary_at("alone/app.exe");
+    sandbox.run_in_wine(&alone).fails().says("cudart64_13.dll");
+    sandbox
+        .audit(&alone, &[])
+        .is(&["error[missing-library]", "error[missing-dlopen]"])
+        .has("note[missing-library]", "nvcuda.dll");
+    sandbox.cudalink(&["fix", text(&alone)]).ok();
+    sandbox.run_in_wine(&alone).ok();
+    sandbox.audit(&alone, &[]).is_clean().loads("nvrtc-builtins", &sandbox.path("alone"));
 }
 
 #[test]

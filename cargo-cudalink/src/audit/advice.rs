@@ -5,7 +5,7 @@ use super::{Case, Copies, shown};
 use crate::helper::catalog::{Abi, FileName, Role};
 use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::text::{push_new, shell_word};
-use crate::loader::{Flavor, Request, Via};
+use crate::loader::{Flavor, Request, Via, is_extension};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -207,9 +207,16 @@ fn help(case: &Case<'_>, name: &str, copy: Option<&Path>) -> String {
         case.subject.facts.as_ref().is_some_and(|facts| {
             facts.receipts.iter().any(|receipt| receipt.package == facts.package)
         });
+    let is_windows = case.process.flavor() == Flavor::Windows;
+    let rebuild = if is_windows {
+        "put the DLLs beside the program with `cargo cudalink bundle`"
+    } else {
+        "rebuild with `cudalink_build::setup()` to set the rpath"
+    };
     match (spec, copy) {
+        _ if is_extension(&case.process) => "in the package's __init__.py, pass its directory to `os.add_dll_directory`, and put that on PATH for what is opened at run time".to_owned(),
         _ if case.subject.wheel.is_some() => "set `rpath = \"wheel\"`, and audit where the packages that the wheel requires are installed".to_owned(),
-        (_, Some(_)) if case.process.flavor() == Flavor::Windows => format!("put the DLLs beside the program with `cargo cudalink bundle`, or {fix}"),
+        (_, Some(_)) if is_windows => format!("{rebuild}, or {fix}"),
         (_, Some(_)) if case.process.is_elsewhere() => "ship it with `cargo cudalink bundle`, or pass `--sysroot DIR` if the other machine has it".to_owned(),
         (Some(spec), Some(_)) if has_receipt => {
             format!("list `{}` under `link` or `load` in [package.metadata.cudalink] and keep the default rpath, or {fix}", spec.name)
@@ -220,8 +227,9 @@ fn help(case: &Case<'_>, name: &str, copy: Option<&Path>) -> String {
             let major = parsed.and_then(|name| name.abi()).filter(|_| matches!(spec.abi, Abi::SameAsCuda));
             let major = major.or_else(|| case.cudnn_major()).or_else(|| case.own_name(case.with_stem("cudart").next()?)?.abi());
             let cuda = major.map_or(String::new(), |major| format!(" --cuda {major}"));
-            format!("run `cargo cudalink install {}{cuda}`; then rebuild with `cudalink_build::setup()` to set the rpath, or {fix}", spec.name)
+            format!("run `cargo cudalink install {}{cuda}`; then {rebuild}, or {fix}", spec.name)
         }
+        (None, None) if is_windows => "put it beside the program".to_owned(),
         (None, None) => "install the package that has it, or add its directory to the rpath".to_owned(),
     }
 }

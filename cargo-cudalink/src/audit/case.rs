@@ -2,9 +2,10 @@
 
 use super::run_time::{self, Load};
 use super::wheel::Wheel;
-use super::{Code, Finding, Level, Policy, is_driver, shown};
+use super::{Code, Finding, Level, Policy, is_driver, is_system_library, shown};
 use crate::binary::Object;
 use crate::helper::catalog::FileName;
+use crate::helper::host::files::name_of;
 use crate::loader::{Flavor, Kind, Machine, Options, Outcome, Process, Request, Via};
 use crate::project::BuildFacts;
 use anyhow::{Context, Result};
@@ -68,12 +69,15 @@ impl<'s> Case<'s> {
             .filter(has_failed)
     }
 
-    /// Whether a miss may be one of another machine's own libraries. CUDA is not counted on there.
+    /// Whether a miss may be one of another machine's own libraries. CUDA is not counted on there,
+    /// and with `--portable` only what every system has.
     pub fn is_unchecked(&self, request: &Request) -> bool {
         let name = request.name.to_string_lossy();
         let is_cuda =
             || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors());
-        self.process.is_elsewhere() && matches!(request.outcome, Outcome::Missing) && !is_cuda()
+        let may_be_there =
+            || if self.subject.policy.portable { is_system_library(&name_of(request.name.as_ref())) } else { !is_cuda() };
+        self.process.is_elsewhere() && matches!(request.outcome, Outcome::Missing) && may_be_there()
     }
 
     /// The failures that the artifact's author can do something about.

@@ -111,13 +111,11 @@ impl Inputs {
     fn subject(&mut self, path: &Path, policy: &Rc<Policy>) -> Result<Subject> {
         let machine = self.machine(policy)?;
         // A path into the sysroot must be spelled as the sysroot is, for its symlinks to stay inside.
-        let inside = policy
-            .sysroot
-            .as_deref()
-            .and_then(|dir| path.strip_prefix(std::path::absolute(dir).ok()?).ok());
-        let path = &inside
-            .zip(machine.files.sysroot.as_ref())
-            .map_or(path.to_owned(), |(rest, root)| root.join(rest));
+        let respelled = machine.files.sysroot.as_ref().and_then(|root| {
+            let dir = path.ancestors().filter(|dir| files::real(dir) == *root).last()?;
+            Some(root.join(path.strip_prefix(dir).ok()?))
+        });
+        let path = &respelled.unwrap_or_else(|| path.to_owned());
         let why = match machine.files.open(path) {
             Opened::Object(object) if object.is_loadable() => {
                 return Ok(Subject {
@@ -151,7 +149,7 @@ impl Inputs {
             let entry = entry.with_context(|| format!("cannot audit {}", shown(named)))?;
             if !entry.file_type().is_dir()
                 && (wheel.is_none() || !entry.path_is_symlink())
-                && may_be_binary(entry.path())
+                && may_be_binary(entry.path(), &machine)
             {
                 members.push((entry.path_is_symlink(), entry.into_path()));
             }
@@ -258,8 +256,8 @@ fn is_named_like_binary(path: &Path) -> bool {
 }
 
 /// Reads four bytes, so that a tree of headers and scripts is not mapped file by file.
-fn may_be_binary(path: &Path) -> bool {
-    let mut magic = [0; 4];
+fn may_be_binary(named: &Path, machine: &Machine) -> bool {
+    let (path, mut magic) = (&machine.files.real(named), [0; 4]);
     let mut read = || std::io::Read::read(&mut std::fs::File::open(path)?, &mut magic);
-    is_named_like_binary(path) || (path.is_file() && (read().is_err() || magic == *b"\x7fELF"))
+    is_named_like_binary(named) || (path.is_file() && (read().is_err() || magic == *b"\x7fELF"))
 }

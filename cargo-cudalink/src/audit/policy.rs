@@ -172,8 +172,12 @@ impl Policy {
                     .and_then(|table| table.at(&["kernels", "gpus"]))
                     .map(Value::texts)
                     .transpose()?;
-                kernel_gpus
-                    .extend(listed.into_iter().flatten().filter_map(|name| Gpu::parse(name).ok()));
+                kernel_gpus.extend(
+                    listed
+                        .into_iter()
+                        .flatten()
+                        .filter_map(|name| Gpu::parse(name.split(['-', '+']).next()?).ok()),
+                );
                 Ok(root.get("workspace").is_some())
             })?;
             if is_workspace {

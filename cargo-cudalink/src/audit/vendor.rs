@@ -4,10 +4,16 @@ use crate::binary::Object;
 use crate::helper::catalog::{self, FileName, Role};
 use std::path::Path;
 
+#[rustfmt::skip]
+const OTHER_DRIVER_PARTS: [&str; 9] = [
+    "nvcuvid", "cudadebugger", "nvoptix", "nvapi", "nvapi64", "nvEncodeAPI", "nvEncodeAPI64", "nvofapi", "nvofapi64",
+];
+
 /// Whether a name belongs to the driver, and so comes from the machine that runs the program.
 pub fn is_driver(name: &str) -> bool {
     let is_other_part = |name: FileName<'_>| {
-        name.stem.starts_with("nvidia-") || matches!(name.stem, "nvcuvid" | "cudadebugger")
+        name.stem.starts_with("nvidia-")
+            || OTHER_DRIVER_PARTS.iter().any(|stem| name.has_stem(stem))
     };
     catalog::identify(name).is_some_and(|spec| spec.role == Role::Driver)
         || FileName::parse(name).is_some_and(is_other_part)

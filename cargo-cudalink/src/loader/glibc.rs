@@ -209,10 +209,10 @@ impl Glibc {
             Some("it is not a shared library")
         } else if elf.segment(Segment::LOAD).is_none() || elf.dynamic.is_empty() {
             Some("it has no dynamic segment; it may hold only debug data")
-        } else if query.is_dlopen && object.refuses_dlopen() {
+        } else if query.is_dlopen() && object.refuses_dlopen() {
             Some("it is marked as not to be opened at run time")
         } else {
-            let is_refused = query.is_dlopen
+            let is_refused = query.is_dlopen()
                 && !self.is_before(41)
                 && wants_executable_stack(object)
                 && !wants_executable_stack(query.process.root());
@@ -268,7 +268,8 @@ impl Rules for Glibc {
             .unwrap_or(Hit::Missing)
     }
 
-    fn places(&self, process: &Process<'_>, requester: usize) -> Vec<Place> {
+    fn places(&self, query: &Query<'_>) -> Vec<Place> {
+        let Query { process, requester, .. } = *query;
         let files = process.files();
         let cache =
             self.builtins.cache.iter().map(|path| Place::fixed(files.rooted(path), Via::Cache));

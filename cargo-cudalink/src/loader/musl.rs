@@ -61,13 +61,14 @@ impl Rules for Musl {
                 .then(|| Self::try_file(query, query.process.files().rooted(name), &place))
                 .flatten()
         } else {
-            let places = self.places(query.process, query.requester);
+            let places = self.places(query);
             places.iter().find_map(|place| Self::try_file(query, place.dir.join(name), place))
         };
         hit.unwrap_or(Hit::Missing)
     }
 
-    fn places(&self, process: &Process<'_>, requester: usize) -> Vec<Place> {
+    fn places(&self, query: &Query<'_>) -> Vec<Place> {
+        let Query { process, requester, .. } = *query;
         // What is opened at run time counts as requested by the program, whoever calls.
         let parent = |index: &usize| {
             process.objects[*index]

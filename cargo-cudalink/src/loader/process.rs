@@ -193,18 +193,20 @@ impl<'m> Process<'m> {
     }
 
     fn search(&self, requester: usize, name: &OsStr, kind: Kind, group: usize) -> Hit {
-        let is_dlopen = group != 0 || !self.root().is_executable();
-        self.system.rules.find(&Query {
-            process: self,
-            requester: self.searcher(requester, kind),
-            name,
-            is_dlopen,
-        })
+        self.system.rules.find(&self.query(requester, name, kind, group))
     }
 
-    /// Whose search path answers a request. musl's `dlopen` ignores its caller.
-    fn searcher(&self, requester: usize, kind: Kind) -> usize {
-        if kind == Kind::Opened && self.flavor() == Flavor::Musl { 0 } else { requester }
+    fn query<'q>(
+        &'q self,
+        requester: usize,
+        name: &'q OsStr,
+        kind: Kind,
+        group: usize,
+    ) -> Query<'q> {
+        // musl's `dlopen` ignores its caller.
+        let requester =
+            if kind == Kind::Opened && self.flavor() == Flavor::Musl { 0 } else { requester };
+        Query { process: self, requester, name, is_at_run_time: group != 0 }
     }
 
     fn add(
@@ -297,7 +299,8 @@ impl<'m> Process<'m> {
         if is_path {
             Vec::new()
         } else {
-            self.system.rules.places(self, self.searcher(request.requester, request.kind))
+            let Request { requester, name, kind, group, .. } = request;
+            self.system.rules.places(&self.query(*requester, name, *kind, *group))
         }
     }
 

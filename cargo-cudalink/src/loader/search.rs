@@ -77,14 +77,22 @@ pub(super) struct Query<'a> {
     pub process: &'a Process<'a>,
     pub requester: usize,
     pub name: &'a OsStr,
-    pub is_dlopen: bool,
+    /// Whether a run-time load led to it.
+    pub is_at_run_time: bool,
+}
+
+impl Query<'_> {
+    /// A library is itself opened by whatever uses it.
+    pub fn is_dlopen(&self) -> bool {
+        self.is_at_run_time || !self.process.root().is_executable()
+    }
 }
 
 pub(super) trait Rules {
     fn find(&self, query: &Query<'_>) -> Hit;
 
     /// Where `find` looks, in order, to tell of a miss.
-    fn places(&self, process: &Process<'_>, requester: usize) -> Vec<Place>;
+    fn places(&self, query: &Query<'_>) -> Vec<Place>;
 
     /// The directories of one object's own search path.
     fn own_places(&self, process: &Process<'_>, index: usize) -> Vec<Place>;

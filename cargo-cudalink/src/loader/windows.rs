@@ -1,23 +1,35 @@
 //! Windows' search: the program's directory and the system's. `PATH` and the working directory
 //! are left out, because they belong to whoever starts the program.
 
+use super::python_package::Package;
 use super::search::{Hit, Query, Rules};
 use super::{Files, Opened, Place, Process, Via};
-use crate::helper::host::files::dir_of;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 /// DLLs of every Windows 10 and later.
-const SYSTEM: &str = "advapi32 authz avicap32 avrt bcrypt bcryptprimitives bluetoothapis cabinet cfgmgr32 combase \
-    comctl32 comdlg32 credui crypt32 cryptbase cryptui d2d1 d3d11 d3d12 d3d9 d3dcompiler_47 dbgcore dbgeng dbghelp \
-    dcomp dhcpcsvc dinput8 dnsapi dsound dwmapi dwrite dxcore dxgi dxva2 esent fwpuclnt gdi32 gdiplus glu32 hid \
-    httpapi icu imagehlp imm32 iphlpapi kernel32 kernelbase ktmw32 mf mfplat mfreadwrite mmdevapi mpr mscoree msi \
-    msimg32 msvcp_win msvcrt mswsock ncrypt netapi32 normaliz ntdll ntdsapi odbc32 ole32 oleacc oleaut32 opengl32 pdh \
-    powrprof propsys psapi rpcrt4 rstrtmgr sechost secur32 setupapi shcore shell32 shlwapi sspicli synchronization \
-    tdh ucrtbase uiautomationcore urlmon user32 userenv usp10 uxtheme version wevtapi windowscodecs winhttp wininet \
-    winmm winscard winspool wintrust winusb wlanapi wldap32 ws2_32 wsock32 wtsapi32 xinput1_4 xmllite";
+const SYSTEM: &str = "\
+    aclui activeds advapi32 advpack amsi apphelp atl authz avicap32 avifil32 avrt bcrypt bcryptprimitives \
+    bluetoothapis bthprops cabinet cfgmgr32 cldapi clfsw32 clusapi combase comctl32 comdlg32 compstui computecore \
+    computenetwork computestorage comsvcs coremessaging credui crypt32 cryptbase cryptnet cryptsp cryptui cryptxml \
+    cscapi d2d1 d3d10 d3d10_1 d3d11 d3d12 d3d8 d3d9 d3dcompiler_47 davclnt dbgcore dbgeng dbghelp dciman32 dcomp \
+    ddraw devobj dflayout dhcpcsvc dhcpcsvc6 dinput dinput8 directml dnsapi dsound dsparse dsprop dsrole dsuiext \
+    dwmapi dwrite dxcore dxgi dxva2 efswrt elscore esent evr faultrep firewallapi fltlib fontsub fwpuclnt gdi32 \
+    gdiplus glu32 hid hlink httpapi icm32 icmui icu icuin icuuc ieframe imagehlp imm32 inkobjcore iphlpapi \
+    iscsidsc kernel32 kernelbase ksuser ktmw32 loadperf lz32 magnification mapi32 mf mfcore mfplat mfplay \
+    mfreadwrite mfsensorgroup mfsrcsnk mgmtapi mlang mmdevapi mpr mprapi msacm32 msasn1 mscms mscoree msctf \
+    msdelta msdmo msdrm mshtml msi msimg32 mspatcha msports msvcp_win msvcrt msvfw32 mswsock msxml6 ncrypt \
+    netapi32 netutils newdev ninput normaliz ntdll ntdsapi ntquery odbc32 odbccp32 ole32 oleacc oleaut32 oledlg \
+    opengl32 p2p pdh powrprof prntvpt profapi projectedfslib propsys psapi quartz query qwave rasapi32 rasdlg \
+    resutils rometadata rpcrt4 rstrtmgr rtutils rtworkq samcli schannel sechost secur32 sensapi sensorsapi \
+    setupapi sfc shcore shdocvw shell32 shfolder shlwapi slc snmpapi srvcli sspicli sti synchronization t2embed \
+    tapi32 tbs tdh traffic txfw32 ucrtbase uiautomationcore urlmon user32 userenv usp10 uxtheme version virtdisk \
+    vssapi wcmapi webauthn webservices websocket wecapi wer wevtapi win32u winbio windows.storage windowscodecs \
+    winhttp winhvemulation winhvplatform wininet winmm winscard winspool winsqlite3 winsta wintrust wintypes \
+    winusb wkscli wlanapi wldap32 wldp wmi wofutil ws2_32 wscapi wsdapi wslapi wsmsvc wsnmp32 wsock32 wtsapi32 \
+    xaudio2_8 xaudio2_9 xinput1_4 xinput9_1_0 xmllite xolehlp xpsprint";
 
 /// System DLLs that no copy beside the program can replace.
 const KNOWN: &str = "advapi32 combase comdlg32 gdi32 gdiplus imagehlp imm32 kernel32 kernelbase msvcrt normaliz ntdll \
@@ -42,7 +54,7 @@ fn is_listed(list: &str, name: &str) -> bool {
         .is_some_and(|(stem, _)| list.split_whitespace().any(|known| known == stem))
 }
 
-fn is_extension(process: &Process<'_>) -> bool {
+pub fn is_extension(process: &Process<'_>) -> bool {
     process.objects[0]
         .path
         .extension()
@@ -78,34 +90,6 @@ impl Windows {
         }
     }
 
-    /// A package that calls `os.add_dll_directory` is taken to add the usual places for DLLs.
-    fn added_by_package(&self, files: &Files, extension: &Path) -> Vec<PathBuf> {
-        let packages: Vec<_> = extension
-            .ancestors()
-            .skip(1)
-            .map_while(|dir| Some((dir, files.read(&dir.join("__init__.py"))?)))
-            .collect();
-        let adds = packages
-            .iter()
-            .any(|(_, source)| memchr::memmem::find(source, b"add_dll_directory").is_some());
-        let Some(site) = packages.last().filter(|_| adds).map(|(top, _)| dir_of(top)) else {
-            return Vec::new();
-        };
-        let below =
-            |dir: &Path| files.list(dir).into_iter().map(|name| dir.join(name)).collect::<Vec<_>>();
-        let vendored = below(site)
-            .into_iter()
-            .filter(|dir| dir.extension().is_some_and(|extension| extension == "libs"));
-        let wheels = below(&site.join("nvidia"))
-            .into_iter()
-            .flat_map(|dir| [dir.join("bin"), dir.join("bin").join("x86_64")]);
-        vendored
-            .chain(wheels)
-            .chain(packages.iter().map(|(dir, _)| dir.join("lib")))
-            .filter(|dir| files.is_dir(dir))
-            .collect()
-    }
-
     fn system_dir(&self, files: &Files, is_32_bit: bool) -> Option<PathBuf> {
         let windows = match &files.sysroot {
             Some(root) => self.entry(files, root, "windows".as_ref())?,
@@ -128,7 +112,7 @@ impl Rules for Windows {
             return Hit::System;
         }
         let mut bad = None;
-        for place in self.places(query.process, query.requester) {
+        for place in self.places(query) {
             match self.try_dir(query, &place) {
                 // The system's own DLLs are trusted to find theirs.
                 Some(Hit::File { .. }) if place.via == Via::Default && is_listed(SYSTEM, &name) => {
@@ -149,23 +133,26 @@ impl Rules for Windows {
         }
     }
 
-    fn places(&self, process: &Process<'_>, _: usize) -> Vec<Place> {
+    fn places(&self, query: &Query<'_>) -> Vec<Place> {
+        let process = query.process;
         let system =
             self.system_dir(process.files(), process.root().pe().is_some_and(|pe| pe.word == 4));
-        let own = process.own_places(0).iter().cloned();
+        // Python's flags widen the search only while the extension itself loads.
+        let is_narrow = query.is_at_run_time
+            && is_extension(process)
+            && !Package::around(process.files(), &process.objects[0].path).serves_run_time_loads();
+        let own = process.own_places(0).iter().filter(|_| !is_narrow).cloned();
         own.chain(system.map(|dir| Place::fixed(dir, Via::Default)))
             .chain(process.library_path().iter().cloned())
             .collect()
     }
 
     fn own_places(&self, process: &Process<'_>, index: usize) -> Vec<Place> {
-        let root = &process.objects[0];
-        let added = if is_extension(process) {
-            self.added_by_package(process.files(), &root.path)
-        } else {
-            Vec::new()
-        };
-        let dirs = [root.origin.clone()].into_iter().chain(added).filter(|_| index == 0);
-        dirs.map(|dir| Place { dir, via: Via::ApplicationDir, by_origin: true }).collect()
+        let (root, files) = (&process.objects[0], process.files());
+        let added =
+            is_extension(process).then(|| Package::around(files, &root.path).dll_dirs(files));
+        let dirs = [root.origin.clone()].into_iter().chain(added.unwrap_or_default());
+        let place = |dir| Place { dir, via: Via::ApplicationDir, by_origin: true };
+        dirs.filter(|_| index == 0).map(place).collect()
     }
 }

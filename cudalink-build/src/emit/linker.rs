@@ -27,10 +27,7 @@ pub fn add(
     // before the dependencies. These reach every target, and come last, where GNU ld needs them.
     let mut arg = |text: &str| directives.add("rustc-link-arg", text);
     if host.target.is_windows() {
-        let is_msvc = host.target.is_msvc();
-        plan.links.iter().each(|link| {
-            arg(&if is_msvc { format!("{}.lib", link.name) } else { format!("-l{}", link.name) })
-        });
+        staged.link_args.iter().each(|text| arg(text));
         return Ok(());
     }
     if plan.needs_gnu_ld {

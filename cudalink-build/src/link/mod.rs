@@ -3,7 +3,7 @@
 mod compiler;
 pub mod driver_functions;
 mod lazy_driver;
-mod marks;
+pub mod marks;
 mod package;
 mod plan;
 pub mod search_path;

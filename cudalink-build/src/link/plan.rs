@@ -71,8 +71,8 @@ impl Plan {
             } else {
                 plan.opened.push((files::name_of(&found.path).into_owned(), priority));
                 // With no search path to offer, being loaded already is what makes it findable.
-                if is_elf && (plan.pinned || request.keep) {
-                    plan.add_by_stem(&found.path, true);
+                if plan.pinned || request.keep {
+                    plan.add(found.spec.name, Input::Shared(found.path.clone()), true);
                 }
             }
         }
@@ -117,8 +117,10 @@ impl Plan {
             }
         }
         let loaded = needs.of_role(Role::Driver).filter(|request| request.mode == Mode::Load);
-        self.opened
-            .extend(loaded.map(|request| (format!("lib{}.so.1", request.spec.name), "suggested")));
+        for request in loaded {
+            self.opened
+                .push((request.spec.file_name(Some(1), host.target.is_windows()), "suggested"));
+        }
     }
 
     /// Such a library is made a direct dependency: a name that is loaded needs no search.

@@ -17,6 +17,8 @@ pub struct Staged {
     pub link_dir: PathBuf,
     /// The name of the archive with the marks, and the object in it.
     pub marks: Option<(String, PathBuf)>,
+    /// All that a Windows linker is told.
+    pub link_args: Vec<String>,
 }
 
 pub fn stage(
@@ -31,18 +33,20 @@ pub fn stage(
     files::recreate_dir(&private)?;
     let compiler = Compiler::new(&host.target, &private);
     if host.target.is_windows() {
-        windows::stage(host, &compiler, plan, selection, &link_dir, &private)?;
-        return Ok(Staged { link_dir, marks: None });
+        let link_args = windows::stage(host, &compiler, plan, selection, &link_dir, &private)?;
+        return Ok(Staged { link_dir, marks: None, link_args });
     }
     for link in &plan.links {
         let (inputs, system) = inputs(&compiler, link, plan.pinned, &private)?;
         write_script(&link_dir, &link.name, &inputs, system)?;
     }
-    let Some(source) = marks::source(plan)? else { return Ok(Staged { link_dir, marks: None }) };
+    let Some(source) = marks::source(plan)? else {
+        return Ok(Staged { link_dir, marks: None, link_args: Vec::new() });
+    };
     let name = format!("cudalink_marks_{}", package.name.replace('-', "_"));
     let object = compiler.object(&private.join("marks.s"), &source)?;
     compiler.archive(&link_dir.join(format!("lib{name}.a")), std::slice::from_ref(&object))?;
-    Ok(Staged { link_dir, marks: Some((name, object)) })
+    Ok(Staged { link_dir, marks: Some((name, object)), link_args: Vec::new() })
 }
 
 pub(super) fn write_script(

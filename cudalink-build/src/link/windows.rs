@@ -1,8 +1,9 @@
 //! The link directory for Windows, which has no rpath: `cargo run` finds the DLLs here.
 
 use super::compiler::run;
+use super::search_path::plain_text;
 use super::stage::write_script;
-use super::{Compiler, Input, Link, Plan, driver_functions, stub};
+use super::{Compiler, Input, Link, Plan, driver_functions, marks, stub};
 use crate::binary::Binary;
 use crate::catalog;
 use crate::discover::{DriverSource, Selection};
@@ -15,6 +16,7 @@ use crate::text::join;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// Returns the linker's arguments.
 pub fn stage(
     host: &Host,
     compiler: &Compiler,
@@ -22,26 +24,35 @@ pub fn stage(
     selection: &Selection,
     link_dir: &Path,
     private: &Path,
-) -> Result<()> {
+) -> Result<Vec<String>> {
     for dll in selection.files() {
         files::link_or_copy(&dll, &link_dir.join(&*files::name_of(&dll)))?;
     }
+    let demand = if host.target.is_msvc() { "-include:" } else { "-Wl,-u," };
+    let mut arguments = Vec::new();
+    if !plan.opened.is_empty() {
+        let object = private.join("marks.obj");
+        files::write(&object, marks::coff_object(plan, host.target.arch))?;
+        arguments.push(plain_text(&object)?.to_owned());
+        arguments.push(format!("{demand}{}", marks::PE_SYMBOL));
+    }
     for link in &plan.links {
-        match host.target.is_msvc() {
-            true => import_library(
-                host,
-                compiler,
-                link,
-                selection,
-                &link_dir.join(format!("{}.lib", link.name)),
-                private,
-            )?,
-            false => {
-                write_script(link_dir, &link.name, &[dll_for_mingw(compiler, link, private)?], "")?
-            }
+        // A DLL is imported only for the sake of a symbol.
+        if let (true, Input::Shared(dll)) = (link.keep, &link.input)
+            && let Some(symbol) = exports(dll)?.pop()
+        {
+            arguments.push(format!("{demand}__imp_{symbol}"));
+        }
+        if host.target.is_msvc() {
+            let name = format!("{}.lib", link.name);
+            import_library(host, compiler, link, selection, &link_dir.join(&name), private)?;
+            arguments.push(name);
+        } else {
+            write_script(link_dir, &link.name, &[dll_for_mingw(compiler, link, private)?], "")?;
+            arguments.push(format!("-l{}", link.name));
         }
     }
-    Ok(())
+    Ok(arguments)
 }
 
 /// MinGW links straight against a DLL.

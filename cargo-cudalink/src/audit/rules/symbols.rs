@@ -2,12 +2,12 @@
 
 use super::symbol_causes;
 use crate::audit::finding::some_of;
-use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver};
+use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_libc};
 use crate::binary::cxx::demangle;
 use crate::helper::link::driver_functions::is_function_name;
 use crate::helper::text::push_new;
-use crate::loader::Kind;
 use crate::loader::binding::Unbound;
+use crate::loader::{Flavor, Kind};
 use std::collections::BTreeMap;
 
 /// What some objects need of one library, or of none in particular.
@@ -46,8 +46,11 @@ pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
         let absent = if unbound.is_empty() { Absent::default() } else { Absent::from(case, index) };
         for symbol in unbound {
             let culprit = culprit(symbol.library.as_ref());
+            let is_from_absent =
+                case.failures().any(|request| Some(&request.name) == symbol.library.as_ref());
             if !is_excused(case, &symbol)
-                && (matches!(culprit, Culprit::Library(_)) || !absent.may_have(&symbol.name))
+                && (matches!(culprit, Culprit::Library(_))
+                    || !(is_from_absent || absent.may_have(&symbol.name)))
             {
                 let shortfall = shortfalls.entry(culprit).or_default();
                 push_new(&mut shortfall.users, index);
@@ -68,9 +71,16 @@ struct Absent {
 impl Absent {
     fn from(case: &Case<'_>, index: usize) -> Self {
         let groups: Vec<usize> = case.process.ancestry(case.process.objects[index].group).collect();
+        // The linker gave a version to each symbol that a program takes from glibc.
+        let is_linked_whole = index == 0
+            && case.process.root().is_executable()
+            && case.process.flavor() == Flavor::Glibc;
         let names = || {
             case.failures()
-                .filter(|request| groups.contains(&request.group))
+                .filter(|request| {
+                    groups.contains(&request.group)
+                        && !(is_linked_whole && is_libc(&request.name.to_string_lossy()))
+                })
                 .map(|request| is_driver(&request.name.to_string_lossy()))
         };
         Self {

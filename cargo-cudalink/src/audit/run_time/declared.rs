@@ -11,14 +11,7 @@ use std::ffi::OsString;
 pub fn by_notes(case: &Case<'_>, opener: usize) -> Result<Vec<Load>> {
     let loaded = &case.process.objects[opener];
     let mut declared = Vec::new();
-    for entry in loaded
-        .object
-        .elf()
-        .map(notes::declared_loads)
-        .transpose()
-        .map_err(anyhow::Error::msg)?
-        .unwrap_or_default()
-    {
+    for entry in notes::declared_loads(&loaded.object.binary).map_err(anyhow::Error::msg)? {
         push_new(&mut declared, entry);
     }
     // The system's libraries declare many extras, and the user can do nothing about those.
@@ -35,28 +28,15 @@ pub fn by_notes(case: &Case<'_>, opener: usize) -> Result<Vec<Load>> {
     Ok(declared.into_iter().map(load).collect())
 }
 
-/// `--load`, and on Windows, which has no notes, the `load` list of the build's receipts.
+/// `--load`.
 pub fn by_policy(case: &Case<'_>) -> Vec<Load> {
-    let is_dll = case.process.root().pe().is_some();
-    let receipts = case.subject.facts.iter().flat_map(|facts| &facts.receipts).filter(|_| is_dll);
-    let recorded = receipts
-        .flat_map(|receipt| &receipt.libraries)
-        .filter(|entry| !entry.linked)
-        .filter_map(|entry| entry.path.as_ref()?.file_name());
-    let recorded = recorded.map(|name| (vec![name.to_owned()], "it is in the build's `load` list"));
-    let named = case
-        .subject
-        .policy
-        .load
-        .iter()
-        .map(|name| (file_names(case, name, is_dll), "--load names it"));
-    let load = |(names, reason): (_, &str)| Load {
-        names,
+    let load = |name: &String| Load {
+        names: file_names(case, name, case.process.root().pe().is_some()),
         is_required: true,
-        reason: Some(reason.to_owned()),
+        reason: Some("--load names it".to_owned()),
         ..Load::default()
     };
-    recorded.chain(named).map(load).collect()
+    case.subject.policy.load.iter().map(load).collect()
 }
 
 /// A file name is taken as it is. A link name such as `nvrtc` stands for its sonames, newest first.
