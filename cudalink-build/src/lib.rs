@@ -4,6 +4,9 @@
 //! Name the libraries in `Cargo.toml`:
 //!
 //! ```toml
+//! [build-dependencies]
+//! cudalink-build = "0.1"
+//!
 //! [package.metadata.cudalink]
 //! cuda-version = ">=12, <14"
 //! link = ["cudart", "cudnn >=9.1"]

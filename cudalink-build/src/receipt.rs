@@ -23,6 +23,8 @@ pub struct Receipt {
     pub toolkit: Vec<PathBuf>,
     pub lazy_driver: bool,
     pub pinned: bool,
+    /// Whether the search path is that of a Python extension, once installed.
+    pub wheel: bool,
     pub libraries: Vec<Entry>,
 }
 
@@ -64,6 +66,7 @@ impl Receipt {
                 .unwrap_or_default(),
             lazy_driver: needs.driver == Driver::Lazy,
             pinned: needs.rpath == Some(Rpath::Pinned),
+            wheel: needs.rpath == Some(Rpath::Wheel),
             libraries: needs.requests.iter().map(entry).gather(),
         }
     }
@@ -75,10 +78,11 @@ impl Receipt {
             vec![format!("format = {FORMAT}"), format!("package = {}", quoted(&self.package))];
         lines.extend(self.cuda.map(|cuda| format!("cuda = \"{cuda}\"")));
         lines.push(format!(
-            "toolkit = {}\nlazy-driver = {}\npinned = {}",
+            "toolkit = {}\nlazy-driver = {}\npinned = {}\nwheel = {}",
             list(&self.toolkit),
             self.lazy_driver,
-            self.pinned
+            self.pinned,
+            self.wheel
         ));
         for Entry { name, linked, statically, keep, path: file, roots } in &self.libraries {
             lines.push(format!(
@@ -121,6 +125,7 @@ impl Receipt {
                 toolkit: paths(root, "toolkit")?,
                 lazy_driver: root.flag_at("lazy-driver")?,
                 pinned: root.flag_at("pinned")?,
+                wheel: root.flag_at("wheel")?,
                 libraries: root
                     .get("library")
                     .map(Value::items)
@@ -134,7 +139,14 @@ impl Receipt {
 
     /// Makes `needs` ask for the very files of this choice.
     pub fn impose(&self, needs: &mut Needs) -> std::result::Result<(), Error> {
-        needs.cuda.narrow(&self.cuda.map(Requirement::within).unwrap_or_default());
+        // An add-on serves every minor of its major.
+        let is_toolkits = |entry: &Entry| {
+            catalog::by_name(&entry.name).is_some_and(|spec| spec.role == catalog::Role::Toolkit)
+        };
+        let parts = if self.libraries.iter().any(is_toolkits) { 2 } else { 1 };
+        if let Some(cuda) = self.cuda {
+            needs.cuda.narrow(&Requirement::within(cuda.truncated(parts)));
+        }
         if self.lazy_driver {
             needs.driver = Driver::Lazy;
         }

@@ -110,6 +110,22 @@ impl Requirement {
         Ok(requirement)
     }
 
+    /// For a CUDA release, of which installations tell only the major and the minor.
+    pub fn of_cuda(text: &str) -> Result<Self> {
+        let mut requirement = Self::default();
+        for (op, bound) in Self::parse(text)?.bounds {
+            let op = match op {
+                _ if bound.len <= 2 => op,
+                Op::Outside => continue,
+                Op::Above => Op::AtLeast,
+                Op::Below if bound.parts[2] > 0 => Op::AtMost,
+                _ => op,
+            };
+            requirement.bounds.push((op, bound.truncated(2)));
+        }
+        Ok(requirement)
+    }
+
     fn push(&mut self, operator: &str, operand: &str) -> Option<()> {
         if operator.is_empty() && matches!(operand, "*" | "any") {
             return Some(());
@@ -241,6 +257,15 @@ mod tests {
             let version = Version::exact(version).unwrap();
             assert_eq!(parsed.check(version), verdict, "{requirement} on {version}");
             assert_eq!(Requirement::parse(&parsed.to_string()).unwrap(), parsed);
+        }
+    }
+
+    #[test]
+    fn a_cuda_release_has_two_parts() {
+        for (typed, meant) in
+            [("12.9.1", "12.9"), (">12.4.0, <13.0.0", ">=12.4, <13.0"), ("<12.9.1", "<=12.9")]
+        {
+            assert_eq!(Requirement::of_cuda(typed).unwrap().to_string(), meant);
         }
     }
 

@@ -44,8 +44,8 @@ pub fn elf(data: &[u8]) {
         object.relocated_symbols(),
         notes::declared_loads(&object.binary),
         elf.version_definitions(),
-        cxx::census(&object, &[]),
     );
+    cxx::Census::default().add(&object, &[]);
 }
 
 pub fn pe(data: &[u8]) {

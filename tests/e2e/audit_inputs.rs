@@ -13,6 +13,8 @@ fn what_cannot_be_audited_exits_2_and_is_named() {
     fs::create_dir(sandbox.path("empty")).unwrap();
     sandbox.write("pointer/libx.so", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n");
     sandbox.write("cut/libcut.so", &library[..library.len() / 2]);
+    sandbox.write("nearly.so", &library[..library.len() - 100]);
+    sandbox.write("page/libx.so.1", "<html>404</html>");
     sandbox.write("text.whl", "not an archive");
     sandbox.command("mkfifo").arg("fifo").run().ok();
     sandbox.cc().program("object.o", MAIN, &["-c"]);
@@ -24,6 +26,8 @@ fn what_cannot_be_audited_exits_2_and_is_named() {
         ("pointer", "libx.so: it is a Git LFS pointer"),
         ("cut/libcut.so", "truncated"),
         ("cut", "libcut.so: it is truncated"),
+        ("nearly.so", "truncated"),
+        ("page", "libx.so.1"),
         ("text.whl", "zip archive"),
         ("fifo", "not a regular file"),
         ("object.o", "neither a program nor a shared library"),
@@ -118,5 +122,52 @@ fn past_a_limit_it_refuses() {
     }
     capped(&sandbox, &["audit", "lib00000.so"]).exits(2).refuses("more than 10000 libraries");
     capped(&sandbox, &["tree", "lib09000.so"]).exits(1).says("lib10050.so not found");
+    (0..7000)
+        .for_each(|number| fs::remove_file(sandbox.path(&format!("lib{number:05}.so"))).unwrap());
+    capped(&sandbox, &["audit", "."]).exits(1).says("lib10050.so");
     fs::remove_dir_all(&sandbox.dir).unwrap();
+}
+
+#[test]
+fn a_verdict_never_rests_on_a_file_that_could_not_be_mapped() {
+    let sandbox = Sandbox::new();
+    let library = sandbox.cc().library("libhuge.so", "", &[]);
+    sandbox.cc().program(
+        "app",
+        &(dlopen_note("libhuge.so", "suggested") + MAIN),
+        &[&rpath("$ORIGIN")],
+    );
+    fs::File::options().write(true).open(library).unwrap().set_len(4 << 30).unwrap();
+    sandbox.cudalink(&["audit", "app"]).ok();
+    let limited = ["-c", "ulimit -v 1000000; exec \"$0\" audit app", text(cli())];
+    sandbox
+        .command("sh")
+        .args(limited)
+        .run()
+        .exits(2)
+        .refuses("no memory to map")
+        .says("libhuge.so");
+    fs::remove_dir_all(&sandbox.dir).unwrap();
+}
+
+#[test]
+fn a_directory_named_nvidia_is_not_a_vendors() {
+    let sandbox = Sandbox::new();
+    let gone = sandbox.cc().library("libgone.so", "", &[]);
+    for (dir, passes) in [("home/nvidia/app", false), ("site/nvidia/cu13", true)] {
+        sandbox.cc().library(&format!("{dir}/lib/libplug.so"), "", &[text(&gone)]);
+        assert_eq!(sandbox.audit(&sandbox.path(dir), &[]).passed(), passes, "{dir}");
+    }
+}
+
+#[test]
+fn flags_about_content_see_the_libraries_of_a_directory() {
+    let sandbox = Sandbox::new();
+    let source = "#include <string>\nnamespace c10 { std::string name() { return {}; } }\nextern \"C\" void entry() {}";
+    let library = sandbox.compiler("c++").library("dist/libown.so", source, &[]);
+    sandbox.cc().program("dist/app", MAIN, &[text(&library), &rpath("$ORIGIN")]);
+    let audit = |flags: &[&str]| sandbox.audit(&sandbox.path("dist"), flags);
+    audit(&["--require-symbol=entry", "--cxx-abi=cxx11"]).is_clean();
+    audit(&["--require-symbol=other"]).is(&["error[missing-export]"]);
+    audit(&["--cxx-abi=pre-cxx11", "--cxx-namespace=at, ::c10"]).is(&["error[cxx-abi]"]);
 }

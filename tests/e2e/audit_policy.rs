@@ -50,7 +50,7 @@ fn the_policy_is_for_the_projects_files() {
     let outside = project.binary_at("outside");
     copy_tree(&outside, &project.path("dist/app"));
     project.audit(&["dist/app"]).is(&["error[glibc-too-new]"]);
-    project.audit(&[text(&outside)]).is_clean();
+    project.audit(&[text(&outside), "../outside"]).is_clean();
 }
 
 #[test]
@@ -68,4 +68,30 @@ fn mistakes() {
     ] {
         project(table, "").cudalink(&["audit"]).exits(2).refuses(message).says("Cargo.toml:6");
     }
+}
+
+#[test]
+fn a_members_policy_follows_its_artifacts_and_the_workspaces_is_for_all() {
+    let sandbox = Sandbox::new().with("CARGO_TARGET_DIR", "");
+    let member = |dir: &str, table: &str| {
+        let project =
+            Project::bare(&sandbox, dir, &format!("[package.metadata.cudalink.audit]\n{table}"));
+        project.write("src/main.rs", "fn main() {}");
+        project
+    };
+    let (strict, plain) =
+        (member("strict", "glibc = \"2.17\"\nload = \"libmpi.so.40\""), member("plain", ""));
+    let root = Project { dir: sandbox.dir.clone(), ..plain.clone() };
+    let manifest = format!(
+        "[workspace]\nmembers = [\"strict\", \"plain\"]\nresolver = \"3\"\n[workspace.metadata.cudalink.audit]\n{ALLOW}"
+    );
+    root.write("Cargo.toml", &manifest);
+    plain.audit(&[]).is_clean();
+    let [built, other] = [strict.binary(), plain.binary()];
+    for from in [&root, &strict, &plain] {
+        from.audit(&[text(&built)]).is(&["error[glibc-too-new]"]);
+        from.audit(&[text(&other)]).is_clean();
+    }
+    root.write("Cargo.toml", manifest.replace(".audit]", ".audti]"));
+    plain.cudalink(&["audit"]).exits(2).refuses("did you mean `audit`?");
 }

@@ -123,3 +123,59 @@ fn an_unreadable_directory_is_named() {
     doctor.exits(1).refuses("cuda/lib: Permission denied");
     audit.exits(2).refuses("Permission denied");
 }
+
+#[test]
+fn a_root_without_cuda_is_no_reason_to_fall_back() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.project("link = [\"cudart\"]\noptional = true", "optional");
+    project.with("CUDALINK_ROOT", sandbox.path("system")).build().refuses("holds no CUDA library");
+    let empty = project.with("CUDALINK_ROOT", sandbox.venv("venv", &[]));
+    empty.build().ok().says("because CUDALINK_ROOT is set");
+    empty.cudalink(&["doctor"]).ok();
+    empty.with("CUDALINK_REQUIRE", "1").cudalink(&["doctor"]).exits(1);
+}
+
+#[test]
+fn a_root_may_be_named_through_a_directory_that_goes_away() {
+    let sandbox = Sandbox::new();
+    sandbox.venv("venv", &[CUDART_12]);
+    let program =
+        sandbox.with("CUDALINK_ROOT", "../venv").project(LINK_CUDART, "cudart").binary_at("copy");
+    fs::remove_dir_all(sandbox.path("app")).unwrap();
+    run_bare(&program).ok();
+}
+
+#[test]
+fn a_second_choice_in_one_script_is_refused() {
+    let project = Sandbox::new().with_venv(&[CUDART_12]).project("", "cudart");
+    let script = |first: &str| {
+        format!(
+            r#"fn main() {{ for name in ["{first}", "cudart"] {{ cudalink_build::Config::new().link(name).optional(true).emit().unwrap() }} }}"#
+        )
+    };
+    project.write("build.rs", script("cudart"));
+    project.build().fails().says("has linked CUDA already");
+    project.write("build.rs", script("nvrtc"));
+    project.run_bare().says("cudart 12090");
+}
+
+#[test]
+fn a_hint_keeps_to_the_release() {
+    let hint = |wheels: &[&str], table: &str| {
+        Sandbox::new().with_venv(wheels).project(table, "empty").cudalink(&["doctor"]).exits(1)
+    };
+    hint(&[CUDART_12_4], r#"link = ["cudart", "cusparse"]"#)
+        .says("'cuda-toolkit[cusparse]==12.4.*'");
+    hint(&[], "link = [\"cudart\"]\ncuda-version = \"12.4\"")
+        .says("nvidia-cuda-runtime-cu12==12.4.*");
+    let sandbox = Sandbox::new();
+    sandbox.venv(".venv", &[CUDART_12]);
+    sandbox.cudalink(&["doctor", "cudart", "nvrtc"]).says("pip --python").says(".venv install");
+    for (name, message) in [
+        ("libcudart.so.12", "write `cudart`"),
+        ("cudart_static", "`static`"),
+        ("cuda >=13", "takes no version"),
+    ] {
+        Sandbox::new().cudalink(&["doctor", name]).exits(2).refuses(message);
+    }
+}

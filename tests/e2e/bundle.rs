@@ -152,3 +152,23 @@ fn it_replaces_only_what_it_wrote() {
     assert!(!sandbox.path("full/lib/libcudart.so.12").exists());
     sandbox.cudalink(&["bundle", "app", "--out", "full"]).ok();
 }
+
+#[test]
+fn a_pinned_library_is_unpinned_and_a_killed_run_is_cleared_up() {
+    let sandbox = with_patchelf(&Sandbox::new());
+    let inner = sandbox.cc().program("far/libinner.so", "", &["-shared"]);
+    let outer = sandbox.cc().library("far/libouter.so", "", &[text(&inner)]);
+    sandbox.cc().program("app", MAIN, &[text(&outer), &rpath(sandbox.path("far"))]);
+    let half = sandbox.write("dist/lib/.cudalink-copying-abc123", "\x7fELF");
+    sandbox
+        .cudalink(&["bundle", "app", "--out=dist", "--exclude=libx*"])
+        .ok()
+        .says("matches no library");
+    assert!(!half.exists());
+    sandbox
+        .cudalink(&["bundle", "app", "--out=dist", "--exclude=libinner*"])
+        .ok()
+        .says("stay in dist: lib/libinner.so");
+    fs::remove_dir_all(sandbox.path("far")).unwrap();
+    run_bare(&sandbox.path("dist/bin/app")).ok();
+}

@@ -127,3 +127,15 @@ fn the_original_survives_every_failure() {
         .exits(2)
         .says("must stay unmodified");
 }
+
+#[test]
+fn a_pinned_program_whose_installation_has_moved() {
+    let sandbox = with_patchelf(&Sandbox::new().with_venv(&[CUDART_12]));
+    let app =
+        sandbox.project("link = [\"cudart\"]\nrpath = \"pinned\"", "cudart").binary_at("copy");
+    sandbox.cudalink(&["fix", "copy"]).ok().says("loads as it is");
+    fs::rename(sandbox.path("venv"), sandbox.path("moved")).unwrap();
+    run_bare(&app).exits(127);
+    sandbox.with("VIRTUAL_ENV", sandbox.path("moved")).cudalink(&["fix", "copy"]).ok();
+    run_bare(&app).ok().says("cudart 12090");
+}

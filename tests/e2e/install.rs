@@ -106,3 +106,19 @@ fn requests_that_cannot_be_met() {
         sandbox.cudalink(&[&["install"], arguments].concat()).exits(2).refuses(message);
     }
 }
+
+#[test]
+fn the_release_follows_the_request_and_the_toolkit_rather_than_earlier_sets() {
+    let sandbox = Sandbox::new();
+    with_uv(&sandbox, "").cudalink(&["install", "cudart"]).ok();
+    let failing = with_uv(&sandbox, "exit 1");
+    let asks = |sandbox: &Sandbox, name: &str| sandbox.cudalink(&["install", name]).exits(2);
+    asks(&failing, "nvrtc").says("==13.0.*");
+    asks(&failing, "nvrtc >=13.2").never_says("==13.0.*");
+    asks(&failing, "cudart 12").says("nvidia-cuda-runtime-cu12==12.*");
+    asks(&failing, "cudnn 8").says("nvidia-cudnn-cu12==8.*");
+    asks(&failing, "cudnn").says("nvidia-cudnn-cu13");
+    let beside_twelve = failing.with_venv(&[CUDART_12]);
+    asks(&beside_twelve, "cudnn").says("nvidia-cudnn-cu12");
+    beside_twelve.cudalink(&["install", "cudart"]).ok().says("builds here find CUDA 12.9 first");
+}

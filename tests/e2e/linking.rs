@@ -221,6 +221,24 @@ fn a_dependencys_plain_link_flags_work_and_a_lazy_driver_starts_without_one() {
 }
 
 #[test]
+fn a_lazy_driver_wins_over_a_stub_that_the_linker_finds_first() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
+    sandbox.cc().program(
+        "stubs/libcuda.so",
+        "int cuDriverGetVersion() { return 34; }",
+        &["-shared", "-Wl,-soname,libabsent.so.1"],
+    );
+    let project = sandbox.project("driver = \"lazy\"", "driver");
+    let stubs = format!("-L{}", text(&sandbox.path("stubs")));
+    for linker in ["lld", "bfd"] {
+        project.cargo(&["rustc", "--", &stubs, &format!("-Clink-arg=-fuse-ld={linker}")]).ok();
+        run_bare(&checkout().join("target/e2e/debug").join(&project.name))
+            .ok()
+            .never_says("status 34");
+    }
+}
+
+#[test]
 #[ignore = "needs micromamba"]
 fn a_lazy_driver_reaches_the_real_one() {
     let project = Sandbox::new().with_venv(&[CUDART_13]).project("driver = \"lazy\"", "driver");

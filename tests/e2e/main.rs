@@ -1,8 +1,11 @@
 //! The product as a user runs it. The oracle is the built file itself, run with an empty
 //! environment. Tests that need gigabytes or further tools are ignored, each with its reason.
 
+mod add_ons;
 mod audit_cudnn;
+mod audit_gpu;
 mod audit_inputs;
+mod audit_loads;
 mod audit_policy;
 mod audit_projects;
 mod audit_rules;
@@ -16,6 +19,7 @@ mod env;
 mod fix;
 mod formats;
 mod init;
+mod init_inference;
 mod install;
 mod kernel_cache;
 mod kernel_sources;

@@ -112,6 +112,15 @@ fn a_wheel_is_audited_as_installed() {
         .loads("libcudart", &sandbox.path("venv"));
     audit("cuda-toolkit[cudart]==12.*", &[("ext-1.0.data/platlib/ext/ext.abi3.so", &sound)])
         .is_clean();
+    for (requires, complaints) in [
+        ("nvidia-cuda-runtime-cu12; sys_platform == 'linux' and python_version > '3'", &[][..]),
+        ("nvidia-cuda-runtime-cu12; platform_system != 'Darwin'", &[]),
+        ("nvidia-cuda-runtime-cu12; sys_platform == 'win32'", &["error[missing-library]"]),
+        ("cuda-toolkit[cudart]>=13", &["error[missing-library]"]),
+        ("nvidia-cuda-runtime-cu12; extra == 'dev'", &["warning[missing-library]"]),
+    ] {
+        audit(requires, &[("ext/ext.abi3.so", &sound)]).is(complaints);
+    }
     audit("numpy", &[("ext/ext.abi3.so", &sound)]).is(&["error[missing-library]"]).has(
         "error[missing-library]",
         "nvidia-cuda-runtime-cu12, which the wheel does not require",
@@ -167,4 +176,43 @@ fn a_hostile_archive_is_refused() {
         !sandbox.path("escaped").exists()
             && sandbox.path("system").read_dir().unwrap().next().is_none()
     );
+}
+
+#[test]
+fn an_extension_is_not_tied_to_one_minor_unless_its_wheel_is() {
+    let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
+    let project = sandbox.project("load = [\"nvrtc\"]\nrpath = \"wheel\"\n[lib]\ncrate-type = [\"cdylib\"]\npath = \"src/main.rs\"", "open_nvrtc");
+    project
+        .audit(&["--lib"])
+        .is_clean()
+        .has("note[not-checked]", "as pip would install it")
+        .loads("libnvrtc-builtins", &sandbox.path("venv"));
+    let built = project.artifacts(&["build", "--lib"]).pop().unwrap();
+    dynamic_section(&built).says("libnvrtc.so.13").never_says("builtins");
+
+    let builtins =
+        sandbox.path("venv").join(SITE).join("nvidia/cu13/lib/libnvrtc-builtins.so.13.0");
+    let tied = fs::read(sandbox.cc().library(
+        "ext.so",
+        "",
+        &[text(&builtins), &rpath("$ORIGIN/../nvidia/cu13/lib")],
+    ))
+    .unwrap();
+    let audit =
+        |requires| sandbox.audit(&make_wheel(&sandbox, requires, &[("ext/ext.so", &tied)]), &[]);
+    audit("nvidia-cuda-nvrtc").has("error[missing-library]", "nvidia-cuda-nvrtc==13.0.*");
+    audit("nvidia-cuda-nvrtc (==13.0.*)").is_clean();
+}
+
+#[test]
+fn an_extension_may_count_on_pythons_libm() {
+    let sandbox = Sandbox::new();
+    for (name, passes) in [("x.cpython-312-x86_64-linux-gnu.so", true), ("libx.so", false)] {
+        let library = sandbox.cc().library(
+            name,
+            "double log10(double); double f(double x) { return log10(x); }",
+            &[],
+        );
+        assert_eq!(sandbox.audit(&library, &[]).passed(), passes, "{name}");
+    }
 }

@@ -120,3 +120,36 @@ fn a_conda_transaction_chooses_again() {
     conda("install", "cuda-version=13.0");
     project.run_bare().says("cudart 13000");
 }
+
+#[test]
+fn the_right_release_may_arrive_beside_a_wrong_one() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_11]);
+    let project = sandbox
+        .project("link = [\"cudart\"]\ncuda-version = \"12.9.1\"\noptional = true", "optional");
+    project.run_bare().says("no CUDA");
+    sandbox.venv("venv", &[CUDART_12]);
+    project.run_bare().says("cudart 12090");
+    assert!(!project.rebuilds());
+}
+
+#[test]
+fn the_link_that_leads_to_nvcc_may_be_pointed_elsewhere() {
+    let sandbox = Sandbox::new();
+    for (name, runtime) in [("old", CUDART_12_4), ("new", CUDART_12)] {
+        let lib = sandbox.toolkit(&format!("system/{name}"), &[runtime]).join("lib64");
+        fs::rename(
+            lib.join("libcudart.so.12"),
+            lib.join(format!("libcudart.so.12.0.{}", runtime.len())),
+        )
+        .unwrap();
+        symlink(format!("libcudart.so.12.0.{}", runtime.len()), &lib.join("libcudart.so.12"));
+        sandbox.script(&format!("system/{name}/bin/nvcc"), "");
+    }
+    symlink("old", &sandbox.path("system/current"));
+    let project =
+        sandbox.with_on_path(&sandbox.path("system/current/bin")).project(LINK_CUDART, "cudart");
+    project.run_bare().says("cudart 12040");
+    assert!(!project.rebuilds());
+    symlink("new", &sandbox.path("system/current"));
+    project.run_bare().says("cudart 12090");
+}

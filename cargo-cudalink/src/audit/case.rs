@@ -46,7 +46,8 @@ impl<'s> Case<'s> {
                 loads: FxHashMap::default(),
                 cudnn_major: OnceCell::new(),
             };
-            run_time::load_all(&mut case).map(|()| case)
+            run_time::load_all(&mut case)?;
+            subject.machine.files.ensure_all_were_read().map(|()| case)
         };
         load().with_context(|| format!("cannot audit {}", shown(&subject.path)))
     }
@@ -75,8 +76,13 @@ impl<'s> Case<'s> {
         let name = request.name.to_string_lossy();
         let is_cuda =
             || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors());
-        let may_be_there =
-            || if self.subject.policy.portable { is_system_library(&name_of(request.name.as_ref())) } else { !is_cuda() };
+        let may_be_there = || {
+            if self.subject.policy.portable {
+                is_system_library(&name_of(request.name.as_ref()))
+            } else {
+                !is_cuda()
+            }
+        };
         self.process.is_elsewhere() && matches!(request.outcome, Outcome::Missing) && may_be_there()
     }
 
@@ -90,6 +96,11 @@ impl<'s> Case<'s> {
     /// Whether a run-time load has no other names to fall back on.
     pub fn tries_one_name(&self, request: &Request) -> bool {
         self.loads.get(&request.group).is_none_or(|load| load.names.len() == 1)
+    }
+
+    /// The CUDA major that the opener of a run-time load is built for, if that is known.
+    pub fn major_wanted_by(&self, request: &Request) -> Option<u32> {
+        self.loads.get(&request.group)?.cuda_major
     }
 
     /// An object's own name: its soname, which survives renaming, or else its file's.
@@ -108,6 +119,16 @@ impl<'s> Case<'s> {
     /// The CUDA major that its cuDNN is built for.
     pub(super) fn cudnn_major(&self) -> Option<u32> {
         *self.cudnn_major.get_or_init(|| super::cudnn::cuda_major(self))
+    }
+
+    /// The artifact, and the libraries of its directory that are judged through it.
+    pub(super) fn members(&self) -> impl Iterator<Item = &Object> {
+        let files = self.process.files();
+        let dir = self.subject.dir.as_ref().map(|dir| files.real(dir));
+        let libraries = self.process.objects[1..].iter().filter(move |loaded| {
+            dir.as_ref().is_some_and(|dir| files.real(&loaded.path).starts_with(dir))
+        });
+        [self.process.root()].into_iter().chain(libraries.map(|loaded| &*loaded.object))
     }
 
     /// The rule by which an object was found, and whether that rule moves with its requester.

@@ -6,7 +6,7 @@ use crate::binary::FileId;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files;
 use crate::loader::{Machine, Opened, Options, Outcome};
-use crate::project::{self, BuildFlags, CargoFlags};
+use crate::project::{self, BuildFlags, CargoFlags, Owners};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Path, PathBuf};
@@ -34,27 +34,32 @@ impl Inputs {
         if paths.is_empty() {
             for built in project::build(flags, build)? {
                 let policy = Rc::new(policy.with_manifest(&built.facts.manifest)?);
-                let subject = inputs.subject(&built.path, &policy)?;
+                let mut subject = inputs.subject(&built.path, &policy)?;
+                let is_extension = built.facts.receipts.first().is_some_and(|own| own.wheel)
+                    && !subject.object.is_executable();
+                let first = subject.object.search_path().next().filter(|_| is_extension);
+                if let Some(up) = first.map(|entry| memchr::memmem::find_iter(entry, "../").count())
+                {
+                    let (wheel, installed) = Wheel::around(&built.path, up, copies)?;
+                    subject = Subject {
+                        wheel: Some(Rc::new(wheel)),
+                        ..inputs.subject(&installed, &policy)?
+                    };
+                }
                 inputs.subjects.push(Subject { facts: Some(built.facts), ..subject });
             }
             return Ok(inputs);
         }
-        let (manifest, plain) = (flags.manifest()?, Rc::new(policy.clone()));
-        let mut in_project = None;
+        let mut owners = Owners::new(flags)?;
+        let mut policies = FxHashMap::from_iter([(None, Rc::new(policy.clone()))]);
         for path in paths {
             let path = std::path::absolute(path)
                 .with_context(|| format!("cannot use the path `{}`", path.display()))?;
-            // The project's policy is for the project's files.
-            let policy = match manifest.as_ref().filter(|manifest| {
-                flags.manifest_path.is_some() || path.starts_with(files::dir_of(manifest))
-            }) {
-                Some(manifest) if in_project.is_none() => {
-                    in_project.insert(Rc::new(policy.with_manifest(manifest)?))
-                }
-                Some(_) => in_project.as_ref().unwrap_or(&plain),
-                None => &plain,
-            };
-            inputs.add(&path, policy, copies)?;
+            let manifest = owners.manifest_for(&path);
+            if let Some(file) = manifest.as_ref().filter(|_| !policies.contains_key(&manifest)) {
+                policies.insert(manifest.clone(), Rc::new(policy.with_manifest(file)?));
+            }
+            inputs.add(&path, &policies[&manifest], copies)?;
         }
         Ok(inputs)
     }
@@ -117,6 +122,7 @@ impl Inputs {
         });
         let path = &respelled.unwrap_or_else(|| path.to_owned());
         let why = match machine.files.open(path) {
+            Opened::Object(object) if object.is_cut_short() => "it is truncated".to_owned(),
             Opened::Object(object) if object.is_loadable() => {
                 return Ok(Subject {
                     path: path.clone(),
@@ -169,11 +175,12 @@ impl Inputs {
                     };
                     self.subjects.extend(is_new.then_some(subject));
                 }
-                // A linker script named like a library is ordinary.
+                // A linker script named like a library is ordinary, though not under a soname.
                 Opened::Damaged { head, why }
                     if head.starts_with(b"\x7fELF")
                         || (is_named_like_binary(&path)
-                            && !why.contains("text file")
+                            && (!why.contains("text file")
+                                || files::name_of(&path).contains(".so."))
                             && !why.contains("directory")) =>
                 {
                     self.damaged.push((path, why));
@@ -194,13 +201,29 @@ impl Inputs {
         Ok(())
     }
 
+    /// In the order given, without the members of a directory that an earlier load has reached.
+    fn load_topmost(&self) -> Result<Vec<Case<'_>>> {
+        let members = self.subjects.iter().filter(|subject| subject.dir.is_some());
+        let needed: FxHashSet<String> =
+            members.flat_map(|subject| subject.object.binary.needed()).collect();
+        let mut order: Vec<_> = self.subjects.iter().enumerate().collect();
+        order.sort_by_cached_key(|(_, subject)| needed.contains(&*files::name_of(&subject.path)));
+        let (mut reached, mut cases) = (FxHashSet::default(), Vec::new());
+        for (at, subject) in order {
+            if !reached.contains(&(subject.dir.as_ref(), subject.object.id)) {
+                let case = Case::load(subject, &Options::default())?;
+                let loaded = case.process.objects.iter().skip(1).filter(|_| subject.dir.is_some());
+                reached.extend(loaded.map(|loaded| (subject.dir.as_ref(), loaded.object.id)));
+                cases.push((at, case));
+            }
+        }
+        cases.sort_by_key(|(at, _)| *at);
+        Ok(cases.into_iter().map(|(_, case)| case).collect())
+    }
+
     /// Loads each subject. Of a directory's libraries, only those remain that no other member loads.
     pub fn cases(&self) -> Result<Vec<Case<'_>>> {
-        let cases: Vec<Case<'_>> = self
-            .subjects
-            .iter()
-            .map(|subject| Case::load(subject, &Options::default()))
-            .collect::<Result<_>>()?;
+        let cases = self.load_topmost()?;
         let stopped_at = |path: &Path| {
             let mut outcomes =
                 cases.iter().flat_map(|case| case.failures()).map(|request| &request.outcome);

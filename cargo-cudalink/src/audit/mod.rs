@@ -8,6 +8,7 @@ mod cudnn;
 mod finding;
 pub mod inputs;
 mod policy;
+mod requirements;
 mod rules;
 mod run_time;
 mod vendor;
@@ -31,6 +32,7 @@ pub fn audit(inputs: &Inputs, copies: &Copies) -> Result<Report> {
 pub fn judge(cases: &[Case<'_>], copies: &Copies) -> Result<Report> {
     let mut findings: Vec<Vec<Finding>> =
         cases.iter().map(|case| rules::apply(case, copies)).collect::<Result<_>>()?;
+    cases.iter().try_for_each(|case| case.process.files().ensure_all_were_read())?;
     rules::across_package(cases, &mut findings);
     let excused = policy::excuse(cases, &mut findings);
     let artifacts = cases

@@ -2,6 +2,7 @@
 
 use super::{Allowed, Case, Code, Finding, Level};
 use crate::binary::cxx::Abi;
+use crate::helper::config::TABLE_KEYS;
 use crate::helper::config::table::{Document, Value};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::files;
@@ -64,8 +65,15 @@ pub struct Exception {
     code: Code,
     name: Option<Pattern>,
     reason: String,
-    /// The manifest that it is from.
-    source: Option<PathBuf>,
+    /// Absent for the command line.
+    source: Option<Source>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Source {
+    manifest: PathBuf,
+    /// Whether it is the workspace's table.
+    is_shared: bool,
 }
 
 #[rustfmt::skip]
@@ -112,11 +120,11 @@ impl Exception {
             code,
             name: Some(name.clone()),
             reason: reason.to_owned(),
-            source: Some(PathBuf::new()),
+            source: Some(Source::default()),
         }
     }
 
-    fn read(table: Value<'_>, manifest: &Path) -> Result<Self, Error> {
+    fn read(table: Value<'_>, source: &Source) -> Result<Self, Error> {
         let reason = table
             .get("reason")
             .map(Value::text)
@@ -135,7 +143,7 @@ impl Exception {
             code: table.required("code")?.parse(Code::parse)?,
             name,
             reason,
-            source: Some(manifest.to_owned()),
+            source: Some(source.clone()),
         })
     }
 
@@ -154,20 +162,28 @@ impl Policy {
     pub fn with_manifest(&self, manifest: &Path) -> Result<Self> {
         let mut policy = self.clone();
         let mut kernel_gpus = Vec::new();
-        for file in files::dir_of(manifest)
-            .ancestors()
-            .map(|dir| dir.join("Cargo.toml"))
-            .filter(|file| file.is_file())
-        {
+        let manifests_from = |dir: &Path| {
+            let all = dir.ancestors().map(|dir| dir.join("Cargo.toml"));
+            all.filter(|file| file.is_file()).collect::<Vec<_>>().into_iter()
+        };
+        let mut pending = manifests_from(files::dir_of(manifest));
+        while let Some(file) = pending.next() {
             let is_workspace = Document::read(&file)?.with_root(|root| {
                 let package =
                     root.at(&["package", "metadata", "cudalink"]).filter(|_| file == manifest);
-                let tables = [package, root.at(&["workspace", "metadata", "cudalink"])];
-                tables
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|table| table.get("audit"))
-                    .try_for_each(|table| policy.read(table, &file))?;
+                let shared = root.at(&["workspace", "metadata", "cudalink"]);
+                for (table, is_shared) in [(package, false), (shared, true)] {
+                    // A misspelt `audit` would otherwise turn the gate off.
+                    table.iter().try_for_each(|table| table.check_keys(&TABLE_KEYS))?;
+                    let source = Source { manifest: file.clone(), is_shared };
+                    table
+                        .and_then(|table| table.get("audit"))
+                        .map_or(Ok(()), |table| policy.read(table, &source))?;
+                }
+                if let Some(dir) = root.at(&["package", "workspace"]).filter(|_| file == manifest) {
+                    pending =
+                        manifests_from(&files::real(&files::dir_of(manifest).join(dir.text()?)));
+                }
                 let listed = package
                     .and_then(|table| table.at(&["kernels", "gpus"]))
                     .map(Value::texts)
@@ -190,7 +206,7 @@ impl Policy {
         Ok(policy)
     }
 
-    fn read(&mut self, table: Value<'_>, manifest: &Path) -> Result<(), Error> {
+    fn read(&mut self, table: Value<'_>, source: &Source) -> Result<(), Error> {
         table.check_keys(&KEYS)?;
         let abi = |text| {
             Abi::from_str(text, true).map_err(|_| unknown("ABI", text, &["cxx11", "pre-cxx11"]))
@@ -200,10 +216,12 @@ impl Policy {
         for value in table.entries()?.into_iter().flat_map(Value::items) {
             match value.key().trim_end_matches('s') {
                 "deny" => self.deny = Some(value.parse(deny)?),
-                "allow" => self.allow.push(Exception::read(value, manifest)?),
+                "allow" => self.allow.push(Exception::read(value, source)?),
                 "portable" => self.portable |= value.flag()?,
                 "sysroot" => {
-                    _ = self.sysroot.get_or_insert(files::dir_of(manifest).join(value.text()?))
+                    _ = self
+                        .sysroot
+                        .get_or_insert(files::dir_of(&source.manifest).join(value.text()?))
                 }
                 "load" => push_new(&mut self.load, value.text()?.to_owned()),
                 "expect" => push_new(&mut self.expect, value.text()?.to_owned()),
@@ -248,15 +266,23 @@ pub(super) fn excuse(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) -> Vec<V
         let policy = &case.subject.policy;
         // A manifest's exceptions are for all that it builds, and named files may be only some of that.
         let is_judged = |exception: &&Exception| {
+            let is_all_built = |source: &Source| {
+                case.subject
+                    .facts
+                    .as_ref()
+                    .is_some_and(|facts| facts.is_whole_workspace || !source.is_shared)
+            };
             exception.code != Code::UnusedAllow
-                && (exception.source.is_none() || case.subject.facts.is_some())
+                && exception.source.as_ref().is_none_or(is_all_built)
         };
         for exception in policy.allow.iter().filter(is_judged) {
             if !settled.contains(&exception) {
                 settled.push(exception);
                 let name = exception.name.as_ref().map_or(String::new(), |name| format!("={name}"));
-                let source =
-                    exception.source.as_ref().map_or("the command line".to_owned(), super::shown);
+                let source = exception
+                    .source
+                    .as_ref()
+                    .map_or("the command line".to_owned(), |source| super::shown(&source.manifest));
                 let message =
                     format!("the exception `{}{name}` in {source} matches nothing", exception.code);
                 let finding = case

@@ -12,7 +12,7 @@ const OTHER_DRIVER_PARTS: [&str; 9] = [
 /// Whether a name belongs to the driver, and so comes from the machine that runs the program.
 pub fn is_driver(name: &str) -> bool {
     let is_other_part = |name: FileName<'_>| {
-        name.stem.starts_with("nvidia-")
+        (name.stem.starts_with("nvidia-") && !name.stem.starts_with("nvidia-container"))
             || OTHER_DRIVER_PARTS.iter().any(|stem| name.has_stem(stem))
     };
     catalog::identify(name).is_some_and(|spec| spec.role == Role::Driver)
@@ -23,9 +23,10 @@ pub fn is_driver(name: &str) -> bool {
 pub fn is_driver_file(object: &Object) -> bool {
     let by_soname =
         object.soname.as_ref().is_some_and(|soname| is_driver(&soname.to_string_lossy()));
-    let by_exports = [
-        ["cuInit", "cuDriverGetVersion", "cuMemAlloc_v2"],
-        ["nvmlInit_v2", "nvmlShutdown", "nvmlDeviceGetCount_v2"],
+    let by_exports: [&[&str]; 3] = [
+        &["cuInit", "cuDriverGetVersion", "cuMemAlloc_v2"],
+        &["nvmlInit_v2", "nvmlShutdown", "nvmlDeviceGetCount_v2"],
+        &["__cuda_CallJitEntryPoint"],
     ];
     !object.is_executable()
         && (by_soname
@@ -38,9 +39,21 @@ pub fn is_vendors(path: &Path) -> bool {
     let dir = crate::helper::host::files::dir_of(path);
     let is_in_wheel = dir.ends_with("torch/lib")
         || (dir.ends_with("torch") && dir.join("lib").join("libtorch.so").exists())
-        || (dir.ends_with("lib")
-            && dir.ancestors().nth(2).is_some_and(|dir| dir.ends_with("nvidia")));
+        || (dir.ends_with("lib") && is_nvidias_wheel(crate::helper::host::files::dir_of(dir)));
     is_in_wheel || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors())
+}
+
+/// The name `nvidia` alone tells nothing: on Jetson it is the user's.
+fn is_nvidias_wheel(dir: &Path) -> bool {
+    let is_merged = || {
+        crate::helper::host::files::name_of(dir)
+            .strip_prefix("cu")
+            .is_some_and(|major| major.parse::<u32>().is_ok())
+    };
+    let is_listed = || {
+        catalog::LIBRARIES.iter().flat_map(|spec| spec.wheel_dirs).any(|known| dir.ends_with(known))
+    };
+    crate::helper::host::files::dir_of(dir).ends_with("nvidia") && (is_merged() || is_listed())
 }
 
 const GLIBC: [&str; 11] =

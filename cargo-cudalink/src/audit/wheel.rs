@@ -3,7 +3,7 @@
 use super::Copies;
 use crate::helper::catalog::LIBRARIES;
 use crate::helper::discover::Layout;
-use crate::helper::discover::packages::{Package, normalize};
+
 use crate::helper::host::files;
 use crate::helper::target::Target;
 use crate::limits;
@@ -15,27 +15,47 @@ use std::path::{Path, PathBuf};
 pub struct Wheel {
     file: PathBuf,
     site: PathBuf,
+    /// Where the file was put, if it is a bare extension rather than an archive.
+    bare: Option<PathBuf>,
     _scratch: tempfile::TempDir,
 }
 
 impl Wheel {
     pub fn install(file: &Path, copies: &Copies) -> Result<Self> {
+        let wheel = Self::empty(file)?;
+        unpack(file, &wheel.site)?;
+        wheel.add_neighbours(copies).map(|()| wheel)
+    }
+
+    /// The same for an extension that cargo built, put `depth` directories down. Returns its path there too.
+    pub fn around(file: &Path, depth: usize, copies: &Copies) -> Result<(Self, PathBuf)> {
+        let mut wheel = Self::empty(file)?;
+        let installed = wheel.site.join("package/".repeat(depth)).join(&*files::name_of(file));
+        files::link_or_copy(file, &installed)?;
+        wheel.bare = Some(installed.clone());
+        wheel.add_neighbours(copies).map(|()| (wheel, installed))
+    }
+
+    fn empty(file: &Path) -> Result<Self> {
         let scratch = tempfile::Builder::new()
             .prefix("cudalink-wheel-")
             .tempdir()
             .context("cannot make a temporary directory")?;
         let site = files::real(scratch.path()).join("site-packages");
-        unpack(file, &site)?;
-        let wheel = Self { file: file.to_owned(), site, _scratch: scratch };
-        wheel.add_neighbours(copies)?;
-        Ok(wheel)
+        Ok(Self { file: file.to_owned(), site, bare: None, _scratch: scratch })
     }
 
     /// Links in the packages with CUDA libraries, from the first environments that have them.
     fn add_neighbours(&self, copies: &Copies) -> Result<()> {
-        let name = files::name_of(&self.file);
-        let arch =
-            if name.contains("aarch64") || name.contains("arm64") { "aarch64" } else { "x86_64" };
+        let name =
+            if self.is_bare() { self.file.to_string_lossy() } else { files::name_of(&self.file) };
+        let arch = if name.contains("aarch64") || name.contains("arm64") {
+            "aarch64"
+        } else if self.is_bare() {
+            std::env::consts::ARCH
+        } else {
+            "x86_64"
+        };
         let installations = copies.for_target(Target::of(
             arch,
             if name.contains("-win_") { "windows" } else { "linux" },
@@ -69,76 +89,17 @@ impl Wheel {
         &self.site
     }
 
+    pub fn is_bare(&self) -> bool {
+        self.bare.is_some()
+    }
+
     /// The name to show for an unpacked file: the wheel's path, then the member's.
     pub fn member_path(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.file.join(path.strip_prefix(&self.site).ok()?))
-    }
-
-    /// Whether installing the wheel brings `package` in, directly or through the packages beside that.
-    pub fn requires(&self, package: &Package) -> bool {
-        let installed = Package::all_in(files::dir_of(&package.record));
-        // The wheel's own extras count: its author has said how to get the package.
-        let mut pending: Vec<Dependency> =
-            Package::all_in(&self.site).iter().flat_map(|own| dependencies(own, None)).collect();
-        let mut visited = Vec::new();
-        while let Some(next) = pending.pop() {
-            if next.name == package.name {
-                return true;
-            }
-            if !visited.contains(&next) {
-                let providers = installed.iter().filter(|installed| installed.name == next.name);
-                pending.extend(
-                    providers.flat_map(|provider| dependencies(provider, Some(&next.extras))),
-                );
-                pending.extend(toolkit_members(&next, package));
-                visited.push(next);
-            }
+        match &self.bare {
+            Some(installed) => (path == installed).then(|| self.file.clone()),
+            None => Some(self.file.join(path.strip_prefix(&self.site).ok()?)),
         }
-        false
     }
-}
-
-#[derive(PartialEq)]
-struct Dependency {
-    name: String,
-    extras: Vec<String>,
-}
-
-/// The meta-package need not be installed here for its extras to be understood.
-fn toolkit_members(dependency: &Dependency, package: &Package) -> Option<Dependency> {
-    let is_named = |extra: &str| dependency.extras.iter().any(|own| own == extra || own == "all");
-    let is_member = LIBRARIES.iter().any(|spec| {
-        !spec.extra.is_empty() && spec.pip == package.plain_name() && is_named(spec.extra)
-    });
-    (dependency.name == "cuda-toolkit" && is_member)
-        .then(|| Dependency { name: package.name.clone(), extras: Vec::new() })
-}
-
-fn dependencies(package: &Package, extras: Option<&[String]>) -> Vec<Dependency> {
-    let metadata = files::read_text(&package.record.join("METADATA")).unwrap_or_default();
-    let parse = |line: &str| {
-        let line = line.strip_prefix("Requires-Dist:")?.trim();
-        let (requirement, marker) = line.split_once(';').unwrap_or((line, ""));
-        let extra = marker
-            .split_once("extra")
-            .and_then(|(_, rest)| rest.split(['"', '\'']).nth(1))
-            .map(normalize);
-        let name =
-            requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next()?;
-        let own_extras = requirement
-            .split_once('[')
-            .and_then(|(_, rest)| rest.split_once(']'))
-            .map_or("", |(list, _)| list);
-        let dependency = Dependency {
-            name: normalize(name),
-            extras: own_extras.split(',').map(|extra| normalize(extra.trim())).collect(),
-        };
-        extra
-            .zip(extras)
-            .is_none_or(|(extra, wanted)| wanted.contains(&extra))
-            .then_some(dependency)
-    };
-    metadata.lines().take_while(|line| !line.is_empty()).filter_map(parse).collect()
 }
 
 fn unpack(wheel: &Path, site: &Path) -> Result<()> {

@@ -62,51 +62,62 @@ pub fn without_abi(demangled: &str) -> String {
 pub struct Census<'a> {
     pub new: FxHashSet<&'a [u8]>,
     pub old: FxHashSet<&'a [u8]>,
+    /// Those that show the new ABI only by a tag, as functions that return a string do.
+    pub tagged: FxHashSet<&'a [u8]>,
 }
 
-/// Counts in these top-level namespaces, or in all if none is given. It uses the full symbol
-/// table where there is one. Demangling is slow, so only names that may be old are demangled.
-pub fn census<'a>(object: &'a Object, namespaces: &[String]) -> Census<'a> {
-    let mut census = Census::default();
-    let Some(elf) = object.elf() else { return census };
-    let mangle = |namespace: &String| {
-        namespace.split("::").map(|part| format!("{}{part}", part.len())).collect::<String>()
-    };
-    let prefixes: Vec<String> = namespaces.iter().map(mangle).collect();
-    let new = ["7__cxx1112basic_string", "7__cxx114list"].map(Finder::new);
-    let maybe_old = ["Ss", "SbI", "St4listI"].map(Finder::new);
-    let mut count = |strings: &'a [u8], index: u64| {
-        let head = strings.get(index as usize..).and_then(|text| text.strip_prefix(b"_Z"))?;
-        let scope = &head[head.iter().take(6).position(|byte| !b"NKVRO".contains(byte))?..];
-        let is_nested = head.len() > scope.len();
-        (prefixes.is_empty()
-            || is_nested && prefixes.iter().any(|prefix| scope.starts_with(prefix.as_bytes())))
-        .then_some(())?;
-        let name = c_string(strings, index)?;
-        // A compiler's clones, such as `.cold` parts, are the same symbol.
-        let name = &name[..memchr::memchr2(b'@', b'.', name).unwrap_or(name.len())];
-        if new.iter().any(|finder| finder.find(name).is_some()) {
-            census.new.insert(name);
-        } else if maybe_old.iter().any(|finder| finder.find(name).is_some())
-            && abi_of(&demangle(name)) == Some(Abi::PreCxx11)
-        {
-            census.old.insert(name);
-        }
-        Some(())
-    };
-    match elf.full_symbol_table() {
-        Some((table, strings)) => {
-            let names = table
-                .chunks_exact(elf.symbol_size() as usize)
-                .filter_map(|entry| elf.number_in(entry, 0, 4));
-            names.for_each(|name| _ = count(strings, name));
-        }
-        None => {
-            let strings = elf.bytes.get(elf.string_table.0 as usize..).unwrap_or_default();
-            (1..elf.symbol_count())
-                .map_while(|index| elf.symbol(index))
-                .for_each(|symbol| _ = count(strings, symbol.name));
+impl<'a> Census<'a> {
+    /// Counts in these top-level namespaces, or in all if none is given. It uses the full symbol
+    /// table where there is one. Demangling is slow, so only names that may be old are demangled.
+    pub fn add(&mut self, object: &'a Object, namespaces: &[String]) {
+        let Some(elf) = object.elf() else { return };
+        let mangle = |namespace: &str| {
+            namespace
+                .split("::")
+                .map(str::trim)
+                .filter(|part| !part.is_empty())
+                .map(|part| format!("{}{part}", part.len()))
+                .collect::<String>()
+        };
+        let prefixes: Vec<String> =
+            namespaces.iter().flat_map(|list| list.split(',')).map(mangle).collect();
+        let new = ["7__cxx1112basic_string", "7__cxx114list"].map(Finder::new);
+        let tag = Finder::new("B5cxx11");
+        let maybe_old = ["Ss", "SbI", "St4listI"].map(Finder::new);
+        let mut count = |strings: &'a [u8], index: u64| {
+            let head = strings.get(index as usize..).and_then(|text| text.strip_prefix(b"_Z"))?;
+            let scope = &head[head.iter().take(6).position(|byte| !b"NKVRO".contains(byte))?..];
+            let is_nested = head.len() > scope.len();
+            (prefixes.is_empty()
+                || is_nested && prefixes.iter().any(|prefix| scope.starts_with(prefix.as_bytes())))
+            .then_some(())?;
+            let name = c_string(strings, index)?;
+            // A compiler's clones, such as `.cold` parts, are the same symbol.
+            let name = &name[..memchr::memchr2(b'@', b'.', name).unwrap_or(name.len())];
+            if new.iter().any(|finder| finder.find(name).is_some()) {
+                self.new.insert(name);
+            } else if tag.find(name).is_some() {
+                self.tagged.insert(name);
+            } else if maybe_old.iter().any(|finder| finder.find(name).is_some())
+                && abi_of(&demangle(name)) == Some(Abi::PreCxx11)
+            {
+                self.old.insert(name);
+            }
+            Some(())
+        };
+        match elf.full_symbol_table() {
+            Some((table, strings)) => {
+                let names = table
+                    .chunks_exact(elf.symbol_size() as usize)
+                    .filter_map(|entry| elf.number_in(entry, 0, 4));
+                names.for_each(|name| _ = count(strings, name));
+            }
+            None => {
+                let strings = elf.bytes.get(elf.string_table.0 as usize..).unwrap_or_default();
+                (1..elf.symbol_count())
+                    .map_while(|index| elf.symbol(index))
+                    .for_each(|symbol| _ = count(strings, symbol.name));
+            }
         }
     }
-    census
 }

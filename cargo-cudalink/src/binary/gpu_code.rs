@@ -9,13 +9,9 @@ use memchr::memmem;
 
 /// The containers that nvcc linked in, or `None` if they are damaged.
 pub fn linked(object: &Object) -> Option<Vec<Container>> {
-    let section = |name: &[u8]| match &object.binary {
-        Binary::Elf(elf) => fatbin::section(elf.section(name).unwrap_or_default()),
-        Binary::Pe(pe) => fatbin::section(pe.section(name).unwrap_or_default()),
-    };
-    let mut containers = section(b".nv_fatbin")?;
+    let mut containers = fatbin::section(section(object, b".nv_fatbin"))?;
     // Device linking leaves only cubins. For a later GPU the driver links the parts' PTX anew.
-    let parts = section(b"__nv_relfatbin").unwrap_or_default();
+    let parts = fatbin::section(section(object, b"__nv_relfatbin")).unwrap_or_default();
     let is_ptx = |code: &&Code| matches!(code, Code::Ptx(..));
     let serves_all = |code: &&Code| matches!(code, Code::Ptx(gpu, _) if parts.iter().all(|part| part.iter().filter(is_ptx).any(|own| own.runs_on(*gpu))));
     let shared: Container = parts
@@ -33,10 +29,36 @@ pub fn linked(object: &Object) -> Option<Vec<Container>> {
     Some(containers)
 }
 
-/// Fatbins, cubins and PTX text among the constants.
+fn section<'o>(object: &'o Object, name: &[u8]) -> &'o [u8] {
+    match &object.binary {
+        Binary::Elf(elf) => elf.section(name),
+        Binary::Pe(pe) => pe.section(name),
+    }
+    .unwrap_or_default()
+}
+
+/// `xxd -i` and `ld -b binary` make writable data.
+fn plain_data(object: &Object) -> Vec<&[u8]> {
+    [object.binary.read_only_data(), vec![section(object, b".data")]].concat()
+}
+
+/// The CUDA major of the compiler, which signs each cubin that it does not compress.
+pub fn compiler_major(object: &Object) -> Option<u32> {
+    const SIGNATURE: &[u8] = b"Cuda compilation tools, release ";
+    // PTX has the same words in a comment, and is judged by its own version.
+    [vec![section(object, b".nv_fatbin")], plain_data(object)].concat().into_iter().find_map(
+        |data| {
+            let at = memmem::find_iter(data, SIGNATURE).find(|at| data[..*at].ends_with(b"\0"))?
+                + SIGNATURE.len();
+            std::str::from_utf8(data.get(at..at + 2)?).ok()?.parse().ok()
+        },
+    )
+}
+
+/// Fatbins, cubins and PTX text in plain data.
 pub fn embedded(object: &Object) -> Vec<Container> {
     let mut containers = Vec::new();
-    for mut data in object.binary.read_only_data() {
+    for mut data in plain_data(object) {
         while let Some(at) = memmem::find(data, &fatbin::MAGIC) {
             containers.extend(loose_code(&data[..at]));
             let found = fatbin::container(&data[at..]);

@@ -111,6 +111,17 @@ impl Object {
             && (elf.file_type == 2 && has_code || elf.file_type == 3 && !elf.dynamic.is_empty())
     }
 
+    /// Whether its section headers lie past its end. The loader does not mind, but a download broke off.
+    pub fn is_cut_short(&self) -> bool {
+        let end = |elf: &Elf| {
+            let field = |at, width| elf.number_in(&elf.head, at, width);
+            let (table, count) =
+                (field(24 + 2 * elf.word, elf.word)?, field(36 + 3 * elf.word, 2)?);
+            (count > 0).then(|| table.saturating_add(count * (16 + 6 * elf.word)))
+        };
+        self.elf().and_then(end).is_some_and(|end| end > self.bytes().len() as u64)
+    }
+
     pub fn is_static(&self) -> bool {
         self.elf().is_some() && self.is_executable() && self.interpreter().is_none()
     }

@@ -45,6 +45,13 @@ impl Bundle {
             Err(lacking) => return report::audit(&lacking, Format::Human, true).map(|()| false),
         };
         bundle.warnings.iter().for_each(report::warning);
+        if let leftovers @ [_, ..] = &bundle.leftovers(&self.out)?[..] {
+            report::warning(format_args!(
+                "an earlier bundle's files stay in {}: {}",
+                shown(&self.out),
+                leftovers.join(", ")
+            ));
+        }
         let lines = bundle.files.iter().map(|(name, item)| {
             format!("{:>10}  {}\n", size(item.size).to_string(), printable(name))
         });

@@ -25,7 +25,7 @@ impl Doctor {
         let mut wishes = if self.names.is_empty() {
             Wish::all(&cargo)?
         } else {
-            vec![Wish::named(&cargo, &self.names)?]
+            vec![Wish::named_in_project(&cargo, &self.names)?]
         };
         let is_a_survey = wishes.is_empty();
         if is_a_survey {
@@ -36,11 +36,11 @@ impl Doctor {
             PlainFormat::Human => report::print(&report::doctor::human(&checkup))?,
             PlainFormat::Json => report::print_json(&checkup)?,
         }
+        let is_required = wishes[0].host.setting_flag("CUDALINK_REQUIRE")?;
+        let mut choices = checkup.choices.iter().zip(&wishes);
         Ok(is_a_survey
-            || checkup
-                .choices
-                .iter()
-                .zip(&wishes)
-                .all(|(choice, wish)| choice.chosen.is_some() || wish.needs.optional))
+            || choices.all(|(choice, wish)| {
+                choice.chosen.is_some() || (wish.needs.optional && !is_required)
+            }))
     }
 }

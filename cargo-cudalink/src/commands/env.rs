@@ -4,7 +4,7 @@ use crate::audit::{self, Case, Code, Copies, Level, Policy};
 use crate::helper::gpu::Gpu;
 use crate::install::settings;
 use crate::loader::Options;
-use crate::project::{CargoFlags, Verbosity, Wish};
+use crate::project::{CargoFlags, Verbosity, Wish, init};
 use crate::report;
 use crate::report::settings::{Syntax, render};
 use anyhow::{Result, bail, ensure};
@@ -21,6 +21,9 @@ pub struct Env {
     /// The GPU that dependencies compile kernels for
     #[arg(long, value_name = "GPU", value_parser = Gpu::parse)]
     gpu: Option<Gpu>,
+    /// Merge the settings into the project's .cargo/config.toml instead of printing them
+    #[arg(long, conflicts_with = "library_path")]
+    write: bool,
     /// Set LD_LIBRARY_PATH too, for programs that cannot be linked again
     #[arg(long)]
     library_path: bool,
@@ -33,7 +36,7 @@ impl Env {
         let cargo = self.cargo.with(verbosity);
         let wish = match &self.names[..] {
             [] => Wish::merged(&cargo)?.map_or_else(|| Wish::of_any_runtime(&cargo), Ok)?,
-            names => Wish::named(&cargo, names)?,
+            names => Wish::named_in_project(&cargo, names)?,
         };
         let selection = wish.select()?;
         wish.warnings(&selection).iter().for_each(report::warning);
@@ -43,6 +46,11 @@ impl Env {
             );
         }
         let mut settings = settings::for_build_scripts(&wish, &selection, self.gpu)?;
+        if self.write {
+            let file = init::set_in_config(&cargo, &settings)?;
+            report::status("Edited", audit::shown(file));
+            return Ok(true);
+        }
         if self.library_path {
             ensure!(
                 self.format != Syntax::Cargo,

@@ -1,7 +1,7 @@
 use super::Passed;
 use crate::audit::shown;
 use crate::project::init::{self, HelperSource};
-use crate::project::{CargoFlags, Verbosity};
+use crate::project::{CargoFlags, Graph, Verbosity};
 use crate::report;
 use anyhow::Result;
 
@@ -22,6 +22,17 @@ impl Init {
         let edits = init::plan(&cargo, &self.source, self.dry_run)?;
         if !self.dry_run {
             edits.apply()?;
+            // Brings the lock file up to date, as `cargo add` does. A repository is left for the build to fetch.
+            if !edits.changes.is_empty()
+                && self.source.git.is_none()
+                && !cargo.locked
+                && !cargo.frozen
+                && Graph::read(&cargo).is_err()
+            {
+                report::warning(
+                    "the files were edited, but cargo cannot resolve the new dependency",
+                );
+            }
         }
         for change in edits.changes.iter().filter(|_| !verbosity.quiet) {
             let verb = if self.dry_run { "Would edit" } else { "Edited" };

@@ -1,5 +1,6 @@
 use super::Passed;
 use crate::audit::shown;
+use crate::helper::discover::{self, Search, Selection};
 use crate::helper::version::Requirement;
 use crate::install::{Outcome, install};
 use crate::project::{CargoFlags, Verbosity, Wish};
@@ -13,7 +14,7 @@ pub struct Install {
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// The CUDA release, such as 12 or 12.9
-    #[arg(long, value_name = "VERSION", value_parser = Requirement::parse)]
+    #[arg(long, value_name = "VERSION", value_parser = Requirement::of_cuda)]
     cuda: Option<Requirement>,
     /// How to print the result
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
@@ -27,19 +28,16 @@ impl Install {
         let cargo = self.cargo.with(verbosity);
         let mut wish = match &self.names[..] {
             [] => Wish::merged(&cargo)?.context("nothing here asks for CUDA\nhelp: name the libraries, as in `cargo cudalink install cudart`")?,
-            names => Wish::named(&cargo, names)?,
+            names => Wish::named_in_project(&cargo, names)?,
         };
+        let usual = wish.needs.clone();
         // Names given in a project are meant for it, unless another release is asked for.
-        if !self.names.is_empty() && self.cuda.is_none() {
-            wish.needs.cuda.narrow(
-                &Wish::merged(&cargo)
-                    .ok()
-                    .flatten()
-                    .map(|project| project.needs.cuda)
-                    .unwrap_or_default(),
-            );
+        if let Some(cuda) = self.cuda {
+            if !self.names.is_empty() {
+                wish.needs.cuda = Requirement::default();
+            }
+            wish.needs.cuda.narrow(&cuda);
         }
-        wish.needs.cuda.narrow(&self.cuda.unwrap_or_default());
         let Outcome { set, selection, is_new } = install(&wish, &cargo)?;
         let cuda = selection.cuda.map(|cuda| cuda.to_string());
         if !verbosity.quiet {
@@ -51,8 +49,20 @@ impl Install {
             );
             report::status(if is_new { "Installed" } else { "Fresh" }, what);
         }
-        if let Some(why) = crate::helper::discover::sources::steps(&wish.host).1 {
-            report::warning(format_args!("builds will not look there, because {why}"));
+        match discover::search(&wish.host, &usual) {
+            Ok(Search { selection: Some(Selection { cuda: Some(other), .. }), .. })
+                if Some(other) != selection.cuda =>
+            {
+                report::warning(format_args!(
+                    "builds here find CUDA {other} first; `cuda-version` decides which they take"
+                ))
+            }
+            Ok(Search { restriction: Some(why), selection: chosen, .. })
+                if chosen.as_ref().is_none_or(|_| !why.contains("SOURCES")) =>
+            {
+                report::warning(format_args!("builds will not look there, because {why}"))
+            }
+            _ => {}
         }
         if self.message_format == PlainFormat::Json {
             let libraries = selection.libraries.iter().map(|chosen| json!({ "name": chosen.found.spec.name, "path": chosen.found.path.to_string_lossy() }));

@@ -1,11 +1,11 @@
 //! `install`: one matching set of wheels for what is asked.
 
 use super::{Home, installer};
-use crate::helper::catalog::{self, Role, releases};
+use crate::helper::catalog::{self, Abi, Role, releases};
 use crate::helper::config::{Mode, Needs, Request};
 use crate::helper::discover::hint::{Wanted, newest_major};
 use crate::helper::discover::sources::installed::{Sets, read_names, write_names};
-use crate::helper::discover::{self, Candidates, Selection};
+use crate::helper::discover::{self, Candidates, Installation, Selection};
 use crate::helper::host::Host;
 use crate::helper::version::Requirement;
 use crate::project::{CargoFlags, Wish, checkup};
@@ -38,6 +38,15 @@ pub fn install(wish: &Wish, flags: &CargoFlags) -> Result<Outcome> {
         .into_iter()
         .filter_map(|set| read_names(&set).ok().map(|names| (set, names)))
         .collect();
+    // Add-ons are of use only beside a toolkit of their major.
+    if needs
+        .requests
+        .iter()
+        .all(|request| request.spec.role == Role::AddOn && request.spec.is_nvidias())
+        && let Some(major) = toolkit_at_hand(host, &needs).filter(|major| fits(&needs, *major))
+    {
+        needs.cuda.narrow(&Requirement::within(Version::new(&[major])));
+    }
     if let Some((set, selection)) =
         sets.iter().find_map(|(set, _)| Some((set, choose_in(host, set, &needs).ok()?)))
     {
@@ -78,6 +87,11 @@ fn sharpened(wish: &Wish) -> Result<Needs> {
             .map(|expected| Requirement::within(expected.truncated(2)))
             .unwrap_or_default();
     }
+    for major in catalog::KNOWN_MAJORS {
+        if needs.requests.iter().any(|request| !may_be_in(request, Version::new(&[major]))) {
+            needs.cuda.narrow(&Requirement::parse(&format!("!={major}"))?);
+        }
+    }
     if needs.nvcc {
         let no_nvcc = "the wheels for CUDA 12 and older have no nvcc\nhelp: use CUDA 13, conda's `cuda-nvcc`, or NVIDIA's toolkit";
         ensure!(newest_major(&needs.cuda).is_none_or(|major| major >= NVCC_SINCE), no_nvcc);
@@ -92,6 +106,22 @@ fn sharpened(wish: &Wish) -> Result<Needs> {
         "there is nothing to install: only the driver is used, and that comes with the machine"
     );
     Ok(needs)
+}
+
+/// Whether a CUDA release may have the library, in a version that will do.
+fn may_be_in(request: &Request, cuda: Version) -> bool {
+    let admits = |version| request.version.check(version) != Some(false);
+    match (request.spec.name, request.spec.abi) {
+        ("cudart" | "nvrtc" | "cupti", _) => admits(cuda),
+        ("nvJitLink" | "nvfatbin", _) => cuda.major() >= 12 && admits(cuda),
+        ("cudnn", _) => {
+            cuda.major() < 13
+                || (0..100).any(|minor| admits(Version::new(&[9, minor])))
+                || request.version.majors().any(|major| major > 9)
+        }
+        (_, Abi::SameAsCuda) => admits(cuda.truncated(1)),
+        _ => true,
+    }
 }
 
 /// What a build would choose if this set were all there is.
@@ -126,21 +156,19 @@ fn carry_over(
     names: &[String],
     needs: &mut Needs,
 ) -> bool {
-    let Ok(mut earlier) =
-        Wish::named(flags, names).map(|wish| Needs { cuda: needs.cuda.clone(), ..wish.needs })
-    else {
-        return false;
-    };
+    let Ok(Wish { needs: mut earlier, .. }) = Wish::named(flags, names) else { return false };
     // Add-ons are large, and serve from the set that they are in.
     earlier.requests.retain(|request| request.spec.role != Role::AddOn);
-    let Some(release) = choose_in(host, set, &earlier).ok().and_then(|selection| selection.cuda)
-    else {
-        return false;
+    let installed = std::sync::Arc::new(Installation::wheels(host, "", set)).releases(host);
+    let serves = |release: &Version| {
+        // A framework pins its own CUDA, which need not be that set's.
+        needs.cuda.check(*release) == Some(true)
+            && needs
+                .requests
+                .iter()
+                .all(|request| request.spec.is_nvidias() && may_be_in(request, *release))
     };
-    // A framework pins its own CUDA, which need not be that set's.
-    if needs.requests.iter().any(|request| !request.spec.is_nvidias()) {
-        return false;
-    }
+    let Some(release) = installed.into_iter().find(serves) else { return false };
     needs.cuda.narrow(&Requirement::within(release));
     needs.nvcc |= earlier.nvcc;
     let kept: Vec<Request> = earlier
@@ -152,26 +180,23 @@ fn carry_over(
     true
 }
 
-/// The newest major that fits, unless this machine's toolkit or driver calls for an older one.
+fn fits(needs: &Needs, major: u32) -> bool {
+    major >= catalog::KNOWN_MAJORS[0] && needs.cuda.check(Version::new(&[major])) != Some(false)
+}
+
+/// The major of the first toolkit that a build would see.
+fn toolkit_at_hand(host: &Host, needs: &Needs) -> Option<u32> {
+    let mut candidates = Candidates::new(host, needs).ok()?;
+    let all = candidates.all().ok()?;
+    all.iter().find_map(|installation| installation.releases(host).first().map(Version::major))
+}
+
+/// The newest major that fits, unless this machine's driver calls for an older one.
 fn major_for(host: &Host, needs: &Needs) -> Result<u32> {
     let newest = newest_major(&needs.cuda)
         .with_context(|| format!("no CUDA release meets `{}`", needs.cuda))?;
-    let of_toolkit = || {
-        let mut candidates = Candidates::new(host, needs)
-            .ok()
-            .filter(|_| needs.requests.iter().all(|request| request.spec.role == Role::AddOn))?;
-        candidates
-            .all()
-            .ok()?
-            .iter()
-            .find_map(|installation| installation.releases(host).first().map(Version::major))
-    };
     let of_driver = || releases::newest_major_for(checkup::driver(host)?.1?.major());
-    let fits = |major: &u32| {
-        *major >= catalog::KNOWN_MAJORS[0]
-            && needs.cuda.check(Version::new(&[*major])) != Some(false)
-    };
-    Ok(of_toolkit().filter(fits).or_else(|| of_driver().filter(fits)).unwrap_or(newest))
+    Ok(of_driver().filter(|major| fits(needs, *major)).unwrap_or(newest))
 }
 
 fn names(needs: &Needs) -> Vec<String> {

@@ -61,8 +61,12 @@ pub fn for_build_scripts(wish: &Wish, selection: &Selection, gpu: Option<Gpu>) -
     if let Some(cuda) = selection.cuda {
         let cudarc = wish.clients.cudarc.clone().unwrap_or_default();
         let setting = cudarc.setting_for(cuda).with_context(|| format!("the locked cudarc does not support CUDA {cuda}\nhelp: set `cuda-version`, or update cudarc"))?;
-        // A version feature has settled it already.
-        settings.extend(cudarc.cuda.is_none().then_some(("CUDARC_CUDA_VERSION", setting)));
+        // A version feature has settled it already, but a stale variable would outrank that.
+        let is_stale = wish.host.var("CUDARC_CUDA_VERSION").is_some();
+        let setting = cudarc
+            .cuda
+            .map_or(Some(setting), |fixed| cudarc.setting_for(fixed).filter(|_| is_stale));
+        settings.extend(setting.map(|setting| ("CUDARC_CUDA_VERSION", setting)));
     }
     settings.extend(gpu.map(|gpu| ("CUDA_COMPUTE_CAP", gpu.number.to_string())));
     if let Some(torch) = selection.library("torch") {

@@ -5,7 +5,7 @@ use crate::helper::binary::{Binary, Bytes};
 use crate::helper::host::files::dir_of;
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -34,6 +34,8 @@ pub struct Files {
     dirs: RefCell<FxHashMap<OsString, Option<Rc<Dir>>>>,
     dirs_by_id: RefCell<FxHashMap<FileId, Rc<Dir>>>,
     real_paths: RefCell<FxHashMap<OsString, PathBuf>>,
+    /// The first file that there was no memory to map.
+    unmapped: OnceCell<PathBuf>,
 }
 
 /// One directory, by whichever path. Most names that a loader tries are absent, and one listing
@@ -170,7 +172,9 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path) -> Option<Bytes> {
-        Bytes::open(&self.confined(path).ok()?).ok()
+        Bytes::open(&self.confined(path).ok()?)
+            .inspect_err(|cause| self.note_failure(path, cause))
+            .ok()
     }
 
     pub fn list(&self, dir: &Path) -> Vec<OsString> {
@@ -191,11 +195,29 @@ impl Files {
                     self.note_miss(path);
                     return Opened::Absent;
                 }
-                _ => Opened::Failed(cause.to_string()),
+                _ => {
+                    self.note_failure(path, &cause);
+                    Opened::Failed(cause.to_string())
+                }
             },
         };
         self.by_path.borrow_mut().insert(path.into(), opened.clone());
         opened
+    }
+
+    fn note_failure(&self, path: &Path, cause: &io::Error) {
+        if cause.kind() == io::ErrorKind::OutOfMemory {
+            self.unmapped.get_or_init(|| path.to_owned());
+        }
+    }
+
+    /// A file that could not be read for want of memory makes any verdict worthless.
+    pub fn ensure_all_were_read(&self) -> anyhow::Result<()> {
+        let Some(path) = self.unmapped.get() else { return Ok(()) };
+        anyhow::bail!(
+            "there is no memory to map {}\nhelp: raise `ulimit -v`; mapped libraries count against it",
+            path.display()
+        )
     }
 
     fn note_miss(&self, path: &Path) {

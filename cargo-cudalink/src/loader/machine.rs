@@ -28,6 +28,8 @@ pub struct Options {
     pub library_path: Vec<PathBuf>,
     /// A directory to treat as deleted.
     pub without: Option<PathBuf>,
+    /// Whether a path that leads nowhere is searched for by its file name.
+    pub unpins: bool,
 }
 
 /// One loader, with what it has read of the machine.

@@ -22,6 +22,7 @@ pub struct Process<'m> {
     pub(super) system: Rc<System>,
     library_path: Vec<Place>,
     without: Option<PathBuf>,
+    unpins: bool,
     /// Each name that an object answers to, with the group that it was given in.
     names: FxHashMap<OsString, Vec<(usize, usize)>>,
     by_id: FxHashMap<FileId, usize>,
@@ -49,6 +50,7 @@ impl<'m> Process<'m> {
                 .map(|dir| Place::fixed(dir.clone(), Via::LibraryPath))
                 .collect(),
             without: options.without.clone(),
+            unpins: options.unpins,
             names: FxHashMap::default(),
             by_id: FxHashMap::default(),
             group_parents: vec![None],
@@ -74,6 +76,12 @@ impl<'m> Process<'m> {
             && process.answering("libc.so.6".as_ref()).is_none()
         {
             process.request(0, "libc.so.6".as_ref(), Kind::Dispensable, 0)?;
+        }
+        // And Python has libm.
+        if process.flavor() == Flavor::Glibc
+            && [".cpython-", ".abi3."].iter().any(|mark| process.name_of(0).contains(mark))
+        {
+            process.request(0, "libm.so.6".as_ref(), Kind::Dispensable, 0)?;
         }
         Ok(process)
     }
@@ -188,12 +196,19 @@ impl<'m> Process<'m> {
                 Hit::System => Outcome::System,
             },
         };
+        self.files().ensure_all_were_read()?;
         self.requests.push(Request { requester, name: name.to_owned(), kind, group, outcome });
         Ok(self.requests.len() - 1)
     }
 
     fn search(&self, requester: usize, name: &OsStr, kind: Kind, group: usize) -> Hit {
-        self.system.rules.find(&self.query(requester, name, kind, group))
+        let find = |name| self.system.rules.find(&self.query(requester, name, kind, group));
+        match (find(name), Path::new(name).file_name()) {
+            (Hit::Missing, Some(file)) if self.unpins && Path::new(name).is_absolute() => {
+                find(file)
+            }
+            (hit, _) => hit,
+        }
     }
 
     fn query<'q>(

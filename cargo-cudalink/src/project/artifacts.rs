@@ -24,6 +24,8 @@ pub struct Built {
 pub struct BuildFacts {
     pub package: String,
     pub manifest: PathBuf,
+    /// Whether every member of its workspace was built too.
+    pub is_whole_workspace: bool,
     pub build_dirs: Vec<PathBuf>,
     /// Its own receipt, if it has one, comes first.
     pub receipts: Vec<Receipt>,
@@ -137,6 +139,10 @@ fn gather(
     let mut facts = BuildFacts {
         package: closure.first().map(|(package, _)| package.name.to_string()).unwrap_or_default(),
         manifest: artifact.manifest_path.clone().into(),
+        is_whole_workspace: metadata
+            .workspace_members
+            .iter()
+            .all(|member| messages.features.contains_key(member)),
         build_dirs: build
             .target_dir
             .iter()

@@ -70,6 +70,15 @@ pub struct BuildFlags {
     /// Every test
     #[arg(long)]
     tests: bool,
+    /// Every benchmark
+    #[arg(long)]
+    benches: bool,
+    /// Only this test
+    #[arg(long, value_name = "NAME")]
+    test: Vec<String>,
+    /// Only this benchmark
+    #[arg(long, value_name = "NAME")]
+    bench: Vec<String>,
     /// Only this binary
     #[arg(long, value_name = "NAME")]
     bin: Vec<String>,
@@ -158,7 +167,16 @@ impl CargoFlags {
             &mut command,
             &[("--all-targets", build.all_targets), ("--lib", build.lib), ("--bins", build.bins)],
         );
-        switches(&mut command, &[("--examples", build.examples), ("--tests", build.tests)]);
+        switches(
+            &mut command,
+            &[
+                ("--examples", build.examples),
+                ("--tests", build.tests),
+                ("--benches", build.benches),
+            ],
+        );
+        values(&mut command, "--test", &build.test);
+        values(&mut command, "--bench", &build.bench);
         values(&mut command, "--package", &self.workspace.package);
         values(&mut command, "--exclude", &self.workspace.exclude);
         values(&mut command, "--target", &self.target);

@@ -20,8 +20,7 @@ pub fn host(flags: &CargoFlags, project_dir: Option<&Path>) -> Result<Host> {
     let here = std::env::current_dir()?;
     let mut settings = Settings::default();
     for file in config_files(&here) {
-        Document::read(&file)?
-            .with_root(|root| read(root, files::dir_of(files::dir_of(&file)), &mut settings))?;
+        read_file(&file, &mut settings, 0)?;
     }
     let mut variables = Host::process_variables();
     for (name, value, is_forced) in settings.env {
@@ -54,6 +53,27 @@ pub fn file_in(cargo_dir: &Path) -> Option<PathBuf> {
         .map(|name| cargo_dir.join(name))
         .into_iter()
         .find(|file| file.is_file())
+}
+
+/// A file outranks what it includes, and a later inclusion an earlier.
+fn read_file(
+    file: &Path,
+    settings: &mut Settings,
+    depth: usize,
+) -> Result<(), cudalink_build::Error> {
+    /// Cargo itself reports a cycle.
+    const DEEPEST: usize = 8;
+    let dir = files::dir_of(file);
+    Document::read(file)?.with_root(|root| {
+        read(root, files::dir_of(dir), settings)?;
+        for item in root.get("include").map(Value::items).unwrap_or_default().into_iter().rev() {
+            let included = dir.join(item.get("path").unwrap_or(item).text()?);
+            if included.is_file() && depth < DEEPEST {
+                read_file(&included, settings, depth + 1)?;
+            }
+        }
+        Ok(())
+    })
 }
 
 fn read(

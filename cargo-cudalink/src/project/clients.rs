@@ -40,6 +40,8 @@ pub static CUDARC_MODULES: &[Module] = &[
 
 #[derive(Clone, Default)]
 pub struct Cudarc {
+    /// Its own version.
+    pub release: Option<Version>,
     pub modules: Vec<&'static Module>,
     /// Modules that are on, but that no source mentions.
     pub unused: Vec<&'static Module>,
@@ -190,6 +192,7 @@ impl Cudarc {
         Self {
             modules: CUDARC_MODULES.iter().filter(is_on).collect(),
             unused: Vec::new(),
+            release: Version::leading(&package.version.to_string()),
             is_linked: features
                 .iter()
                 .any(|feature| feature == "dynamic-linking" || feature == "static-linking"),

@@ -93,7 +93,8 @@ impl Graph {
         let mut clients =
             Clients::of(closure.iter().map(|(package, node)| (*package, features(node))));
         let users = closure.iter().filter(|(user, _)| {
-            user.dependencies.iter().any(|dependency| dependency.name == "cudarc")
+            user.id == package.id
+                || user.dependencies.iter().any(|dependency| dependency.name == "cudarc")
         });
         clients.keep_used(&users.map(|(user, _)| dir_of(user)).collect::<Vec<_>>());
         clients

@@ -7,6 +7,7 @@ use crate::helper::catalog::Role;
 use crate::helper::config::{Mode, Needs, Request};
 use crate::helper::discover::{self, Selection};
 use crate::helper::host::{Host, files};
+use crate::helper::link::search_path::entry_for;
 use anyhow::Result;
 use cargo_metadata::Package;
 use cudalink_build::{Config, Library};
@@ -30,12 +31,7 @@ impl Wish {
             .into_iter()
             .filter(|(member, _)| member.metadata.get("cudalink").is_some())
         {
-            // Whoever asks about CUDA means the build that uses it, so the package's own switch counts as on.
-            let switch =
-                member.metadata["cudalink"]["feature"].as_str().filter(|_| member.id == package.id);
-            let has_feature = |name: &str| {
-                switch == Some(name) || node.features.iter().any(|on| on.as_str() == name)
-            };
+            let has_feature = |name: &str| node.features.iter().any(|on| on.as_str() == name);
             if let Some(own) = Config::from_manifest_at(member.manifest_path.as_ref())?
                 .needs(&host, &has_feature)?
             {
@@ -67,6 +63,16 @@ impl Wish {
         Ok(Self { package: None, host, needs, clients: Clients::default() })
     }
 
+    /// The same, but keeping to the releases that the project here admits, if it can be read.
+    pub fn named_in_project(flags: &CargoFlags, names: &[String]) -> Result<Self> {
+        let mut wish = Self::named(flags, names)?;
+        if let Ok(Some(project)) = Self::merged(flags) {
+            wish.needs.cuda.narrow(&project.needs.cuda);
+            wish.clients.cudarc = project.clients.cudarc;
+        }
+        Ok(wish)
+    }
+
     /// What is looked for where nothing is asked.
     pub fn of_any_runtime(flags: &CargoFlags) -> Result<Self> {
         Self::named(flags, &["cudart".to_owned()])
@@ -90,7 +96,16 @@ impl Wish {
         let torch = self
             .clients
             .torch_mismatch(selection.library("torch").and_then(|torch| torch.found.version));
-        selection.warnings.iter().cloned().chain(torch).collect()
+        let unwritable = selection.files().iter().find_map(|file| {
+            entry_for(files::dir_of(file)).err().filter(|_| !self.host.target.is_windows())
+        });
+        selection
+            .warnings
+            .iter()
+            .cloned()
+            .chain(torch)
+            .chain(unwritable.map(|error| error.to_string()))
+            .collect()
     }
 
     /// One for each selected package that uses CUDA; none outside a project.
@@ -98,7 +113,21 @@ impl Wish {
         if flags.manifest()?.is_none() {
             return Ok(Vec::new());
         }
-        let graph = Graph::read(flags)?;
+        let mut graph = Graph::read(flags)?;
+        // Whoever asks about CUDA means the build that uses it, so each package's own switch counts as on.
+        let switch = |package: &Package| {
+            let feature = package.metadata["cudalink"]["feature"].as_str()?;
+            let is_off =
+                !graph.get(&package.id)?.1.features.iter().any(|on| on.as_str() == feature);
+            (is_off && package.features.contains_key(feature))
+                .then(|| format!("{}/{feature}", package.name))
+        };
+        let switches: Vec<String> = graph.selected(flags)?.into_iter().filter_map(switch).collect();
+        if !switches.is_empty() {
+            let mut switched = flags.clone();
+            switched.features.features.extend(switches);
+            graph = Graph::read(&switched)?;
+        }
         let wishes =
             graph.selected(flags)?.into_iter().map(|package| Self::of(&graph, flags, package));
         Ok(wishes

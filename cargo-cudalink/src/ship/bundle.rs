@@ -67,6 +67,14 @@ impl<'s> Bundle<'s> {
             }
             bundle.add_artifact(case)?;
         }
+        for pattern in excluded {
+            let mut requests = bundle.artifacts.iter().flat_map(|(_, case)| &case.process.requests);
+            if pattern.as_str().contains(['.', '*'])
+                && !requests.any(|request| pattern.matches(&name_of(request.name.as_ref())))
+            {
+                bundle.warnings.push(format!("--exclude {pattern} matches no library"));
+            }
+        }
         Ok(Ok(bundle))
     }
 
@@ -110,6 +118,7 @@ impl<'s> Bundle<'s> {
                 .filter(|soname| name.starts_with(soname) || soname.starts_with(&*name));
             let file = soname.unwrap_or(&name);
             let points_elsewhere = loaded.object.search_path().any(|entry| entry.starts_with(b"/"))
+                || !Edit::unpinning(&loaded.object).rename_needed.is_empty()
                 || loaded.object.runpath().is_some_and(|list| !leads_home(list));
             self.add(
                 &format!("{libraries}/{file}"),
@@ -174,6 +183,13 @@ impl<'s> Bundle<'s> {
         self.files.values().map(|item| item.size).sum()
     }
 
+    /// What an earlier bundle wrote in `dir`, and this one has no use for.
+    pub fn leftovers(&self, dir: &Path) -> Result<Vec<String>> {
+        let mut names = OutputDir::open(dir)?.names();
+        names.retain(|name| !self.files.contains_key(name) && !self.aliases.contains_key(name));
+        Ok(names)
+    }
+
     /// Writes the bundle and audits it. Nothing is written if any file is in the way.
     /// `progress` is told the bytes copied, and their total.
     pub fn write(
@@ -183,6 +199,7 @@ impl<'s> Bundle<'s> {
         copies: &Copies,
     ) -> Result<Report> {
         let mut out = OutputDir::open(dir)?;
+        out.remove_half_copies();
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         self.edit_in(scratch.path(), copies)?;
         let pending: Vec<_> = self
@@ -231,7 +248,7 @@ impl<'s> Bundle<'s> {
             std::fs::create_dir_all(files::dir_of(&path))?;
             if let Some(object) = &item.to_edit {
                 std::fs::write(&path, object.bytes())?;
-                Edit { search_path: "$ORIGIN".to_owned(), ..Edit::default() }
+                Edit { search_path: "$ORIGIN".to_owned(), ..Edit::unpinning(object) }
                     .apply(object, &path)
                     .with_context(|| format!("cannot edit {name}"))?;
                 item.source = path;
@@ -244,14 +261,11 @@ impl<'s> Bundle<'s> {
             .for_each(|(name, file)| _ = files::symlink(file.as_ref(), &scratch.join(name)));
         for (place, case) in self.artifacts.iter().filter(|(_, case)| needs_edit(case)) {
             let object = &case.subject.object;
-            let pinned = object.binary.needed().into_iter().filter(|name| name.starts_with('/'));
+
             let mut edit = Edit {
                 search_path: if object.is_executable() { "$ORIGIN/../lib" } else { "$ORIGIN" }
                     .to_owned(),
-                rename_needed: pinned
-                    .map(|path| (path.clone(), name_of(path.as_ref()).into_owned()))
-                    .collect(),
-                ..Edit::default()
+                ..Edit::unpinning(object)
             };
             let path = scratch.join(place);
             fix::write_copy(case.subject, &mut edit, case, &path, copies)

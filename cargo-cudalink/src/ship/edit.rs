@@ -3,6 +3,7 @@
 use super::patchelf;
 use crate::binary::Object;
 use crate::helper::binary::{Binary, Elf, Segment, tag};
+use crate::helper::host::files::name_of;
 use anyhow::{Context, Result, ensure};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
@@ -16,6 +17,13 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// One that turns dependencies with absolute names into plain ones.
+    pub fn unpinning(object: &Object) -> Self {
+        let pinned = object.binary.needed().into_iter().filter(|name| name.starts_with('/'));
+        let renamed = pinned.map(|path| (path.clone(), name_of(path.as_ref()).into_owned()));
+        Self { rename_needed: renamed.collect(), ..Self::default() }
+    }
+
     /// `copy` must hold the same bytes as `original`.
     pub fn apply(&self, original: &Object, copy: &Path) -> Result<()> {
         let elf = original.elf().context("it is not an ELF file")?;

@@ -31,16 +31,21 @@ pub fn fix(subject: &Subject, copies: &Copies, is_dry_run: bool) -> Result<Fixed
     if subject.object.pe().is_some() {
         return place_dlls(subject, &resolved, copies, is_dry_run);
     }
-    let mut edit = Edit { search_path: search_path(&resolved, &dirs)?, ..Edit::default() };
+    let mut edit =
+        Edit { search_path: search_path(&resolved, &dirs)?, ..Edit::unpinning(&subject.object) };
+    edit.rename_needed.retain(|(path, _)| !Path::new(path).exists());
     let old = subject.object.runpath().or(subject.object.rpath()).unwrap_or_default();
-    if dirs.is_empty() && old == edit.search_path.as_bytes() {
+    if dirs.is_empty() && edit.rename_needed.is_empty() && old == edit.search_path.as_bytes() {
         return Ok(
             still_broken(&subject.path, subject, copies)?.map_or(Fixed::Unchanged, Fixed::Beyond)
         );
     }
     let file = files::real(&subject.path);
-    let permissions = file.metadata()?.permissions();
-    ensure!(!permissions.readonly(), "it is read-only\nhelp: make it writable, or fix a copy");
+    let metadata = file.metadata()?;
+    ensure!(
+        !metadata.permissions().readonly(),
+        "it is read-only\nhelp: make it writable, or fix a copy"
+    );
     // The copy lies beside the file, so that `$ORIGIN` means the same for both.
     let copy = tempfile::Builder::new()
         .prefix(".cudalink-")
@@ -54,7 +59,7 @@ pub fn fix(subject: &Subject, copies: &Copies, is_dry_run: bool) -> Result<Fixed
         return Ok(Fixed::Beyond(report));
     }
     if !is_dry_run {
-        std::fs::set_permissions(&copy, permissions)?;
+        hand_over(&copy, &metadata)?;
         std::fs::File::open(&copy)?.sync_all()?;
         copy.persist(&file)?;
     }
@@ -65,6 +70,20 @@ pub fn fix(subject: &Subject, copies: &Copies, is_dry_run: bool) -> Result<Fixed
     Ok(Fixed::Changed(
         [format!("the rpath is `{}`", edit.search_path)].into_iter().chain(added).collect(),
     ))
+}
+
+/// Gives the copy the original's owner and mode. Under another owner, a setuid bit would grant other rights.
+fn hand_over(copy: &Path, original: &std::fs::Metadata) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let is_same_owner = chown(copy, Some(original.uid()), Some(original.gid())).is_ok();
+        ensure!(
+            is_same_owner || original.mode() & 0o6000 == 0,
+            "it is setuid or setgid, and another user's\nhelp: fix it as that user"
+        );
+    }
+    Ok(std::fs::set_permissions(copy, original.permissions())?)
 }
 
 /// Writes the edited file. What a library cannot reach through any path is made a direct dependency.

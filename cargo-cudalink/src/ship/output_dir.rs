@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 const FORMAT: u32 = 1;
 const LEDGER: &str = ".cudalink-bundle.toml";
 
+const HALF_COPY: &str = ".cudalink-copying-";
+
 pub struct OutputDir {
     pub dir: PathBuf,
     /// Each file written so far, with its size and time, which tell whether the user has changed it.
@@ -38,6 +40,25 @@ impl OutputDir {
             dir: std::path::absolute(dir)?,
             written: if ledger.exists() { read()? } else { BTreeMap::new() },
         })
+    }
+
+    /// The files of earlier runs that are still there.
+    pub fn names(&self) -> Vec<String> {
+        self.written.keys().filter(|name| self.dir.join(name).exists()).cloned().collect()
+    }
+
+    /// A run that was killed leaves the file that it was copying.
+    pub fn remove_half_copies(&self) {
+        let entries = ["bin", "lib"]
+            .into_iter()
+            .filter_map(|dir| self.dir.join(dir).read_dir().ok())
+            .flatten()
+            .flatten();
+        for entry in
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(HALF_COPY))
+        {
+            let _ = std::fs::remove_file(entry.path());
+        }
     }
 
     /// Whether `name` already has the content of `source`. It is an error if it is someone else's.
@@ -104,7 +125,7 @@ pub fn copy(from: &Path, to: &Path, progress: Option<&dyn Fn(u64)>) -> Result<()
     let write = || {
         let (source, mut temporary) = (
             File::open(from)?,
-            tempfile::Builder::new().prefix(".cudalink-").tempfile_in(files::dir_of(to))?,
+            tempfile::Builder::new().prefix(HALF_COPY).tempfile_in(files::dir_of(to))?,
         );
         while let copied @ 1.. =
             std::io::copy(&mut std::io::Read::take(&source, CHUNK), temporary.as_file_mut())?

@@ -42,6 +42,9 @@ fn find() -> Result<PathBuf> {
             "{} is patchelf {version}, which is known to corrupt files\nhelp: {HOW_TO_GET}",
             program.display()
         ),
+        (None, None) if std::env::var_os("PATCHELF").is_some_and(|name| !name.is_empty()) => {
+            bail!("there is no patchelf that runs where PATCHELF points\nhelp: {HOW_TO_GET}")
+        }
         (None, None) => bail!(
             "the change does not fit in the file as it is, and there is no patchelf to make room\nhelp: {HOW_TO_GET}"
         ),

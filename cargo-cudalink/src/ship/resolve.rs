@@ -18,7 +18,7 @@ const ROUNDS: usize = 16;
 
 /// The artifact as it loads with the extra directories, and those directories.
 pub fn resolve<'s>(subject: &'s Subject, copies: &Copies) -> Result<(Case<'s>, Vec<PathBuf>)> {
-    let mut options = Options::default();
+    let mut options = Options { unpins: true, ..Options::default() };
     let mut case = Case::load(subject, &options)?;
     for _ in 0..ROUNDS {
         let before = options.library_path.len();
@@ -92,6 +92,11 @@ fn needs(case: &Case<'_>, misses: &[&&crate::loader::Request]) -> Result<Needs> 
         {
             needs.cuda = Requirement::within(Version::new(&[major]));
         }
+    }
+    if let Some(major) =
+        misses.iter().find_map(|miss| case.major_wanted_by(miss)).filter(|_| needs.cuda.is_any())
+    {
+        needs.cuda = Requirement::within(Version::new(&[major]));
     }
     for miss in misses {
         let name = miss.name.to_string_lossy();

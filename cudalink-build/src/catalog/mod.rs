@@ -87,7 +87,21 @@ pub fn lookup(typed: &str) -> Result<&'static Spec> {
     let bare = bare.strip_suffix(".so").unwrap_or(bare);
     let name = ALIASES.iter().find(|(alias, _)| *alias == bare).map_or(bare, |(_, name)| name);
     by_name(name).ok_or_else(|| {
-        unknown("library", typed, &LIBRARIES.iter().map(|spec| spec.name).gather::<Vec<_>>())
+        let meant = bare.split(['.', ',']).next().unwrap_or(bare).trim_end_matches("_static");
+        match by_name(meant) {
+            Some(spec) => {
+                crate::Error::new(format!("unknown library `{}`", crate::text::printable(typed)))
+                    .help(format!(
+                        "write `{}`; `version` and `static` are keys of its table form",
+                        spec.name
+                    ))
+            }
+            None => unknown(
+                "library",
+                typed,
+                &LIBRARIES.iter().map(|spec| spec.name).gather::<Vec<_>>(),
+            ),
+        }
     })
 }
 

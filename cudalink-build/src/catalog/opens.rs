@@ -38,11 +38,12 @@ const fn provider(opened: &'static str) -> Opens {
     Opens { beside: true, ..edge("onnxruntime", opened, Need::Optional) }
 }
 
-const CNN_CALLS: &[&str] = &["Convolution", "FusedOps"];
-const ADV_CALLS: &[&str] = &["RNN", "Attn", "CTCLoss", "SeqData"];
+const CNN_CALLS: &[&str] = &["Convolution", "FusedOps", "CnnVersionCheck"];
+const ADV_CALLS: &[&str] = &["RNN", "Attn", "CTCLoss", "SeqData", "AdvVersionCheck"];
 #[rustfmt::skip]
 const OPS_CALLS: &[&str] = &[
     "Tensor", "Filter", "Activation", "Pooling", "Softmax", "Dropout", "LRN", "Normalization", "SpatialTf",
+    "SpatialTransformer", "Reduction", "Im2Col", "TransformDest", "OpsVersionCheck",
 ];
 
 use Need::{Always, ByCalls, Extra, Optional};

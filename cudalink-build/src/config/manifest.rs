@@ -8,7 +8,7 @@ use crate::text::{choose, unknown};
 use crate::version::Requirement;
 use std::path::Path;
 
-const KEYS: [&str; 9] =
+pub const TABLE_KEYS: [&str; 9] =
     ["cuda-version", "link", "load", "feature", "optional", "driver", "rpath", "kernels", "audit"];
 
 impl Config {
@@ -24,7 +24,7 @@ impl Config {
 }
 
 fn read_table(table: Value<'_>, features: &[&str]) -> Result<Config> {
-    table.check_keys(&KEYS)?;
+    table.check_keys(&TABLE_KEYS)?;
     let mut config = Config::new();
     config.cuda_version = table.get("cuda-version").map(requirement).transpose()?;
     config.feature = feature(table, features)?;

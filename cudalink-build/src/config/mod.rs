@@ -8,6 +8,7 @@ pub mod table;
 
 pub use kernels::{Context, Kernels, Output};
 pub use library::Library;
+pub use manifest::TABLE_KEYS;
 pub use needs::{Mode, Needs, Request};
 
 use crate::error::Result;

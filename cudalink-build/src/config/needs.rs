@@ -60,6 +60,13 @@ impl Library {
         for version in &self.versions {
             request.version.narrow(&Requirement::parse(version)?);
         }
+        if spec.role == Role::Driver && !request.version.is_any() {
+            return Err(Error::new(format!(
+                "`{}` takes no version: it comes with the host's driver",
+                spec.name
+            ))
+            .help("use `cuda-version` for the toolkit"));
+        }
         let refuse = |why: &str| {
             Err(Error::new(format!("`{}` cannot be static: {why}", spec.name))
                 .help("remove `static`"))
@@ -86,7 +93,7 @@ impl Config {
             return Ok(None);
         }
         let mut needs = Needs {
-            cuda: Requirement::parse(self.cuda_version.as_deref().unwrap_or_default())?,
+            cuda: Requirement::of_cuda(self.cuda_version.as_deref().unwrap_or_default())?,
             optional: self.optional,
             driver: self.driver.unwrap_or_default(),
             rpath: self.rpath.clone(),
@@ -151,8 +158,9 @@ impl Needs {
 
     pub fn apply_variables(&mut self, host: &Host) -> Result<()> {
         if let Some(text) = host.setting_text("CUDALINK_CUDA_VERSION") {
-            self.cuda
-                .narrow(&Requirement::parse(&text).map_err(|e| e.within("CUDALINK_CUDA_VERSION"))?);
+            self.cuda.narrow(
+                &Requirement::of_cuda(&text).map_err(|e| e.within("CUDALINK_CUDA_VERSION"))?,
+            );
         }
         if let Some(text) = host.setting_text("CUDALINK_RPATH") {
             self.rpath = Some(Rpath::parse(&text).map_err(|e| e.within("CUDALINK_RPATH"))?);

@@ -1,12 +1,14 @@
 //! What the chosen libraries load in turn, and whether they can find it by themselves.
 
-use super::{Found, Selection, release};
+use super::{Candidates, Found, Installation, Selection, release};
 use crate::binary::{Binary, tag};
-use crate::catalog::{self, FileName, Need, Role};
+use crate::catalog::{self, FileName, Need, Role, Spec};
 use crate::config::{Mode, Request};
 use crate::host::{Host, files};
 use crate::lean::Lean;
+use crate::text::push_new;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// How a library's request for another gets answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +26,8 @@ pub enum Reach {
 #[derive(Clone, Debug)]
 pub struct Companion {
     pub path: PathBuf,
+    /// The first library that asks for it.
+    pub asker: PathBuf,
     pub reach: Reach,
     /// Whether a linked library leads to it, rather than only ones in `load`.
     pub is_behind_link: bool,
@@ -36,7 +40,19 @@ struct Visit<'a> {
     is_behind_link: bool,
 }
 
-pub(super) fn of(host: &Host, selection: &Selection) -> Vec<Companion> {
+struct Finder<'a, 'h> {
+    host: &'a Host,
+    selection: &'a Selection,
+    candidates: &'a mut Candidates<'h>,
+}
+
+/// What no installation has is added to the candidates' warnings.
+pub(super) fn of(
+    host: &Host,
+    selection: &Selection,
+    candidates: &mut Candidates<'_>,
+) -> Vec<Companion> {
+    let mut finder = Finder { host, selection, candidates };
     let shared = selection.libraries.iter().filter(|chosen| !chosen.request.statically);
     let mut queue: Vec<Visit<'_>> = shared
         .map(|chosen| {
@@ -55,7 +71,7 @@ pub(super) fn of(host: &Host, selection: &Selection) -> Vec<Companion> {
         next += 1;
         let Ok(binary) = host.binary(&visit.path) else { continue };
         let mut further = Vec::new();
-        for (path, edge) in wanted_by(host, selection, visit, &binary) {
+        for (path, edge) in finder.wanted_by(visit, &binary) {
             let reach = if edge.is_by_path { Reach::Own } else { reach(&binary, visit, &path) };
             match companions.iter_mut().find(|known| known.path == path) {
                 Some(known) => {
@@ -64,6 +80,7 @@ pub(super) fn of(host: &Host, selection: &Selection) -> Vec<Companion> {
                 }
                 None => companions.push(Companion {
                     path: path.clone(),
+                    asker: visit.path.clone(),
                     reach,
                     is_behind_link: visit.is_behind_link,
                 }),
@@ -84,32 +101,90 @@ struct Edge {
     is_by_path: bool,
 }
 
-fn wanted_by(
-    host: &Host,
-    selection: &Selection,
-    visit: &Visit<'_>,
-    binary: &Binary,
-) -> Vec<(PathBuf, Edge)> {
-    let mut wanted = Vec::new();
-    for name in binary.needed() {
-        let Some(parsed) = FileName::parse(&name) else { continue };
-        let beside = files::dir_of(&visit.path).join(&name);
-        // Beside conda's cuDNN lies all of conda, which is none of our business.
-        let is_ours = parsed.family().is_some() || !visit.owner.spec.is_nvidias();
-        let path = locate(host, selection, visit, binary, parsed.stem)
-            .or((is_ours && beside.is_file()).then_some(beside));
-        wanted.extend(path.map(|path| (path, Edge { is_opened: false, is_by_path: false })));
+impl Finder<'_, '_> {
+    fn wanted_by(&mut self, visit: &Visit<'_>, binary: &Binary) -> Vec<(PathBuf, Edge)> {
+        let mut wanted = Vec::new();
+        for name in binary.needed() {
+            let Some(parsed) = FileName::parse(&name) else { continue };
+            let beside = files::dir_of(&visit.path).join(&name);
+            // Beside conda's cuDNN lies all of conda, which is none of our business.
+            let is_ours = parsed.family().is_some() || !visit.owner.spec.is_nvidias();
+            let spec = catalog::by_name(parsed.stem).filter(|spec| spec.role != Role::Driver);
+            let mut path = spec.and_then(|spec| self.nearby(visit, binary, spec));
+            path = path.or((is_ours && beside.is_file()).then_some(beside));
+            if let (None, Some(spec)) = (&path, spec)
+                && reach(binary, visit, name.as_ref()) != Reach::Own
+            {
+                path = self.elsewhere(visit, spec);
+                if path.is_none() {
+                    let warning = format!(
+                        "{} needs {name}, which no installation has; run `cargo cudalink install {}`",
+                        files::name_of(&visit.path),
+                        spec.name
+                    );
+                    push_new(&mut self.candidates.warnings, warning);
+                }
+            }
+            wanted.extend(path.map(|path| (path, Edge { is_opened: false, is_by_path: false })));
+        }
+        let file_name = files::name_of(&visit.path);
+        for opens in FileName::parse(&file_name).into_iter().flat_map(catalog::opened_by) {
+            let path = match catalog::by_name(opens.opened) {
+                Some(spec) if spec.role == Role::Driver => None,
+                Some(spec) if visit.owner.spec.role != Role::AddOn => {
+                    self.nearby(visit, binary, spec)
+                }
+                Some(spec) => {
+                    self.nearby(visit, binary, spec).or_else(|| self.elsewhere(visit, spec))
+                }
+                None => part_beside(self.host, &visit.path, opens.opened, opens.need),
+            };
+            wanted.extend(
+                path.map(|path| (path, Edge { is_opened: true, is_by_path: opens.beside })),
+            );
+        }
+        wanted
     }
-    let file_name = files::name_of(&visit.path);
-    for opens in FileName::parse(&file_name).into_iter().flat_map(catalog::opened_by) {
-        let beside = || part_beside(host, &visit.path, opens.opened, opens.need);
-        let path = match catalog::by_name(opens.opened) {
-            Some(_) => locate(host, selection, visit, binary, opens.opened),
-            None => beside(),
-        };
-        wanted.extend(path.map(|path| (path, Edge { is_opened: true, is_by_path: opens.beside })));
+
+    /// The chosen copy, else the one that the asker finds by itself, else the toolkit's, else one
+    /// from the asker's installation.
+    fn nearby(&self, visit: &Visit<'_>, binary: &Binary, spec: &'static Spec) -> Option<PathBuf> {
+        for chosen in self.selection.libraries.iter().filter(|chosen| !chosen.request.statically) {
+            if chosen.found.spec == spec {
+                return Some(chosen.found.path.clone());
+            }
+            if chosen.found.spec.linked_with.contains(&spec.name) {
+                return self.copy_in(&chosen.found.installation, visit, spec);
+            }
+        }
+        let own = self.copy_in(&visit.owner.installation, visit, spec);
+        let in_toolkit = || self.copy_in(self.selection.installation.as_ref()?, visit, spec);
+        own.clone()
+            .filter(|path| reach(binary, visit, path) == Reach::Own)
+            .or_else(in_toolkit)
+            .or(own)
     }
-    wanted
+
+    /// An add-on may lie apart from any toolkit.
+    fn elsewhere(&mut self, visit: &Visit<'_>, spec: &'static Spec) -> Option<PathBuf> {
+        for index in 0.. {
+            let installation = self.candidates.get(index).ok()??;
+            if let Some(path) = self.copy_in(&installation, visit, spec) {
+                return Some(path);
+            }
+        }
+        None
+    }
+
+    fn copy_in(
+        &self,
+        installation: &Arc<Installation>,
+        visit: &Visit<'_>,
+        spec: &'static Spec,
+    ) -> Option<PathBuf> {
+        let major = visit.owner.cuda_major.or(self.selection.cuda.map(|version| version.major()));
+        Some(installation.find(self.host, &Request::new(spec, Mode::Link), major).ok()?.path)
+    }
 }
 
 fn part_beside(host: &Host, opener: &Path, stem: &str, need: Need) -> Option<PathBuf> {
@@ -117,27 +192,6 @@ fn part_beside(host: &Host, opener: &Path, stem: &str, need: Need) -> Option<Pat
     let parts = release::siblings_among(opener, &host.list(files::dir_of(opener)), stem);
     let part = parts.iter().find(|part| abi(part) == abi(opener)).or(parts.first()).cloned();
     part.inspect(|part| _ = (need == Need::Always).then(|| host.watch(part)))
-}
-
-/// A catalog library: the chosen copy, else the one that the asker finds by itself, else the
-/// toolkit's, else one from the asker's installation.
-fn locate(
-    host: &Host,
-    selection: &Selection,
-    visit: &Visit<'_>,
-    binary: &Binary,
-    stem: &str,
-) -> Option<PathBuf> {
-    let spec = catalog::by_name(stem).filter(|spec| spec.role != Role::Driver)?;
-    if let Some(chosen) = selection.library(spec.name).filter(|chosen| !chosen.request.statically) {
-        return Some(chosen.found.path.clone());
-    }
-    let major = visit.owner.cuda_major.or(selection.cuda.map(|version| version.major()));
-    let request = Request::new(spec, Mode::Link);
-    let own = visit.owner.installation.find(host, &request, major).ok().map(|found| found.path);
-    let in_toolkit =
-        || Some(selection.installation.as_ref()?.find(host, &request, major).ok()?.path);
-    own.clone().filter(|path| reach(binary, visit, path) == Reach::Own).or_else(in_toolkit).or(own)
 }
 
 fn reach(binary: &Binary, visit: &Visit<'_>, wanted: &Path) -> Reach {

@@ -72,6 +72,14 @@ impl Wanted {
             let version =
                 if follows_cuda && version.is_any() { &Requirement::within(cuda) } else { version };
             name.into_iter().each(|name| push_new(&mut names, name + &version.for_pip()));
+            // The others' numbers tell nothing of the release, so the meta-package pins them.
+            if layout != Layout::Conda
+                && spec.role == Role::Toolkit
+                && !follows_cuda
+                && cuda.minor().is_some()
+            {
+                push_new(&mut names, format!("cuda-toolkit[{}]=={cuda}.*", spec.extra));
+            }
         }
         match layout {
             _ if !self.nvcc => {}
@@ -104,17 +112,29 @@ impl Wanted {
             }
             (Source::Wheel, _) if self.nvcc && cuda.major() < 13 => return None,
             (Source::Wheel, _) => {
-                let settings = root
-                    .ancestors()
-                    .take(4)
-                    .find_map(|dir| files::read_text(&dir.join("pyvenv.cfg")).ok());
+                let venv = root.ancestors().take(4).find(|dir| dir.join("pyvenv.cfg").is_file());
+                let settings = venv.and_then(|dir| files::read_text(&dir.join("pyvenv.cfg")).ok());
                 let is_uvs =
                     settings.is_some_and(|text| text.lines().any(|line| line.starts_with("uv ")));
-                if is_uvs { "uv pip install" } else { "pip install" }.to_owned()
+                let tool = if is_uvs { "uv pip" } else { "pip" };
+                match venv
+                    .filter(|_| !installation.is_active)
+                    .map(|dir| shell_word(&dir.to_string_lossy()))
+                {
+                    Some(dir) if is_uvs => format!("{tool} install --python {dir}"),
+                    Some(dir) => format!("{tool} --python {dir} install"),
+                    None => format!("{tool} install"),
+                }
             }
             _ => return None,
         };
-        let packages = self.packages(installation.layout, cuda);
+        let mut packages = self.packages(installation.layout, cuda);
+        if installation.layout == Layout::Conda
+            && !packages.is_empty()
+            && installation.package("cuda-version").is_none()
+        {
+            packages.push(format!("cuda-version={cuda}"));
+        }
         (!packages.is_empty()).then(|| {
             format!("{command} {}", join(packages.iter().map(|name| shell_word(name)), " "))
         })

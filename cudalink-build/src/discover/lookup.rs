@@ -126,9 +126,7 @@ impl Installation {
             order::sort_by_key(&mut names, |(_, parsed)| {
                 (parsed.version.is_some(), std::cmp::Reverse(parsed.version), parsed.is_renamed)
             });
-            if names.is_empty() {
-                watch_for_arrival(host, spec, &place.dir);
-            }
+            watch_for_arrival(host, spec, &place.dir);
             for path in names.iter().map(|(name, _)| place.dir.join(name)) {
                 let real = host.real(&path);
                 if !seen.contains(&real) {

@@ -79,6 +79,11 @@ impl Search {
             }
             None => wanted(needs, |_| true, needs.nvcc).cudalink_command(&needs.cuda),
         };
+        let command = if host.target.is_foreign() {
+            format!("{command} --target {}", host.target.triple)
+        } else {
+            command
+        };
         match (&self.restriction, remedies.is_empty()) {
             (Some(_), false) => {}
             (Some(_), true) => remedies.push(format!(
@@ -96,7 +101,11 @@ impl Search {
 fn likely_release(installation: &Installation, needs: &Needs) -> Option<Version> {
     let of_wheels = installation.packages.iter().find_map(|package| package.cuda_suffix());
     let major = of_wheels.filter(|major| needs.cuda.check(Version::new(&[*major])) != Some(false));
-    Some(Version::new(&[major.or_else(|| newest_major(&needs.cuda))?]))
+    let major = major.or_else(|| newest_major(&needs.cuda))?;
+    // The minor is named only if the newest will not do.
+    let mut minors = (0..100).rev().map(|minor| Version::new(&[major, minor]));
+    let newest = minors.find(|release| needs.cuda.check(*release) == Some(true))?;
+    Some(if newest.minor() == Some(99) { newest.truncated(1) } else { newest })
 }
 
 fn wanted(needs: &Needs, include: impl Fn(&Request) -> bool, nvcc: bool) -> Wanted {
@@ -208,4 +217,10 @@ pub(super) fn unknown_major(
         "nothing tells which CUDA {} was built for; taking it to fit CUDA {major}",
         found.path.display()
     ))
+}
+
+pub(super) fn cpu_only(found: &Found) -> Option<String> {
+    let lacks_cuda = found.spec.name == "torch"
+        && super::release::siblings(&found.path, "torch_cuda").is_empty();
+    lacks_cuda.then(|| format!("{} is a build of PyTorch without CUDA", found.path.display()))
 }

@@ -10,7 +10,7 @@ use crate::config::{Mode, Needs, Request};
 use crate::error::Result;
 use crate::host::Host;
 use crate::lean::Lean;
-use crate::version::Requirement;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -52,9 +52,14 @@ pub fn search(host: &Host, needs: &Needs) -> Result<Search> {
     let mut chooser =
         Chooser { host, needs, candidates: Candidates::new(host, needs)?, rejected: Vec::new() };
     let mut selection = chooser.first_that_fits()?.or_else(|| driver_alone(host, needs));
-    let Chooser { candidates, rejected, .. } = chooser;
+    let Chooser { mut candidates, rejected, .. } = chooser;
+    if selection.is_none() {
+        for dir in &host.inputs().unreadable {
+            candidates.warnings.push(format!("there is no permission to read {}", dir.display()));
+        }
+    }
     if let Some(selection) = &mut selection {
-        selection.companions = companions::of(host, selection);
+        selection.companions = companions::of(host, selection, &mut candidates);
         selection.warnings.extend(candidates.warnings.iter().cloned());
         selection.warnings.extend(super::report::passed_over(host, needs, &rejected, selection));
     }
@@ -159,7 +164,7 @@ impl Chooser<'_> {
         });
         let mut reasons: Vec<Reason> =
             wanted.filter_map(|request| installation.find(host, request, None).err()).gather();
-        if let Err(cause) = host.try_list(installation.root()) {
+        if let Err(cause) = installation.root().read_dir() {
             reasons = vec![Reason::Unusable {
                 path: installation.root().to_owned(),
                 cause: cause.to_string(),
@@ -219,6 +224,7 @@ impl Chooser<'_> {
                         installation,
                         major,
                     ));
+                    selection.warnings.extend(super::report::cpu_only(&found));
                     selection.libraries.push(Chosen { request: request.clone(), found });
                 }
                 Ok(_) => {}
@@ -272,11 +278,6 @@ fn driver_alone(host: &Host, needs: &Needs) -> Option<Selection> {
 }
 
 impl Selection {
-    /// A requirement that only this choice's CUDA release meets.
-    pub fn cuda_requirement(&self) -> Requirement {
-        self.cuda.map(Requirement::within).unwrap_or_default()
-    }
-
     pub fn library(&self, name: &str) -> Option<&Chosen> {
         self.libraries.iter().find(|chosen| chosen.found.spec.name == name)
     }

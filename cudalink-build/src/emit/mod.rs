@@ -16,6 +16,7 @@ use crate::text::printable;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Lines for cargo, printed only once everything has worked.
 #[derive(Default)]
@@ -83,7 +84,10 @@ pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {
                 lines.next().unwrap_or_default()
             ));
             lines
-                .filter(|line| line.starts_with("help: ") && line.contains("install"))
+                .filter(|line| {
+                    line.starts_with("note: ")
+                        || line.starts_with("help: ") && line.contains("install")
+                })
                 .each(|line| directives.warn(line));
             Probe::without_cuda(needs, host)
         }
@@ -97,6 +101,10 @@ pub fn chosen(probe: &Probe) -> Result<()> {
 }
 
 fn with(mut directives: Directives, probe: &Probe) -> Result<()> {
+    static HAS_LINKED: AtomicBool = AtomicBool::new(false);
+    if HAS_LINKED.load(Ordering::Relaxed) {
+        return Err(Error::new("this build script has linked CUDA already, and a second choice might not fit the first").help("name every library in one `Config`; `probe()` tells first whether an optional one is there"));
+    }
     let (host, out_dir) = (&probe.host, out_dir(&probe.host)?);
     // The kernels come first, because they refer to the libraries.
     match probe.needs.as_ref().and_then(|needs| needs.kernels.as_ref()) {
@@ -118,6 +126,7 @@ fn with(mut directives: Directives, probe: &Probe) -> Result<()> {
     let package = link(&mut directives, host, needs, selection)?;
     let receipt = Receipt::path_in(&out_dir);
     files::write(&receipt, Receipt::of(&package.name, needs, selection).to_toml())?;
+    HAS_LINKED.store(true, Ordering::Relaxed);
     directives.finish(host, Some(receipt))
 }
 

@@ -42,8 +42,18 @@ impl Host {
     }
 
     fn file_type(&self, path: &Path) -> Option<std::fs::FileType> {
-        let look = || Some(path.metadata().inspect_err(|_| self.watch(path)).ok()?.file_type());
+        let look = || {
+            Some(path.metadata().inspect_err(|cause| self.missed(path, cause)).ok()?.file_type())
+        };
         *self.facts(path).file_type.get_or_init(look)
+    }
+
+    fn missed(&self, path: &Path, cause: &io::Error) {
+        if cause.kind() != io::ErrorKind::PermissionDenied {
+            return self.watch(path);
+        }
+        let closed = path.ancestors().find(|dir| dir.exists()).unwrap_or(path);
+        crate::text::push_new(&mut self.inputs().unreadable, closed.to_owned());
     }
 
     pub fn binary(&self, path: &Path) -> Result<Arc<Binary>, String> {
@@ -64,7 +74,10 @@ impl Host {
                 self.watch(dir);
                 Vec::new()
             }
-            Err(e) => return Err(e),
+            Err(e) => {
+                self.missed(dir, &e);
+                return Err(e);
+            }
         };
         Ok(facts.names.get_or_init(|| names.into()).clone())
     }

@@ -27,6 +27,8 @@ pub struct Host {
 pub struct Inputs {
     pub variables: Vec<String>,
     pub paths: HashSet<OsString>,
+    /// Directories that may hide what was looked for.
+    pub unreadable: Vec<PathBuf>,
 }
 
 impl Host {
@@ -164,7 +166,14 @@ impl Host {
     fn absolute(&self, path: &Path) -> PathBuf {
         // No shell expands `~` in cargo's `[env]` or in the middle of a list.
         let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(self.home()?.join(rest)));
-        self.project_dir.join(in_home.as_deref().unwrap_or(path)).components().gather()
+        let path = self.project_dir.join(in_home.as_deref().unwrap_or(path));
+        // With `..` in it, a search path would depend on directories that have nothing to do with CUDA.
+        match path.ancestors().find(|dir| dir.ends_with("..")) {
+            Some(up) => {
+                files::real(up).join(path.strip_prefix(up).unwrap_or(up)).components().gather()
+            }
+            None => path.components().gather(),
+        }
     }
 
     /// Asks for a rerun when `path` changes, appears or disappears.

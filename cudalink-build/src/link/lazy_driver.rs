@@ -11,6 +11,9 @@ pub fn is_supported(target: &Target) -> bool {
     target.os == Os::Linux && matches!(target.arch, Arch::X86_64 | Arch::Aarch64)
 }
 
+/// What [`archive`] leaves in its directory. Their symbols are weak, as several crates may bring them.
+pub const OBJECTS: [&str; 2] = ["trampolines.o", "resolve.o"];
+
 /// Each function owns a slot: its address once known, followed by its name.
 pub fn archive(compiler: &Compiler, dir: &Path, functions: &[String]) -> Result<PathBuf> {
     let is_x86 = compiler.target.arch == Arch::X86_64;
@@ -21,7 +24,7 @@ pub fn archive(compiler: &Compiler, dir: &Path, functions: &[String]) -> Result<
         // A section each lets the linker drop the unused ones.
         _ = writeln!(
             source,
-            ".section .text.{name},\"ax\",%progbits\n.globl {name}\n.hidden {name}\n.type {name},%function"
+            ".section .text.{name},\"ax\",%progbits\n.weak {name}\n.hidden {name}\n.type {name},%function"
         );
         _ = writeln!(source, ".balign 4\n{name}: trampoline .L{name}");
         _ = writeln!(

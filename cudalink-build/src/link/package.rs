@@ -15,19 +15,20 @@ pub struct Package {
 impl Package {
     pub fn of_build_script(host: &Host) -> Self {
         let dir = &host.project_dir;
-        let crate_types = read(host, "Cargo.toml", |root| {
-            let library = root.get("lib")?;
-            let types = library.get("crate-type").or(library.get("crate_type"));
-            Some(types.and_then(|types| types.texts().ok()).unwrap_or_default().join(" "))
+        let targets = read(host, "Cargo.toml", |root| {
+            let mut targets = root.get("example").map(Value::items).unwrap_or_default();
+            targets.extend(root.get("lib"));
+            Some((root.get("lib").is_some(), targets.into_iter().any(is_cdylib)))
         });
+        let (has_table, has_cdylib) = targets.unwrap_or_default();
         Self {
             name: host
                 .unwatched("CARGO_PKG_NAME")
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned(),
-            has_library: crate_types.is_some() || dir.join("src/lib.rs").is_file(),
-            has_cdylib: crate_types.is_some_and(|types| types.contains("cdylib")),
+            has_library: has_table || dir.join("src/lib.rs").is_file(),
+            has_cdylib,
             extension_depth: 1,
         }
     }
@@ -48,6 +49,11 @@ impl Package {
         }
         self
     }
+}
+
+fn is_cdylib(target: Value<'_>) -> bool {
+    let types = target.get("crate-type").or(target.get("crate_type"));
+    types.is_some_and(|types| types.texts().is_ok_and(|types| types.contains(&"cdylib")))
 }
 
 fn read<T>(host: &Host, file: &str, extract: impl FnOnce(Value<'_>) -> Option<T>) -> Option<T> {

@@ -82,7 +82,16 @@ impl Plan {
             if plan.is_out_of_reach(companion, is_library)
                 && (companion.is_behind_link || plan.pinned || !needs.optional)
             {
-                plan.add_by_stem(&companion.path, true);
+                // A name with a minor version would tie a wheel to that release. Its opener, once
+                // it is a dependency, inherits the path.
+                let is_versioned =
+                    FileName::parse(&files::name_of(&companion.path)).is_some_and(|name| {
+                        name.version.is_some_and(|version| version.minor().is_some())
+                    });
+                let by_asker = is_versioned
+                    && companion.reach == Reach::Executable
+                    && needs.rpath == Some(Rpath::Wheel);
+                plan.add_by_stem(if by_asker { &companion.asker } else { &companion.path }, true);
             }
         }
         plan.library_dirs = search_path::ordered_dirs(&selection.files(), &mut plan.warnings);

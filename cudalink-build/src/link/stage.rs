@@ -39,13 +39,24 @@ pub fn stage(
     for link in &plan.links {
         let (inputs, system) = inputs(&compiler, link, plan.pinned, &private)?;
         write_script(&link_dir, &link.name, &inputs, system)?;
+        if let Input::Archives(archives) = &link.input {
+            // For code that links them by their own names.
+            for archive in archives {
+                let _ = files::symlink(archive, &link_dir.join(&*files::name_of(archive)));
+            }
+        }
     }
     let Some(source) = marks::source(plan)? else {
         return Ok(Staged { link_dir, marks: None, link_args: Vec::new() });
     };
     let name = format!("cudalink_marks_{}", package.name.replace('-', "_"));
     let object = compiler.object(&private.join("marks.s"), &source)?;
-    compiler.archive(&link_dir.join(format!("lib{name}.a")), std::slice::from_ref(&object))?;
+    let mut objects = vec![object.clone()];
+    if plan.links.iter().any(|link| matches!(link.input, Input::LazyDriver(..))) {
+        // Doctests may find a toolkit's stub first, which is dropped if nothing is left to take from it.
+        objects.extend(lazy_driver::OBJECTS.map(|name| private.join(name)));
+    }
+    compiler.archive(&link_dir.join(format!("lib{name}.a")), &objects)?;
     Ok(Staged { link_dir, marks: Some((name, object)), link_args: Vec::new() })
 }
 

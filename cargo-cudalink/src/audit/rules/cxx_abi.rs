@@ -2,7 +2,9 @@
 
 use crate::audit::finding::some_of;
 use crate::audit::{Case, Code, Finding, Level};
-use crate::binary::cxx::{Abi, census, demangle};
+use crate::binary::Object;
+use crate::binary::cxx::{Abi, Census, demangle};
+use crate::helper::catalog::FileName;
 use anyhow::{Result, ensure};
 
 pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
@@ -19,14 +21,25 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         "cannot check --cxx-abi of {}: only libstdc++ has two ABIs",
         case.show(0)
     );
-    let mut counted = census(process.root(), &policy.cxx_namespace);
+    let mut counted = Census::default();
+    // NVIDIA's libraries have symbols of both ABIs.
+    let is_nvidias = |object: &Object| {
+        object
+            .soname
+            .as_ref()
+            .and_then(|name| FileName::parse(name.to_str()?)?.family())
+            .is_some_and(|spec| spec.is_nvidias())
+    };
+    case.members()
+        .enumerate()
+        .filter(|(at, object)| *at == 0 || !is_nvidias(object))
+        .map(|(_, object)| object)
+        .for_each(|object| counted.add(object, &policy.cxx_namespace));
     let mut subject = process.name_of(0).into_owned();
     if counted.new.is_empty() && counted.old.is_empty() && !policy.cxx_namespace.is_empty() {
-        for loaded in &process.objects[1..] {
-            let more = census(&loaded.object, &policy.cxx_namespace);
-            counted.new.extend(more.new);
-            counted.old.extend(more.old);
-        }
+        process.objects[1..]
+            .iter()
+            .for_each(|loaded| counted.add(&loaded.object, &policy.cxx_namespace));
         subject += " with its libraries";
     }
     let scope = if policy.cxx_namespace.is_empty() {
@@ -39,8 +52,11 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         counted.new.len(),
         counted.old.len()
     );
-    let (right, wrong) =
-        if abi == Abi::Cxx11 { (counted.new, counted.old) } else { (counted.old, counted.new) };
+    let (right, wrong) = if abi == Abi::Cxx11 {
+        (counted.new, counted.old)
+    } else {
+        (counted.old, &counted.new | &counted.tagged)
+    };
     let finding = |message| case.finding(Code::CxxAbi, 0, &process.name_of(0), message);
     let least = policy.cxx_min_symbols.unwrap_or(0);
     let mut wrong = Vec::from_iter(wrong);

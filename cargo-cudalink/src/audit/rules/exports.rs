@@ -10,21 +10,24 @@ use std::collections::BTreeMap;
 const FROM_LINKER: [&[u8]; 7] =
     [b"_init", b"_fini", b"_end", b"_edata", b"__bss_start", b"_etext", b"__etext"];
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let artifact = case.process.name_of(0);
-    let absent = case
-        .subject
-        .policy
-        .require_symbol
-        .iter()
-        .filter(|symbol| !case.process.root().exports(symbol));
-    let missing = absent.map(|symbol| {
-        case.finding(Code::MissingExport, 0, symbol, format!("{artifact} does not export {symbol}"))
-    });
-    missing.chain(duplicates(case)).collect()
+pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
+    for (family, findings) in super::families(cases, findings) {
+        let is_exported = |symbol: &str| {
+            family.iter().any(|case| case.members().any(|object| object.exports(symbol)))
+        };
+        // A library is the likelier place for an export.
+        let case =
+            family.iter().find(|case| !case.process.root().is_executable()).unwrap_or(&family[0]);
+        for symbol in
+            case.subject.policy.require_symbol.iter().filter(|symbol| !is_exported(symbol))
+        {
+            let message = format!("{} does not export {symbol}", case.process.name_of(0));
+            findings.push(case.finding(Code::MissingExport, 0, symbol, message));
+        }
+    }
 }
 
-fn duplicates(case: &Case<'_>) -> Vec<Finding> {
+pub fn duplicates(case: &Case<'_>) -> Vec<Finding> {
     let (process, root) = (&case.process, case.process.root());
     let Some(elf) = root.elf().filter(|_| !is_vendors(&case.subject.path)) else {
         return Vec::new();

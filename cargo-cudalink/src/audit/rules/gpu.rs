@@ -40,10 +40,32 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
         containers.retain(|container| !container.is_empty());
         has_code |= !containers.is_empty();
+        if !is_frameworks && has_nvidias_archives(case, index, &containers) {
+            let name = process.name_of(index);
+            let message = format!(
+                "the GPU code in {name} was not checked: NVIDIA's static libraries are among it, with modules for single GPUs"
+            );
+            findings.push(
+                case.finding(Code::NotChecked, index, &name, message).level(Level::Note).help(""),
+            );
+            continue;
+        }
         findings
             .extend(policy.gpu.iter().filter_map(|gpu| coverage(case, index, &containers, *gpu)));
-        findings
-            .extend(policy.driver.and_then(|driver| ptx_floor(case, index, &containers, driver)));
+        let Some(driver) = policy.driver else { continue };
+        let by_cubins = || {
+            let major = gpu_code::compiler_major(&loaded.object)
+                .filter(|_| toolkit.is_none() && !is_frameworks)?;
+            driver_floor(
+                case,
+                &Toolkit {
+                    major,
+                    index,
+                    what: format!("the GPU code in {}", process.name_of(index)),
+                },
+            )
+        };
+        findings.extend(ptx_floor(case, index, &containers, driver).or_else(by_cubins));
     }
     if !has_code && !policy.gpu.is_empty() {
         let message =
@@ -55,6 +77,17 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         );
     }
     Ok(findings)
+}
+
+/// A project's modules share a few lists of architectures, and NVIDIA's have many.
+fn has_nvidias_archives(case: &Case<'_>, index: usize, containers: &[Container]) -> bool {
+    let receipts = case.subject.facts.iter().flat_map(|facts| &facts.receipts);
+    let has_kernels = |name: &str| !["cudart", "nvrtc", "nvJitLink", "nvfatbin"].contains(&name);
+    let is_linked = receipts
+        .flat_map(|receipt| &receipt.libraries)
+        .any(|entry| entry.statically && has_kernels(&entry.name));
+    let lists: rustc_hash::FxHashSet<&Container> = containers.iter().collect();
+    (index == 0 && is_linked) || (containers.len() >= 200 && lists.len() >= 8)
 }
 
 /// The newest CUDA major in the process, and the object that shows it.
@@ -92,9 +125,9 @@ fn toolkit(case: &Case<'_>) -> Option<Toolkit> {
         .min_by_key(|toolkit| (std::cmp::Reverse(toolkit.major), !toolkit.what.contains("cudart")))
 }
 
-fn of_toolkit(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Vec<Finding> {
+fn of_toolkit(case: &Case<'_>, toolkit @ Toolkit { major, index, what }: &Toolkit) -> Vec<Finding> {
     let policy = &case.subject.policy;
-    let (oldest, floor) = (releases::oldest_gpu(*major), releases::oldest_driver(*major));
+    let oldest = releases::oldest_gpu(*major);
     let too_old = policy.gpu.iter().filter(|gpu| gpu.number < oldest).map(|gpu| {
         let message = format!(
             "{what} is from CUDA {major}, which has no code for {gpu}: it starts at sm_{oldest}"
@@ -102,7 +135,12 @@ fn of_toolkit(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Vec<
         case.finding(Code::NoGpuCode, *index, what, message)
             .help(format!("use an older CUDA for {gpu}"))
     });
-    let driver = policy.driver.filter(|driver| *driver < floor).map(|driver| {
+    too_old.chain(driver_floor(case, toolkit)).collect()
+}
+
+fn driver_floor(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Option<Finding> {
+    let floor = releases::oldest_driver(*major);
+    case.subject.policy.driver.filter(|driver| *driver < floor).map(|driver| {
         let message = format!(
             "{what} is from CUDA {major}, which needs driver {floor} or later, not {driver}"
         );
@@ -110,8 +148,7 @@ fn of_toolkit(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Vec<
             .map_or(String::new(), |major| format!("set `cuda-version = \"{major}\"`, or "));
         case.finding(Code::DriverTooOld, *index, what, message)
             .help(format!("{older}update the driver"))
-    });
-    too_old.chain(driver).collect()
+    })
 }
 
 fn has_cubin(container: &Container, gpu: Gpu) -> bool {

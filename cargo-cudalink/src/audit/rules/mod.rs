@@ -19,7 +19,6 @@ mod symbol_causes;
 mod symbols;
 mod wheels;
 
-pub use not_loaded::across_package;
 pub use shadowing::is_users_library_dir;
 pub use stubs::is_stub;
 
@@ -44,7 +43,7 @@ pub fn apply(case: &Case<'_>, copies: &Copies) -> Result<Vec<Finding>> {
         as_linked::check(case),
         shadowing::check(case)?,
         not_loaded::check(case),
-        exports::check(case),
+        exports::duplicates(case),
         constructors::check(case),
         cxx_abi::check(case)?,
         glibc_floor::check(case),
@@ -55,6 +54,35 @@ pub fn apply(case: &Case<'_>, copies: &Copies) -> Result<Vec<Finding>> {
     .concat();
     excuse_plug_in(case, &mut findings);
     Ok(findings)
+}
+
+/// The rules that one artifact of a package, or one member of a directory, can meet for all.
+pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
+    not_loaded::across_package(cases, findings);
+    exports::across_package(cases, findings);
+}
+
+/// The cases of each package or directory, or a lone file, with the findings of the first.
+fn families<'a, 's>(
+    cases: &'a [Case<'s>],
+    findings: &'a mut [Vec<Finding>],
+) -> Vec<(Vec<&'a Case<'s>>, &'a mut Vec<Finding>)> {
+    let (mut families, mut places) = (Vec::<(Vec<_>, _)>::new(), rustc_hash::FxHashMap::default());
+    for (case, findings) in cases.iter().zip(findings) {
+        let subject = case.subject;
+        let key = subject
+            .facts
+            .as_ref()
+            .map(|facts| &*facts.manifest)
+            .or(subject.dir.as_deref())
+            .unwrap_or(&subject.path);
+        let place = *places.entry(key).or_insert(families.len());
+        match families.get_mut(place) {
+            Some((family, _)) => family.push(case),
+            None => families.push((vec![case], findings)),
+        }
+    }
+    families
 }
 
 /// Vendors ship plug-ins that load only inside their host, or where some hardware is installed.

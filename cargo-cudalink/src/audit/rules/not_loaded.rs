@@ -5,8 +5,8 @@ use crate::helper::catalog::{self, Role};
 use crate::helper::host::files::name_of;
 use crate::helper::receipt::Entry;
 
-/// Whether anything asks for a library, by file name, glob, stem or link name. One that is asked
-/// for and missing has a finding of its own.
+/// Whether anything asks for a library, by file name, glob, stem or link name. A required one
+/// that fails has an error of its own; an optional one that fails is never reached.
 fn is_reached(case: &Case<'_>, wanted: &str) -> bool {
     let spec = catalog::lookup(wanted).ok().filter(|_| !wanted.contains('.'));
     let pattern = glob::Pattern::new(wanted).ok();
@@ -22,10 +22,14 @@ fn is_reached(case: &Case<'_>, wanted: &str) -> bool {
             || by_prefix
             || pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
     };
-    let requested = case.process.requests.iter().map(|request| name_of(request.name.as_ref()));
+    let is_sound = |group: usize| {
+        case.gravity(group) == Level::Error || !case.faults().any(|fault| fault.group == group)
+    };
+    let requested =
+        case.process.requests.iter().map(|request| (request.name.as_ref(), request.group));
     requested
-        .chain(case.process.objects.iter().map(|loaded| name_of(&loaded.path)))
-        .any(|name| matches(&name))
+        .chain(case.process.objects.iter().map(|loaded| (&*loaded.path, loaded.group)))
+        .any(|(path, group)| matches(&name_of(path)) && is_sound(group))
 }
 
 fn declared<'c>(case: &'c Case<'_>) -> impl Iterator<Item = &'c Entry> {
@@ -87,15 +91,9 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
 
 /// Libraries that no artifact of a package, or no member of a directory, reaches.
 pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
-    let family = |case: &Case<'_>| {
-        (case.subject.facts.as_ref().map(|facts| facts.manifest.clone()), case.subject.dir.clone())
-    };
-    let mut seen = rustc_hash::FxHashSet::default();
-    for (case, findings) in cases.iter().zip(findings).filter(|(case, _)| seen.insert(family(case)))
-    {
-        let is_unreached = |name: &str| {
-            !cases.iter().any(|other| family(other) == family(case) && is_reached(other, name))
-        };
+    for (family, findings) in super::families(cases, findings) {
+        let case = family[0];
+        let is_unreached = |name: &str| !family.iter().any(|other| is_reached(other, name));
         let expected = case
             .subject
             .policy

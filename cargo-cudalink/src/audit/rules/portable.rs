@@ -20,7 +20,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         let requester_travels = requester.is_none_or(|requester| travels[requester]);
         travels[index] = index == 0 || (requester_travels && by_origin && is_inside);
         let is_driver = is_driver_file(&loaded.object);
-        if travels[index] && is_driver {
+        if is_driver && (travels[index] || requester_travels && by_origin) {
             let message = format!(
                 "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that runs it",
                 case.show(index)

@@ -1,6 +1,6 @@
 //! `env-shadowing`.
 
-use crate::audit::{Case, Code, Finding, Level, shown};
+use crate::audit::{Case, Code, Finding, Level, is_driver, shown};
 use crate::loader::{Flavor, Options, Via};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -42,5 +42,20 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         is_swapped
             .then(|| finding().help(format!("take {} off LD_LIBRARY_PATH", shown(&loaded.origin))))
     };
-    Ok((1..shadowed.process.objects.len()).filter_map(swap).collect())
+    // With no driver here there is nothing to swap, but the stub would hide the real one elsewhere.
+    let stub = |other: usize| {
+        let (loaded, name) = (&shadowed.process.objects[other], shadowed.process.name_of(other));
+        let is_stub = shadowed.found_via(other)?.0 == Via::LibraryPath
+            && is_driver(&name)
+            && super::is_stub(&loaded.object);
+        let message = format!(
+            "with this shell's LD_LIBRARY_PATH, the stub {} loads in place of the driver",
+            shadowed.show(other)
+        );
+        let finding = case.finding(Code::EnvShadowing, 0, &name, message).level(Level::Warning);
+        is_stub.then(|| finding.help(format!("take {} off LD_LIBRARY_PATH", shown(&loaded.origin))))
+    };
+    Ok((1..shadowed.process.objects.len())
+        .filter_map(|other| swap(other).or_else(|| stub(other)))
+        .collect())
 }

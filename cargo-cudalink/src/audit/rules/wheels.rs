@@ -1,10 +1,14 @@
 //! What is wrong only in a wheel: paths of the build machine, renamed libraries, and packages
 //! that it loads from but does not require.
 
-use crate::audit::{Case, Code, Finding, is_vendors};
+use crate::audit::requirements::{Dependency, ways_to};
+use crate::audit::wheel::Wheel;
+use crate::audit::{Case, Code, Finding, Level, is_vendors};
 use crate::binary::lossy;
+use crate::helper::catalog::FileName;
 use crate::helper::discover::packages::Package;
 use crate::helper::link::search_path::is_system_dir;
+use cudalink_build::Version;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let (process, Some(wheel)) = (&case.process, &case.subject.wheel) else { return Vec::new() };
@@ -16,6 +20,16 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     };
     let is_member = |index: usize| real(index).starts_with(wheel.site());
     let mut findings = Vec::new();
+    if wheel.is_bare() {
+        let name = process.name_of(0);
+        let message =
+            format!("{name} is judged as pip would install it, beside this machine's wheels");
+        findings.push(
+            case.finding(Code::NotChecked, 0, &name, message)
+                .level(Level::Note)
+                .help("audit the .whl too, for what it requires"),
+        );
+    }
     let mut unrequired = Vec::new();
     for (index, loaded) in process.objects.iter().enumerate() {
         let name = process.name_of(index);
@@ -49,22 +63,51 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         } else if process.chain(index).into_iter().rev().nth(1).is_some_and(is_member)
             && is_vendors(&loaded.path)
         {
-            let Some(package) = Package::owning(&real(index))
-                .filter(|package| !wheel.requires(package) && !unrequired.contains(&package.name))
-            else {
-                continue;
-            };
-            let message = format!(
-                "{name} loads from the package {}, which the wheel does not require",
-                package.name
-            );
-            let help = format!("add \"{}\" to `dependencies` in pyproject.toml", package.name);
-            let level = case.gravity(loaded.group);
-            findings.push(
-                case.finding(Code::MissingLibrary, index, &name, message).level(level).help(help),
-            );
-            unrequired.push(package.name);
+            let finding = Package::owning(&real(index))
+                .filter(|package| !wheel.is_bare() && !unrequired.contains(&package.name))
+                .and_then(|package| {
+                    Some((unrequired_package(case, index, &package, wheel)?, package.name))
+                });
+            if let Some((finding, package)) = finding {
+                findings.push(finding);
+                unrequired.push(package);
+            }
         }
     }
     findings
+}
+
+fn unrequired_package(
+    case: &Case<'_>,
+    index: usize,
+    package: &Package,
+    wheel: &Wheel,
+) -> Option<Finding> {
+    let (name, loaded) = (case.process.name_of(index), &case.process.objects[index]);
+    // A file with a minor version in its name is in that release alone.
+    let tied = FileName::parse(&name)
+        .and_then(|name| name.version)
+        .filter(|version| version.minor().is_some() && *version == package.version.truncated(2));
+    let line = tied.unwrap_or(package.version.truncated(1));
+    let mut ways = ways_to(package, wheel.site(), loaded.object.pe().is_some());
+    ways.retain(|way| way.admits(package));
+    let stays = |way: &Dependency| {
+        let later = |tied: Version| Version::new(&[tied.major(), tied.minor().unwrap_or(0) + 1]);
+        tied.is_none_or(|tied| way.versions.check(later(tied)) == Some(false))
+    };
+    let (level, lack) =
+        match ways.iter().filter(|way| stays(way)).min_by_key(|way| way.by_extra.is_some()) {
+            Some(way) => (
+                Level::Warning,
+                format!(
+                    "requires only with its extra `{}`",
+                    way.by_extra.as_ref().filter(|_| loaded.group == 0)?
+                ),
+            ),
+            None if ways.is_empty() => (case.gravity(loaded.group), "does not require".to_owned()),
+            None => (case.gravity(loaded.group), format!("does not hold to {line}")),
+        };
+    let message = format!("{name} loads from the package {}, which the wheel {lack}", package.name);
+    let help = format!("add \"{}=={line}.*\" to `dependencies` in pyproject.toml", package.name);
+    Some(case.finding(Code::MissingLibrary, index, &name, message).level(level).help(help))
 }

@@ -21,6 +21,8 @@ pub struct Load {
     pub is_quiet: bool,
     /// Text that the opener has if this release of it makes the call at all.
     pub evidence: Option<String>,
+    /// The major that the opener is built for, where it tries the names of others too.
+    pub cuda_major: Option<u32>,
     /// How the audit knows of it.
     pub reason: Option<String>,
 }
@@ -33,20 +35,37 @@ pub fn of_artifact(case: &Case<'_>) -> Result<Vec<Load>> {
     Ok(loads)
 }
 
+/// Required loads come first, so that what an optional one shares with them counts as required.
 pub fn load_all(case: &mut Case<'_>) -> Result<()> {
-    let mut opener = 0;
+    let (mut opener, mut optional) = (0, Vec::new());
     while opener < case.process.objects.len() && !case.process.root().is_static() {
-        // Another project's damaged note is no reason to refuse the artifact.
-        let mut loads = if opener == 0 {
-            of_artifact(case)?
-        } else {
-            declared::by_notes(case, opener).unwrap_or_default()
-        };
-        loads.extend(known::of(case, opener));
-        loads.into_iter().try_for_each(|load| perform(case, opener, load))?;
+        for load in of(case, opener)? {
+            match load.is_required {
+                true => perform(case, opener, load)?,
+                false => optional.push((opener, load)),
+            }
+        }
         opener += 1;
+        if opener == case.process.objects.len() {
+            optional.drain(..).try_for_each(|(opener, load)| perform(case, opener, load))?;
+        }
     }
     Ok(())
+}
+
+fn of(case: &Case<'_>, opener: usize) -> Result<Vec<Load>> {
+    // Another project's damaged note is no reason to refuse the artifact.
+    let mut loads = if opener == 0 {
+        of_artifact(case)?
+    } else {
+        declared::by_notes(case, opener).unwrap_or_default()
+    };
+    loads.extend(known::of(case, opener));
+    let is_users = opener > 0
+        && !case.is_from_system(opener)
+        && !case.own_name(opener).is_some_and(|name| name.is_vendors());
+    loads.extend(is_users.then(rust_crates::static_runtime));
+    Ok(loads)
 }
 
 fn perform(case: &mut Case<'_>, opener: usize, load: Load) -> Result<()> {

@@ -2,13 +2,15 @@
 
 use super::Load;
 use crate::audit::Case;
+use crate::binary::Object;
 use crate::helper::catalog::{self, KNOWN_MAJORS, Role};
+use crate::helper::discover::release::strings_from;
 use crate::helper::text::push_new;
 use crate::project::clients::{CUDARC_MODULES, Module};
+use cudalink_build::Version;
+use memchr::memmem;
 use std::ffi::OsString;
 
-/// From the message that cudarc panics with.
-const CUDARC_MARK: &str = "Unable to dynamically load the \"";
 /// What the static runtime and the lazy driver open.
 const DRIVER: &str = "libcuda.so.1";
 
@@ -16,13 +18,16 @@ pub fn of_artifact(case: &Case<'_>, declared: &[Load]) -> Vec<Load> {
     if crate::audit::is_vendors(&case.subject.path) {
         return Vec::new();
     }
-    let driver = Load {
+    [cudarc(case), ort(case, declared), vec![static_runtime()]].concat()
+}
+
+pub fn static_runtime() -> Load {
+    Load {
         names: vec![DRIVER.into()],
         is_quiet: true,
         evidence: Some(DRIVER.to_owned()),
         ..Load::default()
-    };
-    [cudarc(case), ort(case, declared), vec![driver]].concat()
+    }
 }
 
 /// A feature alone proves nothing, since cudarc opens a library at its first use. The linker
@@ -30,22 +35,23 @@ pub fn of_artifact(case: &Case<'_>, declared: &[Load]) -> Vec<Load> {
 fn cudarc(case: &Case<'_>) -> Vec<Load> {
     let root = case.process.root();
     let known = case.subject.facts.as_ref().map(|facts| facts.clients.cudarc.as_ref());
-    let (modules, majors): (Vec<&Module>, Vec<u32>) = match known {
+    let (modules, major, release): (Vec<&Module>, _, _) = match known {
         Some(Some(cudarc)) if !cudarc.is_linked => {
-            (cudarc.modules.clone(), cudarc.cuda.map(|cuda| cuda.major()).into_iter().collect())
+            (cudarc.modules.clone(), cudarc.cuda.map(|cuda| cuda.major()), cudarc.release)
         }
-        None if root.mentions(CUDARC_MARK) && root.mentions("cudarc") => {
-            (CUDARC_MODULES.iter().collect(), Vec::new())
+        None if root.mentions(&cudarc_mark()) && root.mentions("cudarc") => {
+            (CUDARC_MODULES.iter().collect(), cudarc_major(root), cudarc_release(root))
         }
         _ => return Vec::new(),
     };
-    let majors = if majors.is_empty() { KNOWN_MAJORS.into_iter().rev().collect() } else { majors };
+    let majors = major.map_or(KNOWN_MAJORS.into_iter().rev().collect(), |major| vec![major]);
     let is_dll = root.pe().is_some();
     let load = |module: &Module| {
         let spec = catalog::by_name(module.library)?;
         let names = cudarc_names(
             if is_dll && spec.role == Role::Driver { spec.dll_stem() } else { spec.name },
             &majors,
+            release,
             is_dll,
         );
         let abi = spec.abi_in(majors[0]).or(spec.known_abis().last().copied());
@@ -53,7 +59,10 @@ fn cudarc(case: &Case<'_>) -> Vec<Load> {
         let aside = if names.contains(&soname) {
             String::new()
         } else {
-            format!("; it never tries {}, so use its `dynamic-linking` feature", soname.display())
+            format!(
+                "; it never tries {}, so use its `dynamic-linking` feature or a later cudarc",
+                soname.display()
+            )
         };
         Some(Load {
             usual_name: Some(soname).filter(|soname| names.contains(soname)),
@@ -65,6 +74,7 @@ fn cudarc(case: &Case<'_>) -> Vec<Load> {
             )),
             names,
             is_required: true,
+            cuda_major: major,
             ..Load::default()
         })
     };
@@ -75,10 +85,49 @@ fn cudarc(case: &Case<'_>) -> Vec<Load> {
         .collect()
 }
 
-/// The names of cudarc 0.19, in its order. Those with a minor version are left out: no release has one.
-fn cudarc_names(stem: &str, majors: &[u32], is_dll: bool) -> Vec<OsString> {
+/// From the message that cudarc panics with. It is put together here so that this program lacks it.
+fn cudarc_mark() -> String {
+    "Unable_to_dynamically_load_the_\"".replace('_', " ")
+}
+
+/// Soon after that message come the pointer width and the CUDA release, as in `64129`.
+fn cudarc_major(root: &Object) -> Option<u32> {
+    let near = root
+        .binary
+        .read_only_data()
+        .into_iter()
+        .find_map(|data| data.get(memmem::find(data, cudarc_mark().as_bytes())?..))?;
+    near.windows(5).take(1024).find_map(|text| match *text {
+        [b'6', b'4', b'1', units @ b'1'..=b'9', b'0'..=b'9'] => Some(u32::from(units - b'0') + 10),
+        _ => None,
+    })
+}
+
+/// From the source paths in its panic messages.
+fn cudarc_release(root: &Object) -> Option<Version> {
+    let data = root.binary.read_only_data();
+    let mut paths = data.into_iter().flat_map(|data| strings_from(data, b"cudarc-", memmem::find));
+    paths.find_map(|path| Version::leading(path.strip_prefix("cudarc-")?))
+}
+
+/// The names that cudarc tries, in its order. Those with a minor version are left out: no release has one.
+fn cudarc_names(
+    stem: &str,
+    majors: &[u32],
+    release: Option<Version>,
+    is_dll: bool,
+) -> Vec<OsString> {
     let own = || majors.iter().map(u32::to_string);
-    let fixed = |numbers: &'static [&str]| numbers.iter().map(|number| number.to_string());
+    let since = |number: &str| match (number, is_dll) {
+        ("12", _) | ("9", false) => [0, 19, 1],
+        ("11", true) => [0, 18, 1],
+        ("1", _) => [0, 13, 0],
+        _ => [0; 3],
+    };
+    let is_tried =
+        |number: &&&str| release.is_none_or(|release| release >= Version::new(&since(number)));
+    let fixed =
+        |numbers: &'static [&str]| numbers.iter().filter(is_tried).map(|number| number.to_string());
     let mut names = Vec::new();
     if is_dll {
         let tags = own()

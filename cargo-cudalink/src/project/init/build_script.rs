@@ -18,7 +18,7 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
         "the manifest has `build = false`, so nothing was changed\nhelp: remove that line"
     );
     let path = dir_of(package).join(setting.and_then(|build| build.as_str()).unwrap_or("build.rs"));
-    let mut loses_default_reruns = false;
+    let (is_new, mut loses_default_reruns) = (!path.exists(), false);
     edits.text(&path, |source, log| {
         if source.trim().is_empty() {
             log.push("wrote the build script".to_owned());
@@ -52,6 +52,12 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
         };
         Ok(format!("{before}\n{indent}{CALL}{gap}{body}"))
     })?;
+    let included = manifest.get("package").and_then(|table| table.get("include"));
+    if is_new && included.is_some_and(|list| !list.to_string().contains("build.rs")) {
+        edits
+            .notes
+            .push("add build.rs to `include`, or `cargo package` will leave it out".to_owned());
+    }
     if loses_default_reruns {
         let note = "the build script used to run again on any change, and now does so only for CUDA; print `cargo::rerun-if-changed` for the files that it reads";
         edits.notes.push(note.to_owned());

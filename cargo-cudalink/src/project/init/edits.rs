@@ -66,7 +66,25 @@ impl Edits {
     ) -> Result<()> {
         self.text(path, |text, log| {
             let mut document: DocumentMut = text.parse()?;
-            edit(&mut document, log).map(|()| document.to_string())
+            // New tables go to the end, where the last table's closing comments would follow them.
+            let trailing = document.trailing().as_str().unwrap_or_default().to_owned();
+            document.set_trailing("");
+            let before = document.to_string();
+            edit(&mut document, log)?;
+            let after = document.to_string();
+            let last_line =
+                before.lines().last().map(|line| format!("{line}\n")).unwrap_or_default();
+            let is_before_new_table = |end: &usize| {
+                let rest = after[*end..].trim_start();
+                rest.starts_with('[') && !before.contains(rest.lines().next().unwrap_or_default())
+            };
+            let ends = after.match_indices(&last_line).map(|(at, line)| at + line.len());
+            let seam = ends
+                .filter(is_before_new_table)
+                .last()
+                .filter(|_| trailing.contains('#') && trailing.ends_with('\n'))
+                .unwrap_or(after.len());
+            Ok([&after[..seam], &trailing, &after[seam..]].concat())
         })
     }
 

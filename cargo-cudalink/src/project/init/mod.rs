@@ -2,19 +2,22 @@
 
 mod build_script;
 mod edits;
+mod feature;
 mod source;
 mod table;
 
 pub use edits::Edits;
 pub use source::HelperSource;
 
+use super::clients::Clients;
 use super::graph::dir_of;
 use super::{CargoFlags, Graph, Wish, cargo_config};
 use crate::helper::discover::{Selection, sources};
 use crate::helper::host::files;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use edits::table_at;
+use feature::{graph_with_cuda, only_package};
 use std::path::{Path, PathBuf};
 use toml_edit::{InlineTable, value};
 
@@ -22,16 +25,16 @@ pub fn plan(flags: &CargoFlags, source: &HelperSource, is_dry_run: bool) -> Resu
     let manifest = flags.manifest()?.context(
         "there is no Cargo.toml here or above\nhelp: run it in the crate that builds the program",
     )?;
-    // Reading the graph makes cargo write a lock file where there is none.
-    let absent_locks: Vec<PathBuf> = manifest
-        .ancestors()
-        .skip(1)
-        .map(|dir| dir.join("Cargo.lock"))
-        .filter(|lock| !lock.exists())
-        .collect();
+    // Reading the graph makes cargo write the lock file.
+    let locks = manifest.ancestors().skip(1).map(|dir| dir.join("Cargo.lock"));
+    let locks: Vec<_> = locks.map(|lock| (std::fs::read(&lock).ok(), lock)).collect();
     let edits = work_out(flags, source);
-    if is_dry_run || edits.is_err() {
-        absent_locks.iter().for_each(|lock| _ = std::fs::remove_file(lock));
+    for (before, lock) in locks.iter().filter(|_| is_dry_run || edits.is_err()) {
+        match (before, std::fs::read(lock).ok()) {
+            (None, Some(_)) => std::fs::remove_file(lock)?,
+            (Some(before), now) if now.as_ref() != Some(before) => files::write(lock, before)?,
+            _ => {}
+        }
     }
     edits
 }
@@ -42,7 +45,7 @@ fn work_out(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
     let dir = dir_of(package);
     let mut edits = Edits::default();
     let mut wish = Wish::of(&graph, flags, package)?;
-    let pyproject = maturin_project(dir);
+    let pyproject = maturin_project(package);
     edits.toml(package.manifest_path.as_ref(), |manifest, log| {
         source.add_to(manifest, dir, log)?;
         table::fill(
@@ -81,47 +84,19 @@ fn work_out(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
     Ok(edits)
 }
 
-fn only_package<'g>(graph: &'g Graph, flags: &CargoFlags) -> Result<&'g Package> {
-    match graph.selected(flags)?[..] {
-        [package] => Ok(package),
-        ref several => bail!(
-            "this workspace has {} packages\nhelp: name the one that builds the program with -p",
-            several.len()
-        ),
-    }
-}
-
-/// The graph in which CUDA is used, and the feature that it takes, if the default ones leave it out.
-fn graph_with_cuda(flags: &CargoFlags) -> Result<(Graph, Option<String>)> {
-    let uses_cuda = |graph: &Graph| {
-        Ok::<_, anyhow::Error>(!graph.clients(only_package(graph, flags)?).needs()?.is_empty())
-    };
-    let mut plain = flags.clone();
-    plain.features.features.clear();
-    let graph = Graph::read(&plain)?;
-    let declared = &only_package(&graph, flags)?.features;
-    let guess =
-        ["cuda", "gpu"].into_iter().map(str::to_owned).find(|name| declared.contains_key(name));
-    let mut switched = flags.clone();
-    let feature = match &flags.features.features[..] {
-        [] if !uses_cuda(&graph)? => {
-            guess.inspect(|name| switched.features.features.push(name.clone()))
-        }
-        [] => None,
-        [only] if !uses_cuda(&graph)? && declared.contains_key(only) => Some(only.clone()),
-        _ => return Ok((Graph::read(flags)?, None)),
-    };
-    Ok(if feature.is_some() { (Graph::read(&switched)?, feature) } else { (graph, None) })
-}
-
-fn maturin_project(dir: &Path) -> Option<PathBuf> {
-    let path = dir
-        .ancestors()
-        .take(3)
-        .map(|dir| dir.join("pyproject.toml"))
-        .find(|path| path.is_file())?;
+/// The `pyproject.toml` from which maturin builds this package as an extension.
+fn maturin_project(package: &Package) -> Option<PathBuf> {
+    package.targets.iter().find(|target| target.is_cdylib())?;
+    let places = dir_of(package).ancestors().take(3);
+    let path = places.map(|dir| dir.join("pyproject.toml")).find(|path| path.is_file())?;
     let document: toml_edit::DocumentMut = files::read_text(&path).ok()?.parse().ok()?;
-    (document.get("build-system")?.get("build-backend")?.as_str()? == "maturin").then_some(path)
+    let named = || document.get("tool")?.get("maturin")?.get("manifest-path")?.as_str();
+    let is_this = named().is_none_or(|manifest| {
+        files::real(&files::dir_of(&path).join(manifest))
+            == files::real(package.manifest_path.as_ref())
+    });
+    (is_this && document.get("build-system")?.get("build-backend")?.as_str()? == "maturin")
+        .then_some(path)
 }
 
 /// A crate from a registry cannot see the project, so the project's environment is named for all.
@@ -143,8 +118,10 @@ fn pin_environment(
             && installations().all(|installation| installation.root().starts_with(dir))
     };
     let environment = sources::project_environments(&wish.host).into_iter().find(has_all);
-    // pip builds an extension in an environment of its own, which a pin would override.
+    // pip builds an extension in an environment of its own, which a pin would override. The block
+    // that `env` prints has its own pin, and a second would make the file invalid.
     let may_pin = wish.host.setting("CUDALINK_ROOT").is_none()
+        && !has_own_search(&wish.clients)
         && wish.needs.rpath != Some(cudalink_build::Rpath::Wheel);
     let Some(relative) = environment
         .as_deref()
@@ -153,9 +130,7 @@ fn pin_environment(
     else {
         return Ok(());
     };
-    let file = cargo_config::file_in(&root.join(".cargo"))
-        .unwrap_or_else(|| root.join(".cargo").join("config.toml"));
-    edits.toml(&file, |config, log| {
+    edits.toml(&config_file(root), |config, log| {
         let env = table_at(config, &["env"])?;
         if !env.contains_key("CUDALINK_ROOT") {
             env.insert(
@@ -169,6 +144,32 @@ fn pin_environment(
         }
         Ok(())
     })
+}
+
+fn config_file(root: &Path) -> PathBuf {
+    cargo_config::file_in(&root.join(".cargo"))
+        .unwrap_or_else(|| root.join(".cargo").join("config.toml"))
+}
+
+/// Forces these variables in the workspace's cargo configuration, whose path is returned.
+pub fn set_in_config(flags: &CargoFlags, settings: &[(&str, String)]) -> Result<PathBuf> {
+    let file = config_file(Graph::read(flags)?.metadata.workspace_root.as_ref());
+    let mut edits = Edits::default();
+    edits.toml(&file, |config, log| {
+        for (name, text) in settings {
+            let entry = [("value", toml_edit::Value::from(text)), ("force", true.into())];
+            table_at(config, &["env"])?.insert(name, value(InlineTable::from_iter(entry)));
+            log.push(format!("set {name}"));
+        }
+        Ok(())
+    })?;
+    edits.apply().map(|()| file)
+}
+
+/// Whether dependencies look for CUDA by themselves, and so need the settings of `env`.
+fn has_own_search(clients: &Clients) -> bool {
+    clients.torch.is_some()
+        || clients.cudarc.as_ref().is_some_and(|cudarc| cudarc.is_linked || cudarc.cuda.is_none())
 }
 
 fn advise(wish: &Wish, notes: &mut Vec<String>) {
@@ -188,11 +189,14 @@ fn advise(wish: &Wish, notes: &mut Vec<String>) {
     if !unused.is_empty() {
         notes.push(format!("left out {}: cudarc has the features, but no source uses them; the audit will tell if that changes", unused.join(", ")));
     }
-    let has_own_search = clients.torch.is_some()
-        || clients.cudarc.as_ref().is_some_and(|cudarc| cudarc.is_linked || cudarc.cuda.is_none());
-    if has_own_search {
+    if has_own_search(clients) {
         let gpu = if clients.needs_nvcc { " --gpu sm_80" } else { "" };
-        notes.push(format!("dependencies look for CUDA by themselves; add the output of `cargo cudalink env --format cargo{gpu}` to .cargo/config.toml"));
+        notes.push(format!(
+            "dependencies look for CUDA by themselves; run `cargo cudalink env --write{gpu}`"
+        ));
+    }
+    if wish.needs.rpath == Some(cudalink_build::Rpath::Wheel) {
+        notes.push("list NVIDIA's wheels in pyproject.toml, under both `dependencies` and `build-system.requires`".to_owned());
     }
     if clients.ort.is_some_and(|ort| ort.is_dynamic) {
         notes.push("the wheel has no plain libonnxruntime.so, so call `ort::init_from(env!(\"CUDALINK_LIB_ONNXRUNTIME\"))`".to_owned());

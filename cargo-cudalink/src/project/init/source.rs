@@ -17,7 +17,7 @@ pub struct HelperSource {
     path: Option<PathBuf>,
     /// A git repository that holds it
     #[arg(long, value_name = "URL")]
-    git: Option<String>,
+    pub git: Option<String>,
     /// The branch of that repository
     #[arg(long, requires = "git", group = "reference")]
     branch: Option<String>,
@@ -36,8 +36,12 @@ impl HelperSource {
         package_dir: &Path,
         log: &mut Vec<String>,
     ) -> Result<()> {
+        // Cargo ignores the old spelling once the new one is there.
+        let is_old = manifest.contains_key("build_dependencies")
+            && !manifest.contains_key("build-dependencies");
+        let key = if is_old { "build_dependencies" } else { "build-dependencies" };
         let existing = manifest
-            .get("build-dependencies")
+            .get(key)
             .and_then(|table| table.get(HELPER))
             .map(|item| item.to_string().trim().to_owned());
         if existing.is_some() && self.path.is_none() && self.git.is_none() {
@@ -46,7 +50,7 @@ impl HelperSource {
         let dependency = self.dependency(package_dir)?;
         if existing.as_deref() != Some(dependency.to_string().trim()) {
             log.push(format!("added the build dependency {HELPER} = {dependency}"));
-            table_at(manifest, &["build-dependencies"])?.insert(HELPER, dependency.into());
+            table_at(manifest, &[key])?.insert(HELPER, dependency.into());
         }
         Ok(())
     }

@@ -56,22 +56,26 @@ pub fn fill(
 }
 
 fn entry(request: &Request) -> Value {
-    match request.keep {
-        true => InlineTable::from_iter([
-            ("name", Value::from(request.spec.name)),
-            ("keep", true.into()),
-        ])
-        .into(),
-        false => request.spec.name.into(),
-    }
+    let options = [("keep", request.keep), ("static", request.statically)];
+    let mut table = InlineTable::from_iter([("name", request.spec.name)]);
+    table.extend(options.into_iter().filter(|(_, is_on)| *is_on));
+    if table.len() > 1 { table.into() } else { request.spec.name.into() }
 }
 
 /// What the known crates need, what the package links by hand, and what dependencies choose
 /// without handing it on.
 fn inferred(graph: &Graph, package: &Package, wish: &Wish) -> Result<Needs> {
     let mut needs = wish.clients.needs()?;
-    linked_by_hand(package).into_iter().try_for_each(|request| needs.add(request))?;
     let closure = graph.closure(&package.id, false);
+    // A crate from a registry links much behind features, so only the user's own are read.
+    let own = closure.iter().filter(|(member, _)| {
+        member.id == package.id
+            || (member.source.is_none()
+                && member.metadata.get("cudalink").is_none()
+                && member.name.as_str() != "cudarc")
+    });
+    own.flat_map(|(member, _)| linked_by_hand(member))
+        .try_for_each(|request| needs.add(request))?;
     let is_direct =
         |dependency: &Package| closure[0].1.deps.iter().any(|dep| dep.pkg == dependency.id);
     let users: Vec<&Package> = closure[1..]
@@ -105,10 +109,25 @@ fn linked_by_hand(package: &Package) -> Vec<Request> {
         .chain([dir_of(package).join("build.rs")])
         .filter_map(|path| files::read_text(&path).ok());
     let names = |text: String| {
-        let compact = text.replace([' ', '\n'], "");
-        let marks = ["link(name=\"", "rustc-link-lib=dylib=", "rustc-link-lib="];
-        let rests = marks.iter().flat_map(|mark| compact.split(mark).skip(1));
-        rests.filter_map(|rest| catalog::by_name(rest.split('"').next()?)).collect::<Vec<_>>()
+        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let compact = code.collect::<String>().replace(' ', "");
+        let attributes = compact
+            .split("link(")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split(')').next()?.split_once("name=\"")?.1));
+        let directives = compact.split("rustc-link-lib=").skip(1);
+        attributes.chain(directives).filter_map(request).collect::<Vec<_>>()
     };
-    texts.flat_map(names).map(|spec| Request::new(spec, Mode::Link)).collect()
+    texts.flat_map(names).collect()
+}
+
+/// From the start of `static=cudart_static"` and its like.
+fn request(text: &str) -> Option<Request> {
+    let name = text.split('"').next()?.rsplit('=').next()?;
+    let archived = name.strip_suffix("_static");
+    let spec = catalog::by_name(archived.unwrap_or(name))?;
+    Some(Request {
+        statically: archived.is_some() && !spec.archives.is_empty(),
+        ..Request::new(spec, Mode::Link)
+    })
 }

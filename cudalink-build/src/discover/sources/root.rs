@@ -67,6 +67,20 @@ pub fn listed(host: &Host, warnings: &mut Vec<String>) -> Result<Vec<Installatio
         }
         found.extend(inside);
     }
+    let is_mistaken = |installation: &Installation| {
+        let has = |dir: &&str| installation.root().join(dir).exists();
+        installation.layout == Layout::Prefix
+            && !["bin", "include", "lib", "lib64", "targets"].iter().any(has)
+            && is_bare(host, installation)
+    };
+    if found.iter().all(is_mistaken) {
+        let list = host.setting_text(NAME).unwrap_or_default();
+        return Err(Error::new(format!(
+            "{NAME} names {}, which holds no CUDA library",
+            printable(&list)
+        ))
+        .help("point it at a toolkit, a conda prefix, a venv or a site-packages, or unset it"));
+    }
     Ok(system::merge_split_outputs(found))
 }
 

@@ -33,15 +33,27 @@ pub fn from_variables(host: &Host) -> Vec<Installation> {
 }
 
 pub fn nvcc_on_path(host: &Host) -> Vec<Installation> {
-    let Some(nvcc) = host.on_path("nvcc") else { return Vec::new() };
-    let mut roots = Vec::new();
-    for nvcc in [files::real(&nvcc), nvcc] {
-        push_new(&mut roots, files::dir_of(files::dir_of(&nvcc)).to_owned());
+    let mut found = Vec::new();
+    for nvcc in host
+        .path_list("PATH")
+        .iter()
+        .map(|dir| dir.join("nvcc").with_extension(std::env::consts::EXE_EXTENSION))
+    {
+        if !host.is_file(&nvcc) {
+            continue;
+        }
+        let [real, named] =
+            [files::real(&nvcc), nvcc].map(|nvcc| files::dir_of(files::dir_of(&nvcc)).to_owned());
+        // A foreign target's libraries are not beside this machine's compiler when it has a sysroot.
+        for dir in [&real, &named].into_iter().filter(|dir| dir.starts_with(host.system_path(""))) {
+            for installation in root::under(host, "nvcc on PATH", dir) {
+                found.push(Installation {
+                    alias: Some(named.clone()).filter(|named| named != dir),
+                    ..installation
+                });
+            }
+        }
     }
-    // A foreign target's libraries are not beside this machine's compiler when it has a sysroot.
-    roots.retain(|root| root.starts_with(host.system_path("")));
-    let mut found: Vec<_> =
-        roots.iter().flat_map(|dir| root::under(host, "nvcc on PATH", dir)).gather();
     found.retain(|installation| installation.layout != Layout::Wheels);
     as_system(found)
 }

@@ -23,7 +23,7 @@ static int error_string(int error, const char **text) {
     return SUCCESS;
 }
 
-__attribute__((visibility("hidden"))) void *cudalink_resolve(struct slot *slot) {
+__attribute__((weak, visibility("hidden"))) void *cudalink_resolve(struct slot *slot) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     void *function;
     if (driver) {
