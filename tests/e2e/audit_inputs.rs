@@ -40,6 +40,7 @@ fn what_cannot_be_audited_exits_2_and_is_named() {
         }
     }
     sandbox.cudalink(&["audit", "--no-such-flag"]).exits(2);
+    sandbox.cudalink(&["audit", "no\nhelp: pose"]).exits(2).never_says("\nhelp");
 }
 
 #[test]

@@ -52,13 +52,13 @@ fn an_older_cudarc_never_tries_cudnn_9() {
             "cudnn",
             "println!(\"{}\", unsafe { cudarc::cudnn::sys::cudnnGetVersion() })",
         );
-        let lib = wheel(CUDNN_9_1).join("nvidia/cudnn/lib");
+        let lib = wheel(CUDNN_9_29).join("nvidia/cudnn/lib");
         project.write(
             "build.rs",
             format!("fn main() {{ println!(\"cargo::rustc-link-arg={}\"); }}", rpath(lib)),
         );
         let app = project.binary_at("copy");
-        assert_eq!(run_bare(&app).stdout.contains("90100"), opens_it);
+        assert_eq!(run_bare(&app).stdout.contains("92900"), opens_it);
         assert_eq!([project.audit(&[]).passed(), sandbox.audit(&app, &[]).passed()], [opens_it; 2]);
     }
 }

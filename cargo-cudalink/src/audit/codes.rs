@@ -143,7 +143,7 @@ rules! {
 
     NotChecked "not-checked" "warning; a note where nothing is at stake"
     "Something could not be checked on this machine."
-    "A program for another platform needs that platform's system libraries. A static executable loads nothing. Microsoft's C++ runtime is installed apart from Windows."
+    "A program for another platform needs that platform's system libraries. A static executable loads nothing. Microsoft's C++ runtime is installed apart from Windows. GPU code cannot be told from that of NVIDIA's static libraries beside it."
     "Pass `--sysroot DIR` with the root of the system that the program will run on."
 
     UnusedAllow "unused-allow" "warning"

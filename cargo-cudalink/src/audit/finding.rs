@@ -190,10 +190,9 @@ pub fn shown(path: impl AsRef<Path>) -> String {
         LazyLock::new(|| std::env::current_dir().ok().filter(|dir| dir.parent().is_some()));
     let path = path.as_ref();
     let relative = HERE.as_ref().and_then(|here| path.strip_prefix(here).ok());
-    relative
-        .map_or(path, |rest| if rest.as_os_str().is_empty() { ".".as_ref() } else { rest })
-        .to_string_lossy()
-        .into_owned()
+    let path =
+        relative.map_or(path, |rest| if rest.as_os_str().is_empty() { ".".as_ref() } else { rest });
+    crate::helper::text::printable(&path.to_string_lossy()).into_owned()
 }
 
 /// The first few of a list, and how many more there are.

@@ -64,7 +64,8 @@ fn follow(
         let is_decided = open.last().is_some_and(|outer| outer.is_skipped);
         open.push(Conditional { is_skipped: false, is_decided, start: tokens.len() });
     } else if text == "endif" {
-        return drop(open.pop());
+        open.pop();
+        return;
     } else if !text.starts_with("elif") && text != "else" {
         return;
     }

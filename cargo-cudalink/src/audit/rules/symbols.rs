@@ -4,6 +4,7 @@ use super::symbol_causes;
 use crate::audit::finding::some_of;
 use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_libc};
 use crate::binary::cxx::demangle;
+use crate::helper::host::files::name_of;
 use crate::helper::link::driver_functions::is_function_name;
 use crate::helper::text::push_new;
 use crate::loader::binding::Unbound;
@@ -79,7 +80,7 @@ impl Absent {
             case.failures()
                 .filter(|request| {
                     groups.contains(&request.group)
-                        && !(is_linked_whole && is_libc(&request.name.to_string_lossy()))
+                        && !(is_linked_whole && is_libc(&name_of(request.name.as_ref())))
                 })
                 .map(|request| is_driver(&request.name.to_string_lossy()))
         };
