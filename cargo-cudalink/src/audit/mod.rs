@@ -30,9 +30,11 @@ pub fn audit(inputs: &Inputs, copies: &Copies) -> Result<Report> {
 }
 
 pub fn judge(cases: &[Case<'_>], copies: &Copies) -> Result<Report> {
-    let mut findings: Vec<Vec<Finding>> =
-        cases.iter().map(|case| rules::apply(case, copies)).collect::<Result<_>>()?;
-    cases.iter().try_for_each(|case| case.process.files().ensure_all_were_read())?;
+    let apply = |case: &Case<'_>| {
+        let findings = rules::apply(case, copies);
+        case.process.files().ensure_all_were_read().and(findings)
+    };
+    let mut findings: Vec<Vec<Finding>> = cases.iter().map(apply).collect::<Result<_>>()?;
     rules::across_package(cases, &mut findings);
     let excused = policy::excuse(cases, &mut findings);
     let artifacts = cases

@@ -62,10 +62,7 @@ impl Object {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        match &self.binary {
-            Binary::Elf(elf) => &elf.bytes,
-            Binary::Pe(pe) => &pe.bytes,
-        }
+        self.binary.bytes()
     }
 
     pub fn interpreter(&self) -> Option<OsString> {
@@ -119,7 +116,7 @@ impl Object {
                 (field(24 + 2 * elf.word, elf.word)?, field(36 + 3 * elf.word, 2)?);
             (count > 0).then(|| table.saturating_add(count * (16 + 6 * elf.word)))
         };
-        self.elf().and_then(end).is_some_and(|end| end > self.bytes().len() as u64)
+        self.elf().and_then(end).is_some_and(|end| !self.binary.bytes().reaches(0, end))
     }
 
     pub fn is_static(&self) -> bool {

@@ -43,7 +43,9 @@ fn entries(text: &[u8]) -> Result<Vec<Declared>, String> {
 
 fn in_notes(elf: &Elf) -> Result<Vec<Declared>, String> {
     let mut declared = Vec::new();
-    for segment in elf.segments.iter().filter(|segment| segment.kind == Segment::NOTE) {
+    for segment in elf.segments.iter().filter(|segment| {
+        segment.kind == Segment::NOTE && segment.size >= Segment::SMALLEST_DLOPEN_NOTE
+    }) {
         let (notes, align) = (elf.content(segment), if segment.align == 8 { 8 } else { 4 });
         let mut at = 0;
         while let [Some(name_len), Some(len), Some(kind)] =

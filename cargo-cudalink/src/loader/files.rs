@@ -11,6 +11,9 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
+/// How many files wait to be mapped until they are needed. Each holds a descriptor.
+const KEPT_OPEN: usize = 64;
+
 #[derive(Clone)]
 pub enum Opened {
     Object(Rc<Object>),
@@ -36,20 +39,26 @@ pub struct Files {
     real_paths: RefCell<FxHashMap<OsString, PathBuf>>,
     /// The first file that there was no memory to map.
     unmapped: OnceCell<PathBuf>,
+    lazy: RefCell<Vec<(PathBuf, Rc<Object>)>>,
 }
 
 /// One directory, by whichever path. Most names that a loader tries are absent, and one listing
 /// tells that for them all.
 pub struct Dir {
-    /// `None` if listing it would cost more than it saves.
-    names: Option<FxHashSet<OsString>>,
-    /// Otherwise, the names that were tried in vain.
+    /// Absent if listing it would cost more than it saves.
+    to_list: Option<PathBuf>,
+    names: OnceCell<Option<FxHashSet<OsString>>>,
+    /// Without a listing, the names that were tried in vain.
     lacking: RefCell<FxHashSet<OsString>>,
 }
 
 impl Dir {
     pub fn may_have(&self, name: &OsStr) -> bool {
-        match &self.names {
+        let list = || {
+            let entries = fs::read_dir(self.to_list.as_ref()?).ok()?;
+            entries.map(|entry| Some(entry.ok()?.file_name())).collect()
+        };
+        match self.names.get_or_init(list) {
             Some(names) => names.contains(name),
             None => !self.lacking.borrow().contains(name),
         }
@@ -148,11 +157,11 @@ impl Files {
         }
         let open = |path: PathBuf| {
             let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_dir)?;
-            let entries =
-                || fs::read_dir(&path).ok()?.map(|entry| Some(entry.ok()?.file_name())).collect();
+
             let list = || {
                 Rc::new(Dir {
-                    names: (metadata.len() <= WORTH_LISTING).then(entries).flatten(),
+                    to_list: (metadata.len() <= WORTH_LISTING).then(|| path.clone()),
+                    names: OnceCell::new(),
                     lacking: RefCell::default(),
                 })
             };
@@ -213,7 +222,10 @@ impl Files {
 
     /// A file that could not be read for want of memory makes any verdict worthless.
     pub fn ensure_all_were_read(&self) -> anyhow::Result<()> {
-        let Some(path) = self.unmapped.get() else { return Ok(()) };
+        let lazy = self.lazy.borrow();
+        let lost =
+            lazy.iter().find(|(_, object)| object.binary.bytes().is_lost()).map(|(path, _)| path);
+        let Some(path) = self.unmapped.get().or(lost) else { return Ok(()) };
         anyhow::bail!(
             "there is no memory to map {}\nhelp: raise `ulimit -v`; mapped libraries count against it",
             path.display()
@@ -244,11 +256,18 @@ impl Files {
         if let Some(object) = self.by_id.borrow().get(&id) {
             return Ok(Opened::Object(object.clone()));
         }
-        Ok(match Binary::of_file(&fs::File::open(path)?, metadata.len()) {
-            Ok(binary) => {
+        Ok(match Binary::parse(Bytes::lazy(fs::File::open(path)?, metadata.len())) {
+            Ok(mut binary) => {
+                if self.by_id.borrow().len() >= KEPT_OPEN {
+                    binary.map_now()?;
+                }
                 let mut object = Object::new(binary, id);
                 object.is_privileged = is_privileged;
-                Opened::Object(self.by_id.borrow_mut().entry(id).or_insert(Rc::new(object)).clone())
+                let object = self.by_id.borrow_mut().entry(id).or_insert(Rc::new(object)).clone();
+                if matches!(object.binary.bytes(), Bytes::Lazy { .. }) {
+                    self.lazy.borrow_mut().push((path.to_owned(), object.clone()));
+                }
+                Opened::Object(object)
             }
             Err(why) => {
                 Opened::Damaged { head: Bytes::open(path)?.iter().take(64).copied().collect(), why }

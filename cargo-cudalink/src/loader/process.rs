@@ -196,7 +196,7 @@ impl<'m> Process<'m> {
                 Hit::System => Outcome::System,
             },
         };
-        self.files().ensure_all_were_read()?;
+
         self.requests.push(Request { requester, name: name.to_owned(), kind, group, outcome });
         Ok(self.requests.len() - 1)
     }

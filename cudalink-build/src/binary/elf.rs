@@ -1,9 +1,8 @@
 //! An ELF file as the loader sees it: through its program headers and dynamic segment.
 
-use super::{Bytes, Source, c_string, little, slice};
+use super::{Bytes, c_string, little, slice};
 use crate::lean::Lean;
 use crate::target::Arch;
-use std::fs::File;
 
 /// Dynamic tags.
 pub mod tag {
@@ -48,6 +47,8 @@ pub struct Segment {
 }
 
 impl Segment {
+    /// In bytes. What is smaller, such as a lone build ID, is not worth reading.
+    pub const SMALLEST_DLOPEN_NOTE: u64 = 40;
     pub const LOAD: u64 = 1;
     pub const DYNAMIC: u64 = 2;
     pub const INTERP: u64 = 3;
@@ -82,7 +83,7 @@ pub struct Elf {
 }
 
 impl Elf {
-    pub(super) fn parse(bytes: Bytes, head: Vec<u8>, file: Option<&File>) -> Result<Self, String> {
+    pub(super) fn parse(bytes: Bytes, head: Vec<u8>) -> Result<Self, String> {
         if !head.starts_with(b"\x7fELF") {
             return Err(describe_other(&head).to_owned());
         }
@@ -106,8 +107,8 @@ impl Elf {
             versions_at: None,
         };
         elf.read_segments()?;
-        elf.read_late_notes(file);
-        elf.read_dynamic(file).ok_or("its dynamic segment is damaged")?;
+        elf.read_late_notes();
+        elf.read_dynamic().ok_or("its dynamic segment is damaged")?;
         Ok(elf)
     }
 
@@ -125,7 +126,9 @@ impl Elf {
         if count > MAX_SEGMENTS || (count > 0 && entry_size != 8 + 6 * w) {
             return Err("its program headers are damaged");
         }
-        slice(&self.bytes, table, count * entry_size).ok_or(TRUNCATED)?;
+        if !self.bytes.reaches(table, count * entry_size) {
+            return Err(TRUNCATED);
+        }
         let mut segments = Vec::with_capacity(count as usize);
         for at in (0..count).map(|index| table + index * entry_size) {
             let segment = Segment {
@@ -136,8 +139,11 @@ impl Elf {
                 size: field(at + 4 * w, w)?,
                 align: field(at + entry_size - w, w)?,
             };
-            if segment.kind == Segment::LOAD && segment.size > 0 {
-                slice(&self.bytes, segment.offset, segment.size).ok_or(TRUNCATED)?;
+            if segment.kind == Segment::LOAD
+                && segment.size > 0
+                && !self.bytes.reaches(segment.offset, segment.size)
+            {
+                return Err(TRUNCATED);
             }
             segments.push(segment);
         }
@@ -145,20 +151,22 @@ impl Elf {
         Ok(())
     }
 
-    fn read_late_notes(&mut self, file: Option<&File>) {
+    fn read_late_notes(&mut self) {
         for &Segment { kind, offset, size, .. } in &self.segments {
-            if kind == Segment::NOTE && size <= 256 && slice(&self.head, offset, size).is_none() {
-                self.late_notes
-                    .push((offset, Source { bytes: &self.bytes, file }.read(offset, size)));
+            if kind == Segment::NOTE
+                && (Segment::SMALLEST_DLOPEN_NOTE..=256).contains(&size)
+                && slice(&self.head, offset, size).is_none()
+            {
+                self.late_notes.push((offset, self.bytes.read(offset, size)));
             }
         }
     }
 
-    fn read_dynamic(&mut self, file: Option<&File>) -> Option<()> {
+    fn read_dynamic(&mut self) -> Option<()> {
         let Some(segment) = self.segment(Segment::DYNAMIC) else { return Some(()) };
-        let (source, step) = (Source { bytes: &self.bytes, file }, 2 * self.word);
+        let step = 2 * self.word;
         let entries =
-            source.read(self.dynamic_offset()?, segment.size.min(MAX_DYNAMIC_ENTRIES * step));
+            self.bytes.read(self.dynamic_offset()?, segment.size.min(MAX_DYNAMIC_ENTRIES * step));
         self.dynamic.reserve_exact(entries.len() / step as usize);
         for at in (0..).step_by(step as usize) {
             match self.number_in(&entries, at, self.word)? {
@@ -169,9 +177,9 @@ impl Elf {
             }
         }
         self.string_table = (self.table(tag::STRTAB)?, self.value(tag::STRSZ)?);
-        slice(&self.bytes, self.string_table.0, self.string_table.1)?;
+        self.bytes.reaches(self.string_table.0, self.string_table.1).then_some(())?;
         (self.symbols_at, self.versions_at) = (self.table(tag::SYMTAB), self.table(tag::VERSYM));
-        self.names = self.read_names(&source)?;
+        self.names = self.read_names()?;
         let tables =
             [tag::SYMTAB, tag::VERSYM, tag::GNU_HASH, tag::HASH, tag::VERDEF, tag::VERNEED];
         self.dynamic
@@ -181,7 +189,7 @@ impl Elf {
     }
 
     /// They usually lie together, so one read gets them all.
-    fn read_names(&self, source: &Source<'_>) -> Option<Vec<(u64, Vec<u8>)>> {
+    fn read_names(&self) -> Option<Vec<(u64, Vec<u8>)>> {
         const WINDOW: u64 = 1024;
         let (table, size) = self.string_table;
         let (mut names, mut window, mut start, mut total) = (Vec::new(), Vec::new(), 0, 0);
@@ -199,7 +207,7 @@ impl Elf {
             }
             if c_string(&window, index.wrapping_sub(start)).is_none() {
                 let len = size.checked_sub(index)?.min(WINDOW);
-                (window, start) = (source.read(table + index, len), index);
+                (window, start) = (self.bytes.read(table + index, len), index);
             }
             let name = c_string(&window, index - start).or_else(|| self.string(index))?;
             total += name.len();

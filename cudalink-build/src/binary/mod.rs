@@ -1,62 +1,19 @@
 //! Just enough of ELF and PE to choose and link a library. The audit builds on the same readers.
 
+mod bytes;
 mod elf;
 mod elf_symbols;
 mod mapping;
 mod pe;
 
+pub use bytes::Bytes;
 pub use elf::{Elf, Section, Segment, tag};
 pub use elf_symbols::Symbol;
 pub use pe::Pe;
 
 use crate::lean::Lean;
 use crate::target::{Arch, Os};
-use std::{fs::File, io, ops::Deref, path::Path};
-
-/// A file's content. Libraries are hundreds of megabytes, so files are mapped rather than read.
-pub enum Bytes {
-    Mapped(mapping::Mapping),
-    Owned(Vec<u8>),
-}
-
-impl Bytes {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        open_regular(path).and_then(|(file, len)| mapping::map(&file, len)).map(Self::Mapped)
-    }
-}
-
-fn open_regular(path: &Path) -> io::Result<(File, u64)> {
-    // Opening a FIFO would block for good.
-    match std::fs::metadata(path)? {
-        metadata if metadata.is_file() => Ok((File::open(path)?, metadata.len())),
-        _ => Err(io::Error::other("it is not a regular file")),
-    }
-}
-
-/// A file that is being parsed. A read costs less than the first touch of a mapped page, and of
-/// most libraries only the headers are ever needed.
-struct Source<'a> {
-    bytes: &'a [u8],
-    #[cfg_attr(not(unix), allow(dead_code))]
-    file: Option<&'a File>,
-}
-
-impl Source<'_> {
-    /// Up to `len` bytes.
-    fn read(&self, offset: u64, len: u64) -> Vec<u8> {
-        let part =
-            slice(self.bytes, offset, len.min((self.bytes.len() as u64).saturating_sub(offset)))
-                .unwrap_or_default();
-        #[cfg(unix)]
-        if let Some(file) = self.file {
-            let mut copy = vec![0; part.len()];
-            if std::os::unix::fs::FileExt::read_exact_at(file, &mut copy, offset).is_ok() {
-                return copy;
-            }
-        }
-        part.to_vec()
-    }
-}
+use std::{io, path::Path};
 
 /// A search for bytes: `find` here, or the faster one that the command can afford to compile.
 pub type Finder = fn(&[u8], &[u8]) -> Option<usize>;
@@ -75,18 +32,6 @@ pub fn find(data: &[u8], needle: &[u8]) -> Option<usize> {
         }
     }
     None
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    #[inline]
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::Mapped(map) => map,
-            Self::Owned(bytes) => bytes,
-        }
-    }
 }
 
 /// The little-endian number of `width` bytes at `offset`.
@@ -117,28 +62,32 @@ pub enum Binary {
 impl Binary {
     /// The error says what is wrong with the file, without naming it.
     pub fn open(path: &Path) -> Result<Self, String> {
-        let (file, len) = open_regular(path).map_err(|cause| cause.to_string())?;
-        Self::of_file(&file, len)
-    }
-
-    pub fn of_file(file: &File, len: u64) -> Result<Self, String> {
-        Self::parse_with(
-            Bytes::Mapped(mapping::map(file, len).map_err(|cause| cause.to_string())?),
-            Some(file),
-        )
+        let mut binary = Self::parse(Bytes::open_lazily(path).map_err(|cause| cause.to_string())?)?;
+        binary.map_now().map_err(|cause| cause.to_string())?;
+        Ok(binary)
     }
 
     pub fn parse(bytes: Bytes) -> Result<Self, String> {
-        Self::parse_with(bytes, None)
-    }
-
-    fn parse_with(bytes: Bytes, file: Option<&File>) -> Result<Self, String> {
         const USUAL_HEADERS: u64 = 1024;
-        let head = Source { bytes: &bytes, file }.read(0, USUAL_HEADERS);
+        let head = bytes.read(0, USUAL_HEADERS);
         if head.starts_with(b"MZ") {
             Pe::parse(bytes).map(Self::Pe)
         } else {
-            Elf::parse(bytes, head, file).map(Self::Elf)
+            Elf::parse(bytes, head).map(Self::Elf)
+        }
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        match self {
+            Self::Elf(elf) => &elf.bytes,
+            Self::Pe(pe) => &pe.bytes,
+        }
+    }
+
+    pub fn map_now(&mut self) -> io::Result<()> {
+        match self {
+            Self::Elf(elf) => elf.bytes.map_now(),
+            Self::Pe(pe) => pe.bytes.map_now(),
         }
     }
 
