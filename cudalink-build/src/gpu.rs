@@ -1,6 +1,7 @@
 //! GPU architectures.
 
 use crate::error::Error;
+use crate::lean::Lean;
 use crate::text::printable;
 use std::fmt;
 

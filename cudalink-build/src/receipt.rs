@@ -183,7 +183,6 @@ pub fn of_dependencies(host: &Host) -> Vec<&Path> {
 
 pub fn inherit(host: &Host, needs: &mut Needs) -> Result<()> {
     // An empty value is from a dependency that chose nothing.
-    let mut receipts =
-        of_dependencies(host).into_iter().filter(|path| !path.as_os_str().is_empty());
+    let receipts = of_dependencies(host).into_iter().filter(|path| !path.as_os_str().is_empty());
     receipts.try_for_each(|path| Receipt::read(path)?.impose(needs))
 }

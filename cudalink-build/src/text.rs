@@ -11,7 +11,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_unsafe) {
         return text.into();
     }
-    let escape = |c: char| if is_unsafe(c) { c.escape_default().gather() } else { c.to_string() };
+    let escape =
+        |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(escape).gather::<String>().into()
 }
 

@@ -1,6 +1,7 @@
 //! Who opens what at run time. None of these edges shows in `DT_NEEDED`.
 
 use super::FileName;
+use crate::lean::Lean;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Need {

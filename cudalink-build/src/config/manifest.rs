@@ -83,8 +83,9 @@ fn features<'a>(manifest: Value<'a>) -> Vec<&'a str> {
     let entries =
         |table: Value<'a>, key| table.get(key).and_then(|t| t.entries().ok()).unwrap_or_default();
     let dependencies = (entries(manifest, "target").into_iter().chain([manifest]))
-        .flat_map(|table| ["dependencies", "build-dependencies"].map(|key| entries(table, key)))
-        .flatten()
+        .flat_map(|table| {
+            [entries(table, "dependencies"), entries(table, "build-dependencies")].concat()
+        })
         .filter(|dependency| dependency.flag_at("optional").unwrap_or(false));
     entries(manifest, "features").into_iter().chain(dependencies).map(Value::key).gather()
 }

@@ -5,6 +5,7 @@ use super::{Config, Context, Driver, Kernels, Library, Output, Rpath};
 use crate::catalog::{self, Role, Spec};
 use crate::error::{Error, Result};
 use crate::host::Host;
+use crate::lean::Lean;
 use crate::version::Requirement;
 use std::path::PathBuf;
 

@@ -8,14 +8,14 @@ use crate::error::Result;
 use crate::host::{Host, files};
 use crate::lean::Lean;
 use crate::text::unknown;
-use std::collections::VecDeque;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub struct Candidates<'h> {
     host: &'h Host,
     /// Each step with the kind wanted from it, if `CUDALINK_SOURCES` restricts that.
-    pending: VecDeque<(&'static Step, Option<Source>)>,
+    pending: Vec<(&'static Step, Option<Source>)>,
     listed: Vec<Arc<Installation>>,
     identities: Vec<(Vec<PathBuf>, super::Layout)>,
     /// Why the search covers less than the usual places.
@@ -58,7 +58,10 @@ impl<'h> Candidates<'h> {
 
     pub fn get(&mut self, index: usize) -> Result<Option<Arc<Installation>>> {
         while self.listed.len() <= index {
-            let Some((step, kind)) = self.pending.pop_front() else { return Ok(None) };
+            if self.pending.is_empty() {
+                return Ok(None);
+            }
+            let (step, kind) = self.pending.remove(0);
             for installation in (step.find)(self.host, &mut self.warnings)? {
                 if kind.is_none_or(|kind| kind.includes(installation.source)) {
                     self.push(installation);

@@ -49,7 +49,7 @@ impl Installation {
         for dir in wheel_dirs.iter().chain(&["torch"]) {
             push_new(
                 &mut prefixes,
-                Place::plain(self.root().join(dir.split('/').gather::<PathBuf>())),
+                Place::plain(self.root().join(dir.split('/').collect::<PathBuf>())),
             );
         }
         prefixes.retain(|prefix| host.is_dir(&prefix.dir));
@@ -82,10 +82,9 @@ impl Installation {
 
     /// Narrow directories come first: conda's `lib` also holds its libstdc++ and OpenSSL.
     fn library_subdirs(&self, host: &Host) -> Vec<String> {
-        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).gather::<Vec<_>>();
         if host.target.is_windows() {
             let by_arch =
-                [windows_arch(host), host.target.arch.name()].map(|arch| format!("bin/{arch}"));
+                [format!("bin/{}", windows_arch(host)), format!("bin/{}", host.target.arch.name())];
             let nvvm = format!("nvvm/{}", by_arch[0]);
             return [
                 &by_arch[..],
@@ -136,7 +135,7 @@ impl Installation {
     pub fn header_dir(&self, host: &Host, spec: &Spec, cuda_major: Option<u32>) -> Option<PathBuf> {
         let mut subdirs = target_dirs(host, "include");
         subdirs.push(format!("include/{}", host.target.multiarch()));
-        subdirs.extend(["include", "nvvm/include", "extras/CUPTI/include", ""].map(str::to_owned));
+        subdirs.extend(owned(&["include", "nvvm/include", "extras/CUPTI/include", ""]));
         let subdirs =
             if self.layout == Layout::Wheels { &["include".to_owned()] } else { &subdirs[..] };
         let mut places = self.places(host, spec, subdirs);
@@ -171,9 +170,7 @@ impl Installation {
 
     pub fn nvcc(&self, host: &Host, cuda_major: u32) -> Option<PathBuf> {
         let prefixes = match &self.tools {
-            Some(tools) => {
-                ["", "Library"].map(|below| Place::plain(tools.clone()).join(below)).to_vec()
-            }
+            Some(tools) => vec![Place::plain(tools.clone()), Place::plain(tools.join("Library"))],
             None => self.prefixes(host, &["nvidia/cuda_nvcc"]),
         };
         let file = format!("nvcc{}", std::env::consts::EXE_SUFFIX);
@@ -181,6 +178,10 @@ impl Installation {
             .map(|prefix| prefix.dir.join("bin").join(&file))
             .find(|path| host.is_file(path))
     }
+}
+
+fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|name| name.to_string()).gather()
 }
 
 fn target_dirs(host: &Host, leaf: &str) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use crate::Version;
 use crate::catalog::Spec;
+use crate::lean::Lean;
 use crate::version::Requirement;
 use std::{fmt, path::PathBuf};
 

@@ -181,7 +181,7 @@ pub fn built_for(library: &Path) -> Option<u32> {
     let library = files::real(library);
     let abi = |path: &Path| FileName::parse(&files::name_of(path))?.abi();
     spec.cuda_marks.iter().find_map(|(stem, mark)| {
-        let mut parts = siblings(&library, stem).into_iter();
+        let parts = siblings(&library, stem).into_iter();
         let part = parts.find(|part| abi(part).is_none() || abi(part) == abi(&library))?;
         marked_major(&Binary::open(&part).ok()?, mark, binary::find)
     })
@@ -198,7 +198,7 @@ pub fn marked_major(binary: &Binary, mark: &str, find: Finder) -> Option<u32> {
         Binary::Pe(_) => format!("{mark}64_"),
     };
     let in_strings = || {
-        let mut strings = binary
+        let strings = binary
             .read_only_data()
             .into_iter()
             .flat_map(|data| strings_from(data, prefix.as_bytes(), find));

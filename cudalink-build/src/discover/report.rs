@@ -103,7 +103,7 @@ fn likely_release(installation: &Installation, needs: &Needs) -> Option<Version>
     let major = of_wheels.filter(|major| needs.cuda.check(Version::new(&[*major])) != Some(false));
     let major = major.or_else(|| newest_major(&needs.cuda))?;
     // The minor is named only if the newest will not do.
-    let mut minors = (0..100).rev().map(|minor| Version::new(&[major, minor]));
+    let minors = (0..100).rev().map(|minor| Version::new(&[major, minor]));
     let newest = minors.find(|release| needs.cuda.check(*release) == Some(true))?;
     Some(if newest.minor() == Some(99) { newest.truncated(1) } else { newest })
 }

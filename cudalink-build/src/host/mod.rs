@@ -37,7 +37,7 @@ impl Host {
         target: Target,
         project_dir: PathBuf,
     ) -> Self {
-        let variables = variables.into_iter().map(|(name, value)| (key(&name), value)).gather();
+        let variables = variables.into_iter().map(|(name, value)| (key(&name), value)).collect();
         Self { variables, target, project_dir, inputs: Mutex::default(), seen: Default::default() }
     }
 
@@ -170,9 +170,9 @@ impl Host {
         // With `..` in it, a search path would depend on directories that have nothing to do with CUDA.
         match path.ancestors().find(|dir| dir.ends_with("..")) {
             Some(up) => {
-                files::real(up).join(path.strip_prefix(up).unwrap_or(up)).components().gather()
+                files::real(up).join(path.strip_prefix(up).unwrap_or(up)).components().collect()
             }
-            None => path.components().gather(),
+            None => path.components().collect(),
         }
     }
 

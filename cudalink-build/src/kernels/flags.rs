@@ -2,6 +2,7 @@
 
 use crate::config::Kernels;
 use crate::host::{Host, files};
+use crate::lean::Lean;
 
 /// Variables that the compilers read by themselves.
 pub const IMPLICIT_FLAGS: [&str; 4] =

@@ -3,6 +3,7 @@
 use super::units::{Unit, defined_twice};
 use crate::binary::{Binary, Bytes, Elf, find};
 use crate::error::{Error, Result};
+use crate::lean::Lean;
 
 use crate::order;
 use std::collections::HashMap;

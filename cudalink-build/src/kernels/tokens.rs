@@ -1,5 +1,7 @@
 //! C++ source as words and punctuation, without its comments, strings and preprocessor lines.
 
+use crate::lean::Lean;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Token<'a> {
     pub text: &'a str,
@@ -59,7 +61,7 @@ fn follow(
     tokens: &mut Vec<Token<'_>>,
 ) {
     let directive = directive.split('/').next().unwrap_or_default();
-    let text = directive.replace(|c: char| c.is_whitespace() || "()".contains(c), "");
+    let text = directive.split([' ', '\t', '\r', '(', ')']).gather::<String>();
     if text.starts_with("if") {
         let is_decided = open.last().is_some_and(|outer| outer.is_skipped);
         open.push(Conditional { is_skipped: false, is_decided, start: tokens.len() });

@@ -1,5 +1,6 @@
 //! The types that may cross from Rust to C++: scalars, and pointers to them.
 
+use crate::lean::Lean;
 use crate::order;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

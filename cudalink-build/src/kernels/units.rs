@@ -132,7 +132,7 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
                 pattern
                     .components()
                     .filter(|part| *part != std::path::Component::CurDir)
-                    .gather::<PathBuf>(),
+                    .collect::<PathBuf>(),
             );
             continue;
         };

@@ -2,6 +2,7 @@
 
 use crate::config::table::{Document, Value};
 use crate::host::Host;
+use crate::lean::Lean;
 
 #[derive(Clone, Debug, Default)]
 pub struct Package {

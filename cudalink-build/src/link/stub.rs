@@ -87,7 +87,7 @@ pub fn any_symbol(library: &Path) -> Result<Option<String>> {
             && !symbol.is_thread_local()
             && elf.version_of(index).is_none_or(|(_, hidden)| !hidden)
     };
-    let mut exports = elf.exports().filter(|(index, _, symbol)| is_plain(*index, symbol));
+    let exports = elf.exports().filter(|(index, _, symbol)| is_plain(*index, symbol));
     Ok(exports.find_map(|(_, name, _)| linkable_name(name)).map(str::to_owned))
 }
 

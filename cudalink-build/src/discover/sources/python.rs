@@ -65,8 +65,7 @@ pub fn venv(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
 pub fn sites_in(host: &Host, prefix: &Path) -> Vec<PathBuf> {
     let versions =
         ["lib", "lib64"].iter().flat_map(|lib| host.versioned(&prefix.join(lib), "python"));
-    let unix =
-        versions.flat_map(|(_, dir)| ["site-packages", "dist-packages"].map(|name| dir.join(name)));
+    let unix = versions.flat_map(|(_, dir)| [dir.join("site-packages"), dir.join("dist-packages")]);
     let mut real = Vec::new();
     let mut is_new = |site: &PathBuf| {
         let before = real.len();

@@ -42,8 +42,8 @@ pub fn nvcc_on_path(host: &Host) -> Vec<Installation> {
         if !host.is_file(&nvcc) {
             continue;
         }
-        let [real, named] =
-            [files::real(&nvcc), nvcc].map(|nvcc| files::dir_of(files::dir_of(&nvcc)).to_owned());
+        let root_of = |nvcc: &Path| files::dir_of(files::dir_of(nvcc)).to_owned();
+        let (real, named) = (root_of(&files::real(&nvcc)), root_of(&nvcc));
         // A foreign target's libraries are not beside this machine's compiler when it has a sysroot.
         for dir in [&real, &named].into_iter().filter(|dir| dir.starts_with(host.system_path(""))) {
             for installation in root::under(host, "nvcc on PATH", dir) {
@@ -63,7 +63,7 @@ pub fn usual_places(host: &Host) -> Vec<Installation> {
         return windows_installers(host);
     }
     let mut found = nix_inputs(host);
-    for parent in ["usr/local", "opt"].map(|dir| host.system_path(dir)) {
+    for parent in ["usr/local", "opt"].iter().map(|dir| host.system_path(dir)) {
         let versioned = host.versioned(&parent, "cuda-");
         watch_for_later_releases(host, &parent, versioned.first().map(|(version, _)| *version));
         for dir in
@@ -79,7 +79,7 @@ pub fn usual_places(host: &Host) -> Vec<Installation> {
             }
         }
     }
-    for dir in ["usr", "usr/lib/cuda", "usr/local"].map(|dir| host.system_path(dir)) {
+    for dir in ["usr", "usr/lib/cuda", "usr/local"].iter().map(|dir| host.system_path(dir)) {
         found.extend(
             host.is_dir(&dir).then(|| Installation::prefix("system directories", vec![dir])),
         );
