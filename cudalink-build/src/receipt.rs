@@ -15,7 +15,7 @@ const FORMAT: u32 = 1;
 /// The `links` metadata key that holds the receipt's path.
 pub const METADATA_KEY: &str = "cudalink_receipt";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Receipt {
     pub package: String,
     pub cuda: Option<Version>,
@@ -28,7 +28,7 @@ pub struct Receipt {
     pub libraries: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Entry {
     pub name: String,
     pub linked: bool,

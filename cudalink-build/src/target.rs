@@ -2,7 +2,7 @@
 
 use crate::lean::Lean;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Os {
     Linux,
     Windows,
@@ -10,7 +10,7 @@ pub enum Os {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Arch {
     X86_64,
     Aarch64,
@@ -29,7 +29,7 @@ impl Arch {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq)]
 pub struct Target {
     pub triple: String,
     pub os: Os,

@@ -16,7 +16,7 @@ use crate::text::unknown;
 /// CUDA majors that the per-major columns cover. Later ones are accepted too.
 pub const KNOWN_MAJORS: [u32; 3] = [11, 12, 13];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// Comes with the host's kernel driver, and is never shipped or put on a search path.
     Driver,

@@ -3,7 +3,7 @@
 use super::FileName;
 use crate::lean::Lean;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     /// The opener is useless without it.
     Always,
@@ -15,7 +15,6 @@ pub enum Need {
     ByCalls(&'static [&'static str]),
 }
 
-#[derive(Debug)]
 pub struct Opens {
     pub opener: &'static str,
     /// The opener's soname number, where the edge exists in one line of releases only.

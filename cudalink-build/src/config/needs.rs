@@ -9,13 +9,13 @@ use crate::lean::Lean;
 use crate::version::Requirement;
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Link,
     Load,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Request {
     pub spec: &'static Spec,
     pub mode: Mode,
@@ -26,7 +26,7 @@ pub struct Request {
     pub inherited: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Needs {
     pub cuda: Requirement,
     pub requests: Vec<Request>,

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// How a library's request for another gets answered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     /// By its own search path.
     Own,
@@ -23,7 +23,7 @@ pub enum Reach {
     Blocked,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Companion {
     pub path: PathBuf,
     /// The first library that asks for it.

@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// The kinds that `CUDALINK_SOURCES` names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Source {
     Conda,
     Wheel,
@@ -16,7 +16,7 @@ pub enum Source {
     Installed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
     /// Directories with `lib`, `include` and `bin`, in one of the usual arrangements.
     Prefix,
@@ -25,7 +25,7 @@ pub enum Layout {
     Wheels,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Installation {
     /// What led here, such as `VIRTUAL_ENV`.
     pub origin: String,

@@ -9,7 +9,7 @@ use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
 /// A directory, and the CUDA major that its place implies.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(PartialEq)]
 pub struct Place {
     pub dir: PathBuf,
     pub cuda_major: Option<u32>,

@@ -13,7 +13,7 @@ use crate::order;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Found {
     pub spec: &'static Spec,
     pub installation: Arc<Installation>,

@@ -6,7 +6,7 @@ use crate::lean::Lean;
 use crate::order;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Package {
     /// Lower case, with hyphens.
     pub name: String,

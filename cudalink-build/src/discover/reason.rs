@@ -6,7 +6,7 @@ use crate::lean::Lean;
 use crate::version::Requirement;
 use std::{fmt, path::PathBuf};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Reason {
     NoCuda,
     Lacks(&'static Spec),

@@ -14,13 +14,13 @@ use crate::lean::Lean;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Chosen {
     pub request: Request,
     pub found: Found,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Selection {
     /// Absent only where the driver alone is wanted and no toolkit is installed.
     pub installation: Option<Arc<Installation>>,
@@ -33,7 +33,6 @@ pub struct Selection {
 }
 
 /// One release of one installation that lost.
-#[derive(Clone, Debug)]
 pub struct Attempt {
     pub installation: Arc<Installation>,
     pub cuda: Option<Version>,

@@ -7,7 +7,7 @@ use super::tokens::{Token, is_word, tokens};
 use super::types::is_type_keyword;
 use crate::lean::Lean;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Function<'a> {
     pub is_kernel: bool,
     /// The namespaces that it is in, outermost first.
@@ -20,7 +20,7 @@ pub struct Function<'a> {
     pub parameters: Vec<Parameter<'a>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Parameter<'a> {
     pub name: Option<&'a str>,
     pub words: Vec<&'a str>,

@@ -2,7 +2,7 @@
 
 use crate::lean::Lean;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Token<'a> {
     pub text: &'a str,
     pub line: usize,

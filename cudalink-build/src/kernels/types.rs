@@ -3,7 +3,7 @@
 use crate::lean::Lean;
 use crate::order;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Scalar {
     pub cpp: &'static str,
     pub rust: &'static str,
@@ -11,7 +11,7 @@ pub struct Scalar {
     pub size: Option<u8>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Type {
     /// `None` is `void`.
     pub scalar: Option<Scalar>,

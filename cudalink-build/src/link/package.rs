@@ -4,7 +4,7 @@ use crate::config::table::{Document, Value};
 use crate::host::Host;
 use crate::lean::Lean;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Package {
     pub name: String,
     pub has_library: bool,

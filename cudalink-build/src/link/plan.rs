@@ -11,7 +11,7 @@ use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 pub enum Input {
     Shared(PathBuf),
     Archives(Vec<PathBuf>),
@@ -20,7 +20,6 @@ pub enum Input {
 }
 
 /// What `-l<name>` stands for.
-#[derive(Debug, PartialEq)]
 pub struct Link {
     pub name: String,
     pub input: Input,
@@ -28,7 +27,7 @@ pub struct Link {
     pub keep: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Plan {
     pub links: Vec<Link>,
     /// Whether shared libraries are linked by their absolute names.
