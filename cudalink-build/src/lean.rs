@@ -42,6 +42,18 @@ pub trait Lean: Iterator + Sized {
         None
     }
 
+    #[allow(clippy::explicit_counter_loop)]
+    fn position(self, mut fits: impl FnMut(Self::Item) -> bool) -> Option<usize> {
+        let mut at = 0;
+        for item in self {
+            if fits(item) {
+                return Some(at);
+            }
+            at += 1;
+        }
+        None
+    }
+
     fn any(self, mut fits: impl FnMut(Self::Item) -> bool) -> bool {
         for item in self {
             if fits(item) {
@@ -62,6 +74,15 @@ pub trait Lean: Iterator + Sized {
 }
 
 impl<I: Iterator> Lean for I {}
+
+/// As `Vec::retain`.
+pub fn retain<T>(items: &mut Vec<T>, keeps: &dyn Fn(&T) -> bool) {
+    for item in std::mem::take(items) {
+        if keeps(&item) {
+            items.push(item);
+        }
+    }
+}
 
 /// As `FromIterator`, compiled once for each kind of item rather than for each chain.
 pub trait Gather<T> {

@@ -3,7 +3,7 @@
 use super::{Installation, Layout};
 use crate::catalog::{KNOWN_MAJORS, Spec};
 use crate::host::Host;
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 use crate::target::Arch;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
@@ -52,7 +52,7 @@ impl Installation {
                 Place::plain(self.root().join(dir.split('/').collect::<PathBuf>())),
             );
         }
-        prefixes.retain(|prefix| host.is_dir(&prefix.dir));
+        lean::retain(&mut prefixes, &|prefix| host.is_dir(&prefix.dir));
         prefixes
     }
 
@@ -127,7 +127,7 @@ impl Installation {
         let with_stubs = |place: Place| [place.join("stubs"), place];
         let mut places: Vec<Place> =
             self.library_places(host, spec).into_iter().flat_map(with_stubs).gather();
-        places.retain(|place| host.is_dir(&place.dir));
+        lean::retain(&mut places, &|place| host.is_dir(&place.dir));
         places
     }
 
@@ -139,7 +139,7 @@ impl Installation {
         let subdirs =
             if self.layout == Layout::Wheels { &["include".to_owned()] } else { &subdirs[..] };
         let mut places = self.places(host, spec, subdirs);
-        places.retain(|place| {
+        lean::retain(&mut places, &|place| {
             place.cuda_major.is_none() || cuda_major.is_none() || place.cuda_major == cuda_major
         });
         places.into_iter().map(|place| place.dir).find(|dir| host.is_file(&dir.join(spec.header)))
@@ -151,6 +151,7 @@ impl Installation {
         if runtime_headers.ends_with("cuda_runtime/include") {
             dirs.extend(
                 ["cuda_nvcc", "cuda_cccl"]
+                    .iter()
                     .map(|part| self.root().join("nvidia").join(part).join("include")),
             );
         } else if self.layout == Layout::Prefix {
@@ -161,7 +162,7 @@ impl Installation {
                     .filter(|dir| dir.join("crt").is_dir() || dir.join("nv").is_dir()),
             );
         }
-        dirs.retain(|dir| {
+        lean::retain(&mut dirs, &|dir| {
             dir.is_dir()
                 && crate::host::files::real(dir) != crate::host::files::real(runtime_headers)
         });

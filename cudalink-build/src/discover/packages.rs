@@ -2,7 +2,7 @@
 
 use crate::Version;
 use crate::host::files;
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 use crate::order;
 use std::path::{Path, PathBuf};
 
@@ -94,8 +94,9 @@ impl Package {
     /// Whether its libraries are still its own: the cu12 and cu13 cuDNN overwrite each other.
     pub fn is_intact(&self) -> bool {
         let mut libraries = self.files();
-        libraries
-            .retain(|(path, _)| crate::catalog::FileName::parse(&files::name_of(path)).is_some());
+        lean::retain(&mut libraries, &|(path, _)| {
+            crate::catalog::FileName::parse(&files::name_of(path)).is_some()
+        });
         libraries
             .iter()
             .all(|(path, size)| path.metadata().ok().map(|metadata| metadata.len()) == *size)

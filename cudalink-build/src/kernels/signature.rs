@@ -5,7 +5,7 @@
 
 use super::tokens::{Token, is_word, tokens};
 use super::types::is_type_keyword;
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 
 #[derive(Debug)]
 pub struct Function<'a> {
@@ -108,7 +108,7 @@ fn function<'a>(
         .filter(|(name, _)| name.text.starts_with(is_word))
         .ok_or(unreadable)?;
     let mut returns = texts(returns);
-    returns.retain(|word| {
+    lean::retain(&mut returns, &|word| {
         !matches!(
             *word,
             "inline"

@@ -12,6 +12,7 @@ use crate::host::{Host, files};
 use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use crate::target::Target;
+use crate::text::join;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -56,8 +57,10 @@ impl Toolchain {
         })?;
         let wrapper = Some(PathBuf::from(cxx.to_command().get_program()))
             .filter(|program| program != cxx.path());
-        let implicit =
-            IMPLICIT_FLAGS.map(|name| host.var(name).unwrap_or_default().to_string_lossy());
+        let implicit = join(
+            IMPLICIT_FLAGS.iter().map(|name| host.var(name).unwrap_or_default().to_string_lossy()),
+            "\n",
+        );
         let mut toolchain = Self {
             context: Context::Cpu,
             launcher: host.setting("CUDALINK_LAUNCHER").map(PathBuf::from).or(wrapper),
@@ -96,8 +99,8 @@ impl Toolchain {
         let standard = if self.is_msvc { ["-std:c++17", "-TP"] } else { ["-std=c++17", "-xc++"] };
         let includes = includes.iter().map(|dir| format!("-I{}", dir.display()));
         self.compile_flags = standard
-            .map(str::to_owned)
-            .into_iter()
+            .iter()
+            .map(|flag| flag.to_string())
             .chain(includes)
             .chain(kernels.cpu_flags.iter().cloned())
             .gather();

@@ -1,6 +1,6 @@
 //! The types that may cross from Rust to C++: scalars, and pointers to them.
 
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 use crate::order;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +49,9 @@ impl Type {
         after_star.unwrap_or_default().iter().all(|word| QUALIFIERS.contains(word)).then_some(())?;
         let mut base: Vec<&str> = base.to_vec();
         let pointer = after_star.map(|_| base.contains(&"const"));
-        base.retain(|word| !QUALIFIERS.contains(word) && !matches!(*word, "std" | ":"));
+        lean::retain(&mut base, &|word| {
+            !QUALIFIERS.contains(word) && !matches!(*word, "std" | ":")
+        });
         if base == ["void"] {
             return Some(Self { scalar: None, pointer });
         }

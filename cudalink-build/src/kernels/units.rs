@@ -40,9 +40,9 @@ impl Wrapper {
 
 /// Keeps the wrappers of two packages in one program apart.
 pub fn symbol_prefix(host: &Host) -> String {
-    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
-        .map(|name| host.unwatched(name).unwrap_or_default().to_string_lossy());
-    format!("cudalink_{}", package.join("_")).replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+    let text = |name| host.unwatched(name).unwrap_or_default().to_string_lossy();
+    format!("cudalink_{}_{}", text("CARGO_PKG_NAME"), text("CARGO_PKG_VERSION"))
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
 pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit>> {

@@ -5,7 +5,7 @@ use crate::catalog::Spec;
 use crate::discover::DriverSource;
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ pub fn of(spec: &Spec, source: &DriverSource) -> Result<Vec<String>> {
                 .gather(),
         },
     };
-    names.retain(|name| is_function_name(name, prefix));
+    lean::retain(&mut names, &|name| is_function_name(name, prefix));
     crate::order::sort(&mut names);
     names.dedup();
     if names.is_empty() {

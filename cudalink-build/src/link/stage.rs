@@ -54,7 +54,7 @@ pub fn stage(
     let mut objects = vec![object.clone()];
     if plan.links.iter().any(|link| matches!(link.input, Input::LazyDriver(..))) {
         // Doctests may find a toolkit's stub first, which is dropped if nothing is left to take from it.
-        objects.extend(lazy_driver::OBJECTS.map(|name| private.join(name)));
+        objects.extend(lazy_driver::OBJECTS.iter().map(|name| private.join(name)));
     }
     compiler.archive(&link_dir.join(format!("lib{name}.a")), &objects)?;
     Ok(Staged { link_dir, marks: Some((name, object)), link_args: Vec::new() })

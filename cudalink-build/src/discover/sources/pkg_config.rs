@@ -17,7 +17,7 @@ pub fn described(host: &Host) -> Vec<Installation> {
         let multiarch = format!("usr/lib/{}", host.target.multiarch());
         let parents =
             ["usr/local/lib", "usr/local/share", &multiarch, "usr/lib64", "usr/lib", "usr/share"];
-        parents.map(|parent| host.system_path(parent).join("pkgconfig")).to_vec()
+        parents.iter().map(|parent| host.system_path(parent).join("pkgconfig")).gather()
     };
     let mut found = Vec::new();
     for dirs in [

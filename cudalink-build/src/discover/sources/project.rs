@@ -3,7 +3,7 @@
 use super::{conda, python};
 use crate::discover::Installation;
 use crate::host::Host;
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 use std::path::{Path, PathBuf};
 
 /// The `.venv` and `.pixi/envs/default` of the package and of the projects around it.
@@ -24,7 +24,7 @@ pub fn project_environments(host: &Host) -> Vec<PathBuf> {
             break;
         }
     }
-    environments.retain(|dir| host.is_dir(dir));
+    lean::retain(&mut environments, &|dir| host.is_dir(dir));
     environments
 }
 

@@ -3,7 +3,7 @@
 use super::activated;
 use crate::discover::Installation;
 use crate::host::{Host, files};
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -119,7 +119,7 @@ fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
         .into_iter()
         .chain(system.iter().filter_map(of_site))
         .find(|version| version.minor().is_some());
-    system.retain(|site| {
+    lean::retain(&mut system, &|site| {
         of_site(site).is_none_or(|own| own.minor().is_none() || Some(own) == version)
     });
 

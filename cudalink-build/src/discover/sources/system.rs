@@ -3,7 +3,7 @@
 use super::root;
 use crate::discover::{Installation, Layout, Source};
 use crate::host::{Host, files};
-use crate::lean::Lean;
+use crate::lean::{self, Lean};
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -54,7 +54,7 @@ pub fn nvcc_on_path(host: &Host) -> Vec<Installation> {
             }
         }
     }
-    found.retain(|installation| installation.layout != Layout::Wheels);
+    lean::retain(&mut found, &|installation| installation.layout != Layout::Wheels);
     as_system(found)
 }
 
@@ -124,14 +124,14 @@ pub fn toolkits_in(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
     };
     let mut toolkits = host.versioned(&sdk.join("cuda"), "");
     if toolkits.iter().any(|(_, toolkit)| toolkit == dir) {
-        toolkits.retain(|(_, toolkit)| toolkit == dir);
+        lean::retain(&mut toolkits, &|(_, toolkit)| toolkit == dir);
     }
     let with_libraries = |(version, toolkit): (crate::Version, PathBuf)| {
         let parts = ["math_libs/{}", "comm_libs/{}/nccl", "comm_libs/{}/nvshmem"];
-        let parts = parts.map(|part| sdk.join(part.replace("{}", &version.to_string())));
+        let parts = parts.iter().map(|part| sdk.join(part.replace("{}", &version.to_string())));
         Installation::prefix(
             origin,
-            [toolkit].into_iter().chain(parts.into_iter().filter(|part| part.is_dir())).gather(),
+            [toolkit].into_iter().chain(parts.filter(|part| part.is_dir())).gather(),
         )
     };
     toolkits.into_iter().map(with_libraries).gather()
@@ -163,12 +163,9 @@ pub fn merge_split_outputs(found: Vec<Installation>) -> Vec<Installation> {
 
 /// The inputs of a Nix build or shell, which its compiler wrapper receives as flags.
 fn nix_inputs(host: &Host) -> Vec<Installation> {
-    let flags = ["NIX_LDFLAGS", "NIX_CFLAGS_COMPILE"]
-        .map(|name| host.var(name).unwrap_or_default().to_string_lossy());
-    let dirs = flags
-        .iter()
-        .flat_map(|flags| flags.split_whitespace())
-        .map(|flag| Path::new(flag.trim_start_matches("-L")));
+    let text = |name| host.var(name).unwrap_or_default().to_string_lossy();
+    let flags = format!("{} {}", text("NIX_LDFLAGS"), text("NIX_CFLAGS_COMPILE"));
+    let dirs = flags.split_whitespace().map(|flag| Path::new(flag.trim_start_matches("-L")));
     let outputs = dirs.filter_map(|dir| dir.ancestors().find(|dir| is_split_output(dir)));
     let is_cuda = |dir: &&Path| {
         ["cu", "nv", "nccl", "npp", "tensorrt", "torch"]
