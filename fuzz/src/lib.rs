@@ -5,9 +5,11 @@ use cargo_cudalink::loader::ld_cache::Cache;
 use cudalink_build::Version;
 use cudalink_build::internal::binary::{Binary, Bytes, tag};
 use cudalink_build::internal::catalog::FileName;
+use cudalink_build::internal::config::tree::{self, Data, Node};
 use cudalink_build::internal::gpu::Gpu;
 use cudalink_build::internal::kernels::signature;
 use cudalink_build::internal::version::Requirement;
+use toml_edit::{Item, Value};
 
 fn object(data: &[u8]) -> Option<Object> {
     let object = Object::new(Binary::parse(Bytes::Owned(data.to_vec())).ok()?, Default::default());
@@ -94,5 +96,37 @@ pub fn versions(data: &[u8]) {
     if let Ok(requirement) = Requirement::parse(&text) {
         assert_eq!(Requirement::parse(&requirement.to_string()).unwrap(), requirement);
         let _ = (requirement.for_pip(), requirement.check(Version::new(&[12, 9])));
+    }
+}
+
+/// What toml_edit accepts must give the same tree.
+pub fn manifest(data: &[u8]) {
+    fn is_same(node: &Node, item: &Item) -> bool {
+        let all = |nodes: &[Node], items: Vec<Item>| {
+            nodes.len() == items.len() && nodes.iter().zip(&items).all(|(a, b)| is_same(a, b))
+        };
+        match (&node.data, item, item.as_table_like()) {
+            (Data::Table(nodes), _, Some(table)) => {
+                nodes.len() == table.len()
+                    && nodes
+                        .iter()
+                        .all(|node| table.get(&node.key).is_some_and(|item| is_same(node, item)))
+            }
+            (Data::List(nodes), Item::ArrayOfTables(tables), _) => {
+                all(nodes, tables.iter().cloned().map(Item::Table).collect())
+            }
+            (Data::List(nodes), Item::Value(Value::Array(values)), _) => {
+                all(nodes, values.iter().cloned().map(Item::Value).collect())
+            }
+            (Data::Scalar(_, text), Item::Value(value), None) => {
+                !value.is_array() && value.as_str().is_none_or(|own| own == text)
+            }
+            _ => false,
+        }
+    }
+    let text = String::from_utf8_lossy(data);
+    let ours = tree::parse(&text);
+    if let Ok(document) = text.parse::<toml_edit::DocumentMut>() {
+        assert!(ours.is_ok_and(|root| is_same(&root, document.as_item())), "{text}");
     }
 }

@@ -148,3 +148,12 @@ fn versions() {
     ];
     survives("versions", &samples.map(Vec::from), drivers::versions);
 }
+
+#[test]
+fn manifest() {
+    let nested = "a.b = [1.10, [], { c.d = 'e', f = [true] }]\n[[t]]\n[t.u]\n\"k\\n\" = 1\n[[t]]\n[[t.v]]\n[t.v.w]\n[a.x.y]\n[a.x]\n";
+    let own = |name| fs::read(checkout().join(name)).unwrap();
+    let samples = [nested.into(), own("fuzz/Cargo.toml"), own("examples/kernels/Cargo.toml")];
+    samples.iter().for_each(|sample| drivers::manifest(sample));
+    survives("manifest", &samples, drivers::manifest);
+}

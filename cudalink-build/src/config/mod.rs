@@ -5,6 +5,7 @@ mod library;
 mod manifest;
 mod needs;
 pub mod table;
+pub mod tree;
 
 pub use kernels::{Context, Kernels, Output};
 pub use library::Library;

@@ -1,12 +1,12 @@
 //! Typed access to TOML, with errors that name the file, line and key.
 
+use super::tree::{self, Data, Node};
 use crate::error::{Error, Result};
 use crate::host::files;
 use crate::lean::Lean;
 use crate::text::unknown;
 use std::path::{Path, PathBuf};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml_parser::decoder::ScalarKind;
 
 pub struct Document {
     path: PathBuf,
@@ -16,8 +16,7 @@ pub struct Document {
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     document: &'a Document,
-    key: &'a str,
-    value: &'a Spanned<DeValue<'a>>,
+    node: &'a Node,
 }
 
 impl Document {
@@ -28,16 +27,21 @@ impl Document {
 
     /// Parses the file and hands its top-level table to `read`.
     pub fn with_root<T>(&self, read: impl FnOnce(Value<'_>) -> Result<T>) -> Result<T> {
-        let table = DeTable::parse(&self.text)
-            .map_err(|e| Error::new(e.to_string()).within(self.path.display()))?;
-        let root = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
-        read(Value { document: self, key: "", value: &root })
+        let root = tree::parse(&self.text).map_err(|(at, why)| {
+            self.locate(at, Error::new(format!("it is not valid TOML: {why}")))
+        })?;
+        read(Value { document: self, node: &root })
+    }
+
+    fn locate(&self, at: usize, error: Error) -> Error {
+        let before = self.text.get(..at).unwrap_or(&self.text);
+        error.within(format_args!("{}:{}", self.path.display(), before.split('\n').count()))
     }
 }
 
 impl<'a> Value<'a> {
     pub fn get(self, key: &str) -> Option<Self> {
-        self.entries().ok()?.into_iter().find(|value| value.key == key)
+        self.entries().ok()?.into_iter().find(|value| value.key() == key)
     }
 
     pub fn at(self, keys: &[&str]) -> Option<Self> {
@@ -49,44 +53,45 @@ impl<'a> Value<'a> {
     }
 
     pub fn key(self) -> &'a str {
-        self.key
+        &self.node.key
     }
 
     pub fn is_table(self) -> bool {
-        self.value.get_ref().is_table()
+        matches!(self.node.data, Data::Table(_))
     }
 
     pub fn is_list(self) -> bool {
-        self.value.get_ref().is_array()
+        matches!(self.node.data, Data::List(_))
     }
 
     pub fn entries(self) -> Result<Vec<Self>> {
-        let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
-        Ok(table.iter().map(|(key, value)| Self { key: key.get_ref(), value, ..self }).gather())
+        let Data::Table(nodes) = &self.node.data else { return Err(self.expected("a table")) };
+        Ok(self.with_each(nodes))
+    }
+
+    fn with_each(self, nodes: &'a [Node]) -> Vec<Self> {
+        nodes.iter().map(|node| Self { node, ..self }).gather()
     }
 
     /// Refuses keys outside `known`.
     pub fn check_keys(self, known: &[&str]) -> Result<()> {
-        match self.entries()?.into_iter().find(|entry| !known.contains(&entry.key)) {
-            Some(entry) => Err(entry.locate(unknown("key", entry.key, known))),
+        match self.entries()?.into_iter().find(|entry| !known.contains(&entry.key())) {
+            Some(entry) => Err(entry.locate(unknown("key", entry.key(), known))),
             None => Ok(()),
         }
     }
 
     /// A list's items. A single value counts as a list of one.
     pub fn items(self) -> Vec<Self> {
-        match self.value.get_ref().as_array() {
-            Some(items) => items.iter().map(|value| Self { value, ..self }).gather(),
-            None => vec![self],
-        }
+        if let Data::List(nodes) = &self.node.data { self.with_each(nodes) } else { vec![self] }
     }
 
     /// A string, or a number as it was written: `12.10` stays `12.10`.
     pub fn text(self) -> Result<&'a str> {
-        match self.value.get_ref() {
-            DeValue::String(text) => Ok(text),
-            DeValue::Integer(number) => Ok(number.as_str()),
-            DeValue::Float(number) => Ok(number.as_str()),
+        match &self.node.data {
+            Data::Scalar(ScalarKind::String | ScalarKind::Integer(_) | ScalarKind::Float, text) => {
+                Ok(text)
+            }
             _ => Err(self.expected("a string")),
         }
     }
@@ -101,7 +106,10 @@ impl<'a> Value<'a> {
     }
 
     pub fn flag(self) -> Result<bool> {
-        self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false"))
+        match self.node.data {
+            Data::Scalar(ScalarKind::Boolean(flag), _) => Ok(flag),
+            _ => Err(self.expected("true or false")),
+        }
     }
 
     /// The flag under `key`, which is off if absent.
@@ -121,14 +129,15 @@ impl<'a> Value<'a> {
     }
 
     fn expected(self, what: &str) -> Error {
-        let found = self.value.get_ref().type_str();
-        self.locate(Error::new(format!("`{}` must be {what}, not a TOML {found}", self.key)))
+        let found = match &self.node.data {
+            Data::Scalar(kind, _) => kind.description(),
+            Data::List(_) => "array",
+            Data::Table(_) => "table",
+        };
+        self.locate(Error::new(format!("`{}` must be {what}, not a TOML {found}", self.key())))
     }
 
     pub fn locate(self, error: Error) -> Error {
-        let before =
-            &self.document.text.as_bytes()[..self.value.span().start.min(self.document.text.len())];
-        let line = 1 + before.iter().filter(|byte| **byte == b'\n').count();
-        error.within(format_args!("{}:{line}", self.document.path.display()))
+        self.document.locate(self.node.at, error)
     }
 }
