@@ -25,6 +25,10 @@ fn what_the_project_asks_for_is_installed_once_and_then_chosen() {
     sandbox.cudalink(&["doctor", "cudart", "nvtx"]).ok();
     run_bare(&first).says("cudart 12090");
     assert_eq!(sets(&sandbox), 2);
+
+    // A set is still one when `env` names it as the root.
+    project.cudalink(&["env", "--write"]).ok();
+    project.run_bare().says("cudart 12090");
 }
 
 #[test]
@@ -118,6 +122,11 @@ fn the_release_follows_the_request_and_the_toolkit_rather_than_earlier_sets() {
     asks(&failing, "cudart 12").says("nvidia-cuda-runtime-cu12==12.*");
     asks(&failing, "cudnn 8").says("nvidia-cudnn-cu12==8.*");
     asks(&failing, "cudnn").says("nvidia-cudnn-cu13");
+    let project = failing.project("link = [\"cudart\"]\ncuda-version = \"11\"", "empty");
+    project.cudalink(&["install", "nvrtc"]).exits(2).says("==11.*");
+    project.cudalink(&["install", "nvrtc", "--cuda=12"]).exits(2).says("==12.*");
+    let excluded = failing.with("CUDALINK_SOURCES", "conda");
+    excluded.cudalink(&["install", "cudart"]).ok().says("builds will not look there");
     let beside_twelve = failing.with_venv(&[CUDART_12]);
     asks(&beside_twelve, "cudnn").says("nvidia-cudnn-cu12");
     beside_twelve.cudalink(&["install", "cudart"]).ok().says("builds here find CUDA 12.9 first");

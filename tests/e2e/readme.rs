@@ -3,7 +3,7 @@
 use crate::formats::assert_generated;
 use crate::prelude::*;
 
-const COLUMNS: usize = 100;
+const COLUMNS: usize = 104;
 
 /// Each character with the colour that the escape sequences give it, wrapped as a terminal would.
 fn cells(output: &str) -> Vec<Vec<(char, &'static str)>> {

@@ -1,6 +1,8 @@
 use super::Passed;
 use crate::audit::shown;
-use crate::helper::discover::{self, Search, Selection};
+use crate::helper::config::Needs;
+use crate::helper::discover::{self, Selection};
+use crate::helper::host::Host;
 use crate::helper::version::Requirement;
 use crate::install::{Outcome, install};
 use crate::project::{CargoFlags, Verbosity, Wish};
@@ -32,12 +34,10 @@ impl Install {
         };
         let usual = wish.needs.clone();
         // Names given in a project are meant for it, unless another release is asked for.
-        if let Some(cuda) = self.cuda {
-            if !self.names.is_empty() {
-                wish.needs.cuda = Requirement::default();
-            }
-            wish.needs.cuda.narrow(&cuda);
+        if self.cuda.is_some() && !self.names.is_empty() {
+            wish = Wish::named(&cargo, &self.names)?;
         }
+        wish.needs.cuda.narrow(&self.cuda.unwrap_or_default());
         let Outcome { set, selection, is_new } = install(&wish, &cargo)?;
         let cuda = selection.cuda.map(|cuda| cuda.to_string());
         if !verbosity.quiet {
@@ -49,20 +49,8 @@ impl Install {
             );
             report::status(if is_new { "Installed" } else { "Fresh" }, what);
         }
-        match discover::search(&wish.host, &usual) {
-            Ok(Search { selection: Some(Selection { cuda: Some(other), .. }), .. })
-                if Some(other) != selection.cuda =>
-            {
-                report::warning(format_args!(
-                    "builds here find CUDA {other} first; `cuda-version` decides which they take"
-                ))
-            }
-            Ok(Search { restriction: Some(why), selection: chosen, .. })
-                if chosen.as_ref().is_none_or(|_| !why.contains("SOURCES")) =>
-            {
-                report::warning(format_args!("builds will not look there, because {why}"))
-            }
-            _ => {}
+        if let Some(why) = why_builds_may_differ(&wish.host, &usual, &selection) {
+            report::warning(why);
         }
         if self.message_format == PlainFormat::Json {
             let libraries = selection.libraries.iter().map(|chosen| json!({ "name": chosen.found.spec.name, "path": chosen.found.path.to_string_lossy() }));
@@ -71,5 +59,15 @@ impl Install {
             )?;
         }
         Ok(true)
+    }
+}
+
+fn why_builds_may_differ(host: &Host, needs: &Needs, installed: &Selection) -> Option<String> {
+    let search = discover::search(host, needs).ok()?;
+    match search.selection {
+        Some(chosen) => chosen.cuda.filter(|_| chosen.cuda != installed.cuda).map(|other| {
+            format!("builds here find CUDA {other} first; `cuda-version` decides which they take")
+        }),
+        None => search.restriction.map(|why| format!("builds will not look there, because {why}")),
     }
 }

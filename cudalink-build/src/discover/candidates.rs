@@ -30,7 +30,8 @@ impl<'h> Candidates<'h> {
         let pending = match host.setting_text("CUDALINK_SOURCES") {
             None => steps.iter().map(|step| (step, None)).gather(),
             Some(text) => {
-                restriction.get_or_insert(format!("CUDALINK_SOURCES is `{text}`"));
+                let other = restriction.map_or(String::new(), |why| why + " and ");
+                restriction = Some(format!("{other}CUDALINK_SOURCES is `{text}`"));
                 let kinds =
                     parse_sources(&text).map_err(|error| error.within("CUDALINK_SOURCES"))?;
                 let of_kind = |kind| {

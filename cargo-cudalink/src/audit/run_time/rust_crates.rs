@@ -119,7 +119,7 @@ fn cudarc_names(
 ) -> Vec<OsString> {
     let own = || majors.iter().map(u32::to_string);
     let since = |number: &str| match (number, is_dll) {
-        ("12", _) | ("9", false) => [0, 19, 1],
+        ("12", _) | ("9", false) => [0, 19, 2],
         ("11", true) => [0, 18, 1],
         ("1", _) => [0, 13, 0],
         _ => [0; 3],

@@ -11,7 +11,7 @@ use crate::text::{join, quoted};
 use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
-const DESCRIPTION: &str = "cudalink-set.toml";
+pub(super) const DESCRIPTION: &str = "cudalink-set.toml";
 
 pub struct Sets {
     pub dir: PathBuf,

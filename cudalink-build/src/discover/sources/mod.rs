@@ -29,7 +29,7 @@ impl Step {
     }
 }
 
-static ROOTS: [Step; 1] = [Step { gives: &[Conda, Wheel, System], find: root::listed }];
+static ROOTS: [Step; 1] = [Step { gives: &[Conda, Wheel, System, Installed], find: root::listed }];
 
 static CONDA_BUILD: [Step; 1] =
     [Step { gives: &[Conda, Wheel], find: |host, _| conda::package_build(host) }];

@@ -1,8 +1,8 @@
 //! A directory that the user names: a toolkit, a conda prefix, a venv or a site-packages.
 
-use super::{python, system};
+use super::{installed, python, system};
 use crate::catalog::{LIBRARIES, Spec};
-use crate::discover::{Installation, Layout};
+use crate::discover::{Installation, Layout, Source};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::lean::Lean;
@@ -16,7 +16,9 @@ pub fn under(host: &Host, origin: &str, root: &Path) -> Vec<Installation> {
         return python::venv(host, origin, root);
     }
     if is_site(host, root) {
-        return vec![Installation::wheels(host, origin, root)];
+        let is_set = root.join(installed::DESCRIPTION).is_file();
+        let source = if is_set { Source::Installed } else { Source::Wheel };
+        return vec![Installation { source, ..Installation::wheels(host, origin, root) }];
     }
     let mut found = match root.join("conda-meta").is_dir() {
         true => vec![Installation::conda(host, origin, root)],
