@@ -6,6 +6,7 @@ pub mod packages;
 mod project;
 mod run;
 mod sandbox;
+pub mod stand_ins;
 
 pub use project::Project;
 pub use run::{Audit, Run, Runner, run_bare};
@@ -27,9 +28,13 @@ pub fn cache() -> PathBuf {
 
 /// Builds the command with these cargo arguments, and returns its path.
 pub fn build_cli(arguments: &[&str]) -> PathBuf {
+    build_executable(&[&["--bin", "cargo-cudalink"], arguments].concat())
+}
+
+fn build_executable(arguments: &[&str]) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     let run = cargo
-        .args(["build", "--message-format=json", "--bin", "cargo-cudalink"])
+        .args(["build", "--message-format=json"])
         .args(arguments)
         .current_dir(checkout())
         .run()
@@ -45,6 +50,13 @@ pub fn build_cli(arguments: &[&str]) -> PathBuf {
 pub fn cli() -> &'static Path {
     static CLI: LazyLock<PathBuf> = LazyLock::new(|| build_cli(&["--workspace"]));
     &CLI
+}
+
+/// A program that only calls `cudalink_build::setup()`.
+pub fn build_script() -> &'static Path {
+    static SCRIPT: LazyLock<PathBuf> =
+        LazyLock::new(|| build_executable(&["--workspace", "--example", "build-script"]));
+    &SCRIPT
 }
 
 pub fn fixture(name: &str) -> PathBuf {

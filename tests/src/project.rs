@@ -1,7 +1,8 @@
 //! A user's crate in a sandbox.
 
 use crate::{
-    Audit, Run, Runner, Sandbox, checkout, cli, copy_tree, fixture, run_bare, text, write,
+    Audit, Run, Runner, Sandbox, build_script, checkout, cli, copy_tree, fixture, run_bare, text,
+    write,
 };
 use std::ffi::OsStr;
 use std::fs;
@@ -108,6 +109,22 @@ impl Project {
 
     pub fn cudalink(&self, arguments: &[&str]) -> Run {
         self.command(cli()).args(arguments).run()
+    }
+
+    /// Runs `setup()` with the variables that cargo gives a build script, and `out` in the sandbox
+    /// as `OUT_DIR`. This is much faster than a build.
+    pub fn run_setup(&self) -> Run {
+        const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+        let out_dir = self.sandbox.path("out");
+        fs::create_dir_all(&out_dir).unwrap();
+
+        self.command(build_script())
+            .env("OUT_DIR", out_dir)
+            .env("CARGO_MANIFEST_DIR", &self.dir)
+            .env("CARGO_PKG_NAME", &self.name)
+            .envs([("TARGET", TRIPLE), ("HOST", TRIPLE), ("OPT_LEVEL", "0"), ("NUM_JOBS", "1")])
+            .run()
     }
 
     pub fn build(&self) -> Run {

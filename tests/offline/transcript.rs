@@ -1,0 +1,145 @@
+//! A record of commands and what they printed, compared with a file in `tests/snapshots`.
+//!
+//! `CUDALINK_BLESS=1` writes the files anew.
+
+use cudalink_tests::{Project, Run, Sandbox, checkout, text};
+use regex_lite::Regex;
+use snapbox::assert::Action;
+use snapbox::{Assert, Data};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// Patterns for what differs between machines or runs, each with its replacement.
+const REDACTIONS: &[(&str, &str)] = &[
+    (r"(/usr)?/lib(64|/x86_64-linux-gnu)/(libc\.so|ld-linux)", "[SYSTEM]/$3"),
+    (r"(/etc/ld\.so\.cache)(, (/usr)?/lib[\w/-]*)+", "$1, [DEFAULT DIRECTORIES]"),
+    (r"(?m)^(.*tried )(.*\[default\]\n)+", "$1[DEFAULT DIRECTORIES] [default]\n"),
+    // These lines are cargo's own.
+    (r"(?m)^ +(Blocking|Locking|Adding|Updating) .*\n", ""),
+    (r" *\d+(\.\d+)? [kM]B\b", " [SIZE]"),
+    (r"(cuda-\d+\.\d+)-[0-9a-f]{16}", "$1-[HASH]"),
+    (r"unit_[0-9a-f]{16}", "unit_[HASH]"),
+    (r"/unfinished/\S+", "/unfinished/[TEMPORARY]"),
+];
+
+pub struct Transcript {
+    sandbox_dir: PathBuf,
+    text: String,
+}
+
+impl Transcript {
+    pub fn new(sandbox: &Sandbox) -> Self {
+        Self { sandbox_dir: sandbox.dir.clone(), text: String::new() }
+    }
+
+    /// Runs the command in the sandbox. Spaces separate the arguments.
+    pub fn cudalink(&mut self, sandbox: &Sandbox, arguments: &str) {
+        let run = sandbox.cudalink(&arguments.split(' ').collect::<Vec<_>>());
+        self.run(&format!("cargo cudalink {arguments}"), &run);
+    }
+
+    /// Runs the command in the project's directory. Spaces separate the arguments.
+    pub fn cudalink_in(&mut self, project: &Project, arguments: &str) {
+        let run = project.cudalink(&arguments.split(' ').collect::<Vec<_>>());
+        self.run(&format!("cargo cudalink {arguments}"), &run);
+    }
+
+    pub fn run(&mut self, command: &str, run: &Run) {
+        let status = run.code.expect("no signal ends the command");
+        self.text += &format!("$ {command}\nexit status: {status}\n");
+        for (stream, content) in [("stdout", &run.stdout), ("stderr", &run.stderr)] {
+            if !content.is_empty() {
+                self.section(stream, content);
+            }
+        }
+        self.text.push('\n');
+    }
+
+    /// Records the content of a file in the sandbox.
+    pub fn file(&mut self, name: &str) {
+        let content = fs::read_to_string(self.sandbox_dir.join(name)).expect(name);
+        self.section(name, &content);
+        self.text.push('\n');
+    }
+
+    /// Records the files and symlinks below a directory.
+    pub fn listing(&mut self, dir: &Path) {
+        let mut lines = String::new();
+        for (name, _) in files_below(dir) {
+            match dir.join(&name).read_link() {
+                Ok(target) => lines += &format!("{name} -> {}\n", text(&target)),
+                Err(_) => lines += &format!("{name}\n"),
+            }
+        }
+        self.section(&format!("files in {}", text(dir)), &lines);
+        self.text.push('\n');
+    }
+
+    fn section(&mut self, title: &str, content: &str) {
+        self.text += &format!("--- {title}\n{content}");
+        if !content.ends_with('\n') {
+            self.text += "[NO NEWLINE]\n";
+        }
+    }
+
+    /// Replaces every match of a pattern in what has been recorded.
+    pub fn redact(&mut self, pattern: &str, replacement: &str) {
+        self.text = Regex::new(pattern).unwrap().replace_all(&self.text, replacement).into_owned();
+    }
+
+    /// Compares the record with `tests/snapshots/<name>.txt`.
+    #[track_caller]
+    pub fn assert_matches(self, name: &str) {
+        static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+            REDACTIONS.iter().map(|(pattern, _)| Regex::new(pattern).unwrap()).collect()
+        });
+
+        let mut actual = self
+            .text
+            .replace(text(&self.sandbox_dir), "[SANDBOX]")
+            .replace(text(checkout()), "[CHECKOUT]")
+            .replace('\u{1b}', "[ESC]");
+        for (pattern, (_, replacement)) in PATTERNS.iter().zip(REDACTIONS) {
+            actual = pattern.replace_all(&actual, *replacement).into_owned();
+        }
+
+        assert_file_is_current(&format!("tests/snapshots/{name}.txt"), &actual);
+    }
+}
+
+/// Fails if a file of the checkout does not have this content, unless `CUDALINK_BLESS` is set.
+#[track_caller]
+pub fn assert_file_is_current(name: &str, content: &str) {
+    let path = checkout().join(name);
+    if std::env::var_os("CUDALINK_BLESS").is_some() {
+        cudalink_tests::write(&path, content);
+    }
+
+    let expected = Data::read_from(&path, Some(snapbox::data::DataFormat::Text)).raw();
+    if let Err(difference) =
+        Assert::new().action(Action::Verify).try_eq(None, content.into(), expected)
+    {
+        panic!(
+            "{name} differs; if that is meant, run the test with CUDALINK_BLESS=1\n{difference}"
+        );
+    }
+}
+
+/// The relative name of each file and symlink below `dir`, in order, with its content or target.
+pub fn files_below(dir: &Path) -> Vec<(String, Vec<u8>)> {
+    let mut files = Vec::new();
+    let mut pending = vec![dir.to_owned()];
+    while let Some(path) = pending.pop() {
+        let name = text(path.strip_prefix(dir).unwrap()).to_owned();
+        if let Ok(target) = path.read_link() {
+            files.push((name, text(&target).into()));
+        } else if path.is_dir() {
+            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            files.push((name, fs::read(&path).unwrap()));
+        }
+    }
+    files.sort();
+    files
+}
