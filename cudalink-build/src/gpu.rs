@@ -1,7 +1,6 @@
 //! GPU architectures.
 
 use crate::error::Error;
-use crate::lean::Lean;
 use crate::text::printable;
 use std::fmt;
 

@@ -4,7 +4,6 @@ use crate::config::{Config, Needs};
 use crate::discover::{self, Selection, include_dirs};
 use crate::error::Result;
 use crate::host::Host;
-use crate::lean::Lean;
 use crate::text::push_new;
 use crate::{Version, catalog, receipt};
 use std::path::{Path, PathBuf};

@@ -5,7 +5,6 @@ use crate::config::{Driver, Mode, Needs, Request, Rpath};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::lean::Lean;
 use crate::text::{join, push_new, quoted};
 use crate::version::Requirement;
 use crate::{Version, catalog};
@@ -15,7 +14,7 @@ const FORMAT: u32 = 1;
 /// The `links` metadata key that holds the receipt's path.
 pub const METADATA_KEY: &str = "cudalink_receipt";
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Receipt {
     pub package: String,
     pub cuda: Option<Version>,
@@ -28,7 +27,7 @@ pub struct Receipt {
     pub libraries: Vec<Entry>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Entry {
     pub name: String,
     pub linked: bool,
@@ -67,7 +66,7 @@ impl Receipt {
             lazy_driver: needs.driver == Driver::Lazy,
             pinned: needs.rpath == Some(Rpath::Pinned),
             wheel: needs.rpath == Some(Rpath::Wheel),
-            libraries: needs.requests.iter().map(entry).gather(),
+            libraries: needs.requests.iter().map(entry).collect(),
         }
     }
 
@@ -105,7 +104,7 @@ impl Receipt {
                 .unwrap_or_default()
                 .into_iter()
                 .map(PathBuf::from)
-                .gather())
+                .collect())
         };
         let entry = |table: Value<'_>| {
             Ok(Entry {
@@ -132,7 +131,7 @@ impl Receipt {
                     .unwrap_or_default()
                     .into_iter()
                     .map(entry)
-                    .gather::<Result<_>>()?,
+                    .collect::<Result<_>>()?,
             })
         })
     }
@@ -155,9 +154,9 @@ impl Receipt {
         }
         let places =
             [&self.toolkit].into_iter().chain(self.libraries.iter().map(|entry| &entry.roots));
-        places
-            .filter(|roots| !roots.is_empty())
-            .each(|roots| push_new(&mut needs.inherited, (self.package.clone(), roots.clone())));
+        places.filter(|roots| !roots.is_empty()).for_each(|roots| {
+            push_new(&mut needs.inherited, (self.package.clone(), roots.clone()))
+        });
         self.libraries.iter().try_for_each(|entry| {
             let request = Request::new(
                 catalog::lookup(&entry.name)?,
@@ -178,11 +177,12 @@ pub fn of_dependencies(host: &Host) -> Vec<&Path> {
     host.dependency_metadata(&format!("_{}", METADATA_KEY.to_uppercase()))
         .into_iter()
         .map(Path::new)
-        .gather()
+        .collect()
 }
 
 pub fn inherit(host: &Host, needs: &mut Needs) -> Result<()> {
     // An empty value is from a dependency that chose nothing.
-    let receipts = of_dependencies(host).into_iter().filter(|path| !path.as_os_str().is_empty());
+    let mut receipts =
+        of_dependencies(host).into_iter().filter(|path| !path.as_os_str().is_empty());
     receipts.try_for_each(|path| Receipt::read(path)?.impose(needs))
 }

@@ -1,8 +1,6 @@
 //! The platform that is being built for.
 
-use crate::lean::Lean;
-
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Os {
     Linux,
     Windows,
@@ -10,7 +8,7 @@ pub enum Os {
     Other,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Arch {
     X86_64,
     Aarch64,
@@ -29,7 +27,7 @@ impl Arch {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub triple: String,
     pub os: Os,
@@ -38,7 +36,7 @@ pub struct Target {
 
 impl Target {
     pub fn parse(triple: &str) -> Self {
-        let parts: Vec<&str> = triple.split('-').gather();
+        let parts: Vec<&str> = triple.split('-').collect();
         let arch =
             [Arch::X86_64, Arch::Aarch64, Arch::Ppc64le].into_iter().find(|a| a.name() == parts[0]);
         let os = if parts.contains(&"windows") {

@@ -1,7 +1,6 @@
 //! Users' text: showing it safely, and correcting it.
 
 use crate::error::Error;
-use crate::lean::Lean;
 use std::{borrow::Cow, fmt::Display};
 
 /// Escapes control characters, so that a name can neither start a line nor drive a terminal.
@@ -13,7 +12,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     let escape =
         |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(escape).gather::<String>().into()
+    text.chars().map(escape).collect::<String>().into()
 }
 
 /// A double-quoted string that is valid in both TOML and JSON.
@@ -39,7 +38,7 @@ pub fn shell_word(text: &str) -> String {
 }
 
 pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).gather::<Vec<_>>().join(separator)
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
 /// The error for a name that is none of `known`, with the nearest one if it looks like a slip.
@@ -60,14 +59,14 @@ pub fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
 /// The option that `name` stands for, in any case.
 pub fn choose<T: Clone>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T, Error> {
     let chosen = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-    let names = || options.iter().map(|(known, _)| *known).gather::<Vec<_>>();
+    let names = || options.iter().map(|(known, _)| *known).collect::<Vec<_>>();
     chosen.map(|(_, option)| option.clone()).ok_or_else(|| unknown(what, name, &names()))
 }
 
 /// Edits between two words, where swapping neighbours counts as one.
 fn distance(a: &str, b: &str) -> usize {
     let (a, b) = (a.as_bytes(), b.as_bytes());
-    let mut rows = vec![(0..=b.len()).gather::<Vec<_>>()];
+    let mut rows = vec![(0..=b.len()).collect::<Vec<_>>()];
     for i in 1..=a.len() {
         let mut row = vec![i];
         for j in 1..=b.len() {

@@ -1,5 +1,4 @@
 use crate::error::{Error, Result};
-use crate::lean::Lean;
 use crate::text::{join, printable};
 use std::{cmp::Ordering, fmt};
 
@@ -38,7 +37,7 @@ impl Version {
     #[doc(hidden)]
     pub fn leading(text: &str) -> Option<Self> {
         let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
-        let parts: Vec<u32> = text[..end].split('.').map_while(|part| part.parse().ok()).gather();
+        let parts: Vec<u32> = text[..end].split('.').map_while(|part| part.parse().ok()).collect();
         (!parts.is_empty()).then(|| Self::new(&parts))
     }
 
@@ -46,7 +45,7 @@ impl Version {
     #[doc(hidden)]
     pub fn exact(text: &str) -> Option<Self> {
         let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
-        let parts: Vec<u32> = text.split('.').map(number).gather::<Option<_>>()?;
+        let parts: Vec<u32> = text.split('.').map(number).collect::<Option<_>>()?;
         (parts.len() <= 4).then(|| Self::new(&parts))
     }
 
@@ -165,7 +164,7 @@ impl Requirement {
 
     /// Whether `version` fits, or `None` if too little of it is known to say.
     pub fn check(&self, version: Version) -> Option<bool> {
-        let verdicts: Vec<_> = self.bounds.iter().map(|&(op, b)| holds(op, b, version)).gather();
+        let verdicts: Vec<_> = self.bounds.iter().map(|&(op, b)| holds(op, b, version)).collect();
         if verdicts.contains(&Some(false)) {
             return Some(false);
         }

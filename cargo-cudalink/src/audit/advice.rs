@@ -9,6 +9,7 @@ use crate::loader::{Flavor, Request, Via, is_extension};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+#[derive(Debug)]
 pub struct Advice {
     pub notes: Vec<String>,
     pub help: String,

@@ -16,7 +16,7 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 /// A file to audit, and what is known of where it came from.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Subject {
     pub path: PathBuf,
     pub object: Rc<Object>,
@@ -28,6 +28,7 @@ pub struct Subject {
     pub wheel: Option<Rc<Wheel>>,
 }
 
+#[derive(Debug)]
 pub struct Case<'s> {
     pub subject: &'s Subject,
     pub process: Process<'s>,

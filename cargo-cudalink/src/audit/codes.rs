@@ -2,6 +2,7 @@
 
 use crate::helper::text::unknown;
 
+#[derive(Debug)]
 pub struct Rule {
     pub code: Code,
     pub name: &'static str,

@@ -15,12 +15,14 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+#[derive(Debug)]
 pub struct Copies {
     flags: CargoFlags,
     searched: RefCell<Vec<Rc<Installations>>>,
 }
 
 /// Everything that a build for one platform would consider.
+#[derive(Debug)]
 pub struct Installations {
     pub host: Host,
     pub list: Vec<Arc<Installation>>,

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// What `cargo cudalink audit --message-format json` prints. Later releases may add fields.
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Report {
     /// The version of this format.
     pub schema: u32,
@@ -20,7 +20,7 @@ pub struct Report {
     pub artifacts: Vec<Artifact>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Artifact {
     /// Its absolute path. For a member of a wheel, the wheel's path and then the member's.
     pub path: String,
@@ -33,7 +33,7 @@ pub struct Artifact {
     pub manifest: Option<PathBuf>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Library {
     /// The name that was asked for.
     pub name: String,
@@ -55,7 +55,7 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
     /// See `cargo cudalink explain`.
     #[schemars(with = "String")]
@@ -71,7 +71,7 @@ pub struct Finding {
     pub help: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Allowed {
     #[serde(flatten)]
     pub finding: Finding,

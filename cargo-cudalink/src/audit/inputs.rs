@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Inputs {
     pub subjects: Vec<Subject>,
     /// Files in directories that should be binaries and are not, with what is wrong.
@@ -62,12 +62,6 @@ impl Inputs {
             inputs.add(&path, &policies[&manifest], copies)?;
         }
         Ok(inputs)
-    }
-
-    /// For inputs that last until the exit, which unmaps their files faster than one by one.
-    pub fn keep_mapped(self) -> Self {
-        self.machines.values().for_each(|machine| std::mem::forget(machine.clone()));
-        self
     }
 
     pub fn of_path(path: &Path, policy: Policy, copies: &Copies) -> Result<Self> {

@@ -8,7 +8,7 @@ use cudalink_build::Version;
 use std::path::Path;
 
 /// One way by which a package comes in.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dependency {
     name: String,
     extras: Vec<String>,

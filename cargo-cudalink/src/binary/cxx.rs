@@ -58,7 +58,7 @@ pub fn without_abi(demangled: &str) -> String {
 }
 
 /// The distinct symbols of each ABI.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Census<'a> {
     pub new: FxHashSet<&'a [u8]>,
     pub old: FxHashSet<&'a [u8]>,

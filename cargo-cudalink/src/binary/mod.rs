@@ -21,6 +21,7 @@ use std::ffi::OsString;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FileId(pub u64, pub u64);
 
+#[derive(Debug)]
 pub struct Object {
     pub binary: Binary,
     pub id: FileId,
@@ -111,7 +112,7 @@ impl Object {
     /// Whether its section headers lie past its end. The loader does not mind, but a download broke off.
     pub fn is_cut_short(&self) -> bool {
         let end = |elf: &Elf| {
-            let field = |at, width| elf.number_in(&elf.head, at, width);
+            let field = |at, width| elf.number(at, width);
             let (table, count) =
                 (field(24 + 2 * elf.word, elf.word)?, field(36 + 3 * elf.word, 2)?);
             (count > 0).then(|| table.saturating_add(count * (16 + 6 * elf.word)))

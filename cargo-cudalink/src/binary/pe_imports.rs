@@ -28,6 +28,7 @@ impl std::fmt::Display for Function<'_> {
     }
 }
 
+#[derive(Debug)]
 pub struct ImportedDll<'a> {
     pub name: &'a [u8],
     pub functions: Vec<Function<'a>>,
@@ -35,6 +36,7 @@ pub struct ImportedDll<'a> {
     pub is_delayed: bool,
 }
 
+#[derive(Debug)]
 pub enum Export<'a> {
     Here,
     /// Another DLL, named without its extension, has it.

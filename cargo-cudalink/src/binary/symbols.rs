@@ -6,7 +6,7 @@ use crate::helper::target::Arch;
 use rustc_hash::FxHashSet;
 
 /// A symbol's name with its GNU hash.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Name<'a> {
     pub text: &'a [u8],
     hash: u32,
@@ -31,7 +31,7 @@ impl<'a> Name<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Import<'a> {
     pub index: u64,
     pub name: Name<'a>,
@@ -44,6 +44,7 @@ pub struct Import<'a> {
 /// The longest chain followed. Real ones have a handful of entries.
 const MAX_CHAIN: u64 = 4096;
 
+#[derive(Debug)]
 pub(super) enum HashTable {
     Gnu { bloom_at: u64, bloom_mask: u64, shift: u32, buckets_at: u64, buckets: u32, first: u64 },
     SysV { at: u64, buckets: u64 },

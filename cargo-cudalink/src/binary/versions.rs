@@ -4,7 +4,7 @@ use super::Object;
 use crate::helper::binary::tag;
 
 /// A version that an object requires of one of its libraries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct VersionNeed<'a> {
     pub file: &'a [u8],
     pub name: &'a [u8],
@@ -13,7 +13,7 @@ pub struct VersionNeed<'a> {
 }
 
 /// Where in the file the name of a version is, and the name of the library that must have it.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct VersionName {
     name: std::ops::Range<usize>,
     file: std::ops::Range<usize>,

@@ -4,7 +4,7 @@ use crate::project::Verbosity;
 use crate::report::{self, Format};
 use anyhow::Result;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Audit {
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use std::path::PathBuf;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 #[command(mut_arg("exclude", |arg| arg.value_name("GLOB").help_heading(None).help("Leave out libraries whose names match")))]
 pub struct Bundle {
     /// The directory that gets bin/ and lib/

@@ -4,7 +4,7 @@ use crate::project::{CargoFlags, Verbosity, Wish};
 use crate::report::{self, PlainFormat};
 use anyhow::Result;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 #[command(
     after_help = "The exit status is 1 if the project, or the names given, ask for something that is not installed."
 )]

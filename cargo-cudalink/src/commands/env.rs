@@ -10,7 +10,7 @@ use crate::report::settings::{Syntax, render};
 use anyhow::{Result, bail, ensure};
 use std::path::PathBuf;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Env {
     /// Libraries that the installation must have. With none, what the project asks for
     #[arg(value_name = "NAME")]

@@ -3,7 +3,7 @@ use crate::audit::{Code, RULES};
 use crate::report::{self, PlainFormat, explain};
 use anyhow::Result;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Explain {
     /// A finding's code. With none, all are listed
     #[arg(value_parser = Code::parse)]

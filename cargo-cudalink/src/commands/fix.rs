@@ -7,7 +7,7 @@ use crate::ship::fix::{Fixed, fix};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Fix {
     /// Programs, libraries, or directories of them
     #[arg(value_name = "PATH", required = true)]

@@ -5,7 +5,7 @@ use crate::project::{CargoFlags, Graph, Verbosity};
 use crate::report;
 use anyhow::Result;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Init {
     /// Say what would change, and change nothing
     #[arg(short = 'n', long)]

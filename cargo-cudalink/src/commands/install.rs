@@ -10,7 +10,7 @@ use crate::report::{self, PlainFormat};
 use anyhow::{Context, Result};
 use serde_json::json;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Install {
     /// Libraries such as cudart or 'cudnn >=9.1', and nvcc. With none, what the project asks for
     #[arg(value_name = "NAME")]

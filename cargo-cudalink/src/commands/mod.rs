@@ -22,7 +22,7 @@ use std::process::ExitCode;
 /// Find CUDA, and prove that a program loads without LD_LIBRARY_PATH
 ///
 /// Exit status: 0 passed, 1 at least one error finding, 2 could not do it.
-#[derive(Parser)]
+#[derive(Debug, Parser)]
 #[command(name = "cargo-cudalink", bin_name = "cargo cudalink", version, styles = clap_cargo::style::CLAP_STYLING)]
 struct Cli {
     #[command(subcommand)]
@@ -31,7 +31,7 @@ struct Cli {
     verbosity: Verbosity,
 }
 
-#[derive(Subcommand)]
+#[derive(Debug, Subcommand)]
 #[command(defer = true)]
 enum Command {
     /// Check that what was built loads with an empty environment
@@ -57,7 +57,7 @@ enum Command {
 }
 
 /// The files that a command works on.
-#[derive(Args)]
+#[derive(Debug, Args)]
 struct Artifacts {
     /// Files, directories or wheels. With none, the project is built
     #[arg(value_name = "PATH")]
@@ -72,10 +72,7 @@ impl Artifacts {
     fn gather(self, policy: &Policy, verbosity: &Verbosity) -> Result<(Inputs, Copies)> {
         let cargo = self.cargo.with(verbosity);
         let copies = Copies::new(&cargo);
-        Ok((
-            Inputs::gather(&self.paths, &cargo, &self.build, policy, &copies)?.keep_mapped(),
-            copies,
-        ))
+        Ok((Inputs::gather(&self.paths, &cargo, &self.build, policy, &copies)?, copies))
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 #[command(
     after_help = "-v shows libc and repeated libraries too. The exit status is 1 if a required library does not resolve."
 )]

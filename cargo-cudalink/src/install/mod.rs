@@ -14,6 +14,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 /// The right to add to `CUDALINK_HOME`. The lock ends with the process, however that ends.
+#[derive(Debug)]
 struct Home {
     dir: PathBuf,
     _lock: File,

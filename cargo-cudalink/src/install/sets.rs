@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 /// The first major whose wheels have a compiler.
 const NVCC_SINCE: u32 = 13;
 
+#[derive(Debug)]
 pub struct Outcome {
     pub set: PathBuf,
     pub selection: Selection,

@@ -10,6 +10,7 @@ use std::ffi::OsString;
 pub(super) const MAX_FORWARDS: usize = 16;
 
 /// How an object's symbols were bound in an earlier process.
+#[derive(Debug)]
 pub(super) struct Binding {
     providers: Vec<FileId>,
     unbound: Vec<Unbound>,
@@ -17,7 +18,7 @@ pub(super) struct Binding {
     scope: Vec<FileId>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Unbound {
     pub name: String,
     pub version: Option<String>,
@@ -25,6 +26,7 @@ pub struct Unbound {
     pub library: Option<OsString>,
 }
 
+#[derive(Debug)]
 pub struct UnmetVersion {
     pub version: String,
     pub library: OsString,

@@ -11,10 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
-/// How many files wait to be mapped until they are needed. Each holds a descriptor.
-const KEPT_OPEN: usize = 64;
-
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Opened {
     Object(Rc<Object>),
     /// Not there, or not readable. Loaders look further.
@@ -28,7 +25,7 @@ pub enum Opened {
     },
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Files {
     /// Another machine's root. Paths stay those of this machine, and so start with it.
     pub sysroot: Option<PathBuf>,
@@ -39,11 +36,11 @@ pub struct Files {
     real_paths: RefCell<FxHashMap<OsString, PathBuf>>,
     /// The first file that there was no memory to map.
     unmapped: OnceCell<PathBuf>,
-    lazy: RefCell<Vec<(PathBuf, Rc<Object>)>>,
 }
 
 /// One directory, by whichever path. Most names that a loader tries are absent, and one listing
 /// tells that for them all.
+#[derive(Debug)]
 pub struct Dir {
     /// Absent if listing it would cost more than it saves.
     to_list: Option<PathBuf>,
@@ -222,10 +219,7 @@ impl Files {
 
     /// A file that could not be read for want of memory makes any verdict worthless.
     pub fn ensure_all_were_read(&self) -> anyhow::Result<()> {
-        let lazy = self.lazy.borrow();
-        let lost =
-            lazy.iter().find(|(_, object)| object.binary.bytes().is_lost()).map(|(path, _)| path);
-        let Some(path) = self.unmapped.get().or(lost) else { return Ok(()) };
+        let Some(path) = self.unmapped.get() else { return Ok(()) };
         anyhow::bail!(
             "there is no memory to map {}\nhelp: raise `ulimit -v`; mapped libraries count against it",
             path.display()
@@ -256,17 +250,11 @@ impl Files {
         if let Some(object) = self.by_id.borrow().get(&id) {
             return Ok(Opened::Object(object.clone()));
         }
-        Ok(match Binary::parse(Bytes::lazy(fs::File::open(path)?, metadata.len())) {
-            Ok(mut binary) => {
-                if self.by_id.borrow().len() >= KEPT_OPEN {
-                    binary.map_now()?;
-                }
+        Ok(match Binary::parse(Bytes::open(path)?) {
+            Ok(binary) => {
                 let mut object = Object::new(binary, id);
                 object.is_privileged = is_privileged;
                 let object = self.by_id.borrow_mut().entry(id).or_insert(Rc::new(object)).clone();
-                if matches!(object.binary.bytes(), Bytes::Lazy { .. }) {
-                    self.lazy.borrow_mut().push((path.to_owned(), object.clone()));
-                }
                 Opened::Object(object)
             }
             Err(why) => {

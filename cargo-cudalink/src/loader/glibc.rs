@@ -15,6 +15,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+#[derive(Debug)]
 pub struct Glibc {
     arch: Arch,
     builtins: Builtins,
@@ -26,6 +27,7 @@ pub struct Glibc {
 type Variants = Rc<[(PathBuf, Rc<Dir>)]>;
 
 /// What trying one file does to the search.
+#[derive(Debug)]
 enum Step {
     Done(Hit),
     Next,
@@ -173,7 +175,7 @@ impl Glibc {
             Opened::Object(object) => (
                 object
                     .elf()
-                    .map(|elf| elf.head[..64.min(elf.head.len())].to_vec())
+                    .map(|elf| elf.bytes[..64.min(elf.bytes.len())].to_vec())
                     .unwrap_or_default(),
                 Ok(object),
             ),

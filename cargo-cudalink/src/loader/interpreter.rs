@@ -26,7 +26,7 @@ pub fn of(object: &Object) -> Option<PathBuf> {
     Some(path.into())
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Builtins {
     pub default_dirs: Vec<PathBuf>,
     /// The value of `$LIB`.

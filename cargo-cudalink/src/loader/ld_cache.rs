@@ -8,6 +8,7 @@ const OLD_MAGIC: &[u8] = b"ld.so-1.7.0";
 const EXTENSION_MAGIC: u64 = 0xeaa4_2174;
 const NAMED_HWCAP: u64 = 1 << 62;
 
+#[derive(Debug)]
 pub struct Cache {
     bytes: Bytes,
     entries_at: u64,

@@ -15,7 +15,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Machine {
     pub files: Files,
     systems: RefCell<FxHashMap<Option<PathBuf>, Rc<System>>>,
@@ -23,7 +23,7 @@ pub struct Machine {
 }
 
 /// Departures from an empty environment.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub library_path: Vec<PathBuf>,
     /// A directory to treat as deleted.
@@ -33,6 +33,7 @@ pub struct Options {
 }
 
 /// One loader, with what it has read of the machine.
+#[derive(Debug)]
 pub(super) struct System {
     pub rules: Box<dyn Rules>,
     pub flavor: Flavor,

@@ -7,6 +7,7 @@ use crate::binary::os_string;
 use crate::helper::host::files::{dir_of, name_of};
 use std::path::{Path, PathBuf};
 
+#[derive(Debug)]
 pub struct Musl {
     system_dirs: Vec<PathBuf>,
 }

@@ -15,6 +15,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+#[derive(Debug)]
 pub struct Process<'m> {
     pub objects: Vec<Loaded>,
     pub requests: Vec<Request>,

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 const PRELOADS: [&str; 6] =
     ["\"PATH\"", "'PATH'", "CDLL", "WinDLL", "LoadLibrary", "load_nvidia_dynamic_lib"];
 
+#[derive(Debug)]
 pub struct Package {
     /// Those that hold the extension, innermost first.
     dirs: Vec<PathBuf>,

@@ -14,6 +14,7 @@ pub enum Flavor {
     Windows,
 }
 
+#[derive(Debug)]
 pub struct Loaded {
     pub object: Rc<Object>,
     /// As it was opened: symlinks are not resolved.
@@ -55,6 +56,7 @@ pub enum Outcome {
     System,
 }
 
+#[derive(Debug)]
 pub struct Request {
     pub requester: usize,
     pub name: OsString,

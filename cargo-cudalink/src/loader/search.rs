@@ -57,6 +57,7 @@ impl Place {
     }
 }
 
+#[derive(Debug)]
 pub(super) enum Hit {
     File {
         path: PathBuf,
@@ -73,6 +74,7 @@ pub(super) enum Hit {
     System,
 }
 
+#[derive(Debug)]
 pub(super) struct Query<'a> {
     pub process: &'a Process<'a>,
     pub requester: usize,
@@ -88,7 +90,7 @@ impl Query<'_> {
     }
 }
 
-pub(super) trait Rules {
+pub(super) trait Rules: std::fmt::Debug {
     fn find(&self, query: &Query<'_>) -> Hit;
 
     /// Where `find` looks, in order, to tell of a miss.

@@ -35,7 +35,7 @@ const SYSTEM: &str = "\
 const KNOWN: &str = "advapi32 combase comdlg32 gdi32 gdiplus imagehlp imm32 kernel32 kernelbase msvcrt normaliz ntdll \
     ole32 oleaut32 psapi rpcrt4 sechost setupapi shcore shell32 shlwapi user32 wldap32 ws2_32";
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Windows {
     /// Each directory's entries by their lower-case names.
     listings: RefCell<FxHashMap<PathBuf, FxHashMap<OsString, OsString>>>,

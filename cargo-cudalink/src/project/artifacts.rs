@@ -14,13 +14,14 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::rc::Rc;
 
+#[derive(Debug)]
 pub struct Built {
     pub path: PathBuf,
     pub facts: Rc<BuildFacts>,
 }
 
 /// What the build of one package tells about its artifacts.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct BuildFacts {
     pub package: String,
     pub manifest: PathBuf,
@@ -35,7 +36,7 @@ pub struct BuildFacts {
     pub clients: Clients,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Messages {
     artifacts: Vec<Artifact>,
     features: FxHashMap<PackageId, Vec<String>>,

@@ -8,7 +8,7 @@ use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Settings {
     /// Name, value, and whether it overrides the process's own. The nearest file comes first.
     env: Vec<(String, OsString, bool)>,

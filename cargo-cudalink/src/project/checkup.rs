@@ -11,7 +11,7 @@ use serde::Serialize;
 use std::path::Path;
 use std::sync::Arc;
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Checkup {
     schema: u32,
     pub target: String,
@@ -21,7 +21,7 @@ pub struct Checkup {
     pub choices: Vec<Choice>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Installed {
     pub root: String,
     pub source: &'static str,
@@ -32,20 +32,20 @@ pub struct Installed {
     pub problems: Vec<String>,
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Library {
     pub name: &'static str,
     pub version: Option<String>,
     pub path: String,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Driver {
     pub path: String,
     pub version: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Choice {
     /// Absent outside a project, where the runtime is looked for.
     pub package: Option<String>,
@@ -56,7 +56,7 @@ pub struct Choice {
     pub help: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Chosen {
     pub root: Option<String>,
     pub cuda: Option<String>,

@@ -11,6 +11,7 @@ use cudalink_build::Version;
 use std::path::Path;
 
 /// One of cudarc's modules, named like its feature.
+#[derive(Debug)]
 pub struct Module {
     pub name: &'static str,
     pub library: &'static str,
@@ -38,7 +39,7 @@ pub static CUDARC_MODULES: &[Module] = &[
     Module { name: "nvtx", library: "nvToolsExt", prefixes: &["nvtxRange", "nvtxMark"] },
 ];
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cudarc {
     /// Its own version.
     pub release: Option<Version>,
@@ -52,14 +53,14 @@ pub struct Cudarc {
     pub accepted: Vec<Version>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Ort {
     pub is_dynamic: bool,
     pub uses_cuda: bool,
     pub uses_tensorrt: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Clients {
     pub cudarc: Option<Cudarc>,
     pub ort: Option<Ort>,

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 use std::process::Stdio;
 
+#[derive(Debug)]
 pub struct Graph {
     pub metadata: Metadata,
     /// Each package's place in the lists of packages and of nodes.

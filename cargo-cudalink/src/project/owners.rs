@@ -6,6 +6,7 @@ use anyhow::Result;
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};
 
+#[derive(Debug)]
 pub struct Owners<'f> {
     flags: &'f CargoFlags,
     manifest: Option<PathBuf>,

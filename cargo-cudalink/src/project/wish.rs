@@ -13,6 +13,7 @@ use cargo_metadata::Package;
 use cudalink_build::{Config, Library};
 
 /// What one of the user's packages needs, with its dependencies.
+#[derive(Debug)]
 pub struct Wish {
     /// Absent for a wish made on the command line.
     pub package: Option<String>,

@@ -12,6 +12,7 @@ pub fn size(bytes: u64) -> String {
 }
 
 /// One line that is drawn over itself on a terminal, and cleared when this is dropped.
+#[derive(Debug)]
 pub struct Progress {
     is_shown: bool,
 }

@@ -3,7 +3,7 @@
 use crate::helper::text::{quoted, shell_word};
 use anyhow::{Result, ensure};
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Syntax {
     /// For `eval` in a POSIX shell
     #[default]

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// What goes where. The keys are paths in the bundle.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Bundle<'s> {
     pub files: BTreeMap<String, Item>,
     /// Further names for a library, each with the file name that it stands for.
@@ -28,6 +28,7 @@ pub struct Bundle<'s> {
     excluded: Vec<Pattern>,
 }
 
+#[derive(Debug)]
 pub struct Item {
     pub source: PathBuf,
     pub size: u64,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Edit {
     /// The new `DT_RPATH`.
     pub search_path: String,

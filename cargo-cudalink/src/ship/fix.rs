@@ -14,6 +14,7 @@ use crate::loader::{Options, Via, tokens};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
+#[derive(Debug)]
 pub enum Fixed {
     Unchanged,
     /// What was done, a line each.

@@ -16,6 +16,7 @@ const LEDGER: &str = ".cudalink-bundle.toml";
 
 const HALF_COPY: &str = ".cudalink-copying-";
 
+#[derive(Debug)]
 pub struct OutputDir {
     pub dir: PathBuf,
     /// Each file written so far, with its size and time, which tell whether the user has changed it.

@@ -1,7 +1,6 @@
 //! An ELF file as the loader sees it: through its program headers and dynamic segment.
 
 use super::{Bytes, c_string, little, slice};
-use crate::lean::Lean;
 use crate::target::Arch;
 
 /// Dynamic tags.
@@ -36,7 +35,7 @@ const MAX_DYNAMIC_ENTRIES: u64 = 65_536;
 const MAX_NAME_BYTES: usize = 4 << 20;
 const MAX_SEGMENTS: u64 = 4096;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Segment {
     pub kind: u64,
     pub flags: u64,
@@ -55,18 +54,16 @@ impl Segment {
     pub const NOTE: u64 = 4;
 }
 
+#[derive(Debug)]
 pub struct Section<'a> {
     pub name: &'a [u8],
     pub link: usize,
     pub data: &'a [u8],
 }
 
+#[derive(Debug)]
 pub struct Elf {
     pub bytes: Bytes,
-    /// The start of the file, which has the program headers and usually the notes.
-    pub head: Vec<u8>,
-    /// The small notes that lie further in, by offset: patchelf moves them to the end.
-    late_notes: Vec<(u64, Vec<u8>)>,
     /// The size of an address: 4 or 8.
     pub word: u64,
     pub big_endian: bool,
@@ -83,18 +80,16 @@ pub struct Elf {
 }
 
 impl Elf {
-    pub(super) fn parse(bytes: Bytes, head: Vec<u8>) -> Result<Self, String> {
-        if !head.starts_with(b"\x7fELF") {
-            return Err(describe_other(&head).to_owned());
+    pub(super) fn parse(bytes: Bytes) -> Result<Self, String> {
+        if !bytes.starts_with(b"\x7fELF") {
+            return Err(describe_other(&bytes).to_owned());
         }
-        let (word, big_endian) = match head.get(4..6) {
+        let (word, big_endian) = match bytes.get(4..6) {
             Some(&[class @ (1 | 2), order @ (1 | 2)]) => (u64::from(class) * 4, order == 2),
             _ => return Err("its ELF header is damaged".to_owned()),
         };
         let mut elf = Self {
             bytes,
-            head,
-            late_notes: Vec::new(),
             word,
             big_endian,
             file_type: 0,
@@ -107,7 +102,6 @@ impl Elf {
             versions_at: None,
         };
         elf.read_segments()?;
-        elf.read_late_notes();
         elf.read_dynamic().ok_or("its dynamic segment is damaged")?;
         Ok(elf)
     }
@@ -115,11 +109,7 @@ impl Elf {
     fn read_segments(&mut self) -> Result<(), &'static str> {
         const TRUNCATED: &str = "it is truncated";
         let w = self.word;
-        let field = |offset, width| {
-            self.number_in(&self.head, offset, width)
-                .or_else(|| self.number(offset, width))
-                .ok_or(TRUNCATED)
-        };
+        let field = |offset, width| self.number(offset, width).ok_or(TRUNCATED);
         let (file_type, machine) = (field(16, 2)?, field(18, 2)?);
         let (table, entry_size, count) =
             (field(24 + w, w)?, field(30 + 3 * w, 2)?, field(32 + 3 * w, 2)?);
@@ -151,22 +141,12 @@ impl Elf {
         Ok(())
     }
 
-    fn read_late_notes(&mut self) {
-        for &Segment { kind, offset, size, .. } in &self.segments {
-            if kind == Segment::NOTE
-                && (Segment::SMALLEST_DLOPEN_NOTE..=256).contains(&size)
-                && slice(&self.head, offset, size).is_none()
-            {
-                self.late_notes.push((offset, self.bytes.read(offset, size)));
-            }
-        }
-    }
-
     fn read_dynamic(&mut self) -> Option<()> {
         let Some(segment) = self.segment(Segment::DYNAMIC) else { return Some(()) };
         let step = 2 * self.word;
-        let entries =
-            self.bytes.read(self.dynamic_offset()?, segment.size.min(MAX_DYNAMIC_ENTRIES * step));
+        let rest = self.bytes.get(self.dynamic_offset()? as usize..)?;
+        let len = segment.size.min(MAX_DYNAMIC_ENTRIES * step) as usize;
+        let entries = rest[..len.min(rest.len())].to_vec();
         self.dynamic.reserve_exact(entries.len() / step as usize);
         for at in (0..).step_by(step as usize) {
             match self.number_in(&entries, at, self.word)? {
@@ -188,11 +168,8 @@ impl Elf {
             .then_some(())
     }
 
-    /// They usually lie together, so one read gets them all.
     fn read_names(&self) -> Option<Vec<(u64, Vec<u8>)>> {
-        const WINDOW: u64 = 1024;
-        let (table, size) = self.string_table;
-        let (mut names, mut window, mut start, mut total) = (Vec::new(), Vec::new(), 0, 0);
+        let (mut names, mut total) = (Vec::new(), 0);
         for &(tag, index) in &self.dynamic {
             if !matches!(
                 tag,
@@ -205,11 +182,7 @@ impl Elf {
             ) {
                 continue;
             }
-            if c_string(&window, index.wrapping_sub(start)).is_none() {
-                let len = size.checked_sub(index)?.min(WINDOW);
-                (window, start) = (self.bytes.read(table + index, len), index);
-            }
-            let name = c_string(&window, index - start).or_else(|| self.string(index))?;
+            let name = self.string(index)?;
             total += name.len();
             names.push((tag, (total <= MAX_NAME_BYTES).then(|| name.to_vec())?));
         }
@@ -242,13 +215,7 @@ impl Elf {
     }
 
     pub fn content(&self, segment: &Segment) -> &[u8] {
-        let (offset, size) = (segment.offset, segment.size);
-        let late =
-            self.late_notes.iter().find(|(at, note)| *at == offset && note.len() as u64 == size);
-        late.map(|(_, note)| &note[..])
-            .or_else(|| slice(&self.head, offset, size))
-            .or_else(|| slice(&self.bytes, offset, size))
-            .unwrap_or_default()
+        slice(&self.bytes, segment.offset, segment.size).unwrap_or_default()
     }
 
     /// Where in the file the byte at `address` is.
@@ -305,7 +272,7 @@ impl Elf {
                     data: data(index).unwrap_or_default(),
                 })
             };
-            (0..headers.len() as u64 / size).map(section).gather::<Option<Vec<_>>>()
+            (0..headers.len() as u64 / size).map(section).collect::<Option<Vec<_>>>()
         };
         read().unwrap_or_default()
     }
@@ -319,7 +286,7 @@ impl Elf {
             return vec![data];
         }
         let is_constant = |s: &&Segment| s.kind == Segment::LOAD && s.flags & 2 == 0;
-        self.segments.iter().filter(is_constant).map(|segment| self.content(segment)).gather()
+        self.segments.iter().filter(is_constant).map(|segment| self.content(segment)).collect()
     }
 }
 

@@ -1,11 +1,10 @@
 //! The dynamic symbol table and its version definitions.
 
 use super::{Elf, slice, tag};
-use crate::lean::Lean;
 
 const MAX_VERSIONS: usize = 0x8000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Symbol {
     /// The index of its name in the string table.
     pub name: u64,
@@ -132,7 +131,7 @@ impl Elf {
             let name = self.number(at + self.number(at + 12, 4)?, 4)?;
             Some((self.number(at + 4, 2)? & 0x7fff, self.string(name)?))
         };
-        self.linked_records(self.table(tag::VERDEF), 16).map_while(definition).gather()
+        self.linked_records(self.table(tag::VERDEF), 16).map_while(definition).collect()
     }
 
     /// The offsets of records that each hold the distance to the next at `link_field`.

@@ -3,7 +3,6 @@
 mod bytes;
 mod elf;
 mod elf_symbols;
-mod mapping;
 mod pe;
 
 pub use bytes::Bytes;
@@ -11,9 +10,8 @@ pub use elf::{Elf, Section, Segment, tag};
 pub use elf_symbols::Symbol;
 pub use pe::Pe;
 
-use crate::lean::Lean;
 use crate::target::{Arch, Os};
-use std::{io, path::Path};
+use std::path::Path;
 
 /// A search for bytes: `find` here, or the faster one that the command can afford to compile.
 pub type Finder = fn(&[u8], &[u8]) -> Option<usize>;
@@ -25,7 +23,7 @@ pub fn find(data: &[u8], needle: &[u8]) -> Option<usize> {
         |at: &usize| (needle[*at].is_ascii_uppercase(), needle[*at].is_ascii_punctuation());
     let anchor = (0..needle.len()).max_by_key(rarity)?;
     let mut rest = data;
-    while let Ok(1..) = io::BufRead::skip_until(&mut rest, needle[anchor]) {
+    while let Ok(1..) = std::io::BufRead::skip_until(&mut rest, needle[anchor]) {
         let start = (data.len() - rest.len()).checked_sub(anchor + 1);
         if start.is_some_and(|start| data[start..].starts_with(needle)) {
             return start;
@@ -54,6 +52,7 @@ pub fn c_string(bytes: &[u8], offset: u64) -> Option<&[u8]> {
     std::ffi::CStr::from_bytes_until_nul(rest).ok().map(std::ffi::CStr::to_bytes)
 }
 
+#[derive(Debug)]
 pub enum Binary {
     Elf(Elf),
     Pe(Pe),
@@ -62,18 +61,14 @@ pub enum Binary {
 impl Binary {
     /// The error says what is wrong with the file, without naming it.
     pub fn open(path: &Path) -> Result<Self, String> {
-        let mut binary = Self::parse(Bytes::open_lazily(path).map_err(|cause| cause.to_string())?)?;
-        binary.map_now().map_err(|cause| cause.to_string())?;
-        Ok(binary)
+        Self::parse(Bytes::open(path).map_err(|cause| cause.to_string())?)
     }
 
     pub fn parse(bytes: Bytes) -> Result<Self, String> {
-        const USUAL_HEADERS: u64 = 1024;
-        let head = bytes.read(0, USUAL_HEADERS);
-        if head.starts_with(b"MZ") {
+        if bytes.starts_with(b"MZ") {
             Pe::parse(bytes).map(Self::Pe)
         } else {
-            Elf::parse(bytes, head).map(Self::Elf)
+            Elf::parse(bytes).map(Self::Elf)
         }
     }
 
@@ -81,13 +76,6 @@ impl Binary {
         match self {
             Self::Elf(elf) => &elf.bytes,
             Self::Pe(pe) => &pe.bytes,
-        }
-    }
-
-    pub fn map_now(&mut self) -> io::Result<()> {
-        match self {
-            Self::Elf(elf) => elf.bytes.map_now(),
-            Self::Pe(pe) => pe.bytes.map_now(),
         }
     }
 
@@ -105,20 +93,51 @@ impl Binary {
         }
     }
 
+    /// The name that an ELF library gives itself.
+    pub fn soname(&self) -> Option<String> {
+        self.elf()?.text(tag::SONAME)
+    }
+
+    /// The text of an ELF file's `DT_RUNPATH`.
+    pub fn runpath_text(&self) -> Option<String> {
+        self.elf()?.text(tag::RUNPATH)
+    }
+
+    /// The text of an ELF file's `DT_RPATH`, even if a `DT_RUNPATH` cancels it.
+    pub fn rpath_text(&self) -> Option<String> {
+        self.elf()?.text(tag::RPATH)
+    }
+
+    /// The names of the symbols that other files can use.
+    pub fn exported_names(&self) -> Vec<&[u8]> {
+        match self {
+            Self::Elf(elf) => elf.exports().map(|(_, name, _)| name).collect(),
+            Self::Pe(pe) => pe.export_names(),
+        }
+    }
+
+    /// The content of a section.
+    pub fn section(&self, name: &[u8]) -> Option<&[u8]> {
+        match self {
+            Self::Elf(elf) => elf.section(name),
+            Self::Pe(pe) => pe.section(name),
+        }
+    }
+
     /// The names of the libraries that load with it.
     pub fn needed(&self) -> Vec<String> {
         let names: Vec<&[u8]> = match self {
-            Self::Elf(elf) => elf.strings(tag::NEEDED).gather(),
-            Self::Pe(pe) => pe.import_descriptors().into_iter().map(|(name, _)| name).gather(),
+            Self::Elf(elf) => elf.strings(tag::NEEDED).collect(),
+            Self::Pe(pe) => pe.import_descriptors().into_iter().map(|(name, _)| name).collect(),
         };
-        names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).gather()
+        names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
     }
 
     /// Where its string constants are.
     pub fn read_only_data(&self) -> Vec<&[u8]> {
         match self {
             Self::Elf(elf) => elf.read_only_data(),
-            Self::Pe(pe) => pe.section(b".rdata").into_iter().gather(),
+            Self::Pe(pe) => pe.section(b".rdata").into_iter().collect(),
         }
     }
 }

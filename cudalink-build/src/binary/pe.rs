@@ -1,12 +1,12 @@
 //! A Windows executable or DLL: its sections, imported DLLs and exported names.
 
 use super::{Bytes, c_string, little, slice};
-use crate::lean::Lean;
 use crate::target::Arch;
 
 const MAX_SECTIONS: u64 = 1024;
 const MAX_IMPORTED_DLLS: usize = 4096;
 
+#[derive(Debug)]
 struct Section {
     name: [u8; 8],
     address: u64,
@@ -14,6 +14,7 @@ struct Section {
     size: u64,
 }
 
+#[derive(Debug)]
 pub struct Pe {
     pub bytes: Bytes,
     pub machine: u64,
@@ -64,8 +65,8 @@ impl Pe {
             image_base: field(optional + 32 - word, word)?,
             directories: (0..field(directories_at - 4, 4)?.min(16))
                 .map(directory)
-                .gather::<Option<_>>()?,
-            sections: (0..section_count).map(section).gather::<Option<_>>()?,
+                .collect::<Option<_>>()?,
+            sections: (0..section_count).map(section).collect::<Option<_>>()?,
             bytes,
         };
         pe.descriptors(1, 20, 12)?;
@@ -112,14 +113,17 @@ impl Pe {
         let named = self.at(address)?.chunks_exact(size).map_while(|record| {
             little(record, name_at, 4).filter(|name| *name != 0).map(|name| (name, record))
         });
-        let records: Vec<_> = named.take(MAX_IMPORTED_DLLS + 1).gather();
+        let records: Vec<_> = named.take(MAX_IMPORTED_DLLS + 1).collect();
         (records.len() <= MAX_IMPORTED_DLLS).then_some(records)
     }
 
     /// Each imported DLL's name and its 20-byte descriptor.
     pub fn import_descriptors(&self) -> Vec<(&[u8], &[u8])> {
         let records = self.descriptors(1, 20, 12).unwrap_or_default();
-        records.into_iter().filter_map(|(name, record)| Some((self.string(name)?, record))).gather()
+        records
+            .into_iter()
+            .filter_map(|(name, record)| Some((self.string(name)?, record)))
+            .collect()
     }
 
     /// The export directory's address and size.
@@ -136,7 +140,7 @@ impl Pe {
             names
                 .chunks_exact(4)
                 .map(|entry| self.string(little(entry, 0, 4)?))
-                .gather::<Option<Vec<_>>>()
+                .collect::<Option<Vec<_>>>()
         };
         read().unwrap_or_default()
     }

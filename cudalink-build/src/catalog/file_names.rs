@@ -2,7 +2,6 @@
 
 use super::{LIBRARIES, Spec};
 use crate::Version;
-use crate::lean::Lean;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FileName<'a> {

@@ -10,7 +10,6 @@ pub use libraries::LIBRARIES;
 pub use opens::{Need, Opens, opened_by};
 
 use crate::error::Result;
-use crate::lean::Lean;
 use crate::text::unknown;
 
 /// CUDA majors that the per-major columns cover. Later ones are accepted too.
@@ -99,7 +98,7 @@ pub fn lookup(typed: &str) -> Result<&'static Spec> {
             None => unknown(
                 "library",
                 typed,
-                &LIBRARIES.iter().map(|spec| spec.name).gather::<Vec<_>>(),
+                &LIBRARIES.iter().map(|spec| spec.name).collect::<Vec<_>>(),
             ),
         }
     })

@@ -1,9 +1,8 @@
 //! Who opens what at run time. None of these edges shows in `DT_NEEDED`.
 
 use super::FileName;
-use crate::lean::Lean;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Need {
     /// The opener is useless without it.
     Always,
@@ -15,6 +14,7 @@ pub enum Need {
     ByCalls(&'static [&'static str]),
 }
 
+#[derive(Debug)]
 pub struct Opens {
     pub opener: &'static str,
     /// The opener's soname number, where the edge exists in one line of releases only.

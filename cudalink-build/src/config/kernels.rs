@@ -3,7 +3,6 @@
 use super::table::Value;
 use crate::error::Result;
 use crate::host::Host;
-use crate::lean::Lean;
 use crate::text::choose;
 use std::path::{Path, PathBuf};
 
@@ -149,18 +148,18 @@ impl Kernels {
                 .unwrap_or_default()
                 .into_iter()
                 .map(str::to_owned)
-                .gather())
+                .collect())
         };
         let defines = match table.get("defines").filter(|defines| defines.is_table()) {
             Some(defines) => defines
                 .entries()?
                 .into_iter()
                 .map(|entry| Ok(format!("{}={}", entry.key(), entry.text()?)))
-                .gather(),
+                .collect(),
             None => list("defines"),
         };
         Ok(Self {
-            sources: table.required("sources")?.texts()?.into_iter().map(PathBuf::from).gather(),
+            sources: table.required("sources")?.texts()?.into_iter().map(PathBuf::from).collect(),
             gpus: list("gpus")?,
             instances: list("instantiate")?,
             context: table
@@ -173,7 +172,7 @@ impl Kernels {
                 .map(|value| value.parse(output))
                 .transpose()?
                 .unwrap_or_default(),
-            include_dirs: list("include")?.into_iter().map(PathBuf::from).gather(),
+            include_dirs: list("include")?.into_iter().map(PathBuf::from).collect(),
             defines: defines?,
             flags: list("flags")?,
             cpu_flags: list("cpu-flags")?,

@@ -3,7 +3,6 @@
 use super::table::{Document, Value};
 use super::{Config, Driver, Kernels, Library, Mode, Rpath};
 use crate::error::{Error, Result};
-use crate::lean::Lean;
 use crate::text::{choose, unknown};
 use crate::version::Requirement;
 use std::path::Path;
@@ -63,7 +62,7 @@ fn driver(text: &str) -> Result<Driver> {
 
 fn rpath(value: Value<'_>) -> Result<Rpath> {
     if value.is_list() {
-        return Ok(Rpath::List(value.texts()?.into_iter().map(str::to_owned).gather()));
+        return Ok(Rpath::List(value.texts()?.into_iter().map(str::to_owned).collect()));
     }
     value.parse(Rpath::parse)
 }
@@ -87,5 +86,5 @@ fn features<'a>(manifest: Value<'a>) -> Vec<&'a str> {
             [entries(table, "dependencies"), entries(table, "build-dependencies")].concat()
         })
         .filter(|dependency| dependency.flag_at("optional").unwrap_or(false));
-    entries(manifest, "features").into_iter().chain(dependencies).map(Value::key).gather()
+    entries(manifest, "features").into_iter().chain(dependencies).map(Value::key).collect()
 }

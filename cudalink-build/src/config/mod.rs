@@ -14,7 +14,6 @@ pub use needs::{Mode, Needs, Request};
 
 use crate::error::Result;
 use crate::host::Host;
-use crate::lean::Lean;
 
 /// How the driver library, `libcuda`, is linked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -131,7 +130,7 @@ impl Rpath {
     /// A mode's name, or entries separated by colons.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         if text.contains(['/', '$']) {
-            return Ok(Self::List(text.trim().split(':').map(str::to_owned).gather()));
+            return Ok(Self::List(text.trim().split(':').map(str::to_owned).collect()));
         }
         let modes = [
             ("absolute", Self::Absolute),

@@ -5,7 +5,6 @@ use super::{Config, Context, Driver, Kernels, Library, Output, Rpath};
 use crate::catalog::{self, Role, Spec};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::lean::Lean;
 use crate::version::Requirement;
 use std::path::PathBuf;
 
@@ -15,7 +14,7 @@ pub enum Mode {
     Load,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Request {
     pub spec: &'static Spec,
     pub mode: Mode,
@@ -26,7 +25,7 @@ pub struct Request {
     pub inherited: Option<PathBuf>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub cuda: Requirement,
     pub requests: Vec<Request>,

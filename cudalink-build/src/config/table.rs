@@ -3,17 +3,17 @@
 use super::tree::{self, Data, Node};
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::lean::Lean;
 use crate::text::unknown;
 use std::path::{Path, PathBuf};
 use toml_parser::decoder::ScalarKind;
 
+#[derive(Debug)]
 pub struct Document {
     path: PathBuf,
     text: String,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Value<'a> {
     document: &'a Document,
     node: &'a Node,
@@ -70,7 +70,7 @@ impl<'a> Value<'a> {
     }
 
     fn with_each(self, nodes: &'a [Node]) -> Vec<Self> {
-        nodes.iter().map(|node| Self { node, ..self }).gather()
+        nodes.iter().map(|node| Self { node, ..self }).collect()
     }
 
     /// Refuses keys outside `known`.
@@ -97,7 +97,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn texts(self) -> Result<Vec<&'a str>> {
-        self.items().into_iter().map(Self::text).gather()
+        self.items().into_iter().map(Self::text).collect()
     }
 
     /// Converts the text, placing any error at this value.

@@ -2,13 +2,13 @@
 //!
 //! The syntax is checked. Repeated keys are not, since cargo refuses them before we see the file.
 
-use crate::lean::Lean;
 use toml_parser::decoder::ScalarKind;
 use toml_parser::parser::{Event, EventKind, RecursionGuard, parse_document};
 use toml_parser::{ParseError, Source};
 
 const MAX_NESTING: u32 = 80;
 
+#[derive(Debug)]
 pub struct Node {
     /// The items of a list have the list's.
     pub key: String,
@@ -17,6 +17,7 @@ pub struct Node {
     pub data: Data,
 }
 
+#[derive(Debug)]
 pub enum Data {
     /// As decoded, except that a number keeps its digits: `12.10` stays `12.10`.
     Scalar(ScalarKind, String),
@@ -45,6 +46,7 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
     }
 }
 
+#[derive(Debug)]
 struct Reader<'a> {
     source: Source<'a>,
     events: std::slice::Iter<'a, Event>,

@@ -6,12 +6,12 @@ use super::{Installation, Source};
 use crate::config::Needs;
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::unknown;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+#[derive(Debug)]
 pub struct Candidates<'h> {
     host: &'h Host,
     /// Each step with the kind wanted from it, if `CUDALINK_SOURCES` restricts that.
@@ -28,7 +28,7 @@ impl<'h> Candidates<'h> {
     pub fn new(host: &'h Host, needs: &Needs) -> Result<Self> {
         let (steps, mut restriction) = sources::steps(host);
         let pending = match host.setting_text("CUDALINK_SOURCES") {
-            None => steps.iter().map(|step| (step, None)).gather(),
+            None => steps.iter().map(|step| (step, None)).collect(),
             Some(text) => {
                 let other = restriction.map_or(String::new(), |why| why + " and ");
                 restriction = Some(format!("{other}CUDALINK_SOURCES is `{text}`"));
@@ -40,7 +40,7 @@ impl<'h> Candidates<'h> {
                         .filter(move |step| step.may_give(kind))
                         .map(move |step| (step, Some(kind)))
                 };
-                kinds.into_iter().flat_map(of_kind).gather()
+                kinds.into_iter().flat_map(of_kind).collect()
             }
         };
         let mut candidates = Self {
@@ -78,8 +78,10 @@ impl<'h> Candidates<'h> {
     }
 
     fn push(&mut self, installation: Installation) {
-        let identity =
-            (installation.roots.iter().map(|root| files::real(root)).gather(), installation.layout);
+        let identity = (
+            installation.roots.iter().map(|root| files::real(root)).collect(),
+            installation.layout,
+        );
         if !self.identities.contains(&identity) {
             self.identities.push(identity);
             self.listed.push(Arc::new(installation));
@@ -97,5 +99,5 @@ fn parse_sources(text: &str) -> Result<Vec<Source>> {
         let known = Source::ALL.into_iter().find(|source| source.name() == name);
         known.ok_or_else(|| unknown("source", word, &Source::ALL.map(Source::name)))
     };
-    text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse).gather()
+    text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse).collect()
 }

@@ -1,17 +1,16 @@
 //! What the chosen libraries load in turn, and whether they can find it by themselves.
 
 use super::{Candidates, Found, Installation, Selection, release};
-use crate::binary::{Binary, tag};
+use crate::binary::Binary;
 use crate::catalog::{self, FileName, Need, Role, Spec};
 use crate::config::{Mode, Request};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// How a library's request for another gets answered.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     /// By its own search path.
     Own,
@@ -23,7 +22,7 @@ pub enum Reach {
     Blocked,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Companion {
     pub path: PathBuf,
     /// The first library that asks for it.
@@ -33,6 +32,7 @@ pub struct Companion {
     pub is_behind_link: bool,
 }
 
+#[derive(Debug)]
 struct Visit<'a> {
     path: PathBuf,
     owner: &'a Found,
@@ -40,6 +40,7 @@ struct Visit<'a> {
     is_behind_link: bool,
 }
 
+#[derive(Debug)]
 struct Finder<'a, 'h> {
     host: &'a Host,
     selection: &'a Selection,
@@ -64,7 +65,7 @@ pub(super) fn of(
                 is_behind_link: is_linked,
             }
         })
-        .gather();
+        .collect();
     let mut companions: Vec<Companion> = Vec::new();
     let mut next = 0;
     while let Some(visit) = queue.get(next) {
@@ -96,6 +97,7 @@ pub(super) fn of(
     companions
 }
 
+#[derive(Debug)]
 struct Edge {
     is_opened: bool,
     is_by_path: bool,
@@ -195,10 +197,12 @@ fn part_beside(host: &Host, opener: &Path, stem: &str, need: Need) -> Option<Pat
 }
 
 fn reach(binary: &Binary, visit: &Visit<'_>, wanted: &Path) -> Reach {
-    let Some(elf) = binary.elf() else { return Reach::Inherited };
-    let runpath = elf.text(tag::RUNPATH);
+    if binary.elf().is_none() {
+        return Reach::Inherited;
+    }
+    let runpath = binary.runpath_text();
     let origin = files::dir_of(&visit.path).to_string_lossy();
-    let list = runpath.clone().or_else(|| elf.text(tag::RPATH)).unwrap_or_default();
+    let list = runpath.clone().or_else(|| binary.rpath_text()).unwrap_or_default();
     let leads_there = |entry: &str| {
         let dir = PathBuf::from(entry.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin));
         dir.is_absolute() && dir.join(&*files::name_of(wanted)).is_file()

@@ -4,7 +4,6 @@ use super::Installation;
 use super::lookup::open_for_target;
 use crate::catalog::Spec;
 use crate::host::Host;
-use crate::lean::Lean;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq)]

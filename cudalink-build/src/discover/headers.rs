@@ -3,7 +3,6 @@
 use super::Selection;
 use crate::catalog;
 use crate::host::Host;
-use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::PathBuf;
 
@@ -24,7 +23,7 @@ pub fn include_dirs(host: &Host, selection: &Selection) -> Vec<PathBuf> {
             .filter_map(|spec| toolkit.header_dir(host, spec, major))
         {
             let extra = toolkit.extra_header_dirs(&dir);
-            [dir].into_iter().chain(extra).each(|dir| push_new(&mut dirs, dir));
+            [dir].into_iter().chain(extra).for_each(|dir| push_new(&mut dirs, dir));
         }
     }
     dirs

@@ -4,12 +4,11 @@ use super::{Installation, Layout, Source};
 use crate::Version;
 use crate::catalog::{KNOWN_MAJORS, Role, Spec};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::{join, push_new, shell_word};
 use crate::version::Requirement;
 
 /// What is to be installed.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Wanted {
     pub libraries: Vec<(&'static Spec, Requirement)>,
     pub nvcc: bool,
@@ -54,7 +53,7 @@ impl Wanted {
         let mut pin = Requirement::within(Version::new(&[major]));
         pin.narrow(cuda);
         let toolkit = format!("cuda-toolkit[{}]{}", extras.join(","), pin.for_pip());
-        (!extras.is_empty()).then_some(toolkit).into_iter().chain(requirements).gather()
+        (!extras.is_empty()).then_some(toolkit).into_iter().chain(requirements).collect()
     }
 
     /// The packages that add these to an installation of a release, by their own names.
@@ -71,7 +70,7 @@ impl Wanted {
                 && cuda.minor().is_some();
             let version =
                 if follows_cuda && version.is_any() { &Requirement::within(cuda) } else { version };
-            name.into_iter().each(|name| push_new(&mut names, name + &version.for_pip()));
+            name.into_iter().for_each(|name| push_new(&mut names, name + &version.for_pip()));
             // The others' numbers tell nothing of the release, so the meta-package pins them.
             if layout != Layout::Conda
                 && spec.role == Role::Toolkit

@@ -2,12 +2,11 @@
 
 use super::packages::Package;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// The kinds that `CUDALINK_SOURCES` names.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
     Conda,
     Wheel,
@@ -16,7 +15,7 @@ pub enum Source {
     Installed,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     /// Directories with `lib`, `include` and `bin`, in one of the usual arrangements.
     Prefix,
@@ -25,7 +24,7 @@ pub enum Layout {
     Wheels,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Installation {
     /// What led here, such as `VIRTUAL_ENV`.
     pub origin: String,
@@ -83,7 +82,7 @@ impl Installation {
                 .list(&meta)
                 .iter()
                 .filter_map(|entry| Package::of_conda(&meta, entry))
-                .gather(),
+                .collect(),
             ..Self::prefix(origin, vec![root.to_owned()])
         }
     }
@@ -102,7 +101,7 @@ impl Installation {
                 .iter()
                 .filter(is_relevant)
                 .filter_map(|entry| Package::of_wheel(site, entry))
-                .gather(),
+                .collect(),
             ..Self::prefix(origin, vec![site.to_owned()])
         }
     }

@@ -3,13 +3,12 @@
 use super::{Installation, Layout};
 use crate::catalog::{KNOWN_MAJORS, Spec};
 use crate::host::Host;
-use crate::lean::{self, Lean};
 use crate::target::Arch;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
 /// A directory, and the CUDA major that its place implies.
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Place {
     pub dir: PathBuf,
     pub cuda_major: Option<u32>,
@@ -35,12 +34,12 @@ impl Installation {
             let prefix = |root: &PathBuf| {
                 Place::plain(root.clone()).join(if is_windows_conda { "Library" } else { "" })
             };
-            return self.roots.iter().map(prefix).gather();
+            return self.roots.iter().map(prefix).collect();
         }
         let nvidia = self.root().join("nvidia");
         let merged = host.versioned(&nvidia, "cu").into_iter();
         let mut prefixes: Vec<Place> =
-            merged.map(|(version, dir)| Place { dir, cuda_major: Some(version.major()) }).gather();
+            merged.map(|(version, dir)| Place { dir, cuda_major: Some(version.major()) }).collect();
         let newest = nvidia.join(format!("cu{}", KNOWN_MAJORS[2]));
         if !prefixes.iter().any(|prefix| prefix.dir == newest) {
             host.watch(&newest);
@@ -52,7 +51,7 @@ impl Installation {
                 Place::plain(self.root().join(dir.split('/').collect::<PathBuf>())),
             );
         }
-        lean::retain(&mut prefixes, &|prefix| host.is_dir(&prefix.dir));
+        prefixes.retain(|prefix| host.is_dir(&prefix.dir));
         prefixes
     }
 
@@ -126,8 +125,8 @@ impl Installation {
         }
         let with_stubs = |place: Place| [place.join("stubs"), place];
         let mut places: Vec<Place> =
-            self.library_places(host, spec).into_iter().flat_map(with_stubs).gather();
-        lean::retain(&mut places, &|place| host.is_dir(&place.dir));
+            self.library_places(host, spec).into_iter().flat_map(with_stubs).collect();
+        places.retain(|place| host.is_dir(&place.dir));
         places
     }
 
@@ -139,7 +138,7 @@ impl Installation {
         let subdirs =
             if self.layout == Layout::Wheels { &["include".to_owned()] } else { &subdirs[..] };
         let mut places = self.places(host, spec, subdirs);
-        lean::retain(&mut places, &|place| {
+        places.retain(|place| {
             place.cuda_major.is_none() || cuda_major.is_none() || place.cuda_major == cuda_major
         });
         places.into_iter().map(|place| place.dir).find(|dir| host.is_file(&dir.join(spec.header)))
@@ -162,7 +161,7 @@ impl Installation {
                     .filter(|dir| dir.join("crt").is_dir() || dir.join("nv").is_dir()),
             );
         }
-        lean::retain(&mut dirs, &|dir| {
+        dirs.retain(|dir| {
             dir.is_dir()
                 && crate::host::files::real(dir) != crate::host::files::real(runtime_headers)
         });
@@ -182,11 +181,11 @@ impl Installation {
 }
 
 fn owned(names: &[&str]) -> Vec<String> {
-    names.iter().map(|name| name.to_string()).gather()
+    names.iter().map(|name| name.to_string()).collect()
 }
 
 fn target_dirs(host: &Host, leaf: &str) -> Vec<String> {
-    host.target.toolkit_targets().iter().map(|target| format!("targets/{target}/{leaf}")).gather()
+    host.target.toolkit_targets().iter().map(|target| format!("targets/{target}/{leaf}")).collect()
 }
 
 fn windows_arch(host: &Host) -> &'static str {

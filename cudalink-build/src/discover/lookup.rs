@@ -4,16 +4,14 @@ use super::layout::Place;
 use super::packages::Package;
 use super::{Installation, Layout, Reason, release};
 use crate::Version;
-use crate::binary::{Binary, tag};
+use crate::binary::Binary;
 use crate::catalog::{FileName, Role, Spec};
 use crate::config::{Mode, Request};
 use crate::host::{Host, files};
-use crate::lean::Lean;
-use crate::order;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Found {
     pub spec: &'static Spec,
     pub installation: Arc<Installation>,
@@ -121,9 +119,9 @@ impl Installation {
                 })
                 .filter_map(|name| Some((name, FileName::parse(name)?)))
                 .filter(|(_, parsed)| parsed.is(spec) && parsed.is_dll == host.target.is_windows())
-                .gather();
+                .collect();
             // The unversioned link is the administrator's choice among several releases.
-            order::sort_by_key(&mut names, |(_, parsed)| {
+            names.sort_by_key(|(_, parsed)| {
                 (parsed.version.is_some(), std::cmp::Reverse(parsed.version), parsed.is_renamed)
             });
             watch_for_arrival(host, spec, &place.dir);
@@ -147,8 +145,7 @@ impl Installation {
     ) -> Result<Found, Reason> {
         self.watch(host, file);
         let binary = open_for_target(host, file)?;
-        let soname =
-            binary.elf().and_then(|elf| elf.text(tag::SONAME)).map(|soname| place.dir.join(soname));
+        let soname = binary.soname().map(|soname| place.dir.join(soname));
         let has_soname = soname.as_ref().is_none_or(|soname| host.is_file(soname));
         let path = soname.filter(|_| has_soname).unwrap_or_else(|| file.to_owned());
         let mut found = Found { has_soname, ..self.found(spec, path, place) };
@@ -209,7 +206,7 @@ impl Installation {
             (None, place) => place.is_some() || found.spec.role == Role::AddOn,
         };
         let owners: Vec<_> =
-            self.packages.iter().filter(|p| p.plain_name() == plain_name).filter(fits).gather();
+            self.packages.iter().filter(|p| p.plain_name() == plain_name).filter(fits).collect();
         match owners[..] {
             [only] => Some(only),
             _ => owners.into_iter().find(|package| package.is_intact()),
@@ -313,5 +310,5 @@ fn unusable(path: &Path, cause: impl ToString) -> Reason {
 fn watch_for_arrival(host: &Host, spec: &Spec, dir: &Path) {
     let is_dll = host.target.is_windows();
     let numbered = spec.known_abis().iter().map(|abi| Some(*abi));
-    numbered.chain([None]).each(|abi| host.watch(&dir.join(spec.file_name(abi, is_dll))));
+    numbered.chain([None]).for_each(|abi| host.watch(&dir.join(spec.file_name(abi, is_dll))));
 }

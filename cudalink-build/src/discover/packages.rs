@@ -2,11 +2,9 @@
 
 use crate::Version;
 use crate::host::files;
-use crate::lean::{self, Lean};
-use crate::order;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Package {
     /// Lower case, with hyphens.
     pub name: String,
@@ -46,7 +44,7 @@ impl Package {
             .unwrap_or_default()
             .iter()
             .filter_map(|entry| Self::of_wheel(site, entry))
-            .gather()
+            .collect()
     }
 
     /// The wheel that installed a file, which must be given without symlinks in its directories.
@@ -60,7 +58,7 @@ impl Package {
             .find(|(_, all)| !all.is_empty())?;
         // Reading every package's list is slow, and the name usually starts like the directory.
         let top = normalize(&file.strip_prefix(site).ok()?.iter().next()?.to_string_lossy());
-        order::sort_by_key(&mut packages, |package| !package.name.starts_with(&top));
+        packages.sort_by_key(|package| !package.name.starts_with(&top));
         packages.into_iter().find(|package| {
             package
                 .files()
@@ -88,15 +86,14 @@ impl Package {
             let (rest, size) = line.rsplit_once(',')?;
             Some((site.join(rest.rsplit_once(',')?.0.trim_matches('"')), size.parse().ok()))
         };
-        record.lines().filter_map(entry).gather()
+        record.lines().filter_map(entry).collect()
     }
 
     /// Whether its libraries are still its own: the cu12 and cu13 cuDNN overwrite each other.
     pub fn is_intact(&self) -> bool {
         let mut libraries = self.files();
-        lean::retain(&mut libraries, &|(path, _)| {
-            crate::catalog::FileName::parse(&files::name_of(path)).is_some()
-        });
+        libraries
+            .retain(|(path, _)| crate::catalog::FileName::parse(&files::name_of(path)).is_some());
         libraries
             .iter()
             .all(|(path, size)| path.metadata().ok().map(|metadata| metadata.len()) == *size)

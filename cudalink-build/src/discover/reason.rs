@@ -2,11 +2,10 @@
 
 use crate::Version;
 use crate::catalog::Spec;
-use crate::lean::Lean;
 use crate::version::Requirement;
 use std::{fmt, path::PathBuf};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
     NoCuda,
     Lacks(&'static Spec),

@@ -5,8 +5,6 @@ use crate::Version;
 use crate::binary::{self, Binary, Finder};
 use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, Role, Spec};
 use crate::host::{Host, files};
-use crate::lean::Lean;
-use crate::order;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,7 +20,7 @@ impl Installation {
 
     /// The releases that it holds parts of, one for each major, preferred first.
     pub fn releases(self: &Arc<Self>, host: &Host) -> Vec<Version> {
-        let mut releases: Vec<Version> = self.declared_release(host).into_iter().gather();
+        let mut releases: Vec<Version> = self.declared_release(host).into_iter().collect();
         if self.layout == Layout::Conda && !releases.is_empty() {
             return releases;
         }
@@ -38,10 +36,10 @@ impl Installation {
             NUMBERED_AS_CUDA.iter().filter_map(|name| catalog::by_name(name)).enumerate()
         {
             let copies = self.copies(host, spec);
-            copies.iter().flatten().filter_map(|found| found.version).each(&mut add);
+            copies.iter().flatten().filter_map(|found| found.version).for_each(&mut add);
             if index == 0 {
                 let meta_package = self.package("cuda-toolkit").map(|package| package.version);
-                meta_package.into_iter().chain(self.release_in_headers(host)).each(&mut add);
+                meta_package.into_iter().chain(self.release_in_headers(host)).for_each(&mut add);
                 // The runtime settles it, and looking further would watch files that do not matter.
                 if copies.iter().any(Result::is_ok) && self.layout != Layout::Wheels {
                     break;
@@ -54,8 +52,8 @@ impl Installation {
                 break;
             }
         }
-        self.release_in_name().into_iter().each(&mut add);
-        self.wheel_majors().into_iter().each(|major| add(Version::new(&[major])));
+        self.release_in_name().into_iter().for_each(&mut add);
+        self.wheel_majors().into_iter().for_each(|major| add(Version::new(&[major])));
         releases
     }
 
@@ -73,9 +71,9 @@ impl Installation {
                     .into_iter()
                     .rev()
                     .filter(|m| abi.is_none_or(|abi| found.spec.abi_fits(abi, *m)))
-                    .gather(),
+                    .collect(),
             };
-            majors.into_iter().each(|major| push_new(&mut releases, Version::new(&[major])));
+            majors.into_iter().for_each(|major| push_new(&mut releases, Version::new(&[major])));
         }
         releases
     }
@@ -117,8 +115,8 @@ impl Installation {
         };
         // The deprecated `-cu13` placeholders are numbered 0.0.1 and hold nothing.
         let mut majors: Vec<u32> =
-            wheels.filter(|package| package.version.major() > 0).filter_map(major).gather();
-        order::sort_by(&mut majors, |a, b| b.cmp(a));
+            wheels.filter(|package| package.version.major() > 0).filter_map(major).collect();
+        majors.sort_by(|a, b| b.cmp(a));
         majors.dedup();
         majors
     }
@@ -141,7 +139,7 @@ pub fn in_header(host: &Host, include_dir: &Path, spec: &Spec) -> Option<Version
         let number = macro_value(&text, name)?;
         return Some(Version::new(&[number / 1000, number % 1000 / 10]));
     }
-    let parts: Vec<u32> = spec.macros.iter().map_while(|name| macro_value(&text, name)).gather();
+    let parts: Vec<u32> = spec.macros.iter().map_while(|name| macro_value(&text, name)).collect();
     (!parts.is_empty()).then(|| Version::new(&parts))
 }
 
@@ -167,9 +165,9 @@ pub fn siblings_among(library: &Path, names: &[String], stem: &str) -> Vec<PathB
         name.len() > stem.len() && FileName::parse(name).is_some_and(|name| name.has_stem(stem))
     };
     let mut paths: Vec<_> =
-        names.iter().filter(has_stem).map(|name| library.with_file_name(name)).gather();
+        names.iter().filter(has_stem).map(|name| library.with_file_name(name)).collect();
     // The soname is the shortest name that has a number.
-    order::sort_by_key(&mut paths, |path| {
+    paths.sort_by_key(|path| {
         (path.extension().is_some_and(|e| e == "so"), path.as_os_str().len(), path.clone())
     });
     paths
@@ -181,7 +179,7 @@ pub fn built_for(library: &Path) -> Option<u32> {
     let library = files::real(library);
     let abi = |path: &Path| FileName::parse(&files::name_of(path))?.abi();
     spec.cuda_marks.iter().find_map(|(stem, mark)| {
-        let parts = siblings(&library, stem).into_iter();
+        let mut parts = siblings(&library, stem).into_iter();
         let part = parts.find(|part| abi(part).is_none() || abi(part) == abi(&library))?;
         marked_major(&Binary::open(&part).ok()?, mark, binary::find)
     })
@@ -198,7 +196,7 @@ pub fn marked_major(binary: &Binary, mark: &str, find: Finder) -> Option<u32> {
         Binary::Pe(_) => format!("{mark}64_"),
     };
     let in_strings = || {
-        let strings = binary
+        let mut strings = binary
             .read_only_data()
             .into_iter()
             .flat_map(|data| strings_from(data, prefix.as_bytes(), find));

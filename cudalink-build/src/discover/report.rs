@@ -7,7 +7,6 @@ use crate::catalog::Role;
 use crate::config::{Needs, Request};
 use crate::error::Error;
 use crate::host::Host;
-use crate::lean::Lean;
 use crate::text::{join, printable, push_new};
 use crate::version::Requirement;
 use std::sync::Arc;
@@ -103,7 +102,7 @@ fn likely_release(installation: &Installation, needs: &Needs) -> Option<Version>
     let major = of_wheels.filter(|major| needs.cuda.check(Version::new(&[*major])) != Some(false));
     let major = major.or_else(|| newest_major(&needs.cuda))?;
     // The minor is named only if the newest will not do.
-    let minors = (0..100).rev().map(|minor| Version::new(&[major, minor]));
+    let mut minors = (0..100).rev().map(|minor| Version::new(&[major, minor]));
     let newest = minors.find(|release| needs.cuda.check(*release) == Some(true))?;
     Some(if newest.minor() == Some(99) { newest.truncated(1) } else { newest })
 }
@@ -114,7 +113,7 @@ fn wanted(needs: &Needs, include: impl Fn(&Request) -> bool, nvcc: bool) -> Want
         .iter()
         .filter(|request| include(request))
         .map(|r| (r.spec, r.version.clone()));
-    Wanted { libraries: libraries.gather(), nvcc }
+    Wanted { libraries: libraries.collect(), nvcc }
 }
 
 impl Attempt {

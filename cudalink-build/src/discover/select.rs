@@ -9,18 +9,17 @@ use crate::catalog::{Role, Spec};
 use crate::config::{Mode, Needs, Request};
 use crate::error::Result;
 use crate::host::Host;
-use crate::lean::Lean;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Chosen {
     pub request: Request,
     pub found: Found,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// Absent only where the driver alone is wanted and no toolkit is installed.
     pub installation: Option<Arc<Installation>>,
@@ -33,12 +32,14 @@ pub struct Selection {
 }
 
 /// One release of one installation that lost.
+#[derive(Debug)]
 pub struct Attempt {
     pub installation: Arc<Installation>,
     pub cuda: Option<Version>,
     pub reasons: Vec<Reason>,
 }
 
+#[derive(Debug)]
 pub struct Search {
     pub rejected: Vec<Attempt>,
     pub selection: Option<Selection>,
@@ -70,6 +71,7 @@ pub fn search(host: &Host, needs: &Needs) -> Result<Search> {
     })
 }
 
+#[derive(Debug)]
 struct Chooser<'a> {
     host: &'a Host,
     needs: &'a Needs,
@@ -125,7 +127,7 @@ impl Chooser<'_> {
         let host = self.host;
         let known = installation.releases(host);
         let specs: Vec<&'static Spec> =
-            self.needs.of_role(Role::Toolkit).map(|request| request.spec).gather();
+            self.needs.of_role(Role::Toolkit).map(|request| request.spec).collect();
         let mut releases: Vec<Option<Version>> = match leader {
             Some(leader) => {
                 let release = |major| {
@@ -140,7 +142,7 @@ impl Chooser<'_> {
                     .into_iter()
                     .flatten()
                     .map(|found| found.cuda_major.map(release))
-                    .gather();
+                    .collect();
                 if built_for.is_empty() {
                     built_for.extend(known.iter().map(|release| Some(*release)).filter(|_| {
                         !matches!(installation.find(host, leader, None), Err(Reason::Lacks(_)))
@@ -149,9 +151,9 @@ impl Chooser<'_> {
                 built_for
             }
             None if known.is_empty() => {
-                installation.releases_by_soname(host, &specs).into_iter().map(Some).gather()
+                installation.releases_by_soname(host, &specs).into_iter().map(Some).collect()
             }
-            None => known.iter().copied().map(Some).gather(),
+            None => known.iter().copied().map(Some).collect(),
         };
         releases.dedup();
         if !releases.is_empty() {
@@ -162,7 +164,7 @@ impl Chooser<'_> {
             request.spec.role == if leader.is_some() { Role::AddOn } else { Role::Toolkit }
         });
         let mut reasons: Vec<Reason> =
-            wanted.filter_map(|request| installation.find(host, request, None).err()).gather();
+            wanted.filter_map(|request| installation.find(host, request, None).err()).collect();
         if let Err(cause) = installation.root().read_dir() {
             reasons = vec![Reason::Unusable {
                 path: installation.root().to_owned(),
@@ -271,7 +273,7 @@ fn driver_alone(host: &Host, needs: &Needs) -> Option<Selection> {
     let drivers = linked.map(|request| {
         Some((request.clone(), DriverSource::Installed(installed_driver(host, request.spec)?)))
     });
-    let drivers = drivers.filter(|_| is_enough).gather::<Option<_>>()?;
+    let drivers = drivers.filter(|_| is_enough).collect::<Option<_>>()?;
     (is_enough && host.target.lacks_cuda().is_none())
         .then(|| Selection { drivers, ..Selection::default() })
 }

@@ -4,7 +4,6 @@ use super::Directives;
 use crate::error::Result;
 use crate::host::{Host, files};
 use crate::kernels::Compiled;
-use crate::lean::Lean;
 use crate::link::search_path::{entry_for, is_system_dir, plain_text};
 use crate::link::{Package, Plan, Staged};
 
@@ -21,13 +20,13 @@ pub fn add(
     }
     plan.links
         .iter()
-        .each(|link| directives.add("rustc-link-lib", format_args!("dylib={}", link.name)));
+        .for_each(|link| directives.add("rustc-link-lib", format_args!("dylib={}", link.name)));
 
     // Cargo gives the lines above to the library target alone, where there is one, and puts them
     // before the dependencies. These reach every target, and come last, where GNU ld needs them.
     let mut arg = |text: &str| directives.add("rustc-link-arg", text);
     if host.target.is_windows() {
-        staged.link_args.iter().each(|text| arg(text));
+        staged.link_args.iter().for_each(|text| arg(text));
         return Ok(());
     }
     if plan.needs_gnu_ld {
@@ -41,16 +40,16 @@ pub fn add(
         match link.keep {
             true => ["-Wl,--push-state,--no-as-needed", &name, "-Wl,--pop-state"]
                 .into_iter()
-                .each(&mut arg),
+                .for_each(&mut arg),
             false => arg(&name),
         }
     }
     // `-Wl,` splits at commas.
     let mut with_value = |option: &str, value: &str| match value.contains(',') {
-        true => ["-Xlinker", option, "-Xlinker", value].into_iter().each(&mut arg),
+        true => ["-Xlinker", option, "-Xlinker", value].into_iter().for_each(&mut arg),
         false => arg(&format!("-Wl,{option},{value}")),
     };
-    plan.search_path.iter().each(|entry| with_value("-rpath", entry));
+    plan.search_path.iter().for_each(|entry| with_value("-rpath", entry));
     // GNU ld insists on finding the libraries' own dependencies.
     let unlisted = plan
         .library_dirs
@@ -59,7 +58,7 @@ pub fn add(
         .filter_map(|dir| entry_for(dir).ok());
     unlisted
         .filter(|dir| !plan.search_path.contains(dir))
-        .each(|dir| with_value("-rpath-link", &dir));
+        .for_each(|dir| with_value("-rpath-link", &dir));
     if !plan.search_path.is_empty() {
         // DT_RPATH, unlike DT_RUNPATH, is inherited by libraries and outranks LD_LIBRARY_PATH.
         arg("-Wl,--disable-new-dtags");
@@ -68,7 +67,7 @@ pub fn add(
 }
 
 pub fn add_kernels(directives: &mut Directives, host: &Host, compiled: &Compiled) -> Result<()> {
-    compiled.warnings.iter().each(|warning| directives.warn(warning));
+    compiled.warnings.iter().for_each(|warning| directives.warn(warning));
     let Some((name, archive)) = &compiled.archive else { return Ok(()) };
     directives
         .add("rustc-link-search", format_args!("native={}", plain_text(files::dir_of(archive))?));

@@ -8,7 +8,6 @@ use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::kernels;
-use crate::lean::Lean;
 use crate::link::{self, Package, Plan};
 use crate::probe::Probe;
 use crate::receipt::{self, Receipt};
@@ -19,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Lines for cargo, printed only once everything has worked.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Directives(Vec<String>);
 
 impl Directives {
@@ -88,7 +87,7 @@ pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {
                     line.starts_with("note: ")
                         || line.starts_with("help: ") && line.contains("install")
                 })
-                .each(|line| directives.warn(line));
+                .for_each(|line| directives.warn(line));
             Probe::without_cuda(needs, host)
         }
         (outcome, _) => outcome?,
@@ -142,7 +141,7 @@ fn link(
     }
     let plan = Plan::new(host, &package, needs, selection)?;
     let staged = link::stage(host, &package, &plan, selection, &out_dir(host)?.join("cudalink"))?;
-    selection.warnings.iter().chain(&plan.warnings).each(|warning| directives.warn(warning));
+    selection.warnings.iter().chain(&plan.warnings).for_each(|warning| directives.warn(warning));
     linker::add(directives, host, &package, &plan, &staged)?;
     if needs.rpath == Some(Rpath::Wheel) {
         // `maturin develop` builds its own search path from these.
@@ -150,7 +149,7 @@ fn link(
             .library_dirs
             .iter()
             .filter(|dir| dir.components().any(|part| part.as_os_str() == "nvidia"));
-        in_wheels.each(|dir| {
+        in_wheels.for_each(|dir| {
             directives.add("rustc-link-search", format_args!("native={}", dir.display()))
         });
     }

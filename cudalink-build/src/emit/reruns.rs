@@ -3,7 +3,6 @@
 use super::Directives;
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -11,9 +10,9 @@ pub fn add(directives: &mut Directives, host: &Host, out_dir: &Path) -> Result<(
     let awaited_dir = &out_dir.join("cudalink").join("awaited");
     host.watch(&host.project_dir.join("Cargo.toml"));
     let inputs = host.inputs();
-    let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).gather();
-    crate::order::sort(&mut paths);
-    inputs.variables.iter().each(|name| directives.add("rerun-if-env-changed", name));
+    let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).collect();
+    paths.sort();
+    inputs.variables.iter().for_each(|name| directives.add("rerun-if-env-changed", name));
 
     // Cargo takes a watched path that is absent as changed on every build, but skips a dangling
     // symlink in a watched directory until its target appears.

@@ -2,8 +2,6 @@
 
 use super::{Host, files};
 use crate::binary::Binary;
-use crate::lean::Lean;
-use crate::order;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
@@ -11,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// What is known of each path: every library's search asks about the same few.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Seen(Mutex<HashMap<OsString, Arc<Facts>>>);
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Facts {
     file_type: OnceLock<Option<std::fs::FileType>>,
     names: OnceLock<Arc<[String]>>,
@@ -91,8 +89,8 @@ impl Host {
         let parse = |name: &String| {
             Some((crate::Version::leading(name.strip_prefix(prefix)?)?, dir.join(name)))
         };
-        let mut entries: Vec<_> = self.list(dir).iter().filter_map(parse).gather();
-        order::sort_by(&mut entries, |a, b| b.cmp(a));
+        let mut entries: Vec<_> = self.list(dir).iter().filter_map(parse).collect();
+        entries.sort_by(|a, b| b.cmp(a));
         entries
     }
 

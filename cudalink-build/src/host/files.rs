@@ -1,7 +1,6 @@
 //! Reading and writing whole files.
 
 use crate::error::{Error, Result};
-use crate::lean::Lean;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -55,7 +54,7 @@ pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
     Ok(fs::read_dir(dir)?
         .flatten()
         .filter_map(|entry| entry.file_name().into_string().ok())
-        .gather())
+        .collect())
 }
 
 pub fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {

@@ -4,7 +4,6 @@ mod disk;
 pub mod files;
 
 use crate::error::{Error, Result};
-use crate::lean::Lean;
 use crate::target::Target;
 use crate::text::printable;
 use crate::text::push_new;
@@ -13,6 +12,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[derive(Debug)]
 pub struct Host {
     variables: HashMap<OsString, OsString>,
     pub target: Target,
@@ -23,7 +23,7 @@ pub struct Host {
 }
 
 /// Everything whose change could change the choice.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Inputs {
     pub variables: Vec<String>,
     pub paths: HashSet<OsString>,
@@ -43,7 +43,7 @@ impl Host {
 
     #[allow(clippy::disallowed_methods)]
     pub fn process_variables() -> Vec<(OsString, OsString)> {
-        std::env::vars_os().gather()
+        std::env::vars_os().collect()
     }
 
     /// The environment that cargo gives a build script.
@@ -80,7 +80,7 @@ impl Host {
 
     pub fn split_paths(&self, list: &OsStr) -> Vec<PathBuf> {
         let entries = std::env::split_paths(list).filter(|entry| !entry.as_os_str().is_empty());
-        entries.map(|entry| self.absolute(&entry)).gather()
+        entries.map(|entry| self.absolute(&entry)).collect()
     }
 
     /// One of our own variables, where a form for the target wins, as in the pkg-config crate.
@@ -122,8 +122,8 @@ impl Host {
     pub fn dependency_metadata(&self, key: &str) -> Vec<&OsStr> {
         let matches = |name: &str| name.starts_with("DEP_") && name.ends_with(key);
         let pairs = self.variables.iter().filter(|(name, _)| name.to_str().is_some_and(matches));
-        let mut values: Vec<&OsStr> = pairs.map(|(_, value)| value.as_os_str()).gather();
-        crate::order::sort(&mut values);
+        let mut values: Vec<&OsStr> = pairs.map(|(_, value)| value.as_os_str()).collect();
+        values.sort();
         values
     }
 

@@ -4,7 +4,6 @@ use super::units::{Unit, Wrapper, defined_twice};
 use crate::config::{Context, Output};
 use crate::error::Result;
 use crate::host::files;
-use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use crate::text::join;
 use std::path::{Path, PathBuf};
@@ -127,5 +126,5 @@ pub fn constants(units: &[Unit], outputs: &[PathBuf], kind: Output) -> Result<St
             name(unit)
         ))
     };
-    units.iter().zip(outputs).enumerate().map(constant).gather()
+    units.iter().zip(outputs).enumerate().map(constant).collect()
 }

@@ -7,7 +7,6 @@
 use crate::config::table::{Document, Value};
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::lean::Lean;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -23,11 +22,12 @@ pub fn hash(parts: &[&[u8]]) -> String {
     format!("{:016x}", hasher.finish())
 }
 
+#[derive(Debug)]
 pub struct Cache {
     dir: PathBuf,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Entry {
     pub headers: Vec<String>,
     pub messages: String,
@@ -35,6 +35,7 @@ pub struct Entry {
 }
 
 /// The right to look at one key and to fill it. Other builds wait, and then find the entry.
+#[derive(Debug)]
 pub struct Slot {
     dir: PathBuf,
     _lock: File,
@@ -75,7 +76,7 @@ impl Cache {
             .flatten()
             .flatten()
             .filter(|entry| !keys.iter().any(|key| entry.file_name() == **key));
-        others.each(|entry| _ = fs::remove_dir_all(entry.path()));
+        others.for_each(|entry| _ = fs::remove_dir_all(entry.path()));
     }
 }
 
@@ -106,7 +107,7 @@ fn decode(bytes: &[u8]) -> Option<Entry> {
         .splitn(3, |byte| *byte == 0);
     let mut text = || parts.next().map(|part| String::from_utf8_lossy(part).into_owned());
     Some(Entry {
-        headers: text()?.lines().map(str::to_owned).gather(),
+        headers: text()?.lines().map(str::to_owned).collect(),
         messages: text()?,
         object: parts.next()?.to_vec(),
     })

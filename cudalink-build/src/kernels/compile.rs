@@ -8,7 +8,6 @@ use super::{jobs, launchers};
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,6 +20,7 @@ fn needs_device_linking(messages: &str) -> bool {
         .any(|sign| messages.contains(sign))
 }
 
+#[derive(Debug)]
 pub struct Build<'a> {
     host: &'a Host,
     kernels: &'a Kernels,
@@ -32,6 +32,7 @@ pub struct Build<'a> {
     used_keys: Mutex<Vec<String>>,
 }
 
+#[derive(Debug)]
 pub struct Product {
     pub path: PathBuf,
     pub messages: String,
@@ -48,7 +49,7 @@ impl<'a> Build<'a> {
     ) -> Result<Self> {
         let shared = host.setting_path("CUDALINK_KERNEL_CACHE");
         let searched: Vec<PathBuf> =
-            kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).gather();
+            kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).collect();
         // A new header may come before one in use. A directory that holds `target` always changes.
         for include in &searched {
             if !files::real(out_dir).starts_with(files::real(include)) {
@@ -180,7 +181,7 @@ impl<'a> Build<'a> {
     pub fn device_link(&self, objects: &[PathBuf]) -> Result<PathBuf> {
         let path = self.dir.join("device_link.o");
         let contents: String =
-            objects.iter().filter_map(|object| self.headers.content_hash(object)).gather();
+            objects.iter().filter_map(|object| self.headers.content_hash(object)).collect();
         let slot = self.cache.lock(&self.key(&[contents.as_bytes()]))?;
         if let Some(entry) = slot.find(|_| Some("linked".to_owned())) {
             return files::write(&path, entry.object).map(|()| path);

@@ -2,13 +2,12 @@
 
 use crate::config::Kernels;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 
 /// Variables that the compilers read by themselves.
 pub const IMPLICIT_FLAGS: [&str; 4] =
     ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"];
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Flags {
     /// `-name=value` is two words.
     words: Vec<String>,

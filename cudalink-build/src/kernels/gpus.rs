@@ -3,8 +3,6 @@
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Variant};
 use crate::host::Host;
-use crate::lean::Lean;
-use crate::order;
 use crate::text::{join, push_new};
 use std::path::Path;
 
@@ -39,10 +37,10 @@ pub fn choose(
         let text = output
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
             .unwrap_or_default();
-        words(&text).filter_map(|word| Gpu::parse(word).ok()).gather::<Vec<_>>()
+        words(&text).filter_map(|word| Gpu::parse(word).ok()).collect::<Vec<_>>()
     };
     let mut supported = ask(nvcc, &["--list-gpu-code"]);
-    order::sort(&mut supported);
+    supported.sort();
     let mut installed = || {
         let mut found = ask(&nvcc.with_file_name("__nvcc_device_query"), &[]);
         if found.is_empty() {
@@ -89,7 +87,7 @@ fn resolve(
                 .iter()
                 .filter(|gpu| gpu.number % 10 == 0 || **gpu == supported[0])
                 .copied()
-                .gather(),
+                .collect(),
             _ => vec![Gpu::parse(name)?],
         };
         for gpu in gpus {
@@ -107,19 +105,19 @@ fn resolve(
                 "" => unqualified.push(gpu),
                 _ => [&mut chosen.cubins, &mut chosen.ptx]
                     .into_iter()
-                    .each(|list| push_new(list, gpu)),
+                    .for_each(|list| push_new(list, gpu)),
             }
         }
     }
-    unqualified.iter().each(|gpu| push_new(&mut chosen.cubins, *gpu));
+    unqualified.iter().for_each(|gpu| push_new(&mut chosen.cubins, *gpu));
     unqualified
         .iter()
         .filter(|gpu| gpu.variant == Variant::Plain)
         .max()
         .into_iter()
-        .each(|newest| push_new(&mut chosen.ptx, *newest));
-    order::sort(&mut chosen.cubins);
-    order::sort(&mut chosen.ptx);
+        .for_each(|newest| push_new(&mut chosen.ptx, *newest));
+    chosen.cubins.sort();
+    chosen.ptx.sort();
     Ok(chosen)
 }
 
@@ -135,7 +133,7 @@ impl Architectures {
                     .iter()
                     .map(|gpu| format!("-gencode=arch={0},code={0}", gpu.virtual_name())),
             )
-            .gather()
+            .collect()
     }
 
     /// One PTX file must serve them all, so it is for the oldest.
@@ -146,7 +144,7 @@ impl Architectures {
             .min()
             .map(|oldest| format!("-arch={}", oldest.virtual_name()))
             .into_iter()
-            .gather()
+            .collect()
     }
 }
 

@@ -2,13 +2,12 @@
 
 use super::cache::hash;
 use crate::host::Host;
-use crate::lean::Lean;
-use crate::order;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+#[derive(Debug)]
 pub struct Headers {
     /// Directories that differ between checkouts, with the names that stand for them, innermost first.
     places: Vec<(&'static str, String)>,
@@ -36,8 +35,8 @@ impl Headers {
             .into_iter()
             .filter_map(|(name, dir)| Some((name, dir?.to_string_lossy().into_owned())))
             .filter(|(_, dir)| dir.len() > 1)
-            .gather();
-        order::sort_by_key(&mut places, |(_, dir)| std::cmp::Reverse(dir.len()));
+            .collect();
+        places.sort_by_key(|(_, dir)| std::cmp::Reverse(dir.len()));
         Self { places, searched, hashes: Mutex::default(), started: SystemTime::now() }
     }
 
@@ -61,8 +60,8 @@ impl Headers {
         let paths =
             joined.split_ascii_whitespace().map(|path| self.portable(&path.replace('\0', " ")));
         let mut headers: Vec<String> =
-            paths.filter(|path| !path.starts_with("<generated>")).gather();
-        order::sort(&mut headers);
+            paths.filter(|path| !path.starts_with("<generated>")).collect();
+        headers.sort();
         headers.dedup();
         headers
     }
@@ -114,6 +113,6 @@ impl Headers {
                 && !header.starts_with("/usr/include")
                 && !header.starts_with("/usr/lib")
         });
-        users.each(|header| host.watch(&host.project_dir.join(self.local(header))));
+        users.for_each(|header| host.watch(&host.project_dir.join(self.local(header))));
     }
 }

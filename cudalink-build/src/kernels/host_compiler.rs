@@ -3,7 +3,6 @@
 use crate::Version;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use std::path::{Path, PathBuf};
 
 /// `banner` is what the compiler prints for `--version`.
@@ -41,7 +40,7 @@ fn major_of(host: &Host, compiler: &Path) -> Option<u32> {
 
 /// From the test before the `#error`: `#if __GNUC__ > 15` or `#if (__clang_major__ >= 21) || ...`.
 fn newest_accepted(header: &str, name: &str) -> Option<u32> {
-    let lines: Vec<&str> = header.lines().filter(|line| !line.trim().is_empty()).gather();
+    let lines: Vec<&str> = header.lines().filter(|line| !line.trim().is_empty()).collect();
     lines.windows(2).filter(|pair| pair[1].contains("#error")).find_map(|pair| {
         let comparison = pair[0].split_once(name)?.1.trim_start().strip_prefix('>')?;
         let limit = Version::leading(comparison.trim_start_matches(['=', ' ']))?.major();

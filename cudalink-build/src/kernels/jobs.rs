@@ -2,7 +2,6 @@
 
 use crate::error::Result;
 use crate::host::Host;
-use crate::lean::Lean;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::OnceLock;
@@ -17,7 +16,7 @@ pub fn run<T: Send + Sync>(
     let limit =
         host.unwatched("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1);
     let (tokens, next) = (jobserver(host), AtomicUsize::new(0));
-    let outcomes: Vec<OnceLock<Result<T>>> = (0..count).map(|_| OnceLock::new()).gather();
+    let outcomes: Vec<OnceLock<Result<T>>> = (0..count).map(|_| OnceLock::new()).collect();
     let work = |tokens: Option<&File>| {
         while next.load(Relaxed) < count {
             let mut token = [0];
@@ -36,11 +35,11 @@ pub fn run<T: Send + Sync>(
         }
     };
     std::thread::scope(|scope| {
-        (1..count.min(limit)).each(|_| _ = scope.spawn(|| work(tokens.as_ref())));
+        (1..count.min(limit)).for_each(|_| _ = scope.spawn(|| work(tokens.as_ref())));
         // The build script holds one token already.
         work(None);
     });
-    outcomes.into_iter().filter_map(OnceLock::into_inner).gather()
+    outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
 /// Cargo's pipe of tokens, opened anew so that reading it need not block. The jobserver crate

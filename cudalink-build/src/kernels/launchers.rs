@@ -3,7 +3,6 @@
 use super::tokens::is_word;
 use super::units::{Unit, Wrapper};
 use crate::error::{Error, Result};
-use crate::lean::Lean;
 use crate::text::{join, printable, quoted};
 
 pub const HEADER: &str = include_str!("templates/cudalink.h");
@@ -22,7 +21,7 @@ pub fn definitions(defines: &[String]) -> Result<String> {
         };
         is_sound.then(|| format!("#define {name} {value}\n")).ok_or_else(unsound)
     };
-    defines.iter().map(line).gather()
+    defines.iter().map(line).collect()
 }
 
 pub fn after_source(unit: &Unit) -> String {
@@ -35,7 +34,7 @@ pub fn after_source(unit: &Unit) -> String {
             function(wrapper)
         )
     };
-    let functions: String = unit.wrappers.iter().map(at).gather();
+    let functions: String = unit.wrappers.iter().map(at).collect();
     if functions.is_empty() { functions } else { format!("#include <cudalink.h>\n{functions}") }
 }
 
@@ -53,7 +52,7 @@ fn function(wrapper: &Wrapper) -> String {
         .map(|(name, size)| {
             format!("static_assert(sizeof({name}) == {size}, \"{name} is redefined\"); ")
         })
-        .gather();
+        .collect();
     // The cast compiles only if the function has exactly this type.
     let callee = format!(
         "static_cast<{returns} (*)({})>(&{})",

@@ -21,14 +21,13 @@ use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::link::Compiler;
 use compile::Build;
 use std::path::{Path, PathBuf};
 use toolchain::Toolchain;
 
 /// What the linker and the user are to be told.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Compiled {
     /// The name to link, the archive, and the archives that it needs.
     pub archive: Option<(String, PathBuf)>,
@@ -69,7 +68,7 @@ pub fn compile(
             .filter(|line| !line.is_empty())
             .map(str::to_owned),
     );
-    let mut paths: Vec<PathBuf> = outputs.iter().map(|output| output.path.clone()).gather();
+    let mut paths: Vec<PathBuf> = outputs.iter().map(|output| output.path.clone()).collect();
     if kernels.output != Output::Archive {
         return bindings::write(out_dir, &bindings::constants(&units, &paths, kernels.output)?)
             .map(|()| compiled);

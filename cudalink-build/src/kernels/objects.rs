@@ -3,9 +3,7 @@
 use super::units::{Unit, defined_twice};
 use crate::binary::{Binary, Bytes, Elf, find};
 use crate::error::{Error, Result};
-use crate::lean::Lean;
 
-use crate::order;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -58,8 +56,6 @@ fn strong_definitions(elf: &Elf) -> Vec<String> {
         }
     }
     // nvcc's own helpers come last, so that the user's function is the one that is named.
-    order::sort_by_key(&mut names, |name| {
-        name.contains("__device_stub__") || name.starts_with("__")
-    });
+    names.sort_by_key(|name| name.contains("__device_stub__") || name.starts_with("__"));
     names
 }

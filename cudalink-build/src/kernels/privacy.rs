@@ -5,7 +5,6 @@ use super::units::Unit;
 use crate::binary::{Binary, Elf, Symbol, c_string};
 use crate::error::Result;
 use crate::host::files;
-use crate::lean::Lean;
 use std::collections::HashSet;
 use std::path::PathBuf;
 

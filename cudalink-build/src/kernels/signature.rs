@@ -5,7 +5,6 @@
 
 use super::tokens::{Token, is_word, tokens};
 use super::types::is_type_keyword;
-use crate::lean::{self, Lean};
 
 #[derive(Debug)]
 pub struct Function<'a> {
@@ -49,7 +48,7 @@ pub fn functions(source: &str, is_cuda: bool) -> Result<Vec<Function<'_>>, Fault
             "}" => _ = braces.pop(),
             ";" => {}
             "CUDALINK_KERNEL" | "CUDALINK_FUNC" => {
-                let scope = braces.iter().cloned().gather::<Option<Vec<_>>>().ok_or((
+                let scope = braces.iter().cloned().collect::<Option<Vec<_>>>().ok_or((
                     token.line,
                     "a marked function must not be inside a class or a function",
                 ))?;
@@ -64,7 +63,7 @@ pub fn functions(source: &str, is_cuda: bool) -> Result<Vec<Function<'_>>, Fault
 }
 
 fn texts<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
-    tokens.iter().map(|token| token.text).gather()
+    tokens.iter().map(|token| token.text).collect()
 }
 
 fn scope_opened_by<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
@@ -75,7 +74,7 @@ fn scope_opened_by<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
                 .iter()
                 .copied()
                 .filter(|word| *word != ":")
-                .gather(),
+                .collect(),
         ),
     }
 }
@@ -108,7 +107,7 @@ fn function<'a>(
         .filter(|(name, _)| name.text.starts_with(is_word))
         .ok_or(unreadable)?;
     let mut returns = texts(returns);
-    lean::retain(&mut returns, &|word| {
+    returns.retain(|word| {
         !matches!(
             *word,
             "inline"
@@ -139,12 +138,12 @@ fn function<'a>(
     let lists = if matches!(texts(list)[..], [] | ["void"]) {
         Vec::new()
     } else {
-        list.split(|token| token.text == ",").gather()
+        list.split(|token| token.text == ",").collect()
     };
     let parameters = lists
         .into_iter()
         .map(|tokens| parameter(tokens, template.as_deref().unwrap_or_default()).ok_or(unreadable));
-    let parameters = parameters.gather::<Result<_, _>>()?;
+    let parameters = parameters.collect::<Result<_, _>>()?;
     Ok(Some(Function {
         is_kernel,
         scope,
@@ -174,7 +173,7 @@ fn template_parameters<'a>(before: &[Token<'a>]) -> Option<Option<Vec<&'a str>>>
             words.len() > 1 && words.iter().all(|word| word.starts_with(is_word) || *word == ":")
         })
     };
-    list.split(|word| *word == ",").map(name).gather::<Option<_>>().map(Some)
+    list.split(|word| *word == ",").map(name).collect::<Option<_>>().map(Some)
 }
 
 fn parameter<'a>(tokens: &[Token<'a>], template: &[&str]) -> Option<Parameter<'a>> {

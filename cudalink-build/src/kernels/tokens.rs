@@ -1,8 +1,6 @@
 //! C++ source as words and punctuation, without its comments, strings and preprocessor lines.
 
-use crate::lean::Lean;
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub text: &'a str,
     pub line: usize,
@@ -13,6 +11,7 @@ pub fn is_word(c: char) -> bool {
 }
 
 /// An `#if` that the text is inside.
+#[derive(Debug)]
 struct Conditional {
     is_skipped: bool,
     /// Whether a branch so far is certain to be compiled, so that the later ones are not.
@@ -61,7 +60,7 @@ fn follow(
     tokens: &mut Vec<Token<'_>>,
 ) {
     let directive = directive.split('/').next().unwrap_or_default();
-    let text = directive.split([' ', '\t', '\r', '(', ')']).gather::<String>();
+    let text = directive.split([' ', '\t', '\r', '(', ')']).collect::<String>();
     if text.starts_with("if") {
         let is_decided = open.last().is_some_and(|outer| outer.is_skipped);
         open.push(Conditional { is_skipped: false, is_decided, start: tokens.len() });

@@ -9,13 +9,13 @@ use crate::discover::Selection;
 use crate::discover::include_dirs;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::link::search_path::plain_text;
 use crate::target::Target;
 use crate::text::join;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[derive(Debug)]
 pub struct Toolchain {
     pub context: Context,
     /// sccache or ccache.
@@ -42,7 +42,7 @@ impl Toolchain {
         dir: &Path,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        ["CXX", "CXXFLAGS"].into_iter().each(|name| _ = host.setting(name));
+        ["CXX", "CXXFLAGS"].into_iter().for_each(|name| _ = host.setting(name));
         let mut build = cc::Build::new();
         build
             .cpp(true)
@@ -66,7 +66,7 @@ impl Toolchain {
             launcher: host.setting("CUDALINK_LAUNCHER").map(PathBuf::from).or(wrapper),
             program: cxx.path().to_owned(),
             is_msvc: cxx.is_like_msvc(),
-            common: cxx.args().iter().map(|flag| flag.to_string_lossy().into_owned()).gather(),
+            common: cxx.args().iter().map(|flag| flag.to_string_lossy().into_owned()).collect(),
             compile_flags: Vec::new(),
             identity: format!("{} {implicit:?}", host.target.triple),
             toolkit: None,
@@ -103,7 +103,7 @@ impl Toolchain {
             .map(|flag| flag.to_string())
             .chain(includes)
             .chain(kernels.cpu_flags.iter().cloned())
-            .gather();
+            .collect();
         Ok(())
     }
 
@@ -146,7 +146,7 @@ impl Toolchain {
             } else {
                 architectures.flags()
             },
-            for_host.gather(),
+            for_host.collect(),
         ]
         .concat();
         self.common.extend(in_flags.is_none().then(|| format!("-ccbin={}", cxx.display())));

@@ -1,9 +1,6 @@
 //! The types that may cross from Rust to C++: scalars, and pointers to them.
 
-use crate::lean::{self, Lean};
-use crate::order;
-
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar {
     pub cpp: &'static str,
     pub rust: &'static str,
@@ -11,7 +8,7 @@ pub struct Scalar {
     pub size: Option<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Type {
     /// `None` is `void`.
     pub scalar: Option<Scalar>,
@@ -49,13 +46,11 @@ impl Type {
         after_star.unwrap_or_default().iter().all(|word| QUALIFIERS.contains(word)).then_some(())?;
         let mut base: Vec<&str> = base.to_vec();
         let pointer = after_star.map(|_| base.contains(&"const"));
-        lean::retain(&mut base, &|word| {
-            !QUALIFIERS.contains(word) && !matches!(*word, "std" | ":")
-        });
+        base.retain(|word| !QUALIFIERS.contains(word) && !matches!(*word, "std" | ":"));
         if base == ["void"] {
             return Some(Self { scalar: None, pointer });
         }
-        order::sort_by_key(&mut base, |word| (!word.ends_with("signed"), *word == "int"));
+        base.sort_by_key(|word| (!word.ends_with("signed"), *word == "int"));
         let name = match base[..] {
             ["signed"] | ["signed", "int"] => "int".to_owned(),
             ["unsigned"] | ["unsigned", "int"] => "unsigned int".to_owned(),

@@ -6,16 +6,17 @@ use super::types::Type;
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::{join, printable, push_new, unknown};
 use std::path::{Path, PathBuf};
 
+#[derive(Debug)]
 pub struct Unit {
     /// As the user wrote it: relative to the package, or absolute.
     pub source: PathBuf,
     pub wrappers: Vec<Wrapper>,
 }
 
+#[derive(Debug)]
 pub struct Wrapper {
     /// `axpy_f32`
     pub name: String,
@@ -34,7 +35,7 @@ pub struct Wrapper {
 impl Wrapper {
     /// Those of its parameters.
     pub fn types(&self) -> Vec<Type> {
-        self.parameters.iter().map(|(_, kind)| *kind).gather()
+        self.parameters.iter().map(|(_, kind)| *kind).collect()
     }
 }
 
@@ -74,7 +75,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
                     .iter()
                     .filter(|instance| instance.is_of(&function))
                     .map(|instance| &instance.arguments[..])
-                    .gather(),
+                    .collect(),
             };
             if function.template.is_some() {
                 push_new(&mut templates, function.name.to_owned());
@@ -112,7 +113,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
         Some(stray) => Err(unknown(
             "template in `instantiate`:",
             &stray.name,
-            &templates.iter().map(String::as_str).gather::<Vec<_>>(),
+            &templates.iter().map(String::as_str).collect::<Vec<_>>(),
         )),
         None => Ok(units),
     }
@@ -145,18 +146,18 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
         let mut matches: Vec<_> = names
             .iter()
             .filter(|name| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)))
-            .gather();
-        crate::order::sort(&mut matches);
+            .collect();
+        matches.sort();
         if matches.is_empty() {
             return Err(Error::new(format!("no kernel source matches {}", pattern.display()))
                 .help("a pattern has one `*`, in the file's name; give each directory its own"));
         }
-        matches.into_iter().each(|name| push_new(&mut sources, dir.join(name)));
+        matches.into_iter().for_each(|name| push_new(&mut sources, dir.join(name)));
     }
     if sources.is_empty() { Err(Error::new("the kernels have no `sources`")) } else { Ok(sources) }
 }
 
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 struct Instance<'a> {
     name: String,
     arguments: Vec<Vec<&'a str>>,
@@ -164,7 +165,7 @@ struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     fn parse(text: &'a str) -> Result<Self> {
-        let words: Vec<&str> = tokens(text, false).iter().map(|token| token.text).gather();
+        let words: Vec<&str> = tokens(text, false).iter().map(|token| token.text).collect();
         let is_plain = |words: &[&str]| {
             !words.is_empty()
                 && words
@@ -174,7 +175,7 @@ impl<'a> Instance<'a> {
         match words.iter().position(|word| *word == "<").map(|open| words.split_at(open)) {
             Some((name, [_, list @ .., ">"])) if is_plain(name) && is_plain(list) => Ok(Self {
                 name: name.concat(),
-                arguments: list.split(|word| *word == ",").map(<[_]>::to_vec).gather(),
+                arguments: list.split(|word| *word == ",").map(<[_]>::to_vec).collect(),
             }),
             _ => Err(Error::new(format!("cannot read `{}` in `instantiate`", printable(text)))
                 .help("write it like \"axpy<float>\"")),
@@ -213,7 +214,7 @@ fn wrapper(
             .iter()
             .flat_map(|word| argument(word).unwrap_or(std::slice::from_ref(word)))
             .copied()
-            .gather();
+            .collect();
         Type::parse(&substituted).filter(|resolved| may_be_void || !resolved.is_void()).ok_or_else(
             || {
                 let problem = format!(
@@ -241,7 +242,7 @@ fn wrapper(
             )
         )
     };
-    let name = function.name.to_owned() + &arguments.iter().map(suffix).gather::<String>();
+    let name = function.name.to_owned() + &arguments.iter().map(suffix).collect::<String>();
     let listed =
         join(arguments.iter().map(|argument| argument.join(" ").replace(" : : ", "::")), ", ");
     let parameter = |p: &super::signature::Parameter<'_>| {
@@ -263,7 +264,7 @@ fn wrapper(
             .parameters
             .iter()
             .map(parameter)
-            .gather::<std::result::Result<_, _>>()?,
+            .collect::<std::result::Result<_, _>>()?,
         line: function.line,
     })
 }

@@ -6,6 +6,7 @@ use crate::target::{Arch, Target};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[derive(Debug)]
 pub struct Compiler {
     build: cc::Build,
     pub target: Target,

@@ -5,7 +5,6 @@ use crate::catalog::Spec;
 use crate::discover::DriverSource;
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::lean::{self, Lean};
 
 use std::path::Path;
 
@@ -16,20 +15,15 @@ pub fn of(spec: &Spec, source: &DriverSource) -> Result<Vec<String>> {
     let unreadable = |cause: String| Error::new(format!("cannot read {}: {cause}", path.display()));
     let mut names = match source {
         DriverSource::Headers(dir) => in_headers(dir, spec),
-        _ => match Binary::open(path).map_err(unreadable)? {
-            Binary::Elf(elf) => elf
-                .exports()
-                .map(|(_, name, _)| String::from_utf8_lossy(name).into_owned())
-                .gather(),
-            Binary::Pe(pe) => pe
-                .export_names()
-                .iter()
-                .map(|name| String::from_utf8_lossy(name).into_owned())
-                .gather(),
-        },
+        _ => Binary::open(path)
+            .map_err(unreadable)?
+            .exported_names()
+            .iter()
+            .map(|name| String::from_utf8_lossy(name).into_owned())
+            .collect(),
     };
-    lean::retain(&mut names, &|name| is_function_name(name, prefix));
-    crate::order::sort(&mut names);
+    names.retain(|name| is_function_name(name, prefix));
+    names.sort();
     names.dedup();
     if names.is_empty() {
         return Err(unreadable(format!("it names no function of lib{}", spec.name))
@@ -56,7 +50,7 @@ fn in_headers(dir: &Path, spec: &Spec) -> Vec<String> {
     headers
         .filter_map(|header| files::read_text(&dir.join(header)).ok())
         .flat_map(|text| declared(&text))
-        .gather()
+        .collect()
 }
 
 fn declared(header: &str) -> Vec<String> {

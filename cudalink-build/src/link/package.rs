@@ -2,9 +2,8 @@
 
 use crate::config::table::{Document, Value};
 use crate::host::Host;
-use crate::lean::Lean;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Package {
     pub name: String,
     pub has_library: bool,

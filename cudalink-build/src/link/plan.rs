@@ -7,11 +7,10 @@ use crate::config::{Driver, Mode, Needs, Rpath};
 use crate::discover::{Companion, DriverSource, Reach, Selection, release};
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Input {
     Shared(PathBuf),
     Archives(Vec<PathBuf>),
@@ -20,6 +19,7 @@ pub enum Input {
 }
 
 /// What `-l<name>` stands for.
+#[derive(Debug)]
 pub struct Link {
     pub name: String,
     pub input: Input,
@@ -27,7 +27,7 @@ pub struct Link {
     pub keep: bool,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Plan {
     pub links: Vec<Link>,
     /// Whether shared libraries are linked by their absolute names.
@@ -66,7 +66,7 @@ impl Plan {
                     .linked_with
                     .iter()
                     .filter_map(|stem| release::siblings(&found.path, stem).into_iter().next());
-                siblings.each(|path| plan.add_by_stem(&path, request.keep));
+                siblings.for_each(|path| plan.add_by_stem(&path, request.keep));
             } else {
                 plan.opened.push((files::name_of(&found.path).into_owned(), priority));
                 // With no search path to offer, being loaded already is what makes it findable.
@@ -171,7 +171,7 @@ impl Selection {
             .map(|chosen| &chosen.found.path);
         shared
             .chain(self.companions.iter().map(|c| &c.path))
-            .each(|path| push_new(&mut paths, path.clone()));
+            .for_each(|path| push_new(&mut paths, path.clone()));
         paths
     }
 }

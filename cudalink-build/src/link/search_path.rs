@@ -6,8 +6,6 @@ use crate::config::{Needs, Rpath};
 use crate::discover::{Layout, NIX_DRIVER_DIR, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
-use crate::order;
 use crate::target::Target;
 use crate::text::{printable, push_new};
 use std::path::{Path, PathBuf};
@@ -15,9 +13,9 @@ use std::path::{Path, PathBuf};
 /// The directories of `libraries`, so ordered that none hides a library chosen from a later one.
 pub fn ordered_dirs(libraries: &[PathBuf], warnings: &mut Vec<String>) -> Vec<PathBuf> {
     let mut pending = Vec::new();
-    libraries.iter().each(|library| push_new(&mut pending, files::dir_of(library)));
+    libraries.iter().for_each(|library| push_new(&mut pending, files::dir_of(library)));
     // System directories are searched last whatever the order here.
-    order::sort_by_key(&mut pending, |dir| is_system_dir(dir));
+    pending.sort_by_key(|dir| is_system_dir(dir));
     let mut ordered = Vec::new();
     while !pending.is_empty() {
         let hidden_by = |dir: &Path| {
@@ -66,11 +64,11 @@ pub(super) fn entries(
     dirs: &[PathBuf],
     warnings: &mut Vec<String>,
 ) -> Result<Vec<String>> {
-    let mut dirs: Vec<PathBuf> = dirs.iter().filter(|dir| !is_system_dir(dir)).cloned().gather();
+    let mut dirs: Vec<PathBuf> = dirs.iter().filter(|dir| !is_system_dir(dir)).cloned().collect();
     match &needs.rpath {
         Some(Rpath::None | Rpath::Pinned) => return Ok(Vec::new()),
         Some(Rpath::List(entries)) => {
-            return entries.iter().map(|entry| listed_entry(entry)).gather();
+            return entries.iter().map(|entry| listed_entry(entry)).collect();
         }
         Some(Rpath::Wheel) => return beside_extension(package, selection),
         None if host.target.is_foreign() => dirs = on_target(host, dirs, warnings),
@@ -82,7 +80,7 @@ pub(super) fn entries(
     {
         dirs.push(nix_driver);
     }
-    dirs.iter().map(|dir| entry_for(dir)).gather()
+    dirs.iter().map(|dir| entry_for(dir)).collect()
 }
 
 /// Directories in the sysroot as the target sees them. Those of this machine mean nothing there.
@@ -111,7 +109,7 @@ fn beside_extension(package: &Package, selection: &Selection) -> Result<Vec<Stri
         .map(|chosen| &chosen.found.installation)
         .chain(&selection.installation);
     let sites: Vec<&Path> =
-        installations.filter(|i| i.layout == Layout::Wheels).map(|i| i.root()).gather();
+        installations.filter(|i| i.layout == Layout::Wheels).map(|i| i.root()).collect();
     let major = selection.cuda.map_or(0, |version| version.major());
     let in_catalog = |library: &Path| {
         let spec = FileName::parse(&files::name_of(library))?.family()?;

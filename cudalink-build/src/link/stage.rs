@@ -10,9 +10,9 @@ use super::{
 use crate::discover::{DriverSource, Selection};
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use std::path::{Path, PathBuf};
 
+#[derive(Debug)]
 pub struct Staged {
     pub link_dir: PathBuf,
     /// The name of the archive with the marks, and the object in it.
@@ -67,7 +67,7 @@ pub(super) fn write_script(
     system: &str,
 ) -> Result<()> {
     let quote = |path: &PathBuf| plain_text(path).map(|text| format!("\"{text}\" "));
-    let inputs: String = inputs.iter().map(quote).gather::<Result<_>>()?;
+    let inputs: String = inputs.iter().map(quote).collect::<Result<_>>()?;
     let command = if system.is_empty() { "INPUT" } else { "GROUP" };
     files::write(&link_dir.join(format!("lib{name}.a")), format!("{command}({inputs}{system})\n"))
 }

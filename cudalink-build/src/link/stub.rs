@@ -5,7 +5,6 @@ use super::compiler::run;
 use crate::binary::{Binary, Elf};
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::lean::Lean;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -21,7 +20,7 @@ pub fn of_functions(
     functions: &[String],
 ) -> Result<()> {
     let mut source = format!("const char cudalink_stub[] = \"{STUB_MARK}\";\n");
-    functions.iter().each(|name| _ = writeln!(source, "int {name}(void) {{ return 34; }}"));
+    functions.iter().for_each(|name| _ = writeln!(source, "int {name}(void) {{ return 34; }}"));
     let file = output.with_extension("c");
     files::write(&file, source)?;
     link(compiler, output, soname, &file, &[]).inspect(|()| _ = std::fs::remove_file(&file))
@@ -33,7 +32,7 @@ pub fn pinned(compiler: &Compiler, output: &Path, library: &Path) -> Result<()> 
     let elf = open_elf(library)?;
     let defined = elf.version_definitions().into_iter().filter(|(index, _)| *index > 1);
     let mut versions: Vec<(u64, &[u8], Vec<&str>)> =
-        defined.map(|(index, name)| (index, name, Vec::new())).gather();
+        defined.map(|(index, name)| (index, name, Vec::new())).collect();
     let mut source = format!(
         ".section .note.GNU-stack,\"\",%progbits\n.section .rodata\n.asciz \"{STUB_MARK}\"\n"
     );
@@ -87,7 +86,7 @@ pub fn any_symbol(library: &Path) -> Result<Option<String>> {
             && !symbol.is_thread_local()
             && elf.version_of(index).is_none_or(|(_, hidden)| !hidden)
     };
-    let exports = elf.exports().filter(|(index, _, symbol)| is_plain(*index, symbol));
+    let mut exports = elf.exports().filter(|(index, _, symbol)| is_plain(*index, symbol));
     Ok(exports.find_map(|(_, name, _)| linkable_name(name)).map(str::to_owned))
 }
 

@@ -9,7 +9,6 @@ use crate::catalog;
 use crate::discover::{DriverSource, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 
 use crate::target::Arch;
 use crate::text::join;
@@ -137,11 +136,11 @@ fn shipped_import_library(
 
 fn exports(dll: &Path) -> Result<Vec<String>> {
     match Binary::open(dll) {
-        Ok(Binary::Pe(pe)) => Ok(pe
-            .export_names()
+        Ok(binary @ Binary::Pe(_)) => Ok(binary
+            .exported_names()
             .iter()
             .map(|name| String::from_utf8_lossy(name).into_owned())
-            .gather()),
+            .collect()),
         other => Err(Error::new(format!(
             "cannot read {}: {}",
             dll.display(),

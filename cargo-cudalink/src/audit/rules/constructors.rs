@@ -3,10 +3,15 @@
 use crate::audit::{Case, Code, Finding, Level, is_vendors};
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let elf = case.process.root().elf().filter(|_| !is_vendors(&case.subject.path));
+    let root = case.process.root();
+    if root.elf().is_none() || is_vendors(&case.subject.path) {
+        return Vec::new();
+    }
+
     // Old toolchains run the list themselves, and start it with a word of all ones.
-    let is_skipped = elf
-        .and_then(|elf| elf.section(b".ctors"))
+    let is_skipped = root
+        .binary
+        .section(b".ctors")
         .is_some_and(|list| !list.is_empty() && !list.starts_with(&[0xff; 4]));
     let name = case.process.name_of(0);
     let finding = || {

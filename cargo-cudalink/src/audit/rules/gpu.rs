@@ -91,6 +91,7 @@ fn has_nvidias_archives(case: &Case<'_>, index: usize, containers: &[Container])
 }
 
 /// The newest CUDA major in the process, and the object that shows it.
+#[derive(Debug)]
 struct Toolkit {
     major: u32,
     index: usize,

@@ -12,7 +12,7 @@ use crate::loader::{Flavor, Kind};
 use std::collections::BTreeMap;
 
 /// What some objects need of one library, or of none in particular.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Shortfall {
     users: Vec<usize>,
     versions: Vec<String>,
@@ -20,7 +20,7 @@ struct Shortfall {
 }
 
 /// The library at fault, where that is known; otherwise the object that lacks the symbols.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Culprit {
     Library(usize),
     Unknown(usize),
@@ -63,7 +63,7 @@ pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
 }
 
 /// What did not load, and may be where a symbol is.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Absent {
     driver: bool,
     other: bool,

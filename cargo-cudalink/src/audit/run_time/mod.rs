@@ -10,7 +10,7 @@ use anyhow::Result;
 use std::ffi::OsString;
 
 /// One call of `dlopen` that an object is expected to make.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Load {
     /// The names that it tries, in order.
     pub names: Vec<OsString>,

@@ -6,13 +6,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Edits {
     pub changes: Vec<Change>,
     /// What the user should know or do besides.
     pub notes: Vec<String>,
 }
 
+#[derive(Debug)]
 pub struct Change {
     pub path: PathBuf,
     pub content: String,

@@ -9,7 +9,7 @@ use toml_edit::{DocumentMut, InlineTable, Value};
 
 const HELPER: &str = "cudalink-build";
 
-#[derive(Args, Default)]
+#[derive(Debug, Args, Default)]
 #[command(next_help_heading = "Source of cudalink-build")]
 pub struct HelperSource {
     /// The helper's directory, or the checkout that holds it

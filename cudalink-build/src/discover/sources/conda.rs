@@ -4,14 +4,13 @@ use super::{activated, python};
 use crate::discover::Installation;
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::lean::Lean;
 use std::path::Path;
 
 pub fn environment(host: &Host, origin: &str, prefix: &Path) -> Vec<Installation> {
     let wheels = python::sites_in(host, prefix)
         .into_iter()
         .map(|site| Installation::wheels(host, origin, &site));
-    [Installation::conda(host, origin, prefix)].into_iter().chain(wheels).gather()
+    [Installation::conda(host, origin, prefix)].into_iter().chain(wheels).collect()
 }
 
 pub fn active(host: &Host) -> Vec<Installation> {

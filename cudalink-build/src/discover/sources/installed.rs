@@ -6,13 +6,13 @@ use crate::config::table::Document;
 use crate::discover::{Installation, Source};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::{join, quoted};
 use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
 pub(super) const DESCRIPTION: &str = "cudalink-set.toml";
 
+#[derive(Debug)]
 pub struct Sets {
     pub dir: PathBuf,
 }
@@ -26,7 +26,7 @@ impl Sets {
     pub fn list(&self, host: &Host) -> (Vec<PathBuf>, PathBuf) {
         let numbered = host.versioned(&self.dir, "");
         let next = numbered.first().map_or(1, |(number, _)| number.major().saturating_add(1));
-        (numbered.into_iter().map(|(_, dir)| dir).gather(), self.dir.join(next.to_string()))
+        (numbered.into_iter().map(|(_, dir)| dir).collect(), self.dir.join(next.to_string()))
     }
 }
 
@@ -34,7 +34,7 @@ impl Sets {
 pub fn read_names(set: &Path) -> Result<Vec<String>> {
     Document::read(&set.join(DESCRIPTION))?.with_root(|root| {
         root.check_format(FORMAT)?;
-        Ok(root.required("names")?.texts()?.into_iter().map(str::to_owned).gather())
+        Ok(root.required("names")?.texts()?.into_iter().map(str::to_owned).collect())
     })
 }
 

@@ -14,9 +14,9 @@ pub use root::{deciding, reopen};
 use super::{Installation, Source};
 use crate::error::Result;
 use crate::host::Host;
-use crate::lean::Lean;
 use Source::{Conda, Installed, System, Wheel};
 
+#[derive(Debug)]
 pub struct Step {
     gives: &'static [Source],
     /// Its second argument collects warnings.
@@ -58,6 +58,6 @@ pub fn steps(host: &Host) -> (&'static [Step], Option<String>) {
 }
 
 fn activated(mut installations: Vec<Installation>) -> Vec<Installation> {
-    installations.iter_mut().each(|installation| installation.is_active = true);
+    installations.iter_mut().for_each(|installation| installation.is_active = true);
     installations
 }

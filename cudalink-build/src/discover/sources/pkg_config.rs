@@ -6,7 +6,6 @@ use crate::Version;
 use crate::catalog;
 use crate::discover::Installation;
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::push_new;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +16,7 @@ pub fn described(host: &Host) -> Vec<Installation> {
         let multiarch = format!("usr/lib/{}", host.target.multiarch());
         let parents =
             ["usr/local/lib", "usr/local/share", &multiarch, "usr/lib64", "usr/lib", "usr/share"];
-        parents.iter().map(|parent| host.system_path(parent).join("pkgconfig")).gather()
+        parents.iter().map(|parent| host.system_path(parent).join("pkgconfig")).collect()
     };
     let mut found = Vec::new();
     for dirs in [
@@ -30,14 +29,14 @@ pub fn described(host: &Host) -> Vec<Installation> {
                 .list(&dir)
                 .iter()
                 .filter_map(|name| Some((release_of(name)?, dir.join(name))))
-                .gather();
-            crate::order::sort_by(&mut described, |a, b| b.cmp(a));
+                .collect();
+            described.sort_by(|a, b| b.cmp(a));
             for release in described.chunk_by(|a, b| a.0 == b.0) {
                 let mut roots = Vec::new();
                 release
                     .iter()
                     .flat_map(|(_, file)| roots_in(host, file))
-                    .each(|root| push_new(&mut roots, root));
+                    .for_each(|root| push_new(&mut roots, root));
                 found
                     .extend((!roots.is_empty()).then(|| Installation::prefix("pkg-config", roots)));
             }
@@ -96,7 +95,7 @@ fn roots_in(host: &Host, file: &Path) -> Vec<PathBuf> {
         .map(in_sysroot)
         .filter(|dir| dir.is_dir())
         .map(|dir| toolkit_of(&files::real(&dir)))
-        .gather()
+        .collect()
 }
 
 /// The toolkit's root above one of its usual directories, so that nvcc is found too.

@@ -3,7 +3,6 @@
 use super::{conda, python};
 use crate::discover::Installation;
 use crate::host::Host;
-use crate::lean::{self, Lean};
 use std::path::{Path, PathBuf};
 
 /// The `.venv` and `.pixi/envs/default` of the package and of the projects around it.
@@ -24,7 +23,7 @@ pub fn project_environments(host: &Host) -> Vec<PathBuf> {
             break;
         }
     }
-    lean::retain(&mut environments, &|dir| host.is_dir(dir));
+    environments.retain(|dir| host.is_dir(dir));
     environments
 }
 
@@ -33,5 +32,5 @@ pub fn local(host: &Host) -> Vec<Installation> {
         true => conda::environment(host, "the project's environment", dir),
         false => python::venv(host, "the project's .venv", dir),
     };
-    project_environments(host).iter().flat_map(open).gather()
+    project_environments(host).iter().flat_map(open).collect()
 }

@@ -3,7 +3,6 @@
 use super::activated;
 use crate::discover::Installation;
 use crate::host::{Host, files};
-use crate::lean::{self, Lean};
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +17,7 @@ pub fn active(host: &Host) -> Vec<Installation> {
             Some(dir) => ["overlay", "normal"]
                 .iter()
                 .flat_map(|part| sites_in(host, &dir.join(part)))
-                .gather(),
+                .collect(),
             None => Vec::from_iter(host.is_dir(&entry.join("nvidia")).then_some(entry)),
         };
         found.extend(sites.iter().map(|site| Installation::wheels(host, "PYTHONPATH", site)));
@@ -58,7 +57,7 @@ pub fn venv(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
         // It stays a candidate, so that the report says what became of it.
         sites.push(dir.to_owned());
     }
-    sites.iter().map(|site| Installation::wheels(host, origin, site)).gather()
+    sites.iter().map(|site| Installation::wheels(host, origin, site)).collect()
 }
 
 /// The site-packages directories of a prefix.
@@ -74,7 +73,7 @@ pub fn sites_in(host: &Host, prefix: &Path) -> Vec<PathBuf> {
     };
     unix.chain([prefix.join("Lib").join("site-packages")])
         .filter(|site| site.is_dir() && is_new(site))
-        .gather()
+        .collect()
 }
 
 fn of_interpreter(host: &Host, origin: &str, python: &Path) -> Vec<Installation> {
@@ -84,7 +83,7 @@ fn of_interpreter(host: &Host, origin: &str, python: &Path) -> Vec<Installation>
         None => global_sites(host, &python)
             .iter()
             .map(|site| Installation::wheels(host, origin, site))
-            .gather(),
+            .collect(),
     }
 }
 
@@ -119,7 +118,7 @@ fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
         .into_iter()
         .chain(system.iter().filter_map(of_site))
         .find(|version| version.minor().is_some());
-    lean::retain(&mut system, &|site| {
+    system.retain(|site| {
         of_site(site).is_none_or(|own| own.minor().is_none() || Some(own) == version)
     });
 
@@ -134,5 +133,5 @@ fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
     user.filter(|site| host.var("PYTHONNOUSERSITE").is_none() && host.is_dir(site))
         .into_iter()
         .chain(system)
-        .gather()
+        .collect()
 }

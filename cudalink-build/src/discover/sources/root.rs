@@ -5,7 +5,6 @@ use crate::catalog::{LIBRARIES, Spec};
 use crate::discover::{Installation, Layout, Source};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::lean::Lean;
 use crate::text::printable;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

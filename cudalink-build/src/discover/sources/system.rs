@@ -3,7 +3,6 @@
 use super::root;
 use crate::discover::{Installation, Layout, Source};
 use crate::host::{Host, files};
-use crate::lean::{self, Lean};
 use crate::text::push_new;
 use std::path::{Path, PathBuf};
 
@@ -21,12 +20,12 @@ pub fn from_variables(host: &Host) -> Vec<Installation> {
         // CMake's lists, which Nix uses for its split outputs, are separated by semicolons.
         let roots = match (value.to_str(), host.path(name)) {
             (Some(list), Some(whole)) if !whole.is_dir() && list.contains(';') => {
-                list.split(';').filter(|e| !e.is_empty()).map(PathBuf::from).gather()
+                list.split(';').filter(|e| !e.is_empty()).map(PathBuf::from).collect()
             }
             (_, whole) => Vec::from_iter(whole),
         };
         found.extend(merge_split_outputs(
-            roots.iter().flat_map(|dir| root::under(host, name, dir)).gather(),
+            roots.iter().flat_map(|dir| root::under(host, name, dir)).collect(),
         ));
     }
     as_system(found)
@@ -54,7 +53,7 @@ pub fn nvcc_on_path(host: &Host) -> Vec<Installation> {
             }
         }
     }
-    lean::retain(&mut found, &|installation| installation.layout != Layout::Wheels);
+    found.retain(|installation| installation.layout != Layout::Wheels);
     as_system(found)
 }
 
@@ -102,7 +101,7 @@ fn watch_for_later_releases(host: &Host, parent: &Path, newest: Option<crate::Ve
     {
         (0..10)
             .map(|minor| parent.join(format!("cuda-{major}.{minor}")))
-            .each(|dir| _ = host.is_dir(&dir));
+            .for_each(|dir| _ = host.is_dir(&dir));
     }
 }
 
@@ -113,7 +112,7 @@ fn windows_installers(host: &Host) -> Vec<Installation> {
         programs.join("NVIDIA").join("CUDNN"),
     ];
     let releases = parents.iter().flat_map(|parent| host.versioned(parent, "v"));
-    releases.map(|(_, dir)| Installation::prefix("NVIDIA's installer", vec![dir])).gather()
+    releases.map(|(_, dir)| Installation::prefix("NVIDIA's installer", vec![dir])).collect()
 }
 
 /// A plain toolkit, or each one of an HPC SDK, which keeps its math libraries apart.
@@ -124,17 +123,17 @@ pub fn toolkits_in(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
     };
     let mut toolkits = host.versioned(&sdk.join("cuda"), "");
     if toolkits.iter().any(|(_, toolkit)| toolkit == dir) {
-        lean::retain(&mut toolkits, &|(_, toolkit)| toolkit == dir);
+        toolkits.retain(|(_, toolkit)| toolkit == dir);
     }
     let with_libraries = |(version, toolkit): (crate::Version, PathBuf)| {
         let parts = ["math_libs/{}", "comm_libs/{}/nccl", "comm_libs/{}/nvshmem"];
         let parts = parts.iter().map(|part| sdk.join(part.replace("{}", &version.to_string())));
         Installation::prefix(
             origin,
-            [toolkit].into_iter().chain(parts.filter(|part| part.is_dir())).gather(),
+            [toolkit].into_iter().chain(parts.filter(|part| part.is_dir())).collect(),
         )
     };
-    toolkits.into_iter().map(with_libraries).gather()
+    toolkits.into_iter().map(with_libraries).collect()
 }
 
 /// A Nix store path: 32 characters of hash, a hyphen, and a name.
@@ -153,7 +152,7 @@ pub fn merge_split_outputs(found: Vec<Installation>) -> Vec<Installation> {
         match merged.iter_mut().find(|known| is_output(known)).filter(|_| is_output(&installation))
         {
             Some(known) => {
-                installation.roots.into_iter().each(|root| push_new(&mut known.roots, root))
+                installation.roots.into_iter().for_each(|root| push_new(&mut known.roots, root))
             }
             None => merged.push(installation),
         }
@@ -176,11 +175,11 @@ fn nix_inputs(host: &Host) -> Vec<Installation> {
         outputs
             .filter(is_cuda)
             .map(|dir| Installation::prefix("NIX_LDFLAGS", vec![dir.to_owned()]))
-            .gather(),
+            .collect(),
     )
 }
 
 fn as_system(mut found: Vec<Installation>) -> Vec<Installation> {
-    found.iter_mut().each(|installation| installation.source = Source::System);
+    found.iter_mut().for_each(|installation| installation.source = Source::System);
     found
 }
