@@ -1,20 +1,24 @@
 //! The implementation of `cargo cudalink`. The command line is the stable interface; this library
 //! exists for the project's own tests and fuzzers.
-//!
-//! Each module uses only those before it: `limits`, `binary`, `loader`, `project`, `audit`,
-//! `report`, `install`, `ship`, `commands`.
 
 #![doc(hidden)]
 
 pub mod audit;
-pub mod binary;
-pub mod commands;
+pub mod bundle;
+pub mod cargo;
+pub mod cli;
+pub mod clients;
+pub mod doctor;
+pub mod env;
+pub mod fix;
+pub mod init;
+pub mod inputs;
 pub mod install;
 pub mod limits;
 pub mod loader;
-pub mod project;
 pub mod report;
-pub mod ship;
+pub mod requirements;
+pub mod text;
 
 /// The parts of `cudalink-build` that are shared, so that both crates see CUDA alike.
 use cudalink_build::internal as helper;

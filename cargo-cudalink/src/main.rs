@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    cargo_cudalink::commands::main()
+    cargo_cudalink::cli::main()
 }

@@ -4,7 +4,7 @@ use crate::config::{Config, Needs};
 use crate::discover::{self, Selection, include_dirs};
 use crate::error::Result;
 use crate::host::Host;
-use crate::text::push_new;
+use crate::text::push_unique;
 use crate::{Version, catalog, receipt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -69,7 +69,7 @@ impl Probe {
         };
         let selection = discover::search(&probe.host, needs)?.into_selection(&probe.host, needs)?;
         for found in selection.libraries.iter().map(|chosen| &chosen.found) {
-            push_new(&mut probe.library_dirs, found.dir().to_owned());
+            push_unique(&mut probe.library_dirs, found.dir().to_owned());
             probe.libraries.push(FoundLibrary {
                 name: found.spec.name,
                 path: found.path.clone(),

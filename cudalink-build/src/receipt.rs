@@ -1,11 +1,11 @@
 //! The record of a choice, left in `OUT_DIR` for the audit and for dependents' build scripts.
 
 use crate::config::table::{Document, Value};
-use crate::config::{Driver, Mode, Needs, Request, Rpath};
+use crate::config::{Driver, LibraryRequest, LinkMode, Needs, Rpath};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::text::{join, push_new, quoted};
+use crate::text::{join, push_unique, quoted};
 use crate::version::Requirement;
 use crate::{Version, catalog};
 use std::path::{Path, PathBuf};
@@ -44,11 +44,11 @@ impl Receipt {
     }
 
     pub fn of(package: &str, needs: &Needs, selection: &Selection) -> Self {
-        let entry = |request: &Request| {
+        let entry = |request: &LibraryRequest| {
             let found = selection.library(request.spec.name).map(|chosen| &chosen.found);
             Entry {
                 name: request.spec.name.to_owned(),
-                linked: request.mode == Mode::Link,
+                linked: request.mode == LinkMode::Link,
                 statically: request.statically,
                 keep: request.keep,
                 path: found.map(|found| found.path.clone()),
@@ -155,14 +155,14 @@ impl Receipt {
         let places =
             [&self.toolkit].into_iter().chain(self.libraries.iter().map(|entry| &entry.roots));
         places.filter(|roots| !roots.is_empty()).for_each(|roots| {
-            push_new(&mut needs.inherited, (self.package.clone(), roots.clone()))
+            push_unique(&mut needs.inherited, (self.package.clone(), roots.clone()))
         });
         self.libraries.iter().try_for_each(|entry| {
-            let request = Request::new(
+            let request = LibraryRequest::new(
                 catalog::lookup(&entry.name)?,
-                if entry.linked { Mode::Link } else { Mode::Load },
+                if entry.linked { LinkMode::Link } else { LinkMode::Load },
             );
-            needs.add(Request {
+            needs.add(LibraryRequest {
                 statically: entry.statically,
                 keep: entry.keep,
                 inherited: entry.path.clone(),

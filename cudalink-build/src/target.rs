@@ -80,7 +80,7 @@ impl Target {
     }
 
     /// Why CUDA cannot be used here at all.
-    pub fn lacks_cuda(&self) -> Option<&'static str> {
+    pub fn why_no_cuda(&self) -> Option<&'static str> {
         if self.os == Os::Other || self.arch == Arch::Other {
             Some("NVIDIA ships it only for 64-bit Linux and Windows")
         } else if self.triple.contains("musl") {

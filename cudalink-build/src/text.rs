@@ -42,7 +42,7 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
 }
 
 /// The error for a name that is none of `known`, with the nearest one if it looks like a slip.
-pub fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
+pub fn unknown_name(what: &str, name: &str, known: &[&str]) -> Error {
     let error = Error::new(format!("unknown {what} `{}`", printable(name)));
     let typed = name.to_lowercase();
     let scored = known.iter().map(|k| (distance(&typed, &k.to_lowercase()), k));
@@ -60,7 +60,7 @@ pub fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
 pub fn choose<T: Clone>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T, Error> {
     let chosen = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
     let names = || options.iter().map(|(known, _)| *known).collect::<Vec<_>>();
-    chosen.map(|(_, option)| option.clone()).ok_or_else(|| unknown(what, name, &names()))
+    chosen.map(|(_, option)| option.clone()).ok_or_else(|| unknown_name(what, name, &names()))
 }
 
 /// Edits between two words, where swapping neighbours counts as one.
@@ -83,7 +83,7 @@ fn distance(a: &str, b: &str) -> usize {
 }
 
 /// Appends `item` unless it is there already, keeping the order of first appearance.
-pub fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+pub fn push_unique<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }
@@ -96,8 +96,8 @@ mod tests {
     #[test]
     fn slips_get_a_suggestion_and_strangers_get_the_list() {
         let known = ["cudnn", "cublas"];
-        assert!(unknown("library", "cdunn", &known).to_string().contains("mean `cudnn`"));
-        assert!(unknown("library", "opencl", &known).to_string().contains("cudnn, cublas"));
+        assert!(unknown_name("library", "cdunn", &known).to_string().contains("mean `cudnn`"));
+        assert!(unknown_name("library", "opencl", &known).to_string().contains("cudnn, cublas"));
     }
 
     #[test]

@@ -158,7 +158,7 @@ impl Requirement {
 
     pub fn narrow(&mut self, other: &Self) {
         for bound in &other.bounds {
-            crate::text::push_new(&mut self.bounds, *bound);
+            crate::text::push_unique(&mut self.bounds, *bound);
         }
     }
 

@@ -1,6 +1,6 @@
-//! Seeded mutations of real samples through every parser. `fuzz/run.sh` goes on from the same samples.
+//! Seeded mutations of real samples through every parser. `tests/fuzz/run.sh` goes on from the same samples.
 
-#[path = "../../fuzz/src/lib.rs"]
+#[path = "../fuzz/src/lib.rs"]
 mod drivers;
 
 use crate::prelude::*;
@@ -153,7 +153,7 @@ fn versions() {
 fn manifest() {
     let nested = "a.b = [1.10, [], { c.d = 'e', f = [true] }]\n[[t]]\n[t.u]\n\"k\\n\" = 1\n[[t]]\n[[t.v]]\n[t.v.w]\n[a.x.y]\n[a.x]\n";
     let own = |name| fs::read(checkout().join(name)).unwrap();
-    let samples = [nested.into(), own("fuzz/Cargo.toml"), own("examples/kernels/Cargo.toml")];
+    let samples = [nested.into(), own("tests/fuzz/Cargo.toml"), own("examples/kernels/Cargo.toml")];
     samples.iter().for_each(|sample| drivers::manifest(sample));
     survives("manifest", &samples, drivers::manifest);
 }

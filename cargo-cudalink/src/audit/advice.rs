@@ -1,11 +1,11 @@
 //! For a library that does not resolve: where it was looked for, where it is, and what to do.
 
-use super::finding::some_of;
-use super::{Case, Copies, shown};
+use super::{Case, InstallationIndex};
 use crate::helper::catalog::{Abi, FileName, Role};
 use crate::helper::host::files::{dir_of, name_of};
-use crate::helper::text::{push_new, shell_word};
-use crate::loader::{Flavor, Request, Via, is_extension};
+use crate::helper::text::{push_unique, shell_word};
+use crate::loader::{LoaderKind, Request, Via, is_extension};
+use crate::text::{display_path, some_of};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -15,33 +15,34 @@ pub struct Advice {
     pub help: String,
 }
 
-pub fn for_miss(case: &Case<'_>, request: &Request, copies: &Copies) -> Advice {
+pub fn for_miss(case: &Case<'_>, request: &Request, installations: &InstallationIndex) -> Advice {
     let mut notes = Vec::new();
     let name = name_of(request.name.as_ref());
     let searched = case.process.searched(request);
     let mut places = Vec::new();
     for place in &searched {
         let is_plain = matches!(place.via, Via::Cache | Via::Default);
-        push_new(
+        push_unique(
             &mut places,
             format!(
                 "{}{}",
-                shown(case.tidy(&place.dir)),
+                display_path(case.readable_path(&place.dir)),
                 if is_plain { String::new() } else { format!(" ({})", place.via.name()) }
             ),
         );
         if let Ok(target) = place.dir.join(&*name).read_link() {
             notes.push(format!(
                 "{} is a symlink to {}, which leads nowhere",
-                shown(place.dir.join(&*name)),
+                display_path(place.dir.join(&*name)),
                 target.display()
             ));
         }
     }
     notes.extend((!places.is_empty()).then(|| format!("searched {}", some_of(places, 12))));
 
-    let installed =
-        copies.for_object(case.process.root()).map(|installations| installations.dirs_for(&name));
+    let installed = installations
+        .for_object(case.process.root())
+        .map(|installations| installations.dirs_for(&name));
     notes.extend(installed.as_ref().err().map(|cause| {
         format!(
             "cannot look for other copies: {}",
@@ -53,7 +54,7 @@ pub fn for_miss(case: &Case<'_>, request: &Request, copies: &Copies) -> Advice {
     match &copy {
         Some(copy) => notes.push(format!(
             "it is in {}{}",
-            shown(case.tidy(dir_of(copy))),
+            display_path(case.readable_path(dir_of(copy))),
             why_unreached(case, request, dir_of(copy))
         )),
         None => notes.extend(other_release(case, &name, &dirs)),
@@ -64,8 +65,8 @@ pub fn for_miss(case: &Case<'_>, request: &Request, copies: &Copies) -> Advice {
         .iter()
         .flat_map(|facts| &facts.dependency_rpaths)
         .find(|(_, dir)| Some(&**dir) == copy.as_deref().map(dir_of));
-    if let Some((dependency, dir)) =
-        emitter.filter(|(_, dir)| !case.process.own_places(0).iter().any(|place| place.dir == *dir))
+    if let Some((dependency, dir)) = emitter
+        .filter(|(_, dir)| !case.process.own_search_dirs(0).iter().any(|place| place.dir == *dir))
     {
         notes.push(format!("the crate `{dependency}` asked for that rpath, but cargo does not pass a dependency's linker arguments on"));
         return Advice { notes, help: build_script_for(case, dependency, &name, dir) };
@@ -97,14 +98,14 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
     {
         dirs.extend(
             process
-                .own_places(index)
+                .own_search_dirs(index)
                 .iter()
                 .map(|place| place.dir.clone())
                 .chain([loaded.origin.clone()]),
         );
     }
     dirs.extend(["lib", "../lib", "deps"].map(|near| process.objects[0].origin.join(near)));
-    let variable = std::env::var_os(if process.flavor() == Flavor::Windows {
+    let variable = std::env::var_os(if process.loader_kind() == LoaderKind::Windows {
         "PATH"
     } else {
         "LD_LIBRARY_PATH"
@@ -117,8 +118,10 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
 
 /// The first usable file in `dirs` that would meet a request.
 pub fn find_copy(case: &Case<'_>, request: &Request, dirs: &[PathBuf]) -> Option<PathBuf> {
-    let load =
-        case.loads.get(&request.group).filter(|_| request.kind == crate::loader::Kind::Opened);
+    let load = case
+        .loads
+        .get(&request.group)
+        .filter(|_| request.kind == crate::loader::RequestKind::Opened);
     let names: Vec<&OsString> =
         [&request.name].into_iter().chain(load.into_iter().flat_map(|load| &load.names)).collect();
     let files = case.process.files();
@@ -128,8 +131,8 @@ pub fn find_copy(case: &Case<'_>, request: &Request, dirs: &[PathBuf]) -> Option
                 && !super::rules::is_stub(&object)
         })
     };
-    let in_dir = |dir: &PathBuf, name: &OsString| match case.process.flavor() {
-        Flavor::Windows => files
+    let in_dir = |dir: &PathBuf, name: &OsString| match case.process.loader_kind() {
+        LoaderKind::Windows => files
             .list(dir)
             .into_iter()
             .find(|own| own.eq_ignore_ascii_case(name))
@@ -142,7 +145,10 @@ pub fn find_copy(case: &Case<'_>, request: &Request, dirs: &[PathBuf]) -> Option
 fn why_unreached(case: &Case<'_>, request: &Request, dir: &Path) -> String {
     let (process, files) = (&case.process, case.process.files());
     let is_listed = |owner: &usize| {
-        process.own_places(*owner).iter().any(|place| files.real(&place.dir) == files.real(dir))
+        process
+            .own_search_dirs(*owner)
+            .iter()
+            .any(|place| files.real(&place.dir) == files.real(dir))
     };
     let Some(owner) = process
         .chain(request.requester)
@@ -179,7 +185,7 @@ fn other_release(case: &Case<'_>, name: &str, dirs: &[PathBuf]) -> Option<String
     let other = dirs.iter().find_map(|dir| {
         Some(dir.join(case.process.files().list(dir).into_iter().filter(is_other).min()?))
     })?;
-    Some(format!("another release is at {}", shown(case.tidy(&other))))
+    Some(format!("another release is at {}", display_path(case.readable_path(&other))))
 }
 
 fn build_script_for(case: &Case<'_>, dependency: &str, name: &str, dir: &Path) -> String {
@@ -187,7 +193,7 @@ fn build_script_for(case: &Case<'_>, dependency: &str, name: &str, dir: &Path) -
     let package = facts.map_or("", |facts| &facts.package);
     let uses_cudalink = facts
         .is_some_and(|facts| facts.receipts.iter().any(|receipt| receipt.package == dependency));
-    if uses_cudalink || FileName::parse(name).is_some_and(|name| name.is_vendors()) {
+    if uses_cudalink || FileName::parse(name).is_some_and(|name| name.is_in_catalog()) {
         return format!(
             "run `cargo cudalink init`, which gives {package} this build.rs: fn main() {{ cudalink_build::setup(); }}"
         );
@@ -201,14 +207,15 @@ fn build_script_for(case: &Case<'_>, dependency: &str, name: &str, dir: &Path) -
 }
 
 fn help(case: &Case<'_>, name: &str, copy: Option<&Path>) -> String {
-    let fix = format!("for this file alone `cargo cudalink fix {}`", shell_word(&case.show(0)));
+    let fix =
+        format!("for this file alone `cargo cudalink fix {}`", shell_word(&case.display_path(0)));
     let parsed = FileName::parse(name);
     let spec = parsed.and_then(|name| name.family()).filter(|spec| spec.role != Role::Driver);
     let has_receipt =
         case.subject.facts.as_ref().is_some_and(|facts| {
             facts.receipts.iter().any(|receipt| receipt.package == facts.package)
         });
-    let is_windows = case.process.flavor() == Flavor::Windows;
+    let is_windows = case.process.loader_kind() == LoaderKind::Windows;
     let rebuild = if is_windows {
         "put the DLLs beside the program with `cargo cudalink bundle`"
     } else {
@@ -218,12 +225,12 @@ fn help(case: &Case<'_>, name: &str, copy: Option<&Path>) -> String {
         _ if is_extension(&case.process) => "in the package's __init__.py, pass its directory to `os.add_dll_directory`, and put that on PATH for what is opened at run time".to_owned(),
         _ if case.subject.wheel.is_some() => "set `rpath = \"wheel\"`, and audit where the packages that the wheel requires are installed".to_owned(),
         (_, Some(_)) if is_windows => format!("{rebuild}, or {fix}"),
-        (_, Some(_)) if case.process.is_elsewhere() => "ship it with `cargo cudalink bundle`, or pass `--sysroot DIR` if the other machine has it".to_owned(),
+        (_, Some(_)) if case.process.is_foreign_system() => "ship it with `cargo cudalink bundle`, or pass `--sysroot DIR` if the other machine has it".to_owned(),
         (Some(spec), Some(_)) if has_receipt => {
             format!("list `{}` under `link` or `load` in [package.metadata.cudalink] and keep the default rpath, or {fix}", spec.name)
         }
         (Some(_), Some(_)) => format!("set the rpath with `cudalink_build::setup()` (`cargo cudalink init` adds it), or {fix}"),
-        (None, Some(copy)) => format!("link with `-Wl,--disable-new-dtags,-rpath,{}`, or {fix}", case.tidy(dir_of(copy)).display()),
+        (None, Some(copy)) => format!("link with `-Wl,--disable-new-dtags,-rpath,{}`, or {fix}", case.readable_path(dir_of(copy)).display()),
         (Some(spec), None) => {
             let major = parsed.and_then(|name| name.abi()).filter(|_| matches!(spec.abi, Abi::SameAsCuda));
             let major = major.or_else(|| case.cudnn_major()).or_else(|| case.own_name(case.with_stem("cudart").next()?)?.abi());

@@ -1,13 +1,15 @@
 //! One artifact with everything that it loads.
 
-use super::run_time::{self, Load};
-use super::wheel::Wheel;
-use super::{Code, Finding, Level, Policy, is_driver, is_system_library, shown};
-use crate::binary::Object;
+use super::run_time::{self, RunTimeLoad};
+use super::{Code, Finding, Level, Policy, is_driver, is_system_library};
+use crate::cargo::BuildFacts;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
-use crate::loader::{Flavor, Kind, Machine, Options, Outcome, Process, Request, Via};
-use crate::project::BuildFacts;
+use crate::inputs::wheel::Wheel;
+use crate::loader::{
+    LoadOptions, LoaderKind, Machine, Object, Outcome, Process, Request, RequestKind, Via,
+};
+use crate::text::display_path;
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
@@ -33,12 +35,12 @@ pub struct Case<'s> {
     pub subject: &'s Subject,
     pub process: Process<'s>,
     /// The run-time load behind each group that has one.
-    pub(super) loads: FxHashMap<usize, Load>,
+    pub(super) loads: FxHashMap<usize, RunTimeLoad>,
     cudnn_major: OnceCell<Option<u32>>,
 }
 
 impl<'s> Case<'s> {
-    pub fn load(subject: &'s Subject, options: &Options) -> Result<Self> {
+    pub fn load(subject: &'s Subject, options: &LoadOptions) -> Result<Self> {
         let load = || {
             let process = subject.machine.start(&subject.path, subject.object.clone(), options)?;
             let mut case = Self {
@@ -50,11 +52,11 @@ impl<'s> Case<'s> {
             run_time::load_all(&mut case)?;
             subject.machine.files.ensure_all_were_read().map(|()| case)
         };
-        load().with_context(|| format!("cannot audit {}", shown(&subject.path)))
+        load().with_context(|| format!("cannot audit {}", display_path(&subject.path)))
     }
 
     /// How grave a failure in a group is: the program may cope without an optional part.
-    pub fn gravity(&self, group: usize) -> Level {
+    pub fn severity(&self, group: usize) -> Level {
         let is_required =
             |group| group == 0 || self.loads.get(&group).is_some_and(|load| load.is_required);
         if self.process.ancestry(group).all(is_required) { Level::Error } else { Level::Warning }
@@ -67,7 +69,7 @@ impl<'s> Case<'s> {
         self.process
             .requests
             .iter()
-            .filter(|request| request.kind != Kind::Dispensable)
+            .filter(|request| request.kind != RequestKind::Dispensable)
             .filter(has_failed)
     }
 
@@ -76,7 +78,7 @@ impl<'s> Case<'s> {
     pub fn is_unchecked(&self, request: &Request) -> bool {
         let name = request.name.to_string_lossy();
         let is_cuda =
-            || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors());
+            || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_in_catalog());
         let may_be_there = || {
             if self.subject.policy.portable {
                 is_system_library(&name_of(request.name.as_ref()))
@@ -84,7 +86,9 @@ impl<'s> Case<'s> {
                 !is_cuda()
             }
         };
-        self.process.is_elsewhere() && matches!(request.outcome, Outcome::Missing) && may_be_there()
+        self.process.is_foreign_system()
+            && matches!(request.outcome, Outcome::Missing)
+            && may_be_there()
     }
 
     /// The failures that the artifact's author can do something about.
@@ -146,19 +150,23 @@ impl<'s> Case<'s> {
 
     /// The name under which an object opens a file in its own directory.
     pub(super) fn beside(&self, opener: usize, file: &str) -> OsString {
-        match self.process.flavor() {
-            Flavor::Glibc => format!("$ORIGIN/{file}").into(),
+        match self.process.loader_kind() {
+            LoaderKind::Glibc => format!("$ORIGIN/{file}").into(),
             _ => self.process.objects[opener].origin.join(file).into(),
         }
     }
 
     /// Where an object is, for people.
     pub fn path_of(&self, index: usize) -> PathBuf {
-        self.tidy(if index == 0 { &self.subject.path } else { &self.process.objects[index].path })
+        self.readable_path(if index == 0 {
+            &self.subject.path
+        } else {
+            &self.process.objects[index].path
+        })
     }
 
     /// `path` without its `..`, which only the file system can resolve, and without a wheel's scratch directory.
-    pub fn tidy(&self, path: &Path) -> PathBuf {
+    pub fn readable_path(&self, path: &Path) -> PathBuf {
         let needs_resolving = self.subject.wheel.is_some()
             || path.components().any(|part| part == Component::ParentDir);
         let path: PathBuf = match (needs_resolving, path.parent(), path.file_name()) {
@@ -168,8 +176,8 @@ impl<'s> Case<'s> {
         self.subject.wheel.as_ref().and_then(|wheel| wheel.member_path(&path)).unwrap_or(path)
     }
 
-    pub fn show(&self, index: usize) -> String {
-        shown(self.path_of(index))
+    pub fn display_path(&self, index: usize) -> String {
+        display_path(self.path_of(index))
     }
 
     /// An error about `name`, reached through an object, with the rule's general fix.
@@ -181,7 +189,7 @@ impl<'s> Case<'s> {
         message: String,
     ) -> Finding {
         let link = |index| {
-            if index == 0 { self.show(0) } else { self.process.name_of(index).into_owned() }
+            if index == 0 { self.display_path(0) } else { self.process.name_of(index).into_owned() }
         };
         let chain = self.process.chain(through).into_iter().map(link).collect();
         Finding {

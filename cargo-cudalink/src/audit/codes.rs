@@ -1,6 +1,6 @@
 //! The one table of findings. It feeds the output, `explain`, SARIF and `docs/findings.md`.
 
-use crate::helper::text::unknown;
+use crate::helper::text::unknown_name;
 
 #[derive(Debug)]
 pub struct Rule {
@@ -162,7 +162,11 @@ impl Code {
         let name = text.trim().to_lowercase().replace('_', "-");
         let known = RULES.iter().find(|rule| rule.name == name).map(|rule| rule.code);
         known.ok_or_else(|| {
-            unknown("finding code", text, &RULES.iter().map(|rule| rule.name).collect::<Vec<_>>())
+            unknown_name(
+                "finding code",
+                text,
+                &RULES.iter().map(|rule| rule.name).collect::<Vec<_>>(),
+            )
         })
     }
 }

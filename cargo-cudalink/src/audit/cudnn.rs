@@ -1,12 +1,13 @@
 //! Which release one of cuDNN's files is. Wheels name every release `.so.9`, so the content tells.
 
 use super::Case;
-use crate::binary::{Name, Object};
+use super::contents::cuda_major::marked_major;
 use crate::helper::binary::{Segment, little};
 use crate::helper::catalog::{self, FileName};
 use crate::helper::discover::packages::Package;
 use crate::helper::discover::release;
 use crate::helper::host::files;
+use crate::loader::{Name, Object};
 use cudalink_build::Version;
 use std::path::Path;
 
@@ -20,7 +21,8 @@ const VERSION_SYMBOLS: [&str; 5] = [
 ];
 
 pub fn is_cudnn(name: FileName<'_>) -> bool {
-    name.stem.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("cudnn")) && name.is_vendors()
+    name.stem.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("cudnn"))
+        && name.is_in_catalog()
 }
 
 pub fn release(case: &Case<'_>, index: usize) -> Option<Version> {
@@ -92,7 +94,7 @@ fn in_resource(object: &Object, major: u32) -> Option<Version> {
 pub fn cuda_major(case: &Case<'_>) -> Option<u32> {
     let marks = catalog::by_name("cudnn")?.cuda_marks;
     let marked = |(stem, mark): &(&str, &str)| {
-        case.process.objects[case.with_stem(stem).next()?].object.marked_major(mark)
+        marked_major(&case.process.objects[case.with_stem(stem).next()?].object, mark)
     };
     let front = || {
         case.with_stem("cudnn")

@@ -2,13 +2,11 @@
 
 use super::{Case, Code};
 use crate::helper::host::files::name_of;
-use crate::helper::text::join;
-use crate::loader::{Kind, Outcome, Via};
+use crate::loader::{Outcome, RequestKind, Via};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 /// What `cargo cudalink audit --message-format json` prints. Later releases may add fields.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -117,7 +115,7 @@ impl Artifact {
                     (Some(case.path_of(*index)), Some(*via))
                 }
                 Outcome::Found { .. } => return None,
-                _ if request.kind == Kind::Dispensable
+                _ if request.kind == RequestKind::Dispensable
                     || !unresolved.insert(request.name.to_ascii_lowercase()) =>
                 {
                     return None;
@@ -181,28 +179,5 @@ impl Finding {
 
     pub(super) fn help(self, help: impl Into<String>) -> Self {
         Self { help: help.into(), ..self }
-    }
-}
-
-/// A path as people read it: relative to the working directory where it is below that.
-pub fn shown(path: impl AsRef<Path>) -> String {
-    static HERE: LazyLock<Option<PathBuf>> =
-        LazyLock::new(|| std::env::current_dir().ok().filter(|dir| dir.parent().is_some()));
-    let path = path.as_ref();
-    let relative = HERE.as_ref().and_then(|here| path.strip_prefix(here).ok());
-    let path =
-        relative.map_or(path, |rest| if rest.as_os_str().is_empty() { ".".as_ref() } else { rest });
-    crate::helper::text::printable(&path.to_string_lossy()).into_owned()
-}
-
-/// The first few of a list, and how many more there are.
-pub(super) fn some_of<T: std::fmt::Display>(
-    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    most: usize,
-) -> String {
-    let items = items.into_iter();
-    match items.len().checked_sub(most) {
-        Some(more @ 1..) => format!("{} and {more} more", join(items.take(most), ", ")),
-        _ => join(items, ", "),
     }
 }

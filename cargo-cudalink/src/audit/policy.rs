@@ -1,12 +1,12 @@
 //! What is demanded of an artifact, from flags and from `[package.metadata.cudalink.audit]`.
 
+use super::contents::cxx::Abi;
 use super::{Allowed, Case, Code, Finding, Level};
-use crate::binary::cxx::Abi;
 use crate::helper::config::TABLE_KEYS;
 use crate::helper::config::table::{Document, Value};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::files;
-use crate::helper::text::{push_new, unknown};
+use crate::helper::text::{push_unique, unknown_name};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use cudalink_build::{Error, Version};
@@ -83,7 +83,11 @@ const KEYS: [&str; 17] = [
 ];
 
 fn deny(text: &str) -> Result<bool, Error> {
-    if text == "warnings" { Ok(true) } else { Err(unknown("thing to deny", text, &["warnings"])) }
+    if text == "warnings" {
+        Ok(true)
+    } else {
+        Err(unknown_name("thing to deny", text, &["warnings"]))
+    }
 }
 
 fn pattern(text: &str) -> Result<Pattern, Error> {
@@ -209,7 +213,8 @@ impl Policy {
     fn read(&mut self, table: Value<'_>, source: &Source) -> Result<(), Error> {
         table.check_keys(&KEYS)?;
         let abi = |text| {
-            Abi::from_str(text, true).map_err(|_| unknown("ABI", text, &["cxx11", "pre-cxx11"]))
+            Abi::from_str(text, true)
+                .map_err(|_| unknown_name("ABI", text, &["cxx11", "pre-cxx11"]))
         };
         let count =
             |text: &str| text.parse().map_err(|_| Error::new(format!("`{text}` is not a count")));
@@ -223,15 +228,15 @@ impl Policy {
                         .sysroot
                         .get_or_insert(files::dir_of(&source.manifest).join(value.text()?))
                 }
-                "load" => push_new(&mut self.load, value.text()?.to_owned()),
-                "expect" => push_new(&mut self.expect, value.text()?.to_owned()),
-                "require-symbol" => push_new(&mut self.require_symbol, value.text()?.to_owned()),
+                "load" => push_unique(&mut self.load, value.text()?.to_owned()),
+                "expect" => push_unique(&mut self.expect, value.text()?.to_owned()),
+                "require-symbol" => push_unique(&mut self.require_symbol, value.text()?.to_owned()),
                 "allow-undefined" => self.allow_undefined.push(value.parse(pattern)?),
                 "glibc" => _ = self.glibc.get_or_insert(value.parse(glibc)?),
                 "cxx-abi" => _ = self.cxx_abi.get_or_insert(value.parse(abi)?),
-                "cxx-namespace" => push_new(&mut self.cxx_namespace, value.text()?.to_owned()),
+                "cxx-namespace" => push_unique(&mut self.cxx_namespace, value.text()?.to_owned()),
                 "cxx-min-symbol" => _ = self.cxx_min_symbols.get_or_insert(value.parse(count)?),
-                "gpu" => push_new(&mut self.gpu, value.parse(Gpu::parse)?),
+                "gpu" => push_unique(&mut self.gpu, value.parse(Gpu::parse)?),
                 _ => _ = self.driver.get_or_insert(value.parse(driver)?),
             }
         }
@@ -240,7 +245,10 @@ impl Policy {
 }
 
 /// Takes out the findings that exceptions cover, reports idle exceptions, and applies `--deny`.
-pub(super) fn excuse(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) -> Vec<Vec<Allowed>> {
+pub(super) fn apply_allow_list(
+    cases: &[Case<'_>],
+    findings: &mut [Vec<Finding>],
+) -> Vec<Vec<Allowed>> {
     let mut settled: Vec<&Exception> = Vec::new();
     let mut allowed = Vec::new();
     for (case, findings) in cases.iter().zip(&mut *findings) {
@@ -253,7 +261,7 @@ pub(super) fn excuse(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) -> Vec<V
                 .iter()
                 .filter(|exception| exception.covers(finding))
                 .collect();
-            covering.iter().for_each(|exception| push_new(&mut settled, exception));
+            covering.iter().for_each(|exception| push_unique(&mut settled, exception));
             excused.extend(covering.first().map(|exception| Allowed {
                 finding: finding.clone(),
                 reason: exception.reason.clone(),
@@ -279,10 +287,10 @@ pub(super) fn excuse(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) -> Vec<V
             if !settled.contains(&exception) {
                 settled.push(exception);
                 let name = exception.name.as_ref().map_or(String::new(), |name| format!("={name}"));
-                let source = exception
-                    .source
-                    .as_ref()
-                    .map_or("the command line".to_owned(), |source| super::shown(&source.manifest));
+                let source =
+                    exception.source.as_ref().map_or("the command line".to_owned(), |source| {
+                        crate::text::display_path(&source.manifest)
+                    });
                 let message =
                     format!("the exception `{}{name}` in {source} matches nothing", exception.code);
                 let finding = case

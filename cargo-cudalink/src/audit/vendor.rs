@@ -1,7 +1,7 @@
 //! Whose a library is: the driver's, a vendor's, or any Linux system's.
 
-use crate::binary::Object;
 use crate::helper::catalog::{self, FileName, Role};
+use crate::loader::Object;
 use std::path::Path;
 
 #[rustfmt::skip]
@@ -34,13 +34,15 @@ pub fn is_driver_file(object: &Object) -> bool {
 }
 
 /// Whether a file is from NVIDIA, PyTorch or ONNX Runtime, which the user cannot rebuild.
-pub fn is_vendors(path: &Path) -> bool {
+pub fn is_vendor_file(path: &Path) -> bool {
     let name = crate::helper::host::files::name_of(path);
     let dir = crate::helper::host::files::dir_of(path);
     let is_in_wheel = dir.ends_with("torch/lib")
         || (dir.ends_with("torch") && dir.join("lib").join("libtorch.so").exists())
         || (dir.ends_with("lib") && is_nvidias_wheel(crate::helper::host::files::dir_of(dir)));
-    is_in_wheel || is_driver(&name) || FileName::parse(&name).is_some_and(|name| name.is_vendors())
+    is_in_wheel
+        || is_driver(&name)
+        || FileName::parse(&name).is_some_and(|name| name.is_in_catalog())
 }
 
 /// The name `nvidia` alone tells nothing: on Jetson it is the user's.

@@ -1,8 +1,8 @@
 //! Downloading is uv's job, or pip's.
 
+use crate::cargo::CargoFlags;
 use crate::helper::host::Host;
 use crate::helper::target::Arch;
-use crate::project::CargoFlags;
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -1,15 +1,16 @@
 //! `install`: one matching set of wheels for what is asked.
 
 use super::{Home, installer};
+use crate::cargo::CargoFlags;
 use crate::helper::catalog::{self, Abi, Role, releases};
-use crate::helper::config::{Mode, Needs, Request};
-use crate::helper::discover::hint::{Wanted, newest_major};
-use crate::helper::discover::sources::installed::{Sets, read_names, write_names};
+use crate::helper::config::{LibraryRequest, LinkMode, Needs};
+use crate::helper::discover::remedy::{PackageRequest, newest_major};
+use crate::helper::discover::sources::installed::{InstalledSets, read_names, write_names};
 use crate::helper::discover::{self, Candidates, Installation, Selection};
 use crate::helper::host::Host;
 use crate::helper::version::Requirement;
-use crate::project::{CargoFlags, Wish, checkup};
-use crate::report;
+use crate::requirements::ProjectRequirements;
+use crate::{doctor, report};
 use anyhow::{Context, Result, bail, ensure};
 use cudalink_build::Version;
 use std::path::{Path, PathBuf};
@@ -24,17 +25,17 @@ pub struct Outcome {
     pub is_new: bool,
 }
 
-pub fn install(wish: &Wish, flags: &CargoFlags) -> Result<Outcome> {
+pub fn install(wish: &ProjectRequirements, flags: &CargoFlags) -> Result<Outcome> {
     let host = &wish.host;
-    if let Some(why) = host.target.lacks_cuda() {
+    if let Some(why) = host.target.why_no_cuda() {
         bail!(
             "there is no CUDA for {}: {why}\nhelp: name another platform with --target",
             host.target.triple
         );
     }
-    let mut needs = sharpened(wish)?;
+    let mut needs = install_requirements(wish)?;
     let home = Home::lock(host)?;
-    let (sets, next) = Sets::of(host).context("there is no home directory")?.list(host);
+    let (sets, next) = InstalledSets::of(host).context("there is no home directory")?.list(host);
     let sets: Vec<(PathBuf, Vec<String>)> = sets
         .into_iter()
         .filter_map(|set| read_names(&set).ok().map(|names| (set, names)))
@@ -43,7 +44,7 @@ pub fn install(wish: &Wish, flags: &CargoFlags) -> Result<Outcome> {
     if needs
         .requests
         .iter()
-        .all(|request| request.spec.role == Role::AddOn && request.spec.is_nvidias())
+        .all(|request| request.spec.role == Role::AddOn && request.spec.is_from_nvidia())
         && let Some(major) = toolkit_at_hand(host, &needs).filter(|major| fits(&needs, *major))
     {
         needs.cuda.narrow(&Requirement::within(Version::new(&[major])));
@@ -58,7 +59,7 @@ pub fn install(wish: &Wish, flags: &CargoFlags) -> Result<Outcome> {
     let major = major_for(host, &needs)?;
     let libraries =
         needs.requests.iter().map(|request| (request.spec, request.version.clone())).collect();
-    let requirements = Wanted { libraries, nvcc: needs.nvcc }.wheel_set(major, &needs.cuda);
+    let requirements = PackageRequest { libraries, nvcc: needs.nvcc }.wheel_set(major, &needs.cuda);
     if !flags.verbosity.quiet {
         report::status("Installing", requirements.join(" "));
     }
@@ -72,7 +73,7 @@ pub fn install(wish: &Wish, flags: &CargoFlags) -> Result<Outcome> {
 }
 
 /// The wish, with what only an installer must heed.
-fn sharpened(wish: &Wish) -> Result<Needs> {
+fn install_requirements(wish: &ProjectRequirements) -> Result<Needs> {
     let mut needs = wish.needs.clone();
     let implied = wish.clients.needs()?.cuda;
     needs.cuda.narrow(&implied);
@@ -101,7 +102,7 @@ fn sharpened(wish: &Wish) -> Result<Needs> {
     // The driver is the machine's own; there is something to install only for linking it.
     needs
         .requests
-        .retain(|request| request.spec.role != Role::Driver || request.mode == Mode::Link);
+        .retain(|request| request.spec.role != Role::Driver || request.mode == LinkMode::Link);
     ensure!(
         !needs.is_empty(),
         "there is nothing to install: only the driver is used, and that comes with the machine"
@@ -110,7 +111,7 @@ fn sharpened(wish: &Wish) -> Result<Needs> {
 }
 
 /// Whether a CUDA release may have the library, in a version that will do.
-fn may_be_in(request: &Request, cuda: Version) -> bool {
+fn may_be_in(request: &LibraryRequest, cuda: Version) -> bool {
     let admits = |version| request.version.check(version) != Some(false);
     match (request.spec.name, request.spec.abi) {
         ("cudart" | "nvrtc" | "cupti", _) => admits(cuda),
@@ -157,7 +158,11 @@ fn carry_over(
     names: &[String],
     needs: &mut Needs,
 ) -> bool {
-    let Ok(Wish { needs: mut earlier, .. }) = Wish::named(flags, names) else { return false };
+    let Ok(ProjectRequirements { needs: mut earlier, .. }) =
+        ProjectRequirements::named(flags, names)
+    else {
+        return false;
+    };
     // Add-ons are large, and serve from the set that they are in.
     earlier.requests.retain(|request| request.spec.role != Role::AddOn);
     let installed = std::sync::Arc::new(Installation::wheels(host, "", set)).releases(host);
@@ -167,12 +172,12 @@ fn carry_over(
             && needs
                 .requests
                 .iter()
-                .all(|request| request.spec.is_nvidias() && may_be_in(request, *release))
+                .all(|request| request.spec.is_from_nvidia() && may_be_in(request, *release))
     };
     let Some(release) = installed.into_iter().find(serves) else { return false };
     needs.cuda.narrow(&Requirement::within(release));
     needs.nvcc |= earlier.nvcc;
-    let kept: Vec<Request> = earlier
+    let kept: Vec<LibraryRequest> = earlier
         .requests
         .into_iter()
         .filter(|old| !needs.requests.iter().any(|new| new.spec == old.spec))
@@ -196,7 +201,7 @@ fn toolkit_at_hand(host: &Host, needs: &Needs) -> Option<u32> {
 fn major_for(host: &Host, needs: &Needs) -> Result<u32> {
     let newest = newest_major(&needs.cuda)
         .with_context(|| format!("no CUDA release meets `{}`", needs.cuda))?;
-    let of_driver = || releases::newest_major_for(checkup::driver(host)?.1?.major());
+    let of_driver = || releases::newest_major_for(doctor::driver(host)?.1?.major());
     Ok(of_driver().filter(|major| fits(needs, *major)).unwrap_or(newest))
 }
 
@@ -204,7 +209,7 @@ fn names(needs: &Needs) -> Vec<String> {
     needs
         .requests
         .iter()
-        .map(Request::to_string)
+        .map(LibraryRequest::to_string)
         .chain(needs.nvcc.then(|| "nvcc".to_owned()))
         .collect()
 }

@@ -1,9 +1,9 @@
 //! Binding symbols and versions, as with `LD_BIND_NOW=1`.
 
-use super::{Flavor, Process};
-use crate::binary::pe_imports::{self, Export, Function};
-use crate::binary::{FileId, Import, Object, lossy, os_string};
+use super::pe_imports::{self, Export, Function};
+use super::{FileId, Import, LoaderKind, Object, Process};
 use crate::helper::binary::tag;
+use crate::text::{lossy, os_string};
 use cudalink_build::Version;
 use std::ffi::OsString;
 
@@ -46,17 +46,20 @@ impl Process<'_> {
                 .found()
         };
         if self.objects[requester].group == 0 {
-            self.answering(name).or_else(by_request)
+            self.object_named(name).or_else(by_request)
         } else {
-            by_request().or_else(|| self.answering(name))
+            by_request().or_else(|| self.object_named(name))
         }
     }
 
     /// The versions that an object requires and its libraries, as loaded, do not define.
     pub fn unmet_versions(&self, index: usize) -> Vec<UnmetVersion> {
         let object = &self.objects[index].object;
-        let needs =
-            if self.flavor() == Flavor::Glibc { object.version_needs() } else { Vec::new() };
+        let needs = if self.loader_kind() == LoaderKind::Glibc {
+            object.version_needs()
+        } else {
+            Vec::new()
+        };
         let mut unmet = Vec::new();
         for of_file in needs.chunk_by(|a, b| a.file == b.file) {
             let library = os_string(of_file[0].file);
@@ -98,7 +101,7 @@ impl Process<'_> {
     /// The symbols that an object needs and nothing in its scope has.
     pub fn unbound_symbols(&self, index: usize) -> Vec<Unbound> {
         let loaded = &self.objects[index];
-        if self.flavor() == Flavor::Windows {
+        if self.loader_kind() == LoaderKind::Windows {
             return self.unbound_functions(index);
         }
         // What is opened later may have been opened globally, so it may use anything loaded.
@@ -129,7 +132,7 @@ impl Process<'_> {
             .elf()
             .into_iter()
             .flat_map(|elf| elf.strings(tag::NEEDED))
-            .filter_map(|name| self.answering(&os_string(name)));
+            .filter_map(|name| self.object_named(&os_string(name)));
         let direct: Vec<usize> = direct.filter(|provider| *provider < scope).collect();
         let (mut providers, mut unbound): (Vec<usize>, Vec<Import<'_>>) = (Vec::new(), Vec::new());
         for import in loaded.object.imports() {
@@ -168,7 +171,7 @@ impl Process<'_> {
 
     #[inline]
     fn binds(&self, provider: &Object, import: &Import<'_>) -> bool {
-        if self.flavor() == Flavor::Glibc {
+        if self.loader_kind() == LoaderKind::Glibc {
             return provider.provides(import.name, import.version.map(|(version, _)| version));
         }
         // musl ignores versions, hidden symbols and indirect functions.

@@ -1,6 +1,6 @@
 //! The file system as the audited machine sees it. Each file is mapped and parsed once.
 
-use crate::binary::{FileId, Object};
+use super::{FileId, Object};
 use crate::helper::binary::{Binary, Bytes};
 use crate::helper::host::files::dir_of;
 use crate::limits;

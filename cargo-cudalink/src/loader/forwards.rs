@@ -1,8 +1,8 @@
 //! The DLLs that a Windows process gains through forwarded exports.
 
-use super::{Kind, Outcome, Process};
-use crate::binary::os_string;
-use crate::binary::pe_imports::{self, Export};
+use super::pe_imports::{self, Export};
+use super::{Outcome, Process, RequestKind};
+use crate::text::os_string;
 use anyhow::Result;
 
 impl Process<'_> {
@@ -13,7 +13,7 @@ impl Process<'_> {
         dll: &pe_imports::ImportedDll<'_>,
         group: usize,
     ) -> Result<()> {
-        let request = self.request(requester, &os_string(dll.name), Kind::Needed, group)?;
+        let request = self.request(requester, &os_string(dll.name), RequestKind::Needed, group)?;
         let Outcome::Found { index, .. } = self.requests[request].outcome else { return Ok(()) };
         dll.functions
             .iter()
@@ -38,7 +38,8 @@ impl Process<'_> {
             .requests
             .iter()
             .position(|request| request.requester == index && request.name == name);
-        let request = known.map_or_else(|| self.request(index, &name, Kind::Needed, group), Ok)?;
+        let request =
+            known.map_or_else(|| self.request(index, &name, RequestKind::Needed, group), Ok)?;
         match self.requests[request].outcome {
             Outcome::Found { index, .. } if depth < super::binding::MAX_FORWARDS => {
                 self.follow_forward(index, function, group, depth + 1)

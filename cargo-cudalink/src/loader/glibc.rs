@@ -4,10 +4,10 @@ use super::interpreter::Builtins;
 use super::ld_cache::Cache;
 use super::search::{Hit, Query, Rules};
 use super::tokens::{self, Token};
-use super::{Dir, Files, Opened, Place, Process, Via, cpu};
-use crate::binary::{Object, os_string};
+use super::{Dir, Files, Object, Opened, Process, SearchDir, Via, cpu};
 use crate::helper::binary::{Elf, Segment};
 use crate::helper::target::Arch;
+use crate::text::os_string;
 use cudalink_build::Version;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
@@ -45,7 +45,13 @@ impl Glibc {
     }
 
     /// An entry or a name with its tokens replaced; `None` if it leads nowhere certain.
-    fn expand(&self, process: &Process<'_>, owner: usize, entry: &[u8], via: Via) -> Option<Place> {
+    fn expand(
+        &self,
+        process: &Process<'_>,
+        owner: usize,
+        entry: &[u8],
+        via: Via,
+    ) -> Option<SearchDir> {
         let origin = process.objects[owner].origin.as_os_str().as_encoded_bytes();
         let value = |token| match token {
             Token::Origin => Some(origin),
@@ -64,11 +70,14 @@ impl Glibc {
             })
         };
         (!by_origin || owner != 0 || !process.root().is_privileged || is_trusted())
-            .then_some(Place { dir, via, by_origin })
+            .then_some(SearchDir { dir, via, by_origin })
     }
 
-    fn default_places(&self, files: &Files) -> impl Iterator<Item = Place> {
-        self.builtins.default_dirs.iter().map(|dir| Place::fixed(files.rooted(dir), Via::Default))
+    fn default_places(&self, files: &Files) -> impl Iterator<Item = SearchDir> {
+        self.builtins
+            .default_dirs
+            .iter()
+            .map(|dir| SearchDir::fixed(files.rooted(dir), Via::Default))
     }
 
     /// The lists that come before the cache.
@@ -76,7 +85,7 @@ impl Glibc {
         &self,
         process: &'p Process<'_>,
         requester: usize,
-    ) -> impl Iterator<Item = &'p [Place]> {
+    ) -> impl Iterator<Item = &'p [SearchDir]> {
         let has_runpath = process.objects[requester].object.runpath().is_some();
         let mut owners: Vec<usize> =
             std::iter::successors(Some(requester), |index| process.objects[*index].parent)
@@ -85,10 +94,10 @@ impl Glibc {
             owners.push(0);
         }
         owners.retain(|index| !has_runpath && process.objects[*index].object.rpath().is_some());
-        let inherited = owners.into_iter().map(|index| process.own_places(index));
+        let inherited = owners.into_iter().map(|index| process.own_search_dirs(index));
         inherited
             .chain([process.library_path()])
-            .chain(has_runpath.then(|| process.own_places(requester)))
+            .chain(has_runpath.then(|| process.own_search_dirs(requester)))
     }
 
     fn variants(&self, files: &Files, dir: &Path) -> Variants {
@@ -125,7 +134,7 @@ impl Glibc {
             .clone()
     }
 
-    fn search(&self, query: &Query<'_>, list: &[Place]) -> Option<Hit> {
+    fn search(&self, query: &Query<'_>, list: &[SearchDir]) -> Option<Hit> {
         query.process.count_tries(list.len());
         for place in list {
             let variants = self.variants(query.process.files(), &place.dir);
@@ -163,10 +172,11 @@ impl Glibc {
         if skip_defaults && self.builtins.default_dirs.iter().any(|dir| path.starts_with(dir)) {
             return None;
         }
-        self.try_file(query, files.rooted(&path), &Place::fixed(PathBuf::new(), Via::Cache)).done()
+        self.try_file(query, files.rooted(&path), &SearchDir::fixed(PathBuf::new(), Via::Cache))
+            .done()
     }
 
-    fn try_file(&self, query: &Query<'_>, path: PathBuf, place: &Place) -> Step {
+    fn try_file(&self, query: &Query<'_>, path: PathBuf, place: &SearchDir) -> Step {
         let Some(program) = query.process.root().elf() else { return Step::Next };
         let (head, outcome) = match query.process.try_open(&path) {
             Opened::Absent => return Step::Next,
@@ -270,18 +280,18 @@ impl Rules for Glibc {
             .unwrap_or(Hit::Missing)
     }
 
-    fn places(&self, query: &Query<'_>) -> Vec<Place> {
+    fn places(&self, query: &Query<'_>) -> Vec<SearchDir> {
         let Query { process, requester, .. } = *query;
         let files = process.files();
         let cache =
-            self.builtins.cache.iter().map(|path| Place::fixed(files.rooted(path), Via::Cache));
+            self.builtins.cache.iter().map(|path| SearchDir::fixed(files.rooted(path), Via::Cache));
         let defaults = self
             .default_places(files)
             .filter(|_| !process.objects[requester].object.skips_default_dirs());
         self.lists(process, requester).flatten().cloned().chain(cache).chain(defaults).collect()
     }
 
-    fn own_places(&self, process: &Process<'_>, index: usize) -> Vec<Place> {
+    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir> {
         let object = &process.objects[index].object;
         let via = if object.runpath().is_some() { Via::Runpath } else { Via::Rpath };
         object.search_path().filter_map(|entry| self.expand(process, index, entry, via)).collect()

@@ -1,8 +1,9 @@
 //! The dynamic loader's own file: which one applies, and what is compiled into it.
 
-use crate::binary::{Object, os_string};
+use super::Object;
 use crate::helper::binary::tag;
 use crate::helper::discover::release::strings_from;
+use crate::text::os_string;
 use cudalink_build::Version;
 use std::path::PathBuf;
 

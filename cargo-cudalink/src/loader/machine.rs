@@ -4,8 +4,7 @@ use super::glibc::Glibc;
 use super::musl::Musl;
 use super::search::Rules;
 use super::windows::Windows;
-use super::{Files, Flavor, Process, interpreter};
-use crate::binary::{FileId, Object};
+use super::{FileId, Files, LoaderKind, Object, Process, interpreter};
 use crate::helper::host::files::name_of;
 use crate::helper::target::Target;
 use anyhow::Result;
@@ -24,23 +23,23 @@ pub struct Machine {
 
 /// Departures from an empty environment.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct LoadOptions {
     pub library_path: Vec<PathBuf>,
     /// A directory to treat as deleted.
-    pub without: Option<PathBuf>,
+    pub deleted_dir: Option<PathBuf>,
     /// Whether a path that leads nowhere is searched for by its file name.
-    pub unpins: bool,
+    pub searches_for_pinned: bool,
 }
 
 /// One loader, with what it has read of the machine.
 #[derive(Debug)]
 pub(super) struct System {
     pub rules: Box<dyn Rules>,
-    pub flavor: Flavor,
+    pub loader_kind: LoaderKind,
     pub interpreter: Option<PathBuf>,
     pub glibc: Option<Version>,
     /// Whether it is another machine's, so that its own libraries cannot be checked.
-    pub is_elsewhere: bool,
+    pub is_foreign_system: bool,
     pub preloads: Vec<PathBuf>,
 }
 
@@ -50,7 +49,12 @@ impl Machine {
     }
 
     /// Loads what a program needs to start, or what a library needs when it is opened.
-    pub fn start(&self, path: &Path, object: Rc<Object>, options: &Options) -> Result<Process<'_>> {
+    pub fn start(
+        &self,
+        path: &Path,
+        object: Rc<Object>,
+        options: &LoadOptions,
+    ) -> Result<Process<'_>> {
         let interpreter = interpreter::of(&object);
         let known = self.systems.borrow().get(&interpreter).cloned();
         let system = known.unwrap_or_else(|| Rc::new(self.system(&object, interpreter.clone())));
@@ -63,10 +67,10 @@ impl Machine {
             let rules = Box::new(Windows::default());
             return System {
                 rules,
-                flavor: Flavor::Windows,
+                loader_kind: LoaderKind::Windows,
                 interpreter,
                 glibc: None,
-                is_elsewhere: false,
+                is_foreign_system: false,
                 preloads: Vec::new(),
             };
         };
@@ -76,24 +80,24 @@ impl Machine {
         let is_musl = name_of(path).starts_with("ld-musl-");
         // A loader missing from a usual place is another kind of machine's; from any other, a fault.
         let is_usual = path.starts_with("/lib") || path.starts_with("/lib64");
-        let is_elsewhere = loader.is_none()
+        let is_foreign_system = loader.is_none()
             && files.sysroot.is_none()
             && (platform != (native.os, native.arch)
                 || is_usual && (is_musl || cfg!(target_env = "musl")));
         if is_musl {
             return System {
                 rules: Box::new(Musl::new(files, path)),
-                flavor: Flavor::Musl,
+                loader_kind: LoaderKind::Musl,
                 interpreter,
                 glibc: None,
-                is_elsewhere,
+                is_foreign_system,
                 preloads: Vec::new(),
             };
         }
         let builtins = loader.as_deref().map(interpreter::builtins).unwrap_or_default();
         let listed = loader
             .and_then(|_| files.read(&files.rooted("/etc/ld.so.preload".as_ref())))
-            .map(|list| crate::binary::lossy(&list));
+            .map(|list| crate::text::lossy(&list));
         let lines =
             listed.iter().flat_map(|list| list.lines()).filter_map(|line| line.split('#').next());
         let preloads = lines
@@ -104,9 +108,9 @@ impl Machine {
         System {
             glibc: builtins.glibc,
             rules: Box::new(Glibc::new(platform.1, builtins)),
-            flavor: Flavor::Glibc,
+            loader_kind: LoaderKind::Glibc,
             interpreter,
-            is_elsewhere,
+            is_foreign_system,
             preloads,
         }
     }

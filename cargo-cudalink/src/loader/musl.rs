@@ -2,9 +2,9 @@
 
 use super::search::{Hit, Query, Rules};
 use super::tokens::{self, Token};
-use super::{Files, Opened, Place, Process, Via};
-use crate::binary::os_string;
+use super::{Files, Opened, Process, SearchDir, Via};
 use crate::helper::host::files::{dir_of, name_of};
+use crate::text::os_string;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -30,7 +30,7 @@ impl Musl {
         matches!(stem, Some(b"c" | b"pthread" | b"rt" | b"m" | b"dl" | b"util" | b"xnet"))
     }
 
-    fn try_file(query: &Query<'_>, path: PathBuf, place: &Place) -> Option<Hit> {
+    fn try_file(query: &Query<'_>, path: PathBuf, place: &SearchDir) -> Option<Hit> {
         Some(match query.process.try_open(&path) {
             Opened::Absent => return None,
             Opened::Failed(why) | Opened::Damaged { why, .. } => Hit::Bad { path, why },
@@ -57,7 +57,7 @@ impl Rules for Musl {
     fn find(&self, query: &Query<'_>) -> Hit {
         let name = Path::new(query.name);
         let hit = if query.name.as_encoded_bytes().contains(&b'/') {
-            let place = Place::fixed(PathBuf::new(), Via::Path);
+            let place = SearchDir::fixed(PathBuf::new(), Via::Path);
             name.has_root()
                 .then(|| Self::try_file(query, query.process.files().rooted(name), &place))
                 .flatten()
@@ -68,7 +68,7 @@ impl Rules for Musl {
         hit.unwrap_or(Hit::Missing)
     }
 
-    fn places(&self, query: &Query<'_>) -> Vec<Place> {
+    fn places(&self, query: &Query<'_>) -> Vec<SearchDir> {
         let Query { process, requester, .. } = *query;
         // What is opened at run time counts as requested by the program, whoever calls.
         let parent = |index: &usize| {
@@ -77,12 +77,12 @@ impl Rules for Musl {
                 .or((*index != 0 && process.root().is_executable()).then_some(0))
         };
         let own = std::iter::successors(Some(requester), parent)
-            .flat_map(|index| process.own_places(index));
-        let system = self.system_dirs.iter().map(|dir| Place::fixed(dir.clone(), Via::Default));
+            .flat_map(|index| process.own_search_dirs(index));
+        let system = self.system_dirs.iter().map(|dir| SearchDir::fixed(dir.clone(), Via::Default));
         process.library_path().iter().chain(own).cloned().chain(system).collect()
     }
 
-    fn own_places(&self, process: &Process<'_>, index: usize) -> Vec<Place> {
+    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir> {
         let loaded = &process.objects[index];
         let via = if loaded.object.runpath().is_some() { Via::Runpath } else { Via::Rpath };
         let list = loaded.object.runpath().or(loaded.object.rpath()).unwrap_or_default();
@@ -95,7 +95,7 @@ impl Rules for Musl {
                 PathBuf::from(os_string(&tokens::expand(entry, origin)?)),
                 tokens::starts_at_origin(entry),
             );
-            Some(Place {
+            Some(SearchDir {
                 dir: if by_origin { dir } else { process.files().rooted(&dir) },
                 via,
                 by_origin,

@@ -3,11 +3,14 @@
 use super::machine::System;
 use super::musl::Musl;
 use super::search::{Hit, Query};
-use super::{Files, Flavor, Kind, Loaded, Machine, Opened, Options, Outcome, Place, Request, Via};
-use crate::binary::{FileId, Object, os_string, pe_imports};
+use super::{
+    FileId, Files, LoadOptions, LoadedObject, LoaderKind, Machine, Object, Opened, Outcome,
+    Request, RequestKind, SearchDir, Via, pe_imports,
+};
 use crate::helper::binary::tag;
 use crate::helper::host::files::dir_of;
 use crate::limits;
+use crate::text::os_string;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell};
@@ -17,13 +20,13 @@ use std::rc::Rc;
 
 #[derive(Debug)]
 pub struct Process<'m> {
-    pub objects: Vec<Loaded>,
+    pub objects: Vec<LoadedObject>,
     pub requests: Vec<Request>,
     pub(super) machine: &'m Machine,
     pub(super) system: Rc<System>,
-    library_path: Vec<Place>,
-    without: Option<PathBuf>,
-    unpins: bool,
+    library_path: Vec<SearchDir>,
+    deleted_dir: Option<PathBuf>,
+    searches_for_pinned: bool,
     /// Each name that an object answers to, with the group that it was given in.
     names: FxHashMap<OsString, Vec<(usize, usize)>>,
     by_id: FxHashMap<FileId, usize>,
@@ -38,7 +41,7 @@ impl<'m> Process<'m> {
         system: Rc<System>,
         path: &Path,
         object: Rc<Object>,
-        options: &Options,
+        options: &LoadOptions,
     ) -> Result<Self> {
         let mut process = Self {
             objects: Vec::new(),
@@ -48,10 +51,10 @@ impl<'m> Process<'m> {
             library_path: options
                 .library_path
                 .iter()
-                .map(|dir| Place::fixed(dir.clone(), Via::LibraryPath))
+                .map(|dir| SearchDir::fixed(dir.clone(), Via::LibraryPath))
                 .collect(),
-            without: options.without.clone(),
-            unpins: options.unpins,
+            deleted_dir: options.deleted_dir.clone(),
+            searches_for_pinned: options.searches_for_pinned,
             names: FxHashMap::default(),
             by_id: FxHashMap::default(),
             group_parents: vec![None],
@@ -68,21 +71,21 @@ impl<'m> Process<'m> {
             process.load_interpreter(interpreter)?;
         }
         for name in &system.preloads {
-            process.request(0, name.as_os_str(), Kind::Dispensable, 0)?;
+            process.request(0, name.as_os_str(), RequestKind::Dispensable, 0)?;
         }
         process.load_dependencies(0, 0)?;
         // Whatever opens a library has libc.
-        if process.flavor() == Flavor::Glibc
+        if process.loader_kind() == LoaderKind::Glibc
             && !process.root().is_executable()
-            && process.answering("libc.so.6".as_ref()).is_none()
+            && process.object_named("libc.so.6".as_ref()).is_none()
         {
-            process.request(0, "libc.so.6".as_ref(), Kind::Dispensable, 0)?;
+            process.request(0, "libc.so.6".as_ref(), RequestKind::Dispensable, 0)?;
         }
         // And Python has libm.
-        if process.flavor() == Flavor::Glibc
+        if process.loader_kind() == LoaderKind::Glibc
             && [".cpython-", ".abi3."].iter().any(|mark| process.name_of(0).contains(mark))
         {
-            process.request(0, "libm.so.6".as_ref(), Kind::Dispensable, 0)?;
+            process.request(0, "libm.so.6".as_ref(), RequestKind::Dispensable, 0)?;
         }
         Ok(process)
     }
@@ -103,7 +106,7 @@ impl<'m> Process<'m> {
         self.requests.push(Request {
             requester: 0,
             name: name.into(),
-            kind: Kind::Needed,
+            kind: RequestKind::Needed,
             group: 0,
             outcome,
         });
@@ -115,10 +118,10 @@ impl<'m> Process<'m> {
     /// Nothing says in which order run-time loads happen, so one may rely on another only if that
     /// other is what loaded its opener.
     pub fn open(&mut self, opener: usize, name: &OsStr) -> Result<usize> {
-        self.open_as(opener, name, Kind::Opened)
+        self.open_as(opener, name, RequestKind::Opened)
     }
 
-    fn open_as(&mut self, opener: usize, name: &OsStr, kind: Kind) -> Result<usize> {
+    fn open_as(&mut self, opener: usize, name: &OsStr, kind: RequestKind) -> Result<usize> {
         let (group, first) = (self.group_parents.len(), self.objects.len());
         self.group_parents.push(Some(self.objects[opener].group));
         let request = self.request(opener, name, kind, group)?;
@@ -131,7 +134,7 @@ impl<'m> Process<'m> {
         if let Some(index) = self.reusable(name, self.objects[opener].group) {
             return Some(self.objects[index].path.clone());
         }
-        match self.search(opener, name, Kind::Opened, usize::MAX) {
+        match self.search(opener, name, RequestKind::Opened, usize::MAX) {
             Hit::File { path, .. } => Some(path),
             _ => None,
         }
@@ -141,9 +144,9 @@ impl<'m> Process<'m> {
         let (mut next, mut delayed) = (first, Vec::new());
         while let Some(object) = self.objects.get(next).map(|loaded| loaded.object.clone()) {
             for (tag, name) in object.elf().iter().flat_map(|elf| &elf.names) {
-                let kind = match (*tag, self.flavor()) {
-                    (tag::NEEDED, _) | (tag::FILTER, Flavor::Glibc) => Kind::Needed,
-                    (tag::AUXILIARY, Flavor::Glibc) => Kind::Dispensable,
+                let kind = match (*tag, self.loader_kind()) {
+                    (tag::NEEDED, _) | (tag::FILTER, LoaderKind::Glibc) => RequestKind::Needed,
+                    (tag::AUXILIARY, LoaderKind::Glibc) => RequestKind::Dispensable,
                     _ => continue,
                 };
                 self.request(next, &os_string(name), kind, group)?;
@@ -158,7 +161,7 @@ impl<'m> Process<'m> {
         }
         ensure!(self.ancestry(group).count() < 200, "run-time loads are nested more than 200 deep");
         delayed.into_iter().try_for_each(|(requester, name)| {
-            self.open_as(requester, &name, Kind::Delayed).map(drop)
+            self.open_as(requester, &name, RequestKind::Delayed).map(drop)
         })
     }
 
@@ -166,7 +169,7 @@ impl<'m> Process<'m> {
         &mut self,
         requester: usize,
         name: &OsStr,
-        kind: Kind,
+        kind: RequestKind,
         group: usize,
     ) -> Result<usize> {
         ensure!(
@@ -183,7 +186,7 @@ impl<'m> Process<'m> {
             Some(index) => Outcome::Found { index, via: Via::Loaded, by_origin: false },
             None => match self.search(requester, name, kind, group) {
                 Hit::File { path, object, via, by_origin } => {
-                    let parent = (kind != Kind::Opened).then_some(requester);
+                    let parent = (kind != RequestKind::Opened).then_some(requester);
                     let index = self
                         .by_id
                         .get(&object.id)
@@ -202,10 +205,12 @@ impl<'m> Process<'m> {
         Ok(self.requests.len() - 1)
     }
 
-    fn search(&self, requester: usize, name: &OsStr, kind: Kind, group: usize) -> Hit {
+    fn search(&self, requester: usize, name: &OsStr, kind: RequestKind, group: usize) -> Hit {
         let find = |name| self.system.rules.find(&self.query(requester, name, kind, group));
         match (find(name), Path::new(name).file_name()) {
-            (Hit::Missing, Some(file)) if self.unpins && Path::new(name).is_absolute() => {
+            (Hit::Missing, Some(file))
+                if self.searches_for_pinned && Path::new(name).is_absolute() =>
+            {
                 find(file)
             }
             (hit, _) => hit,
@@ -216,12 +221,15 @@ impl<'m> Process<'m> {
         &'q self,
         requester: usize,
         name: &'q OsStr,
-        kind: Kind,
+        kind: RequestKind,
         group: usize,
     ) -> Query<'q> {
         // musl's `dlopen` ignores its caller.
-        let requester =
-            if kind == Kind::Opened && self.flavor() == Flavor::Musl { 0 } else { requester };
+        let requester = if kind == RequestKind::Opened && self.loader_kind() == LoaderKind::Musl {
+            0
+        } else {
+            requester
+        };
         Query { process: self, requester, name, is_at_run_time: group != 0 }
     }
 
@@ -245,19 +253,19 @@ impl<'m> Process<'m> {
             path.display(),
             limits::SEARCH_PATH_ENTRIES
         );
-        match self.flavor() {
-            Flavor::Glibc => {
+        match self.loader_kind() {
+            LoaderKind::Glibc => {
                 object.soname.iter().for_each(|soname| self.name(index, soname, group))
             }
-            Flavor::Windows => {
+            LoaderKind::Windows => {
                 path.file_name().into_iter().for_each(|name| self.name(index, name, group))
             }
-            Flavor::Musl => {}
+            LoaderKind::Musl => {}
         }
         self.by_id.insert(object.id, index);
         let (origin, request) =
             (dir_of(&path).to_owned(), (index > 0).then_some(self.requests.len()));
-        self.objects.push(Loaded {
+        self.objects.push(LoadedObject {
             object,
             path,
             origin,
@@ -278,7 +286,7 @@ impl<'m> Process<'m> {
     }
 
     fn key<'n>(&self, name: &'n OsStr) -> std::borrow::Cow<'n, OsStr> {
-        if self.flavor() == Flavor::Windows {
+        if self.loader_kind() == LoaderKind::Windows {
             name.to_ascii_lowercase().into()
         } else {
             name.into()
@@ -286,7 +294,7 @@ impl<'m> Process<'m> {
     }
 
     fn reusable(&self, name: &OsStr, group: usize) -> Option<usize> {
-        if self.flavor() == Flavor::Musl && Musl::is_libc(name.as_encoded_bytes()) {
+        if self.loader_kind() == LoaderKind::Musl && Musl::is_libc(name.as_encoded_bytes()) {
             return self.requests.first().and_then(Request::found);
         }
         let mut known = self.names.get(&*self.key(name))?.iter();
@@ -301,7 +309,7 @@ impl<'m> Process<'m> {
     }
 
     /// The first object that answers to a name, whenever it was loaded.
-    pub fn answering(&self, name: &OsStr) -> Option<usize> {
+    pub fn object_named(&self, name: &OsStr) -> Option<usize> {
         self.names.get(&*self.key(name))?.first().map(|(index, _)| *index)
     }
 
@@ -310,7 +318,7 @@ impl<'m> Process<'m> {
     }
 
     /// Where a request was looked for, in order.
-    pub fn searched(&self, request: &Request) -> Vec<Place> {
+    pub fn searched(&self, request: &Request) -> Vec<SearchDir> {
         let is_path = request.name.as_encoded_bytes().contains(&b'/');
         if is_path {
             Vec::new()
@@ -321,11 +329,11 @@ impl<'m> Process<'m> {
     }
 
     /// The directories of one object's own search path.
-    pub fn own_places(&self, index: usize) -> &[Place] {
-        self.objects[index].places.get_or_init(|| self.system.rules.own_places(self, index))
+    pub fn own_search_dirs(&self, index: usize) -> &[SearchDir] {
+        self.objects[index].places.get_or_init(|| self.system.rules.own_search_dirs(self, index))
     }
 
-    pub(super) fn library_path(&self) -> &[Place] {
+    pub(super) fn library_path(&self) -> &[SearchDir] {
         &self.library_path
     }
 
@@ -339,7 +347,7 @@ impl<'m> Process<'m> {
             self.files().real(dir_of(path)).starts_with(dir)
                 || self.files().real(path).starts_with(dir)
         };
-        if self.without.as_ref().is_some_and(is_deleted) {
+        if self.deleted_dir.as_ref().is_some_and(is_deleted) {
             Opened::Absent
         } else {
             self.files().open(path)
@@ -354,13 +362,13 @@ impl<'m> Process<'m> {
         &self.objects[0].object
     }
 
-    pub fn flavor(&self) -> Flavor {
-        self.system.flavor
+    pub fn loader_kind(&self) -> LoaderKind {
+        self.system.loader_kind
     }
 
     /// Whether the system that it is built for is not at hand.
-    pub fn is_elsewhere(&self) -> bool {
-        self.system.is_elsewhere
+    pub fn is_foreign_system(&self) -> bool {
+        self.system.is_foreign_system
     }
 
     /// The name by which an object was first asked for.

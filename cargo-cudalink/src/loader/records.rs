@@ -1,21 +1,20 @@
 //! What a process records of each object and each request.
 
-use super::{Place, Via};
-use crate::binary::Object;
+use super::{Object, SearchDir, Via};
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Flavor {
+pub enum LoaderKind {
     Glibc,
     Musl,
     Windows,
 }
 
 #[derive(Debug)]
-pub struct Loaded {
+pub struct LoadedObject {
     pub object: Rc<Object>,
     /// As it was opened: symlinks are not resolved.
     pub path: PathBuf,
@@ -27,11 +26,11 @@ pub struct Loaded {
     pub request: Option<usize>,
     /// 0 for what loads at start; each run-time load begins a further group.
     pub group: usize,
-    pub(super) places: OnceCell<Vec<Place>>,
+    pub(super) places: OnceCell<Vec<SearchDir>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum RequestKind {
     Needed,
     /// The loader goes on without it.
     Dispensable,
@@ -60,7 +59,7 @@ pub enum Outcome {
 pub struct Request {
     pub requester: usize,
     pub name: OsString,
-    pub kind: Kind,
+    pub kind: RequestKind,
     pub group: usize,
     pub outcome: Outcome,
 }

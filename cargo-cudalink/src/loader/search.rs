@@ -1,7 +1,6 @@
 //! What the three loaders have in common when they look for a name.
 
-use super::Process;
-use crate::binary::Object;
+use super::{Object, Process};
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -44,14 +43,14 @@ impl Via {
 
 /// A directory that is searched, and why.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct SearchDir {
     pub dir: PathBuf,
     pub via: Via,
     /// Whether it moves with the object that names it.
     pub by_origin: bool,
 }
 
-impl Place {
+impl SearchDir {
     pub fn fixed(dir: PathBuf, via: Via) -> Self {
         Self { dir, via, by_origin: false }
     }
@@ -94,8 +93,8 @@ pub(super) trait Rules: std::fmt::Debug {
     fn find(&self, query: &Query<'_>) -> Hit;
 
     /// Where `find` looks, in order, to tell of a miss.
-    fn places(&self, query: &Query<'_>) -> Vec<Place>;
+    fn places(&self, query: &Query<'_>) -> Vec<SearchDir>;
 
     /// The directories of one object's own search path.
-    fn own_places(&self, process: &Process<'_>, index: usize) -> Vec<Place>;
+    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir>;
 }

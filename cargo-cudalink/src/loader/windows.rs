@@ -3,7 +3,7 @@
 
 use super::python_package::Package;
 use super::search::{Hit, Query, Rules};
-use super::{Files, Opened, Place, Process, Via};
+use super::{Files, Opened, Process, SearchDir, Via};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
@@ -70,7 +70,7 @@ impl Windows {
         listing.get(&name.to_ascii_lowercase()).map(|name| dir.join(name))
     }
 
-    fn try_dir(&self, query: &Query<'_>, place: &Place) -> Option<Hit> {
+    fn try_dir(&self, query: &Query<'_>, place: &SearchDir) -> Option<Hit> {
         let path = self.entry(query.process.files(), &place.dir, query.name)?;
         match query.process.try_open(&path) {
             Opened::Absent => None,
@@ -133,7 +133,7 @@ impl Rules for Windows {
         }
     }
 
-    fn places(&self, query: &Query<'_>) -> Vec<Place> {
+    fn places(&self, query: &Query<'_>) -> Vec<SearchDir> {
         let process = query.process;
         let system =
             self.system_dir(process.files(), process.root().pe().is_some_and(|pe| pe.word == 4));
@@ -141,18 +141,18 @@ impl Rules for Windows {
         let is_narrow = query.is_at_run_time
             && is_extension(process)
             && !Package::around(process.files(), &process.objects[0].path).serves_run_time_loads();
-        let own = process.own_places(0).iter().filter(|_| !is_narrow).cloned();
-        own.chain(system.map(|dir| Place::fixed(dir, Via::Default)))
+        let own = process.own_search_dirs(0).iter().filter(|_| !is_narrow).cloned();
+        own.chain(system.map(|dir| SearchDir::fixed(dir, Via::Default)))
             .chain(process.library_path().iter().cloned())
             .collect()
     }
 
-    fn own_places(&self, process: &Process<'_>, index: usize) -> Vec<Place> {
+    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir> {
         let (root, files) = (&process.objects[0], process.files());
         let added =
             is_extension(process).then(|| Package::around(files, &root.path).dll_dirs(files));
         let dirs = [root.origin.clone()].into_iter().chain(added.unwrap_or_default());
-        let place = |dir| Place { dir, via: Via::ApplicationDir, by_origin: true };
+        let place = |dir| SearchDir { dir, via: Via::ApplicationDir, by_origin: true };
         dirs.filter(|_| index == 0).map(place).collect()
     }
 }

@@ -1,9 +1,9 @@
 //! What `doctor` says.
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, styled};
-use crate::audit::shown;
+use crate::doctor::{Checkup, Choice, Installed, Library};
 use crate::helper::text::{join, printable};
-use crate::project::checkup::{Checkup, Choice, Installed, Library};
+use crate::text::display_path;
 use std::fmt::Write;
 
 pub fn human(checkup: &Checkup) -> String {
@@ -25,7 +25,7 @@ pub fn human(checkup: &Checkup) -> String {
         _ = writeln!(
             out,
             "  {} {}",
-            styled(BOLD, shown(&installed.root)),
+            styled(BOLD, display_path(&installed.root)),
             printable(&format!("({}, {}{releases})", installed.source, installed.origin))
         );
         let names = installed
@@ -46,7 +46,10 @@ pub fn human(checkup: &Checkup) -> String {
         _ = writeln!(
             out,
             "  {}",
-            styled(DIM, format_args!("{} ({}): no CUDA", shown(&installed.root), installed.origin))
+            styled(
+                DIM,
+                format_args!("{} ({}): no CUDA", display_path(&installed.root), installed.origin)
+            )
         );
     }
     checkup.restriction.iter().for_each(|why| {
@@ -92,14 +95,16 @@ fn describe(out: &mut String, choice: &Choice) {
                 out,
                 "  {} {release}{}",
                 styled(GREEN, "chooses"),
-                printable(&chosen.root.as_ref().map_or("the driver alone".to_owned(), shown))
+                printable(
+                    &chosen.root.as_ref().map_or("the driver alone".to_owned(), display_path)
+                )
             );
             let files =
                 chosen.libraries.iter().map(|library| (with_version(library), &library.path));
             for (name, path) in
                 files.chain(chosen.nvcc.iter().map(|path| ("nvcc".to_owned(), path)))
             {
-                _ = writeln!(out, "    {name:<20} {}", printable(&shown(path)));
+                _ = writeln!(out, "    {name:<20} {}", printable(&display_path(path)));
             }
         }
     }

@@ -1,8 +1,9 @@
 //! GitHub Actions: an annotation for each finding, and a job summary.
 
 use super::human::summary;
-use crate::audit::{Level, Report, shown};
+use crate::audit::{Level, Report};
 use crate::helper::text::{join, printable};
+use crate::text::display_path;
 use anyhow::{Context, Result};
 use std::io::Write;
 use std::path::Path;
@@ -19,7 +20,7 @@ fn property(text: &str) -> String {
 pub fn in_checkout(path: &Path) -> String {
     let inside = std::env::var_os("GITHUB_WORKSPACE")
         .and_then(|root| Some(path.strip_prefix(root).ok()?.to_string_lossy().into_owned()));
-    inside.unwrap_or_else(|| shown(path)).replace(std::path::MAIN_SEPARATOR, "/")
+    inside.unwrap_or_else(|| display_path(path)).replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 pub fn annotations(report: &Report) -> String {
@@ -58,7 +59,8 @@ pub fn write_job_summary(report: &Report) -> Result<()> {
     }
     for (artifact, finding) in report.findings() {
         let cells = join(
-            [&shown(&artifact.path), &finding.message, &finding.help].map(|cell| markdown(cell)),
+            [&display_path(&artifact.path), &finding.message, &finding.help]
+                .map(|cell| markdown(cell)),
             " | ",
         );
         text += &format!("| {} | `{}` | {cells} |\n", finding.level.name(), finding.code);

@@ -1,8 +1,9 @@
 //! Findings for people, laid out like rustc's.
 
 use super::{BLUE, BOLD, CYAN, GREEN, RED, YELLOW, count, styled};
-use crate::audit::{Code, Finding, Level, Report, shown};
+use crate::audit::{Code, Finding, Level, Report};
 use crate::helper::text::printable;
+use crate::text::display_path;
 use std::fmt::Write;
 
 fn heading(finding: &Finding) -> String {
@@ -50,7 +51,7 @@ pub fn full(report: &Report, is_quiet: bool) -> String {
 pub fn short(report: &Report, is_quiet: bool) -> String {
     let findings = report.findings().filter(|(_, finding)| is_shown(finding, is_quiet));
     let lines = findings.map(|(artifact, finding)| {
-        format!("{}: {}\n", printable(&shown(&artifact.path)), heading(finding))
+        format!("{}: {}\n", printable(&display_path(&artifact.path)), heading(finding))
     });
     lines.collect::<String>() + &closing(report, is_quiet)
 }
@@ -66,7 +67,7 @@ fn closing(report: &Report, is_quiet: bool) -> String {
 pub fn summary(report: &Report) -> String {
     let of_level = |level| report.findings().filter(|(_, finding)| finding.level == level).count();
     let mut parts = vec![match &report.artifacts[..] {
-        [only] => shown(&only.path),
+        [only] => display_path(&only.path),
         all => count(all.len(), "artifact"),
     }];
     let loaded = report

@@ -1,8 +1,9 @@
 //! What loads, from where, and by which rule.
 
 use super::{BOLD, CYAN, DIM, RED, YELLOW, styled};
-use crate::audit::{Case, Level, is_driver, is_libc, shown};
-use crate::loader::{Kind, Outcome, Request};
+use crate::audit::{Case, Level, is_driver, is_libc};
+use crate::loader::{Outcome, Request, RequestKind};
+use crate::text::display_path;
 use std::fmt::Write;
 
 /// Deeper branches are drawn at this depth, so that output stays linear in the graph's size.
@@ -20,13 +21,13 @@ pub fn draw(case: &Case<'_>, shows_all: bool) -> String {
                     || (is_noise(&request.name.to_string_lossy()) && case.is_from_system(index))
             }
             Outcome::System => true,
-            _ => request.kind == Kind::Dispensable,
+            _ => request.kind == RequestKind::Dispensable,
         };
         if shows_all || !is_noise {
             branches[request.requester].push(at);
         }
     }
-    let mut out = styled(BOLD, case.show(0)) + "\n";
+    let mut out = styled(BOLD, case.display_path(0)) + "\n";
     let mut pending: Vec<(usize, String, bool)> = Vec::new();
     let queue = |pending: &mut Vec<_>, index: usize, indent: &str| {
         pending.extend(
@@ -63,7 +64,7 @@ pub fn draw(case: &Case<'_>, shows_all: bool) -> String {
                             DIM,
                             format_args!(
                                 "tried {} [{}]",
-                                shown(case.tidy(&place.dir)),
+                                display_path(case.readable_path(&place.dir)),
                                 place.via.name()
                             )
                         )
@@ -84,23 +85,23 @@ fn is_noise(name: &str) -> bool {
 fn describe(case: &Case<'_>, at: usize, request: &Request) -> String {
     let name = request.name.to_string_lossy();
     let when = match request.kind {
-        Kind::Opened => " (opened at run time)",
-        Kind::Delayed => " (loaded at first call)",
+        RequestKind::Opened => " (opened at run time)",
+        RequestKind::Delayed => " (loaded at first call)",
         _ => "",
     };
-    let alarm = if case.gravity(request.group) == Level::Error { RED } else { YELLOW };
+    let alarm = if case.severity(request.group) == Level::Error { RED } else { YELLOW };
     let outcome = match &request.outcome {
         Outcome::Found { index, .. } if case.process.objects[*index].request != Some(at) => {
             styled(DIM, "[loaded]")
         }
         Outcome::Found { index, via, .. } => format!(
             "=> {} {}",
-            styled(Default::default(), case.show(*index)),
+            styled(Default::default(), case.display_path(*index)),
             styled(CYAN, format_args!("[{}]", via.name()))
         ),
         Outcome::System => styled(DIM, "[system]"),
         Outcome::Bad { path, why } => {
-            styled(alarm, format_args!("=> {}: {why}", shown(case.tidy(path))))
+            styled(alarm, format_args!("=> {}: {why}", display_path(case.readable_path(path))))
         }
         Outcome::Missing if is_driver(&name) => {
             styled(YELLOW, "not found: it comes with the driver")

@@ -1,6 +1,6 @@
 //! Reading library file names: `libcudart.so.12.9.79`, `libcudart-9335f6a2.so.12`, `cudart64_12.dll`.
 
-use super::{LIBRARIES, Spec};
+use super::{LIBRARIES, LibrarySpec};
 use crate::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,15 +39,16 @@ impl<'a> FileName<'a> {
         if self.is_dll { self.stem.eq_ignore_ascii_case(stem) } else { self.stem == stem }
     }
 
-    pub fn is(&self, spec: &Spec) -> bool {
+    pub fn is(&self, spec: &LibrarySpec) -> bool {
         self.has_stem(if self.is_dll { spec.dll_stem() } else { spec.name })
     }
 
     /// The library that this file is, or is a part of: `libcudnn_graph.so.9` belongs to cuDNN.
-    pub fn family(&self) -> Option<&'static Spec> {
+    pub fn family(&self) -> Option<&'static LibrarySpec> {
         let exact = LIBRARIES.iter().find(|spec| self.is(spec));
         let owner = || {
-            let is_part = |spec: &&Spec| spec.linked_with.iter().any(|stem| self.has_stem(stem));
+            let is_part =
+                |spec: &&LibrarySpec| spec.linked_with.iter().any(|stem| self.has_stem(stem));
             let head = self.stem.split(['_', '-', '.']).next()?;
             LIBRARIES
                 .iter()
@@ -58,12 +59,12 @@ impl<'a> FileName<'a> {
     }
 
     /// Whether it is in the catalog, or a part of what is. A user's `libcudnn_sys.so` is not.
-    pub fn is_vendors(&self) -> bool {
+    pub fn is_in_catalog(&self) -> bool {
         self.family().is_some()
     }
 }
 
-impl Spec {
+impl LibrarySpec {
     /// The name that programs ask the loader for, given the soname number.
     pub fn file_name(&self, abi: Option<u32>, is_dll: bool) -> String {
         let stem = if is_dll { self.dll_stem() } else { self.name };
@@ -87,7 +88,7 @@ impl Spec {
 }
 
 /// The catalog's library of this file name.
-pub fn identify(file_name: &str) -> Option<&'static Spec> {
+pub fn identify(file_name: &str) -> Option<&'static LibrarySpec> {
     let name = FileName::parse(file_name)?;
     LIBRARIES.iter().find(|spec| name.is(spec))
 }

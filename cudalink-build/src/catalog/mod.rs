@@ -10,7 +10,7 @@ pub use libraries::LIBRARIES;
 pub use opens::{Need, Opens, opened_by};
 
 use crate::error::Result;
-use crate::text::unknown;
+use crate::text::unknown_name;
 
 /// CUDA majors that the per-major columns cover. Later ones are accepted too.
 pub const KNOWN_MAJORS: [u32; 3] = [11, 12, 13];
@@ -36,7 +36,7 @@ pub enum Abi {
 }
 
 #[derive(Debug)]
-pub struct Spec {
+pub struct LibrarySpec {
     /// What follows `-l`.
     pub name: &'static str,
     pub role: Role,
@@ -63,7 +63,7 @@ pub struct Spec {
     pub cuda_marks: &'static [(&'static str, &'static str)],
 }
 
-impl PartialEq for Spec {
+impl PartialEq for LibrarySpec {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
@@ -80,7 +80,7 @@ const ALIASES: [(&str, &str); 7] = [
 ];
 
 /// Finds a library by its link name, as people type it: `cuDNN` and `libcudnn.so` are `cudnn`.
-pub fn lookup(typed: &str) -> Result<&'static Spec> {
+pub fn lookup(typed: &str) -> Result<&'static LibrarySpec> {
     let lower = typed.trim().to_lowercase();
     let bare = lower.strip_prefix("lib").unwrap_or(&lower);
     let bare = bare.strip_suffix(".so").unwrap_or(bare);
@@ -95,7 +95,7 @@ pub fn lookup(typed: &str) -> Result<&'static Spec> {
                         spec.name
                     ))
             }
-            None => unknown(
+            None => unknown_name(
                 "library",
                 typed,
                 &LIBRARIES.iter().map(|spec| spec.name).collect::<Vec<_>>(),
@@ -104,11 +104,11 @@ pub fn lookup(typed: &str) -> Result<&'static Spec> {
     })
 }
 
-pub fn by_name(name: &str) -> Option<&'static Spec> {
+pub fn by_name(name: &str) -> Option<&'static LibrarySpec> {
     LIBRARIES.iter().find(|spec| spec.name.eq_ignore_ascii_case(name))
 }
 
-impl Spec {
+impl LibrarySpec {
     /// The soname number in a CUDA major, if that is known.
     pub fn abi_in(&self, cuda_major: u32) -> Option<u32> {
         match self.abi {
@@ -156,7 +156,7 @@ impl Spec {
     }
 
     /// Whether NVIDIA builds it, as opposed to a framework on top.
-    pub fn is_nvidias(&self) -> bool {
+    pub fn is_from_nvidia(&self) -> bool {
         !matches!(self.name, "torch" | "onnxruntime")
     }
 }

@@ -1,9 +1,9 @@
 //! `[package.metadata.cudalink]`.
 
 use super::table::{Document, Value};
-use super::{Config, Driver, Kernels, Library, Mode, Rpath};
+use super::{Config, Driver, Kernels, Library, LinkMode, Rpath};
 use crate::error::{Error, Result};
-use crate::text::{choose, unknown};
+use crate::text::{choose, unknown_name};
 use crate::version::Requirement;
 use std::path::Path;
 
@@ -31,7 +31,7 @@ fn read_table(table: Value<'_>, features: &[&str]) -> Result<Config> {
     config.driver = table.get("driver").map(|value| value.parse(driver)).transpose()?;
     config.rpath = table.get("rpath").map(rpath).transpose()?;
     config.kernels = table.get("kernels").map(Kernels::read).transpose()?;
-    for (key, mode) in [("link", Mode::Link), ("load", Mode::Load)] {
+    for (key, mode) in [("link", LinkMode::Link), ("load", LinkMode::Load)] {
         for item in table.get(key).map(Value::items).unwrap_or_default() {
             let library = library(item, features)?;
             library.resolve(mode).map_err(|error| item.locate(error))?;
@@ -72,7 +72,7 @@ fn feature(table: Value<'_>, known: &[&str]) -> Result<Option<String>> {
     let check = |name: &str| match known {
         _ if known.contains(&name) => Ok(name.to_owned()),
         [] => Err(Error::new(format!("unknown feature `{name}`")).help("add it under [features]")),
-        _ => Err(unknown("feature", name, known)),
+        _ => Err(unknown_name("feature", name, known)),
     };
     table.get("feature").map(|value| value.parse(check)).transpose()
 }

@@ -10,7 +10,7 @@ pub mod tree;
 pub use kernels::{Context, Kernels, Output};
 pub use library::Library;
 pub use manifest::TABLE_KEYS;
-pub use needs::{Mode, Needs, Request};
+pub use needs::{LibraryRequest, LinkMode, Needs};
 
 use crate::error::Result;
 use crate::host::Host;
@@ -58,7 +58,7 @@ pub enum Rpath {
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     cuda_version: Option<String>,
-    libraries: Vec<(Mode, Library)>,
+    libraries: Vec<(LinkMode, Library)>,
     feature: Option<String>,
     optional: bool,
     driver: Option<Driver>,
@@ -85,13 +85,13 @@ impl Config {
 
     /// Links a library: `"cudart"`, `"cudnn >=9.1"` or a [`Library`].
     pub fn link(&mut self, library: impl Into<Library>) -> &mut Self {
-        self.libraries.push((Mode::Link, library.into()));
+        self.libraries.push((LinkMode::Link, library.into()));
         self
     }
 
     /// Makes a library findable for code that opens it at run time, without linking it.
     pub fn load(&mut self, library: impl Into<Library>) -> &mut Self {
-        self.libraries.push((Mode::Load, library.into()));
+        self.libraries.push((LinkMode::Load, library.into()));
         self
     }
 

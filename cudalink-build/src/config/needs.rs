@@ -2,22 +2,22 @@
 //! dependencies applied.
 
 use super::{Config, Context, Driver, Kernels, Library, Output, Rpath};
-use crate::catalog::{self, Role, Spec};
+use crate::catalog::{self, LibrarySpec, Role};
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::version::Requirement;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mode {
+pub enum LinkMode {
     Link,
     Load,
 }
 
 #[derive(Clone, Debug)]
-pub struct Request {
-    pub spec: &'static Spec,
-    pub mode: Mode,
+pub struct LibraryRequest {
+    pub spec: &'static LibrarySpec,
+    pub mode: LinkMode,
     pub version: Requirement,
     pub statically: bool,
     pub keep: bool,
@@ -28,7 +28,7 @@ pub struct Request {
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub cuda: Requirement,
-    pub requests: Vec<Request>,
+    pub requests: Vec<LibraryRequest>,
     pub nvcc: bool,
     pub kernels: Option<Kernels>,
     pub optional: bool,
@@ -38,8 +38,8 @@ pub struct Needs {
     pub inherited: Vec<(String, Vec<PathBuf>)>,
 }
 
-impl Request {
-    pub fn new(spec: &'static Spec, mode: Mode) -> Self {
+impl LibraryRequest {
+    pub fn new(spec: &'static LibrarySpec, mode: LinkMode) -> Self {
         Self {
             spec,
             mode,
@@ -53,10 +53,13 @@ impl Request {
 
 impl Library {
     #[doc(hidden)]
-    pub fn resolve(&self, mode: Mode) -> Result<Request> {
+    pub fn resolve(&self, mode: LinkMode) -> Result<LibraryRequest> {
         let spec = catalog::lookup(&self.name)?;
-        let mut request =
-            Request { statically: self.statically, keep: self.keep, ..Request::new(spec, mode) };
+        let mut request = LibraryRequest {
+            statically: self.statically,
+            keep: self.keep,
+            ..LibraryRequest::new(spec, mode)
+        };
         for version in &self.versions {
             request.version.narrow(&Requirement::parse(version)?);
         }
@@ -72,7 +75,7 @@ impl Library {
                 .help("remove `static`"))
         };
         match mode {
-            Mode::Load if self.statically => refuse("it is opened at run time"),
+            LinkMode::Load if self.statically => refuse("it is opened at run time"),
             _ if self.statically && spec.role == Role::Driver => {
                 refuse("it comes with the host's driver")
             }
@@ -107,12 +110,12 @@ impl Config {
             }
         }
         if needs.driver == Driver::Lazy {
-            needs.add(Library::new("cuda").resolve(Mode::Link)?)?;
+            needs.add(Library::new("cuda").resolve(LinkMode::Link)?)?;
         }
         if let Some(kernels) = &self.kernels {
             needs.nvcc = kernels.context_in(host)? == Context::Cuda;
             if needs.nvcc && kernels.output == Output::Archive {
-                needs.add(Library::new("cudart").resolve(Mode::Link)?)?;
+                needs.add(Library::new("cudart").resolve(LinkMode::Link)?)?;
             }
         }
         needs.apply_variables(host)?;
@@ -127,7 +130,7 @@ impl Config {
 
 impl Needs {
     /// Adds a request, or merges it with an earlier one for the same library.
-    pub fn add(&mut self, new: Request) -> Result<()> {
+    pub fn add(&mut self, new: LibraryRequest) -> Result<()> {
         let Some(known) = self.requests.iter_mut().find(|known| known.spec == new.spec) else {
             self.requests.push(new);
             return Ok(());
@@ -143,8 +146,8 @@ impl Needs {
         known.keep |= new.keep;
         known.statically |= new.statically;
         known.inherited = known.inherited.take().or(new.inherited);
-        if new.mode == Mode::Link {
-            known.mode = Mode::Link;
+        if new.mode == LinkMode::Link {
+            known.mode = LinkMode::Link;
         }
         Ok(())
     }
@@ -168,7 +171,7 @@ impl Needs {
         Ok(())
     }
 
-    pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Request> {
+    pub fn of_role(&self, role: Role) -> impl Iterator<Item = &LibraryRequest> {
         self.requests.iter().filter(move |request| request.spec.role == role)
     }
 

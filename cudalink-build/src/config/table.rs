@@ -3,7 +3,7 @@
 use super::tree::{self, Data, Node};
 use crate::error::{Error, Result};
 use crate::host::files;
-use crate::text::unknown;
+use crate::text::unknown_name;
 use std::path::{Path, PathBuf};
 use toml_parser::decoder::ScalarKind;
 
@@ -76,7 +76,7 @@ impl<'a> Value<'a> {
     /// Refuses keys outside `known`.
     pub fn check_keys(self, known: &[&str]) -> Result<()> {
         match self.entries()?.into_iter().find(|entry| !known.contains(&entry.key())) {
-            Some(entry) => Err(entry.locate(unknown("key", entry.key(), known))),
+            Some(entry) => Err(entry.locate(unknown_name("key", entry.key(), known))),
             None => Ok(()),
         }
     }

@@ -6,7 +6,7 @@ use super::{Installation, Source};
 use crate::config::Needs;
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::text::unknown;
+use crate::text::unknown_name;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -97,7 +97,7 @@ fn parse_sources(text: &str) -> Result<Vec<Source>> {
             other => other.to_owned(),
         };
         let known = Source::ALL.into_iter().find(|source| source.name() == name);
-        known.ok_or_else(|| unknown("source", word, &Source::ALL.map(Source::name)))
+        known.ok_or_else(|| unknown_name("source", word, &Source::ALL.map(Source::name)))
     };
     text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse).collect()
 }

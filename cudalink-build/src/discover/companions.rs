@@ -1,11 +1,11 @@
 //! What the chosen libraries load in turn, and whether they can find it by themselves.
 
-use super::{Candidates, Found, Installation, Selection, release};
+use super::{Candidates, Installation, LocatedLibrary, Selection, release};
 use crate::binary::Binary;
-use crate::catalog::{self, FileName, Need, Role, Spec};
-use crate::config::{Mode, Request};
+use crate::catalog::{self, FileName, LibrarySpec, Need, Role};
+use crate::config::{LibraryRequest, LinkMode};
 use crate::host::{Host, files};
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ pub struct Companion {
 #[derive(Debug)]
 struct Visit<'a> {
     path: PathBuf,
-    owner: &'a Found,
+    owner: &'a LocatedLibrary,
     is_opened: bool,
     is_behind_link: bool,
 }
@@ -57,7 +57,7 @@ pub(super) fn of(
     let shared = selection.libraries.iter().filter(|chosen| !chosen.request.statically);
     let mut queue: Vec<Visit<'_>> = shared
         .map(|chosen| {
-            let is_linked = chosen.request.mode == Mode::Link;
+            let is_linked = chosen.request.mode == LinkMode::Link;
             Visit {
                 path: chosen.found.path.clone(),
                 owner: &chosen.found,
@@ -110,7 +110,7 @@ impl Finder<'_, '_> {
             let Some(parsed) = FileName::parse(&name) else { continue };
             let beside = files::dir_of(&visit.path).join(&name);
             // Beside conda's cuDNN lies all of conda, which is none of our business.
-            let is_ours = parsed.family().is_some() || !visit.owner.spec.is_nvidias();
+            let is_ours = parsed.family().is_some() || !visit.owner.spec.is_from_nvidia();
             let spec = catalog::by_name(parsed.stem).filter(|spec| spec.role != Role::Driver);
             let mut path = spec.and_then(|spec| self.nearby(visit, binary, spec));
             path = path.or((is_ours && beside.is_file()).then_some(beside));
@@ -124,7 +124,7 @@ impl Finder<'_, '_> {
                         files::name_of(&visit.path),
                         spec.name
                     );
-                    push_new(&mut self.candidates.warnings, warning);
+                    push_unique(&mut self.candidates.warnings, warning);
                 }
             }
             wanted.extend(path.map(|path| (path, Edge { is_opened: false, is_by_path: false })));
@@ -150,7 +150,12 @@ impl Finder<'_, '_> {
 
     /// The chosen copy, else the one that the asker finds by itself, else the toolkit's, else one
     /// from the asker's installation.
-    fn nearby(&self, visit: &Visit<'_>, binary: &Binary, spec: &'static Spec) -> Option<PathBuf> {
+    fn nearby(
+        &self,
+        visit: &Visit<'_>,
+        binary: &Binary,
+        spec: &'static LibrarySpec,
+    ) -> Option<PathBuf> {
         for chosen in self.selection.libraries.iter().filter(|chosen| !chosen.request.statically) {
             if chosen.found.spec == spec {
                 return Some(chosen.found.path.clone());
@@ -168,7 +173,7 @@ impl Finder<'_, '_> {
     }
 
     /// An add-on may lie apart from any toolkit.
-    fn elsewhere(&mut self, visit: &Visit<'_>, spec: &'static Spec) -> Option<PathBuf> {
+    fn elsewhere(&mut self, visit: &Visit<'_>, spec: &'static LibrarySpec) -> Option<PathBuf> {
         for index in 0.. {
             let installation = self.candidates.get(index).ok()??;
             if let Some(path) = self.copy_in(&installation, visit, spec) {
@@ -182,10 +187,15 @@ impl Finder<'_, '_> {
         &self,
         installation: &Arc<Installation>,
         visit: &Visit<'_>,
-        spec: &'static Spec,
+        spec: &'static LibrarySpec,
     ) -> Option<PathBuf> {
         let major = visit.owner.cuda_major.or(self.selection.cuda.map(|version| version.major()));
-        Some(installation.find(self.host, &Request::new(spec, Mode::Link), major).ok()?.path)
+        Some(
+            installation
+                .find(self.host, &LibraryRequest::new(spec, LinkMode::Link), major)
+                .ok()?
+                .path,
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Installation;
 use super::lookup::open_for_target;
-use crate::catalog::Spec;
+use crate::catalog::LibrarySpec;
 use crate::host::Host;
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ pub enum DriverSource {
 pub const NIX_DRIVER_DIR: &str = "run/opengl-driver/lib";
 
 /// This machine's own copy of a driver library.
-pub fn installed_driver(host: &Host, spec: &Spec) -> Option<PathBuf> {
+pub fn installed_driver(host: &Host, spec: &LibrarySpec) -> Option<PathBuf> {
     if host.target.is_windows() {
         let path =
             host.path("SystemRoot")?.join("System32").join(format!("{}.dll", spec.dll_stem()));
@@ -45,7 +45,12 @@ pub fn installed_driver(host: &Host, spec: &Spec) -> Option<PathBuf> {
 
 impl Installation {
     /// The toolkit's own files come first, because they have every function of its headers.
-    pub fn driver_source(&self, host: &Host, spec: &Spec, cuda_major: u32) -> Option<DriverSource> {
+    pub fn driver_source(
+        &self,
+        host: &Host,
+        spec: &LibrarySpec,
+        cuda_major: u32,
+    ) -> Option<DriverSource> {
         let stub = if host.target.is_windows() {
             let name =
                 format!("{}.lib", if spec.name == "cuda" { spec.name } else { spec.dll_stem() });

@@ -3,7 +3,7 @@
 use super::Selection;
 use crate::catalog;
 use crate::host::Host;
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::PathBuf;
 
 /// The directories with the headers of everything chosen, and of the runtime, which all include.
@@ -13,7 +13,7 @@ pub fn include_dirs(host: &Host, selection: &Selection) -> Vec<PathBuf> {
     for found in selection.libraries.iter().map(|chosen| &chosen.found) {
         let Some(dir) = found.installation.header_dir(host, found.spec, major) else { continue };
         let cpp_api = dir.join("torch/csrc/api/include");
-        push_new(&mut dirs, dir);
+        push_unique(&mut dirs, dir);
         dirs.extend((found.spec.name == "torch" && cpp_api.is_dir()).then_some(cpp_api));
     }
     if let Some(toolkit) = &selection.installation {
@@ -23,7 +23,7 @@ pub fn include_dirs(host: &Host, selection: &Selection) -> Vec<PathBuf> {
             .filter_map(|spec| toolkit.header_dir(host, spec, major))
         {
             let extra = toolkit.extra_header_dirs(&dir);
-            [dir].into_iter().chain(extra).for_each(|dir| push_new(&mut dirs, dir));
+            [dir].into_iter().chain(extra).for_each(|dir| push_unique(&mut dirs, dir));
         }
     }
     dirs

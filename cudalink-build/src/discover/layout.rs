@@ -1,10 +1,10 @@
 //! Where in an installation its libraries, headers, stubs and compiler are.
 
 use super::{Installation, Layout};
-use crate::catalog::{KNOWN_MAJORS, Spec};
+use crate::catalog::{KNOWN_MAJORS, LibrarySpec};
 use crate::host::Host;
 use crate::target::Arch;
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 
 /// A directory, and the CUDA major that its place implies.
@@ -46,7 +46,7 @@ impl Installation {
         }
         // Some builds of PyTorch carry their own CUDA.
         for dir in wheel_dirs.iter().chain(&["torch"]) {
-            push_new(
+            push_unique(
                 &mut prefixes,
                 Place::plain(self.root().join(dir.split('/').collect::<PathBuf>())),
             );
@@ -57,7 +57,7 @@ impl Installation {
 
     /// Subdirectories that exist, and below them those named for a CUDA version, as in cuDNN's
     /// Windows installer (`bin/12.9/x64`) and cuTENSOR's archives (`lib/12`).
-    fn places(&self, host: &Host, spec: &Spec, subdirs: &[String]) -> Vec<Place> {
+    fn places(&self, host: &Host, spec: &LibrarySpec, subdirs: &[String]) -> Vec<Place> {
         let mut places = Vec::new();
         for prefix in self.prefixes(host, spec.wheel_dirs) {
             for place in
@@ -110,12 +110,12 @@ impl Installation {
         [target_dirs(host, "lib"), rest].concat()
     }
 
-    pub(super) fn library_places(&self, host: &Host, spec: &Spec) -> Vec<Place> {
+    pub(super) fn library_places(&self, host: &Host, spec: &LibrarySpec) -> Vec<Place> {
         self.places(host, spec, &self.library_subdirs(host))
     }
 
     /// Where link-time files are: stubs, static archives and import libraries.
-    pub(super) fn link_places(&self, host: &Host, spec: &Spec) -> Vec<Place> {
+    pub(super) fn link_places(&self, host: &Host, spec: &LibrarySpec) -> Vec<Place> {
         if host.target.is_windows() {
             return self.places(
                 host,
@@ -131,7 +131,12 @@ impl Installation {
     }
 
     /// The directory that holds a library's header, for one CUDA major.
-    pub fn header_dir(&self, host: &Host, spec: &Spec, cuda_major: Option<u32>) -> Option<PathBuf> {
+    pub fn header_dir(
+        &self,
+        host: &Host,
+        spec: &LibrarySpec,
+        cuda_major: Option<u32>,
+    ) -> Option<PathBuf> {
         let mut subdirs = target_dirs(host, "include");
         subdirs.push(format!("include/{}", host.target.multiarch()));
         subdirs.extend(owned(&["include", "nvvm/include", "extras/CUPTI/include", ""]));

@@ -2,18 +2,18 @@
 
 use super::layout::Place;
 use super::packages::Package;
-use super::{Installation, Layout, Reason, release};
+use super::{Installation, Layout, Rejection, release};
 use crate::Version;
 use crate::binary::Binary;
-use crate::catalog::{FileName, Role, Spec};
-use crate::config::{Mode, Request};
+use crate::catalog::{FileName, LibrarySpec, Role};
+use crate::config::{LibraryRequest, LinkMode};
 use crate::host::{Host, files};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
-pub struct Found {
-    pub spec: &'static Spec,
+pub struct LocatedLibrary {
+    pub spec: &'static LibrarySpec,
     pub installation: Arc<Installation>,
     /// The file under the name that programs ask the loader for, where it has that name.
     pub path: PathBuf,
@@ -25,7 +25,7 @@ pub struct Found {
     has_soname: bool,
 }
 
-impl Found {
+impl LocatedLibrary {
     pub fn dir(&self) -> &Path {
         files::dir_of(&self.path)
     }
@@ -34,14 +34,14 @@ impl Found {
         FileName::parse(&files::name_of(&self.path))?.abi()
     }
 
-    fn check(&self, request: &Request, cuda_major: Option<u32>) -> Result<(), Reason> {
+    fn check(&self, request: &LibraryRequest, cuda_major: Option<u32>) -> Result<(), Rejection> {
         let spec = self.spec;
         let fits = |wanted| match self.cuda_major {
             Some(built_for) => built_for == wanted,
             None => self.abi().is_none_or(|abi| spec.abi_fits(abi, wanted)),
         };
         if let Some(wanted) = cuda_major.filter(|wanted| !fits(*wanted)) {
-            return Err(Reason::OtherMajor {
+            return Err(Rejection::OtherMajor {
                 spec,
                 file: self.path.clone(),
                 built_for: self.cuda_major,
@@ -51,13 +51,13 @@ impl Found {
         if !request.version.is_any()
             && self.version.and_then(|v| request.version.check(v)) != Some(true)
         {
-            return Err(Reason::LibraryVersion {
+            return Err(Rejection::LibraryVersion {
                 spec,
                 found: self.version,
                 wanted: request.version.clone(),
             });
         }
-        if request.mode == Mode::Link && !self.has_soname {
+        if request.mode == LinkMode::Link && !self.has_soname {
             return Err(unusable(
                 &self.path,
                 "no file beside it is named after its soname, so it can be in `load` but not in `link`",
@@ -65,7 +65,7 @@ impl Found {
         }
         match &request.inherited {
             Some(chosen) if !request.statically && *chosen != self.path => {
-                Err(Reason::NotInherited { spec, chosen: chosen.clone() })
+                Err(Rejection::NotInherited { spec, chosen: chosen.clone() })
             }
             _ => Ok(()),
         }
@@ -77,9 +77,9 @@ impl Installation {
     pub fn find(
         self: &Arc<Self>,
         host: &Host,
-        request: &Request,
+        request: &LibraryRequest,
         cuda_major: Option<u32>,
-    ) -> Result<Found, Reason> {
+    ) -> Result<LocatedLibrary, Rejection> {
         let copies = if request.statically {
             vec![self.archives(host, request.spec, cuda_major)]
         } else {
@@ -92,15 +92,15 @@ impl Installation {
                 Err(reason) => _ = first_reason.get_or_insert(reason),
             }
         }
-        Err(first_reason.unwrap_or(Reason::Lacks(request.spec)))
+        Err(first_reason.unwrap_or(Rejection::Lacks(request.spec)))
     }
 
     /// Every shared copy of a library, best first.
     pub fn copies(
         self: &Arc<Self>,
         host: &Host,
-        spec: &'static Spec,
-    ) -> Vec<Result<Found, Reason>> {
+        spec: &'static LibrarySpec,
+    ) -> Vec<Result<LocatedLibrary, Rejection>> {
         let mut copies = Vec::new();
         let mut seen = Vec::new();
         for place in self.library_places(host, spec) {
@@ -139,23 +139,28 @@ impl Installation {
     fn examine(
         self: &Arc<Self>,
         host: &Host,
-        spec: &'static Spec,
+        spec: &'static LibrarySpec,
         place: &Place,
         file: &Path,
-    ) -> Result<Found, Reason> {
+    ) -> Result<LocatedLibrary, Rejection> {
         self.watch(host, file);
         let binary = open_for_target(host, file)?;
         let soname = binary.soname().map(|soname| place.dir.join(soname));
         let has_soname = soname.as_ref().is_none_or(|soname| host.is_file(soname));
         let path = soname.filter(|_| has_soname).unwrap_or_else(|| file.to_owned());
-        let mut found = Found { has_soname, ..self.found(spec, path, place) };
+        let mut found = LocatedLibrary { has_soname, ..self.found(spec, path, place) };
         self.describe(host, &mut found);
         Ok(found)
     }
 
-    fn found(self: &Arc<Self>, spec: &'static Spec, path: PathBuf, place: &Place) -> Found {
+    fn found(
+        self: &Arc<Self>,
+        spec: &'static LibrarySpec,
+        path: PathBuf,
+        place: &Place,
+    ) -> LocatedLibrary {
         let (installation, cuda_major) = (self.clone(), place.cuda_major);
-        Found {
+        LocatedLibrary {
             spec,
             installation,
             path,
@@ -167,7 +172,7 @@ impl Installation {
     }
 
     /// Fills in the version and the CUDA major: from package metadata, else from the files.
-    fn describe(&self, host: &Host, found: &mut Found) {
+    fn describe(&self, host: &Host, found: &mut LocatedLibrary) {
         let spec = found.spec;
         if let Some(package) = self.wheel_of(found) {
             host.watch(&package.record);
@@ -190,7 +195,7 @@ impl Installation {
     }
 
     /// The wheel that installed a file. The cu11 and cu12 wheels share their directories.
-    fn wheel_of(&self, found: &Found) -> Option<&Package> {
+    fn wheel_of(&self, found: &LocatedLibrary) -> Option<&Package> {
         if self.layout != Layout::Wheels
             || (found.dir().ends_with("torch/lib") && found.spec.name != "torch")
         {
@@ -217,7 +222,7 @@ impl Installation {
     pub fn link_file(
         &self,
         host: &Host,
-        spec: &Spec,
+        spec: &LibrarySpec,
         name: &str,
         cuda_major: Option<u32>,
     ) -> Option<PathBuf> {
@@ -227,7 +232,7 @@ impl Installation {
     fn link_place(
         &self,
         host: &Host,
-        spec: &Spec,
+        spec: &LibrarySpec,
         name: &str,
         cuda_major: Option<u32>,
     ) -> Option<Place> {
@@ -249,10 +254,10 @@ impl Installation {
     fn archives(
         self: &Arc<Self>,
         host: &Host,
-        spec: &'static Spec,
+        spec: &'static LibrarySpec,
         cuda_major: Option<u32>,
-    ) -> Result<Found, Reason> {
-        let mut found: Option<Found> = None;
+    ) -> Result<LocatedLibrary, Rejection> {
+        let mut found: Option<LocatedLibrary> = None;
         for entry in spec.archives {
             let stem = entry.trim_start_matches('?');
             let name = if host.target.is_windows() {
@@ -277,16 +282,16 @@ impl Installation {
                         .push(path);
                 }
                 None if entry.starts_with('?') => {}
-                None => return Err(Reason::LacksArchive(spec, name)),
+                None => return Err(Rejection::LacksArchive(spec, name)),
             }
         }
-        let mut found = found.ok_or(Reason::Lacks(spec))?;
+        let mut found = found.ok_or(Rejection::Lacks(spec))?;
         self.describe(host, &mut found);
         Ok(found)
     }
 }
 
-pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Arc<Binary>, Reason> {
+pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Arc<Binary>, Rejection> {
     let binary = host.binary(file).map_err(|cause| match (file.read_link(), file.exists()) {
         (Ok(target), false) => {
             unusable(file, format!("it is a dangling symlink to {}", target.display()))
@@ -302,12 +307,12 @@ pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Arc<Binary>, R
     }
 }
 
-fn unusable(path: &Path, cause: impl ToString) -> Reason {
-    Reason::Unusable { path: path.to_owned(), cause: cause.to_string() }
+fn unusable(path: &Path, cause: impl ToString) -> Rejection {
+    Rejection::Unusable { path: path.to_owned(), cause: cause.to_string() }
 }
 
 /// Watches the names that the library would have. The directory itself changes too often.
-fn watch_for_arrival(host: &Host, spec: &Spec, dir: &Path) {
+fn watch_for_arrival(host: &Host, spec: &LibrarySpec, dir: &Path) {
     let is_dll = host.target.is_windows();
     let numbered = spec.known_abis().iter().map(|abi| Some(*abi));
     numbered.chain([None]).for_each(|abi| host.watch(&dir.join(spec.file_name(abi, is_dll))));

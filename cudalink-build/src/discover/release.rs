@@ -3,9 +3,9 @@
 use super::{Installation, Layout};
 use crate::Version;
 use crate::binary::{self, Binary, Finder};
-use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, Role, Spec};
+use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::host::{Host, files};
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -61,7 +61,7 @@ impl Installation {
     pub(super) fn releases_by_soname(
         self: &Arc<Self>,
         host: &Host,
-        specs: &[&'static Spec],
+        specs: &[&'static LibrarySpec],
     ) -> Vec<Version> {
         let mut releases = Vec::new();
         for found in specs.iter().flat_map(|spec| self.copies(host, spec)).flatten() {
@@ -73,7 +73,7 @@ impl Installation {
                     .filter(|m| abi.is_none_or(|abi| found.spec.abi_fits(abi, *m)))
                     .collect(),
             };
-            majors.into_iter().for_each(|major| push_new(&mut releases, Version::new(&[major])));
+            majors.into_iter().for_each(|major| push_unique(&mut releases, Version::new(&[major])));
         }
         releases
     }
@@ -123,7 +123,7 @@ impl Installation {
 }
 
 /// A library's version from its header's macros.
-pub fn in_header(host: &Host, include_dir: &Path, spec: &Spec) -> Option<Version> {
+pub fn in_header(host: &Host, include_dir: &Path, spec: &LibrarySpec) -> Option<Version> {
     let (header, packed) = match spec.name {
         "cuda" => (spec.header, Some("CUDA_VERSION")),
         "cudart" => (spec.header, Some("CUDART_VERSION")),

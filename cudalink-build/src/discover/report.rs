@@ -1,13 +1,13 @@
 //! Putting a search's outcome into words.
 
-use super::hint::{Wanted, newest_major};
-use super::{Attempt, Found, Installation, Layout, Reason, Search, Selection};
+use super::remedy::{PackageRequest, newest_major};
+use super::{Attempt, Installation, Layout, LocatedLibrary, Rejection, Search, Selection};
 use crate::Version;
 use crate::catalog::Role;
-use crate::config::{Needs, Request};
+use crate::config::{LibraryRequest, Needs};
 use crate::error::Error;
 use crate::host::Host;
-use crate::text::{join, printable, push_new};
+use crate::text::{join, printable, push_unique};
 use crate::version::Requirement;
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ impl Search {
     }
 
     pub fn failure(&self, host: &Host, needs: &Needs) -> Error {
-        if let Some(why) = host.target.lacks_cuda() {
+        if let Some(why) = host.target.why_no_cuda() {
             return Error::not_found(format!(
                 "no CUDA here: the target is {}, and {why}",
                 host.target.triple
@@ -64,13 +64,13 @@ impl Search {
             .rejected
             .iter()
             .flat_map(|attempt| &attempt.reasons)
-            .any(|r| matches!(r, Reason::LacksArchive(..)))
+            .any(|r| matches!(r, Rejection::LacksArchive(..)))
         {
             remedies.push("most static archives come only with NVIDIA's toolkit and conda's `-static` packages".to_owned());
         }
         // Beside a toolkit that is complete, only the add-ons are needed, for its major.
         let toolkit = curable().find(|a| {
-            a.cuda.is_some() && a.reasons.iter().all(|r| matches!(r, Reason::NoAddOn { .. }))
+            a.cuda.is_some() && a.reasons.iter().all(|r| matches!(r, Rejection::NoAddOn { .. }))
         });
         let command = match toolkit.and_then(|attempt| Some((attempt, attempt.cuda?))) {
             Some((attempt, cuda)) => {
@@ -107,19 +107,19 @@ fn likely_release(installation: &Installation, needs: &Needs) -> Option<Version>
     Some(if newest.minor() == Some(99) { newest.truncated(1) } else { newest })
 }
 
-fn wanted(needs: &Needs, include: impl Fn(&Request) -> bool, nvcc: bool) -> Wanted {
+fn wanted(needs: &Needs, include: impl Fn(&LibraryRequest) -> bool, nvcc: bool) -> PackageRequest {
     let libraries = needs
         .requests
         .iter()
         .filter(|request| include(request))
         .map(|r| (r.spec, r.version.clone()));
-    Wanted { libraries: libraries.collect(), nvcc }
+    PackageRequest { libraries: libraries.collect(), nvcc }
 }
 
 impl Attempt {
     fn is_curable(&self) -> bool {
         self.reasons.iter().all(|r| {
-            r.wanted_library().is_some() || matches!(r, Reason::NoCuda | Reason::LacksNvcc)
+            r.wanted_library().is_some() || matches!(r, Rejection::NoCuda | Rejection::LacksNvcc)
         })
     }
 
@@ -128,8 +128,8 @@ impl Attempt {
             && self.cuda.is_some_and(|cuda| cuda.major() < 13)
     }
 
-    fn lacking(&self, needs: &Needs) -> Wanted {
-        let is_lacking = |request: &Request| {
+    fn lacking(&self, needs: &Needs) -> PackageRequest {
+        let is_lacking = |request: &LibraryRequest| {
             let is_named =
                 self.reasons.iter().any(|reason| reason.wanted_library() == Some(request.spec));
             is_named
@@ -139,7 +139,7 @@ impl Attempt {
         wanted(
             needs,
             is_lacking,
-            needs.nvcc && (self.cuda.is_none() || self.reasons.contains(&Reason::LacksNvcc)),
+            needs.nvcc && (self.cuda.is_none() || self.reasons.contains(&Rejection::LacksNvcc)),
         )
     }
 }
@@ -159,13 +159,13 @@ impl Needs {
     }
 
     pub fn summary_of_names(&self) -> String {
-        let name = |r: &Request| format!("{}{r}", if r.statically { "static " } else { "" });
+        let name = |r: &LibraryRequest| format!("{}{r}", if r.statically { "static " } else { "" });
         join(self.requests.iter().map(name).chain(self.nvcc.then(|| "nvcc".to_owned())), ", ")
     }
 }
 
 /// `cudnn >=9.1`, as it is written in the manifest.
-impl std::fmt::Display for Request {
+impl std::fmt::Display for LibraryRequest {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.spec.name)?;
         if self.version.is_any() { Ok(()) } else { write!(f, " {}", self.version) }
@@ -195,7 +195,7 @@ pub(super) fn passed_over(
             .filter(|_| attempt.is_curable())
             .and_then(|cuda| attempt.lacking(needs).command_for(host, installation, cuda));
         let cure = cure.map_or(String::new(), |command| format!(". To use it, run `{command}`"));
-        push_new(
+        push_unique(
             &mut warnings,
             format!("using {chosen}, and not the active environment {attempt}{cure}"),
         );
@@ -204,12 +204,12 @@ pub(super) fn passed_over(
 }
 
 pub(super) fn unknown_major(
-    found: &Found,
+    found: &LocatedLibrary,
     toolkit: &Arc<Installation>,
     major: Option<u32>,
 ) -> Option<String> {
     let is_a_guess = found.cuda_major.is_none()
-        && found.spec.is_nvidias()
+        && found.spec.is_from_nvidia()
         && !Arc::ptr_eq(&found.installation, toolkit);
     let major = major.filter(|_| is_a_guess)?;
     Some(format!(
@@ -218,8 +218,8 @@ pub(super) fn unknown_major(
     ))
 }
 
-pub(super) fn cpu_only(found: &Found) -> Option<String> {
-    let lacks_cuda = found.spec.name == "torch"
+pub(super) fn cpu_only(found: &LocatedLibrary) -> Option<String> {
+    let is_cpu_only = found.spec.name == "torch"
         && super::release::siblings(&found.path, "torch_cuda").is_empty();
-    lacks_cuda.then(|| format!("{} is a build of PyTorch without CUDA", found.path.display()))
+    is_cpu_only.then(|| format!("{} is a build of PyTorch without CUDA", found.path.display()))
 }

@@ -1,12 +1,12 @@
 //! The choosing rules: toolkit libraries from one installation, add-ons for the same CUDA major.
 
 use super::{
-    Candidates, Companion, DriverSource, Found, Installation, Reason, companions, installed_driver,
-    sources,
+    Candidates, Companion, DriverSource, Installation, LocatedLibrary, Rejection, companions,
+    installed_driver, sources,
 };
 use crate::Version;
-use crate::catalog::{Role, Spec};
-use crate::config::{Mode, Needs, Request};
+use crate::catalog::{LibrarySpec, Role};
+use crate::config::{LibraryRequest, LinkMode, Needs};
 use crate::error::Result;
 use crate::host::Host;
 
@@ -14,9 +14,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
-pub struct Chosen {
-    pub request: Request,
-    pub found: Found,
+pub struct ChosenLibrary {
+    pub request: LibraryRequest,
+    pub found: LocatedLibrary,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,8 +24,8 @@ pub struct Selection {
     /// Absent only where the driver alone is wanted and no toolkit is installed.
     pub installation: Option<Arc<Installation>>,
     pub cuda: Option<Version>,
-    pub libraries: Vec<Chosen>,
-    pub drivers: Vec<(Request, DriverSource)>,
+    pub libraries: Vec<ChosenLibrary>,
+    pub drivers: Vec<(LibraryRequest, DriverSource)>,
     pub companions: Vec<Companion>,
     pub nvcc: Option<PathBuf>,
     pub warnings: Vec<String>,
@@ -36,7 +36,7 @@ pub struct Selection {
 pub struct Attempt {
     pub installation: Arc<Installation>,
     pub cuda: Option<Version>,
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<Rejection>,
 }
 
 #[derive(Debug)]
@@ -79,11 +79,11 @@ struct Chooser<'a> {
     rejected: Vec<Attempt>,
 }
 
-type Verdict<T> = std::result::Result<T, Vec<Reason>>;
+type Verdict<T> = std::result::Result<T, Vec<Rejection>>;
 
 impl Chooser<'_> {
     fn first_that_fits(&mut self) -> Result<Option<Selection>> {
-        if self.host.target.lacks_cuda().is_some() {
+        if self.host.target.why_no_cuda().is_some() {
             return Ok(None);
         }
         let only_add_ons = !self.needs.nvcc
@@ -122,11 +122,11 @@ impl Chooser<'_> {
     fn releases(
         &self,
         installation: &Arc<Installation>,
-        leader: Option<&Request>,
+        leader: Option<&LibraryRequest>,
     ) -> Verdict<Vec<Option<Version>>> {
         let host = self.host;
         let known = installation.releases(host);
-        let specs: Vec<&'static Spec> =
+        let specs: Vec<&'static LibrarySpec> =
             self.needs.of_role(Role::Toolkit).map(|request| request.spec).collect();
         let mut releases: Vec<Option<Version>> = match leader {
             Some(leader) => {
@@ -145,7 +145,7 @@ impl Chooser<'_> {
                     .collect();
                 if built_for.is_empty() {
                     built_for.extend(known.iter().map(|release| Some(*release)).filter(|_| {
-                        !matches!(installation.find(host, leader, None), Err(Reason::Lacks(_)))
+                        !matches!(installation.find(host, leader, None), Err(Rejection::Lacks(_)))
                     }));
                 }
                 built_for
@@ -163,15 +163,15 @@ impl Chooser<'_> {
         let wanted = self.needs.requests.iter().filter(|request| {
             request.spec.role == if leader.is_some() { Role::AddOn } else { Role::Toolkit }
         });
-        let mut reasons: Vec<Reason> =
+        let mut reasons: Vec<Rejection> =
             wanted.filter_map(|request| installation.find(host, request, None).err()).collect();
         if let Err(cause) = installation.root().read_dir() {
-            reasons = vec![Reason::Unusable {
+            reasons = vec![Rejection::Unusable {
                 path: installation.root().to_owned(),
                 cause: cause.to_string(),
             }];
         }
-        Err(if reasons.is_empty() { vec![Reason::NoCuda] } else { reasons })
+        Err(if reasons.is_empty() { vec![Rejection::NoCuda] } else { reasons })
     }
 
     fn try_release(
@@ -190,7 +190,7 @@ impl Chooser<'_> {
             }
         };
         if let Some(found) = cuda.filter(|found| !fits(*found)) {
-            return Ok(Err(vec![Reason::CudaVersion { found, wanted: needs.cuda.clone() }]));
+            return Ok(Err(vec![Rejection::CudaVersion { found, wanted: needs.cuda.clone() }]));
         }
         let major = cuda.map(|version| version.major());
         let nvcc = major.and_then(|major| installation.nvcc(host, major));
@@ -203,18 +203,20 @@ impl Chooser<'_> {
         let mut reasons = Vec::new();
         for request in needs.of_role(Role::Toolkit) {
             match installation.find(host, request, major) {
-                Ok(found) => selection.libraries.push(Chosen { request: request.clone(), found }),
+                Ok(found) => {
+                    selection.libraries.push(ChosenLibrary { request: request.clone(), found })
+                }
                 Err(reason) => reasons.push(reason),
             }
         }
         for request in needs.requests.iter().filter(|request| links_driver(request)) {
             match major.and_then(|major| installation.driver_source(host, request.spec, major)) {
                 Some(source) => selection.drivers.push((request.clone(), source)),
-                None => reasons.push(Reason::Lacks(request.spec)),
+                None => reasons.push(Rejection::Lacks(request.spec)),
             }
         }
         if needs.nvcc && selection.nvcc.is_none() {
-            reasons.push(Reason::LacksNvcc);
+            reasons.push(Rejection::LacksNvcc);
         }
         let has_toolkit = reasons.is_empty();
         for request in needs.of_role(Role::AddOn) {
@@ -226,11 +228,11 @@ impl Chooser<'_> {
                         major,
                     ));
                     selection.warnings.extend(super::report::cpu_only(&found));
-                    selection.libraries.push(Chosen { request: request.clone(), found });
+                    selection.libraries.push(ChosenLibrary { request: request.clone(), found });
                 }
                 Ok(_) => {}
                 Err(near) => {
-                    reasons.push(Reason::NoAddOn { spec: request.spec, cuda_major: major, near })
+                    reasons.push(Rejection::NoAddOn { spec: request.spec, cuda_major: major, near })
                 }
             }
         }
@@ -240,9 +242,9 @@ impl Chooser<'_> {
     fn add_on(
         &mut self,
         toolkit: &Arc<Installation>,
-        request: &Request,
+        request: &LibraryRequest,
         major: Option<u32>,
-    ) -> Result<Verdict<Found>> {
+    ) -> Result<Verdict<LocatedLibrary>> {
         if let Some(installation) = sources::deciding(self.host, request.spec)? {
             return Ok(installation.find(self.host, request, major).map_err(|reason| vec![reason]));
         }
@@ -251,8 +253,8 @@ impl Chooser<'_> {
         while let Some(installation) = next {
             match installation.find(self.host, request, major) {
                 Ok(found) => return Ok(Ok(found)),
-                Err(Reason::Lacks(_)) => {}
-                Err(reason) => crate::text::push_new(&mut near, reason),
+                Err(Rejection::Lacks(_)) => {}
+                Err(reason) => crate::text::push_unique(&mut near, reason),
             }
             next = self.candidates.get(index)?;
             index += 1;
@@ -261,8 +263,8 @@ impl Chooser<'_> {
     }
 }
 
-fn links_driver(request: &Request) -> bool {
-    request.spec.role == Role::Driver && request.mode == Mode::Link
+fn links_driver(request: &LibraryRequest) -> bool {
+    request.spec.role == Role::Driver && request.mode == LinkMode::Link
 }
 
 /// A program that uses nothing but the driver needs no toolkit where the driver is installed.
@@ -274,12 +276,12 @@ fn driver_alone(host: &Host, needs: &Needs) -> Option<Selection> {
         Some((request.clone(), DriverSource::Installed(installed_driver(host, request.spec)?)))
     });
     let drivers = drivers.filter(|_| is_enough).collect::<Option<_>>()?;
-    (is_enough && host.target.lacks_cuda().is_none())
+    (is_enough && host.target.why_no_cuda().is_none())
         .then(|| Selection { drivers, ..Selection::default() })
 }
 
 impl Selection {
-    pub fn library(&self, name: &str) -> Option<&Chosen> {
+    pub fn library(&self, name: &str) -> Option<&ChosenLibrary> {
         self.libraries.iter().find(|chosen| chosen.found.spec.name == name)
     }
 }

@@ -32,7 +32,7 @@ impl Directives {
 
     /// Dependents get the receipt's path, or an empty one if nothing was chosen.
     fn finish(mut self, host: &Host, receipt: Option<PathBuf>) -> Result<()> {
-        if host.unwatched("CARGO_MANIFEST_LINKS").is_some() {
+        if host.unwatched_var("CARGO_MANIFEST_LINKS").is_some() {
             self.add(
                 "metadata",
                 format_args!(
@@ -57,7 +57,7 @@ fn out_dir(host: &Host) -> Result<PathBuf> {
         Error::new("OUT_DIR is not set")
             .help("call this from a build script, or use `probe()` alone")
     };
-    host.unwatched("OUT_DIR").map(PathBuf::from).ok_or_else(missing)
+    host.unwatched_var("OUT_DIR").map(PathBuf::from).ok_or_else(missing)
 }
 
 pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {

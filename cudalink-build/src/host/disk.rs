@@ -51,7 +51,7 @@ impl Host {
             return self.watch(path);
         }
         let closed = path.ancestors().find(|dir| dir.exists()).unwrap_or(path);
-        crate::text::push_new(&mut self.inputs().unreadable, closed.to_owned());
+        crate::text::push_unique(&mut self.inputs().unreadable, closed.to_owned());
     }
 
     pub fn binary(&self, path: &Path) -> Result<Arc<Binary>, String> {

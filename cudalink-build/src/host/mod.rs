@@ -6,7 +6,7 @@ pub mod files;
 use crate::error::{Error, Result};
 use crate::target::Target;
 use crate::text::printable;
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -50,24 +50,24 @@ impl Host {
     pub fn of_build_script() -> Self {
         let here = std::env::current_dir().unwrap_or_default();
         let mut host = Self::new(Self::process_variables(), Target::native(), here);
-        if let Some(triple) = host.unwatched("TARGET").and_then(OsStr::to_str) {
+        if let Some(triple) = host.unwatched_var("TARGET").and_then(OsStr::to_str) {
             host.target = Target::parse(triple);
         }
-        if let Some(dir) = host.unwatched("CARGO_MANIFEST_DIR") {
+        if let Some(dir) = host.unwatched_var("CARGO_MANIFEST_DIR") {
             host.project_dir = dir.into();
         }
         host
     }
 
     /// A variable that cargo sets, or that cannot affect the build. Empty means unset.
-    pub fn unwatched(&self, name: &str) -> Option<&OsStr> {
+    pub fn unwatched_var(&self, name: &str) -> Option<&OsStr> {
         let value = self.variables.get(&key(name.as_ref()))?;
         (!value.to_string_lossy().trim().is_empty()).then_some(value)
     }
 
     pub fn var(&self, name: &str) -> Option<&OsStr> {
-        push_new(&mut self.inputs().variables, name.to_owned());
-        self.unwatched(name)
+        push_unique(&mut self.inputs().variables, name.to_owned());
+        self.unwatched_var(name)
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -88,7 +88,7 @@ impl Host {
         let triple = &self.target.triple;
         let underscored = triple.replace(['-', '.'], "_");
         let is_cross =
-            self.unwatched("HOST").map_or(self.target.is_foreign(), |host| host != &**triple);
+            self.unwatched_var("HOST").map_or(self.target.is_foreign(), |host| host != &**triple);
         let names = [
             format!("{name}_{triple}"),
             format!("{name}_{underscored}"),
@@ -129,7 +129,7 @@ impl Host {
 
     pub fn has_feature(&self, feature: &str) -> bool {
         let name = format!("CARGO_FEATURE_{}", feature.to_uppercase().replace('-', "_"));
-        self.unwatched(&name).is_some()
+        self.unwatched_var(&name).is_some()
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -139,7 +139,7 @@ impl Host {
     /// Where `cargo cudalink install` keeps libraries.
     pub fn cudalink_home(&self) -> Option<PathBuf> {
         // rustup sets CARGO_HOME for some invocations only, so watching it would cause rebuilds.
-        let cargo_home = || match self.unwatched("CARGO_HOME") {
+        let cargo_home = || match self.unwatched_var("CARGO_HOME") {
             Some(dir) => Some(self.absolute(dir.as_ref())),
             None => self.home().map(|home| home.join(".cargo")),
         };

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Variant};
 use crate::host::Host;
-use crate::text::{join, push_new};
+use crate::text::{join, push_unique};
 use std::path::Path;
 
 #[derive(Debug, Default, PartialEq)]
@@ -99,23 +99,23 @@ fn resolve(
                     .help(format!("it has {}", join(supported, ", "))));
             }
             match qualifier {
-                "-real" => push_new(&mut chosen.cubins, gpu),
-                "-virtual" => push_new(&mut chosen.ptx, gpu),
-                "" if name.starts_with("compute_") => push_new(&mut chosen.ptx, gpu),
+                "-real" => push_unique(&mut chosen.cubins, gpu),
+                "-virtual" => push_unique(&mut chosen.ptx, gpu),
+                "" if name.starts_with("compute_") => push_unique(&mut chosen.ptx, gpu),
                 "" => unqualified.push(gpu),
                 _ => [&mut chosen.cubins, &mut chosen.ptx]
                     .into_iter()
-                    .for_each(|list| push_new(list, gpu)),
+                    .for_each(|list| push_unique(list, gpu)),
             }
         }
     }
-    unqualified.iter().for_each(|gpu| push_new(&mut chosen.cubins, *gpu));
+    unqualified.iter().for_each(|gpu| push_unique(&mut chosen.cubins, *gpu));
     unqualified
         .iter()
         .filter(|gpu| gpu.variant == Variant::Plain)
         .max()
         .into_iter()
-        .for_each(|newest| push_new(&mut chosen.ptx, *newest));
+        .for_each(|newest| push_unique(&mut chosen.ptx, *newest));
     chosen.cubins.sort();
     chosen.ptx.sort();
     Ok(chosen)

@@ -14,7 +14,7 @@ pub fn run<T: Send + Sync>(
     job: &(dyn Fn(usize) -> Result<T> + Sync),
 ) -> Result<Vec<T>> {
     let limit =
-        host.unwatched("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1);
+        host.unwatched_var("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1);
     let (tokens, next) = (jobserver(host), AtomicUsize::new(0));
     let outcomes: Vec<OnceLock<Result<T>>> = (0..count).map(|_| OnceLock::new()).collect();
     let work = |tokens: Option<&File>| {
@@ -46,7 +46,7 @@ pub fn run<T: Send + Sync>(
 /// would cost every user the libc crate. Off Linux, `NUM_JOBS` alone is the limit.
 fn jobserver(host: &Host) -> Option<File> {
     let address = host
-        .unwatched("CARGO_MAKEFLAGS")?
+        .unwatched_var("CARGO_MAKEFLAGS")?
         .to_str()?
         .rsplit_once("--jobserver-auth=")?
         .1

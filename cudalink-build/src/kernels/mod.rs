@@ -10,7 +10,7 @@ mod host_compiler;
 mod jobs;
 mod launchers;
 mod objects;
-mod privacy;
+mod rename_symbols;
 pub mod signature;
 mod tokens;
 mod toolchain;
@@ -78,7 +78,7 @@ pub fn compile(
         paths.push(build.device_link(&paths)?);
         compiled.device_runtime = toolchain.device_runtime.clone();
     }
-    privacy::rename(&units, &paths, &units::symbol_prefix(host))?;
+    rename_symbols::rename(&units, &paths, &units::symbol_prefix(host))?;
     let name = format!("{}_kernels", units::symbol_prefix(host));
     let archive = dir.join(if host.target.is_msvc() {
         format!("{name}.lib")

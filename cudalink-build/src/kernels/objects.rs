@@ -50,7 +50,7 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
 fn strong_definitions(elf: &Elf) -> Vec<String> {
     const COMMON: u64 = 0xfff2;
     let mut names = Vec::new();
-    for (name, symbol) in super::privacy::symbols(elf) {
+    for (name, symbol) in super::rename_symbols::symbols(elf) {
         if symbol.is_global() && !symbol.is_undefined() && symbol.section != COMMON {
             names.push(name);
         }

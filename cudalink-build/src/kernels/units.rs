@@ -6,7 +6,7 @@ use super::types::Type;
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::text::{join, printable, push_new, unknown};
+use crate::text::{join, printable, push_unique, unknown_name};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -41,7 +41,7 @@ impl Wrapper {
 
 /// Keeps the wrappers of two packages in one program apart.
 pub fn symbol_prefix(host: &Host) -> String {
-    let text = |name| host.unwatched(name).unwrap_or_default().to_string_lossy();
+    let text = |name| host.unwatched_var(name).unwrap_or_default().to_string_lossy();
     format!("cudalink_{}_{}", text("CARGO_PKG_NAME"), text("CARGO_PKG_VERSION"))
         .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
@@ -49,7 +49,7 @@ pub fn symbol_prefix(host: &Host) -> String {
 pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit>> {
     let mut instances = Vec::new();
     kernels.instances.iter().try_for_each(|text| {
-        Instance::parse(text).map(|instance| push_new(&mut instances, instance))
+        Instance::parse(text).map(|instance| push_unique(&mut instances, instance))
     })?;
     if kernels.output != Output::Archive && !instances.is_empty() {
         return Err(Error::new("`instantiate` makes wrappers, which PTX and fatbins do not have")
@@ -78,8 +78,8 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
                     .collect(),
             };
             if function.template.is_some() {
-                push_new(&mut templates, function.name.to_owned());
-                push_new(&mut templates, qualified(&function));
+                push_unique(&mut templates, function.name.to_owned());
+                push_unique(&mut templates, qualified(&function));
             }
             for arguments in own {
                 let wrapper = wrapper(host, &function, arguments)
@@ -110,7 +110,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
             "`instantiate` names `{}`, but no source has a marked template",
             stray.name
         ))),
-        Some(stray) => Err(unknown(
+        Some(stray) => Err(unknown_name(
             "template in `instantiate`:",
             &stray.name,
             &templates.iter().map(String::as_str).collect::<Vec<_>>(),
@@ -128,7 +128,7 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
     for pattern in &kernels.sources {
         let name = files::name_of(pattern);
         let Some((start, end)) = name.split_once('*') else {
-            push_new(
+            push_unique(
                 &mut sources,
                 pattern
                     .components()
@@ -152,7 +152,7 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
             return Err(Error::new(format!("no kernel source matches {}", pattern.display()))
                 .help("a pattern has one `*`, in the file's name; give each directory its own"));
         }
-        matches.into_iter().for_each(|name| push_new(&mut sources, dir.join(name)));
+        matches.into_iter().for_each(|name| push_unique(&mut sources, dir.join(name)));
     }
     if sources.is_empty() { Err(Error::new("the kernels have no `sources`")) } else { Ok(sources) }
 }

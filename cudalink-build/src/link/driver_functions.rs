@@ -1,14 +1,14 @@
 //! The names of a driver library's functions.
 
 use crate::binary::Binary;
-use crate::catalog::Spec;
+use crate::catalog::LibrarySpec;
 use crate::discover::DriverSource;
 use crate::error::{Error, Result};
 use crate::host::files;
 
 use std::path::Path;
 
-pub fn of(spec: &Spec, source: &DriverSource) -> Result<Vec<String>> {
+pub fn of(spec: &LibrarySpec, source: &DriverSource) -> Result<Vec<String>> {
     let prefix = if spec.name == "cuda" { "cu" } else { "nvml" };
     let (DriverSource::Stub(path) | DriverSource::Installed(path) | DriverSource::Headers(path)) =
         source;
@@ -42,7 +42,7 @@ pub fn is_function_name(name: &str, prefix: &str) -> bool {
 
 /// Reads the headers as text. One run of the preprocessor would show only one of the API's
 /// variants, and the graphics headers include files that few machines have.
-fn in_headers(dir: &Path, spec: &Spec) -> Vec<String> {
+fn in_headers(dir: &Path, spec: &LibrarySpec) -> Vec<String> {
     let siblings =
         ["cudaProfiler.h", "cudaProfilerTypedefs.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h"];
     let headers =

@@ -23,7 +23,7 @@ impl Package {
         let (has_table, has_cdylib) = targets.unwrap_or_default();
         Self {
             name: host
-                .unwatched("CARGO_PKG_NAME")
+                .unwatched_var("CARGO_PKG_NAME")
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned(),

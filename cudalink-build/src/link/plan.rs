@@ -2,20 +2,20 @@
 
 use super::{Package, search_path};
 use crate::binary::{self, Bytes};
-use crate::catalog::{FileName, Role, Spec};
-use crate::config::{Driver, Mode, Needs, Rpath};
+use crate::catalog::{FileName, LibrarySpec, Role};
+use crate::config::{Driver, LinkMode, Needs, Rpath};
 use crate::discover::{Companion, DriverSource, Reach, Selection, release};
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, PartialEq)]
 pub enum Input {
     Shared(PathBuf),
     Archives(Vec<PathBuf>),
-    Driver(&'static Spec, DriverSource),
-    LazyDriver(&'static Spec, DriverSource),
+    Driver(&'static LibrarySpec, DriverSource),
+    LazyDriver(&'static LibrarySpec, DriverSource),
 }
 
 /// What `-l<name>` stands for.
@@ -59,7 +59,7 @@ impl Plan {
                 plan.needs_gnu_ld |=
                     is_elf && found.archives.iter().any(|archive| has_old_constructors(archive));
                 plan.add(found.spec.name, Input::Archives(found.archives.clone()), false);
-            } else if request.mode == Mode::Link {
+            } else if request.mode == LinkMode::Link {
                 plan.add(found.spec.name, Input::Shared(found.path.clone()), request.keep);
                 let siblings = found
                     .spec
@@ -124,7 +124,7 @@ impl Plan {
                 self.add(spec.name, Input::Driver(spec, source), request.keep);
             }
         }
-        let loaded = needs.of_role(Role::Driver).filter(|request| request.mode == Mode::Load);
+        let loaded = needs.of_role(Role::Driver).filter(|request| request.mode == LinkMode::Load);
         for request in loaded {
             self.opened
                 .push((request.spec.file_name(Some(1), host.target.is_windows()), "suggested"));
@@ -171,7 +171,7 @@ impl Selection {
             .map(|chosen| &chosen.found.path);
         shared
             .chain(self.companions.iter().map(|c| &c.path))
-            .for_each(|path| push_new(&mut paths, path.clone()));
+            .for_each(|path| push_unique(&mut paths, path.clone()));
         paths
     }
 }

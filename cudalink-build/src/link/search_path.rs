@@ -7,13 +7,13 @@ use crate::discover::{Layout, NIX_DRIVER_DIR, Selection};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::target::Target;
-use crate::text::{printable, push_new};
+use crate::text::{printable, push_unique};
 use std::path::{Path, PathBuf};
 
 /// The directories of `libraries`, so ordered that none hides a library chosen from a later one.
 pub fn ordered_dirs(libraries: &[PathBuf], warnings: &mut Vec<String>) -> Vec<PathBuf> {
     let mut pending = Vec::new();
-    libraries.iter().for_each(|library| push_new(&mut pending, files::dir_of(library)));
+    libraries.iter().for_each(|library| push_unique(&mut pending, files::dir_of(library)));
     // System directories are searched last whatever the order here.
     pending.sort_by_key(|dir| is_system_dir(dir));
     let mut ordered = Vec::new();
@@ -120,7 +120,7 @@ fn beside_extension(package: &Package, selection: &Selection) -> Result<Vec<Stri
     for library in selection.files() {
         let in_site = sites.iter().find_map(|site| files::dir_of(&library).strip_prefix(site).ok());
         if let Some(dir) = in_site.map(Path::to_owned).or_else(|| in_catalog(&library)) {
-            push_new(
+            push_unique(
                 &mut entries,
                 format!("$ORIGIN/{}{}", "../".repeat(package.extension_depth), entry_for(&dir)?),
             );

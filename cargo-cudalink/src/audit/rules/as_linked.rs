@@ -1,9 +1,10 @@
 //! `not-as-linked`, and a torch other than the one that torch-sys expects.
 
-use crate::audit::{Case, Code, Finding, Level, shown};
+use crate::audit::{Case, Code, Finding, Level};
 use crate::helper::catalog;
 use crate::helper::host::files;
 use crate::helper::receipt::Entry;
+use crate::text::display_path;
 use cudalink_build::Version;
 use std::path::Path;
 
@@ -20,8 +21,8 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         let message = format!(
             "{} was built against {}, but {} loads",
             receipt.package,
-            shown(chosen),
-            case.show(index)
+            display_path(chosen),
+            case.display_path(index)
         );
         if !findings.iter().any(|known| known.name == name) {
             findings
@@ -34,7 +35,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         let finding =
             case.finding(Code::MixedVersions, index, "libtorch.so", message).level(Level::Warning);
         Some(
-            finding.note(format!("it is {}", case.show(index))).help(
+            finding.note(format!("it is {}", case.display_path(index))).help(
                 "install the release that it expects; `cargo cudalink install` gets that one",
             ),
         )

@@ -1,8 +1,9 @@
 //! `build-dir-path`, for what cargo built.
 
-use crate::audit::{Case, Code, Finding, Level, shown};
+use crate::audit::{Case, Code, Finding, Level};
 use crate::helper::host::files;
-use crate::loader::Options;
+use crate::loader::LoadOptions;
+use crate::text::display_path;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +29,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
         let cleaned = Case::load(
             case.subject,
-            &Options { without: Some(dir.clone()), ..Options::default() },
+            &LoadOptions { deleted_dir: Some(dir.clone()), ..LoadOptions::default() },
         )?;
         for index in first {
             let name = process.name_of(index);
@@ -43,11 +44,13 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             {
                 continue;
             }
-            let message =
-                format!("{name} resolves only inside the build directory, at {}", case.show(index));
+            let message = format!(
+                "{name} resolves only inside the build directory, at {}",
+                case.display_path(index)
+            );
             let (level, note) = match by_origin {
                 true => (Level::Warning, "it is found relative to the program, and `cargo install` copies only the program".to_owned()),
-                false => (case.gravity(process.objects[index].group), format!("`cargo clean` deletes {}", shown(&dir))),
+                false => (case.severity(process.objects[index].group), format!("`cargo clean` deletes {}", display_path(&dir))),
             };
             findings.push(
                 case.finding(Code::BuildDirPath, index, &name, message).level(level).note(note),
@@ -64,7 +67,7 @@ fn build_dirs(case: &Case<'_>) -> Vec<PathBuf> {
         // A copy of the file elsewhere still points into the directory that it was built in.
         let process = &case.process;
         let own = process.objects[0].origin.ancestors().find(|dir| is_cargos(dir));
-        let pointed_at = process.own_places(0).iter().filter_map(|place| {
+        let pointed_at = process.own_search_dirs(0).iter().filter_map(|place| {
             let profile = place
                 .dir
                 .ancestors()

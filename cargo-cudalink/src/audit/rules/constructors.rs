@@ -1,10 +1,10 @@
 //! `skipped-constructors`.
 
-use crate::audit::{Case, Code, Finding, Level, is_vendors};
+use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let root = case.process.root();
-    if root.elf().is_none() || is_vendors(&case.subject.path) {
+    if root.elf().is_none() || is_vendor_file(&case.subject.path) {
         return Vec::new();
     }
 

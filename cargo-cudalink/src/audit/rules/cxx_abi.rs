@@ -1,10 +1,10 @@
 //! `cxx-abi`.
 
-use crate::audit::finding::some_of;
+use crate::audit::contents::cxx::{Abi, Census, demangle};
 use crate::audit::{Case, Code, Finding, Level};
-use crate::binary::Object;
-use crate::binary::cxx::{Abi, Census, demangle};
 use crate::helper::catalog::FileName;
+use crate::loader::Object;
+use crate::text::some_of;
 use anyhow::{Result, ensure};
 
 pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
@@ -19,20 +19,20 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     ensure!(
         process.root().elf().is_some(),
         "cannot check --cxx-abi of {}: only libstdc++ has two ABIs",
-        case.show(0)
+        case.display_path(0)
     );
     let mut counted = Census::default();
     // NVIDIA's libraries have symbols of both ABIs.
-    let is_nvidias = |object: &Object| {
+    let is_from_nvidia = |object: &Object| {
         object
             .soname
             .as_ref()
             .and_then(|name| FileName::parse(name.to_str()?)?.family())
-            .is_some_and(|spec| spec.is_nvidias())
+            .is_some_and(|spec| spec.is_from_nvidia())
     };
     case.members()
         .enumerate()
-        .filter(|(at, object)| *at == 0 || !is_nvidias(object))
+        .filter(|(at, object)| *at == 0 || !is_from_nvidia(object))
         .map(|(_, object)| object)
         .for_each(|object| counted.add(object, &policy.cxx_namespace));
     let mut subject = process.name_of(0).into_owned();

@@ -1,9 +1,9 @@
 //! `missing-export` and `duplicate-symbol`.
 
-use crate::audit::finding::some_of;
-use crate::audit::{Case, Code, Finding, Level, is_system_library, is_vendors};
-use crate::binary::Name;
-use crate::binary::cxx::demangle;
+use crate::audit::contents::cxx::demangle;
+use crate::audit::{Case, Code, Finding, Level, is_system_library, is_vendor_file};
+use crate::loader::Name;
+use crate::text::some_of;
 use std::collections::BTreeMap;
 
 /// Every object has its own.
@@ -29,7 +29,7 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
 
 pub fn duplicates(case: &Case<'_>) -> Vec<Finding> {
     let (process, root) = (&case.process, case.process.root());
-    let Some(elf) = root.elf().filter(|_| !is_vendors(&case.subject.path)) else {
+    let Some(elf) = root.elf().filter(|_| !is_vendor_file(&case.subject.path)) else {
         return Vec::new();
     };
     // Replacing `malloc` or `operator new` is a feature, and weak symbols are meant to be defined many times.

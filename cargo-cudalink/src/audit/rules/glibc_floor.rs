@@ -1,8 +1,9 @@
 //! `glibc-too-new`.
 
-use crate::audit::finding::some_of;
+use crate::audit::contents::cxx::demangle;
 use crate::audit::{Case, Code, Finding};
-use crate::binary::{VersionNeed, cxx::demangle, lossy};
+use crate::loader::VersionNeed;
+use crate::text::{lossy, some_of};
 use cudalink_build::Version;
 
 /// For each glibc minor, the newest `GLIBCXX_3.4.x` and `CXXABI_1.3.x` that manylinux counts on.
@@ -25,7 +26,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         return Vec::new();
     };
     let has_own_cxx = process
-        .answering("libstdc++.so.6".as_ref())
+        .object_named("libstdc++.so.6".as_ref())
         .is_some_and(|index| !case.is_from_system(index));
     let finding = |index: usize| {
         let object = &process.objects[index].object;

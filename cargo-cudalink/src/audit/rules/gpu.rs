@@ -1,12 +1,12 @@
 //! `no-gpu-code` and `driver-too-old`.
 
-use crate::audit::finding::some_of;
-use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_vendors};
-use crate::binary::fatbin::{self, Container};
-use crate::binary::gpu_code;
+use crate::audit::contents::fatbin::{self, Container};
+use crate::audit::contents::gpu_code;
+use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_vendor_file};
 use crate::helper::catalog::{Abi, releases};
 use crate::helper::gpu::Gpu;
-use crate::helper::text::push_new;
+use crate::helper::text::push_unique;
+use crate::text::some_of;
 use anyhow::{Context, Result};
 
 pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
@@ -23,17 +23,17 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         let is_frameworks = case
             .own_name(index)
             .and_then(|name| name.family())
-            .is_some_and(|spec| !spec.is_nvidias())
+            .is_some_and(|spec| !spec.is_from_nvidia())
             || loaded.origin.ends_with("torch/lib");
-        let is_nvidias = case
+        let is_from_nvidia = case
             .own_name(index)
             .and_then(|name| name.family())
-            .map_or(is_vendors(&loaded.path) && !is_frameworks, |spec| spec.is_nvidias());
-        if is_nvidias || is_driver(&process.name_of(index)) {
+            .map_or(is_vendor_file(&loaded.path) && !is_frameworks, |spec| spec.is_from_nvidia());
+        if is_from_nvidia || is_driver(&process.name_of(index)) {
             continue;
         }
         let mut containers = gpu_code::linked(&loaded.object).with_context(|| {
-            format!("cannot audit {}: its GPU code is damaged", case.show(index))
+            format!("cannot audit {}: its GPU code is damaged", case.display_path(index))
         })?;
         if !is_frameworks && !case.is_from_system(index) {
             containers.extend(gpu_code::embedded(&loaded.object));
@@ -171,7 +171,7 @@ fn coverage(case: &Case<'_>, index: usize, containers: &[Container], gpu: Gpu) -
         .collect();
     if let Some(first) = uncovered.first() {
         let mut present = Vec::new();
-        first.iter().for_each(|code| push_new(&mut present, code.to_string()));
+        first.iter().for_each(|code| push_unique(&mut present, code.to_string()));
         let finding = case.finding(
             Code::NoGpuCode,
             index,
@@ -179,7 +179,7 @@ fn coverage(case: &Case<'_>, index: usize, containers: &[Container], gpu: Gpu) -
             format!("{name} has no code for {gpu}{}", share(uncovered.len())),
         );
         let finding = finding.note(format!("the first such module has {}", some_of(present, 16)));
-        return Some(finding.level(case.gravity(case.process.objects[index].group)));
+        return Some(finding.level(case.severity(case.process.objects[index].group)));
     }
     let compiled_late = containers.iter().filter(|container| !has_cubin(container, gpu)).count();
     let message = format!(

@@ -1,42 +1,50 @@
 //! `missing-library`, `missing-dlopen` and `bad-library`.
 
-use crate::audit::{Case, Code, Copies, Finding, Level, advice, cudnn, is_driver, shown};
+use crate::audit::{Case, Code, Finding, InstallationIndex, Level, advice, cudnn, is_driver};
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
-use crate::loader::{Kind, Outcome, Request, tokens};
+use crate::loader::{Outcome, Request, RequestKind, tokens};
+use crate::text::display_path;
 use rustc_hash::FxHashSet;
 
 /// Advice means searching the disk, and past this many misses nobody reads it.
 const MOST_ADVISED: usize = 50;
 
-pub fn check(case: &Case<'_>, copies: &Copies, is_cudnn_mixed: bool) -> Vec<Finding> {
+pub fn check(
+    case: &Case<'_>,
+    installations: &InstallationIndex,
+    is_cudnn_mixed: bool,
+) -> Vec<Finding> {
     let mut failures: Vec<&Request> =
         case.failures().filter(|request| !case.is_unchecked(request)).collect();
-    failures.sort_by_key(|request| case.gravity(request.group));
+    failures.sort_by_key(|request| case.severity(request.group));
     let (mut seen, mut findings) = (FxHashSet::default(), Vec::<Finding>::new());
     let mut parts_lacking: Option<usize> = None;
     for request in failures.into_iter().filter(|request| seen.insert(&request.name)) {
         let name = request.name.to_string_lossy();
         let is_cudnns = case.own_name(request.requester).is_some_and(cudnn::is_cudnn)
-            && request.kind == Kind::Opened;
+            && request.kind == RequestKind::Opened;
         let is_part = is_cudnns && FileName::parse(&name).is_some_and(cudnn::is_cudnn);
         match (&request.outcome, parts_lacking.filter(|_| is_part)) {
             (Outcome::Bad { path, why }, _) => {
-                let message = format!("the loader would stop at {}: {why}", shown(case.tidy(path)));
+                let message = format!(
+                    "the loader would stop at {}: {why}",
+                    display_path(case.readable_path(path))
+                );
                 findings.push(
                     case.finding(Code::BadLibrary, request.requester, &name, message)
-                        .level(case.gravity(request.group)),
+                        .level(case.severity(request.group)),
                 );
             }
             _ if is_driver(&name) => findings.push(driver_note(case, request, &name)),
-            _ if is_cudnns && is_cudnn_mixed && case.gravity(request.group) != Level::Error => {}
+            _ if is_cudnns && is_cudnn_mixed && case.severity(request.group) != Level::Error => {}
             // cuDNN's parts go astray together, which is one cause.
             (_, Some(first)) => {
                 findings[first].notes.push(format!("{name} will not be found either"))
             }
             _ => {
                 let finding =
-                    miss(case, request, (findings.len() < MOST_ADVISED).then_some(copies));
+                    miss(case, request, (findings.len() < MOST_ADVISED).then_some(installations));
                 if is_part && finding.level == Level::Error {
                     parts_lacking = Some(findings.len());
                 }
@@ -47,19 +55,19 @@ pub fn check(case: &Case<'_>, copies: &Copies, is_cudnn_mixed: bool) -> Vec<Find
     findings
 }
 
-fn miss(case: &Case<'_>, request: &Request, copies: Option<&Copies>) -> Finding {
+fn miss(case: &Case<'_>, request: &Request, installations: Option<&InstallationIndex>) -> Finding {
     let requester = case.process.name_of(request.requester);
     let name = request.name.to_string_lossy();
     let name =
         if name.starts_with("$ORIGIN/") { name_of(name.as_ref().as_ref()) } else { name.clone() };
-    let level = case.gravity(request.group);
+    let level = case.severity(request.group);
     let optionally = if level == Level::Error { "" } else { ", if it needs that part," };
     let (code, message) = match request.kind {
-        Kind::Opened => (
+        RequestKind::Opened => (
             Code::MissingDlopen,
             format!("{requester} opens {name} at run time{optionally} and will not find it"),
         ),
-        Kind::Delayed => (
+        RequestKind::Delayed => (
             Code::MissingDlopen,
             format!("{requester} loads {name} at the first call into it and will not find it"),
         ),
@@ -80,11 +88,11 @@ fn miss(case: &Case<'_>, request: &Request, copies: Option<&Copies>) -> Finding 
     finding.notes.extend(
         case.loads
             .get(&request.group)
-            .filter(|_| request.kind == Kind::Opened)
+            .filter(|_| request.kind == RequestKind::Opened)
             .and_then(|load| load.reason.clone()),
     );
     finding.notes.extend(is_relative.then(|| "a name with a slash is taken from the working directory; give the library a soname and link again".to_owned()));
-    match copies.map(|copies| advice::for_miss(case, request, copies)) {
+    match installations.map(|installations| advice::for_miss(case, request, installations)) {
         Some(advice) => finding.notes(advice.notes).help(advice.help),
         None => finding,
     }

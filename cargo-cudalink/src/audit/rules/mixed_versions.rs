@@ -1,8 +1,8 @@
 //! `mixed-versions`.
 
-use crate::audit::finding::some_of;
 use crate::audit::{Case, Code, Finding, cudnn};
 use crate::helper::catalog::Abi;
+use crate::text::some_of;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let Some(front) = case.with_stem("cudnn").next() else { return Vec::new() };
@@ -29,7 +29,7 @@ fn parts(case: &Case<'_>, front: usize) -> Option<Finding> {
     let names = some_of(strays.iter().map(|(index, _)| case.process.name_of(*index)), 3);
     let message = format!("cuDNN {release} loads parts of cuDNN {other}: {names}");
     let locations = [(first, release), (stray, other)]
-        .map(|(index, release)| format!("{} is {release}", case.show(index)));
+        .map(|(index, release)| format!("{} is {release}", case.display_path(index)));
     Some(
         case.finding(Code::MixedVersions, stray, &case.process.name_of(stray), message)
             .notes(locations),
@@ -60,5 +60,5 @@ fn toolkit(case: &Case<'_>, front: usize) -> Option<Finding> {
     let help = format!(
         "use the cuDNN for CUDA {major} (`nvidia-cudnn-cu{major}`); `cudalink_build::setup()` chooses a matching pair"
     );
-    Some(finding.note(format!("cuDNN is {}", case.show(front))).help(help))
+    Some(finding.note(format!("cuDNN is {}", case.display_path(front))).help(help))
 }

@@ -22,18 +22,18 @@ mod wheels;
 pub use shadowing::is_users_library_dir;
 pub use stubs::is_stub;
 
-use super::{Case, Code, Copies, Finding, Level};
+use super::{Case, Code, Finding, InstallationIndex, Level};
 use crate::helper::catalog;
 use crate::helper::host::files::name_of;
 use anyhow::Result;
 
-pub fn apply(case: &Case<'_>, copies: &Copies) -> Result<Vec<Finding>> {
+pub fn apply(case: &Case<'_>, installations: &InstallationIndex) -> Result<Vec<Finding>> {
     if let Some(finding) = platform::unsupported(case)? {
         return Ok(vec![finding]);
     }
     let mixed = mixed_versions::check(case);
     let mut findings = [
-        libraries::check(case, copies, !mixed.is_empty()),
+        libraries::check(case, installations, !mixed.is_empty()),
         symbols::check(case, !mixed.is_empty()),
         mixed,
         platform::unchecked(case),
@@ -89,7 +89,7 @@ fn families<'a, 's>(
 fn excuse_plug_in(case: &Case<'_>, findings: &mut [Finding]) {
     let subject = case.subject;
     if subject.dir.is_none()
-        || !super::is_vendors(&subject.path)
+        || !super::is_vendor_file(&subject.path)
         || catalog::identify(&name_of(&subject.path)).is_some()
     {
         return;

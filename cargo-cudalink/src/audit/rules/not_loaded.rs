@@ -1,6 +1,6 @@
 //! `not-loaded`.
 
-use crate::audit::{Case, Code, Finding, Level, is_vendors};
+use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
 use crate::helper::catalog::{self, Role};
 use crate::helper::host::files::name_of;
 use crate::helper::receipt::Entry;
@@ -23,7 +23,7 @@ fn is_reached(case: &Case<'_>, wanted: &str) -> bool {
             || pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
     };
     let is_sound = |group: usize| {
-        case.gravity(group) == Level::Error || !case.faults().any(|fault| fault.group == group)
+        case.severity(group) == Level::Error || !case.faults().any(|fault| fault.group == group)
     };
     let requested =
         case.process.requests.iter().map(|request| (request.name.as_ref(), request.group));
@@ -69,7 +69,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let cpu = case
         .with_stem("torch_cpu")
         .next()
-        .filter(|_| !is_vendors(&case.subject.path) && !is_reached(case, "torch_cuda"));
+        .filter(|_| !is_vendor_file(&case.subject.path) && !is_reached(case, "torch_cuda"));
     let has_cuda_beside = |cpu: &usize| {
         ["libtorch_cuda.so", "torch_cuda.dll"]
             .iter()

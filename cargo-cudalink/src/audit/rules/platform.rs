@@ -1,10 +1,10 @@
 //! `unsupported-libc` and `not-checked`.
 
-use crate::audit::finding::some_of;
 use crate::audit::{Case, Code, Finding, Level, run_time};
 use crate::helper::catalog::FileName;
-use crate::helper::text::push_new;
-use crate::loader::{Flavor, Outcome, is_redistributable};
+use crate::helper::text::push_unique;
+use crate::loader::{LoaderKind, Outcome, is_redistributable};
+use crate::text::some_of;
 use anyhow::Result;
 use std::ffi::OsString;
 
@@ -12,7 +12,7 @@ fn is_cudas(name: &OsString) -> bool {
     name.to_str()
         .and_then(FileName::parse)
         .and_then(|name| name.family())
-        .is_some_and(|spec| spec.is_nvidias())
+        .is_some_and(|spec| spec.is_from_nvidia())
 }
 
 /// The one finding that makes all others beside the point.
@@ -24,7 +24,7 @@ pub fn unsupported(case: &Case<'_>) -> Result<Option<Finding>> {
             .into_iter()
             .filter(|load| load.is_required)
             .find_map(|load| load.usual_name.into_iter().chain(load.names).find(is_cudas))
-    } else if process.flavor() == Flavor::Musl {
+    } else if process.loader_kind() == LoaderKind::Musl {
         process.requests.iter().map(|request| &request.name).find(|name| is_cudas(name)).cloned()
     } else {
         None
@@ -57,16 +57,16 @@ pub fn unchecked(case: &Case<'_>) -> Vec<Finding> {
     let (mut foreign, mut runtime) = (Vec::new(), Vec::new());
     for request in &process.requests {
         if case.is_unchecked(request) {
-            push_new(&mut foreign, request.name.to_string_lossy());
+            push_unique(&mut foreign, request.name.to_string_lossy());
         } else if matches!(request.outcome, Outcome::System) && is_redistributable(&request.name) {
-            push_new(&mut runtime, request.name.to_string_lossy().to_lowercase());
+            push_unique(&mut runtime, request.name.to_string_lossy().to_lowercase());
         }
     }
     let foreign = (!foreign.is_empty()).then(|| {
         let platform = format!(
             "{}{}",
             process.root().binary.platform().1.name(),
-            if process.flavor() == Flavor::Musl { " with musl" } else { "" }
+            if process.loader_kind() == LoaderKind::Musl { " with musl" } else { "" }
         );
         let message = format!(
             "{artifact} is built for {platform}, so its system libraries were not checked: {}",

@@ -23,7 +23,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         if is_driver && (travels[index] || requester_travels && by_origin) {
             let message = format!(
                 "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that runs it",
-                case.show(index)
+                case.display_path(index)
             );
             findings.push(case.finding(Code::BundledDriver, index, &name, message));
         } else if !travels[index] && requester_travels && !is_driver && !is_system_library(&name) {
@@ -36,7 +36,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 Code::NotPortable,
                 index,
                 &name,
-                format!("{name} loads from {}, {how}", case.show(index)),
+                format!("{name} loads from {}, {how}", case.display_path(index)),
             ));
         }
     }

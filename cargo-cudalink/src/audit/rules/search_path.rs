@@ -1,14 +1,15 @@
 //! `unsafe-search-path`.
 
-use crate::audit::{Case, Code, Finding, Level, is_vendors};
-use crate::binary::lossy;
-use crate::loader::{Flavor, tokens};
+use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
+use crate::loader::{LoaderKind, tokens};
+use crate::text::lossy;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let process = &case.process;
     // musl skips empty entries.
     let is_unsafe = |entry: &&[u8]| {
-        tokens::is_relative(entry) && (process.flavor() != Flavor::Musl || !entry.is_empty())
+        tokens::is_relative(entry)
+            && (process.loader_kind() != LoaderKind::Musl || !entry.is_empty())
     };
     let finding = |index: usize| {
         let loaded = &process.objects[index];
@@ -29,7 +30,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             || case.subject.dir.as_ref().is_some_and(|dir| {
                 process.files().real(&loaded.path).starts_with(process.files().real(dir))
             });
-        Some(match is_shipped && !is_vendors(&loaded.path) {
+        Some(match is_shipped && !is_vendor_file(&loaded.path) {
             true => finding,
             false => finding.level(Level::Note).help("it is not your file; start the program from a directory that others cannot write to"),
         })

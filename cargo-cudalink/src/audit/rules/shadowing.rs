@@ -1,7 +1,8 @@
 //! `env-shadowing`.
 
-use crate::audit::{Case, Code, Finding, Level, is_driver, shown};
-use crate::loader::{Flavor, Options, Via};
+use crate::audit::{Case, Code, Finding, Level, is_driver};
+use crate::loader::{LoadOptions, LoaderKind, Via};
+use crate::text::display_path;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -16,31 +17,33 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let library_path: Vec<PathBuf> = variable
         .as_encoded_bytes()
         .split(|byte| b":;".contains(byte))
-        .map(|dir| crate::binary::os_string(dir).into())
+        .map(|dir| crate::text::os_string(dir).into())
         .filter(|dir: &PathBuf| is_users_library_dir(dir) && dir.is_dir())
         .collect();
     if library_path.is_empty()
-        || process.flavor() == Flavor::Windows
+        || process.loader_kind() == LoaderKind::Windows
         || process.files().sysroot.is_some()
     {
         return Ok(Vec::new());
     }
-    let shadowed = Case::load(case.subject, &Options { library_path, ..Options::default() })?;
+    let shadowed =
+        Case::load(case.subject, &LoadOptions { library_path, ..LoadOptions::default() })?;
     let swap = |other: usize| {
         let loaded = &shadowed.process.objects[other];
-        let usual = process.answering(&shadowed.process.requests[loaded.request?].name)?;
+        let usual = process.object_named(&shadowed.process.requests[loaded.request?].name)?;
         let is_swapped = shadowed.found_via(other)?.0 == Via::LibraryPath
             && process.objects[usual].object.id != loaded.object.id;
         let name = process.name_of(usual);
         let message = format!(
             "with this shell's LD_LIBRARY_PATH, {} loads in place of {}",
-            shadowed.show(other),
-            case.show(usual)
+            shadowed.display_path(other),
+            case.display_path(usual)
         );
         let finding =
             || case.finding(Code::EnvShadowing, usual, &name, message).level(Level::Warning);
-        is_swapped
-            .then(|| finding().help(format!("take {} off LD_LIBRARY_PATH", shown(&loaded.origin))))
+        is_swapped.then(|| {
+            finding().help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
+        })
     };
     // With no driver here there is nothing to swap, but the stub would hide the real one elsewhere.
     let stub = |other: usize| {
@@ -50,10 +53,12 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             && super::is_stub(&loaded.object);
         let message = format!(
             "with this shell's LD_LIBRARY_PATH, the stub {} loads in place of the driver",
-            shadowed.show(other)
+            shadowed.display_path(other)
         );
         let finding = case.finding(Code::EnvShadowing, 0, &name, message).level(Level::Warning);
-        is_stub.then(|| finding.help(format!("take {} off LD_LIBRARY_PATH", shown(&loaded.origin))))
+        is_stub.then(|| {
+            finding.help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
+        })
     };
     Ok((1..shadowed.process.objects.len())
         .filter_map(|other| swap(other).or_else(|| stub(other)))

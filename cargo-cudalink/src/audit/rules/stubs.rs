@@ -1,19 +1,19 @@
 //! `stub-library`.
 
-use crate::audit::{Case, Code, Finding, shown};
-use crate::binary::Object;
-
+use crate::audit::{Case, Code, Finding};
 use crate::helper::catalog;
 use crate::helper::link::stub::STUB_MARK;
+use crate::loader::Object;
+use crate::text::display_path;
 
 /// Stubs are tens of kilobytes, and what they stand for is megabytes.
 const LARGEST_STUB: usize = 1 << 20;
 
 pub fn is_stub(object: &Object) -> bool {
-    let confessions = ["using the stub version of", "in GDK package is a stub library", STUB_MARK];
+    let stub_markers = ["using the stub version of", "in GDK package is a stub library", STUB_MARK];
     object.bytes().len() < LARGEST_STUB
         && !object.is_executable()
-        && (fails_with_34(object) || confessions.iter().any(|text| object.mentions(text)))
+        && (fails_with_34(object) || stub_markers.iter().any(|text| object.mentions(text)))
 }
 
 /// The driver's stub says nothing, but its functions only return `CUDA_ERROR_STUB_LIBRARY`.
@@ -27,7 +27,8 @@ fn fails_with_34(object: &Object) -> bool {
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let process = &case.process;
-    let is_candidate = |index: &usize| case.own_name(*index).is_some_and(|name| name.is_vendors());
+    let is_candidate =
+        |index: &usize| case.own_name(*index).is_some_and(|name| name.is_in_catalog());
     let stubs: Vec<usize> = (0..process.objects.len())
         .filter(is_candidate)
         .filter(|index| is_stub(&process.objects[*index].object))
@@ -35,7 +36,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let describe = |index: &usize| {
         let message = format!(
             "{} is a link-time stub, and would load as {}",
-            case.show(*index),
+            case.display_path(*index),
             process.name_of(*index)
         );
         case.finding(Code::StubLibrary, *index, &process.name_of(*index), message)
@@ -47,7 +48,9 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         .map(describe)
         .collect();
     for index in (0..process.objects.len()).filter(|index| !is_candidate(index)) {
-        for place in process.own_places(index).iter().filter(|place| place.dir.ends_with("stubs")) {
+        for place in
+            process.own_search_dirs(index).iter().filter(|place| place.dir.ends_with("stubs"))
+        {
             let has_cuda = process
                 .files()
                 .list(&place.dir)
@@ -59,7 +62,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             if is_cudas && !stubs.iter().any(|stub| process.objects[*stub].origin == place.dir) {
                 let message = format!(
                     "the stubs directory {} is on {}'s search path",
-                    shown(&place.dir),
+                    display_path(&place.dir),
                     process.name_of(index)
                 );
                 let finding =

@@ -1,8 +1,9 @@
 //! The usual reasons why a symbol or a version is missing.
 
-use crate::audit::{Case, Finding, shown};
-use crate::binary::cxx::{self, Abi};
+use crate::audit::contents::cxx::{self, Abi};
+use crate::audit::{Case, Finding};
 use crate::loader::Via;
+use crate::text::display_path;
 use cudalink_build::Version;
 
 pub fn of_versions(
@@ -34,11 +35,11 @@ pub fn of_versions(
         Some(newer) => finding
             .note(format!(
                 "that copy is too old, and shadows {}, which has the version",
-                shown(case.tidy(&newer))
+                display_path(case.readable_path(&newer))
             ))
             .help(format!(
                 "update or remove {}, or take its directory off the search path",
-                case.show(library)
+                case.display_path(library)
             )),
         None => finding,
     }

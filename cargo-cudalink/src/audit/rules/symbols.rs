@@ -1,14 +1,14 @@
 //! `missing-version` and `missing-symbol`: one finding for each library at fault.
 
 use super::symbol_causes;
-use crate::audit::finding::some_of;
+use crate::audit::contents::cxx::demangle;
 use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_libc};
-use crate::binary::cxx::demangle;
 use crate::helper::host::files::name_of;
 use crate::helper::link::driver_functions::is_function_name;
-use crate::helper::text::push_new;
+use crate::helper::text::push_unique;
 use crate::loader::binding::Unbound;
-use crate::loader::{Flavor, Kind};
+use crate::loader::{LoaderKind, RequestKind};
+use crate::text::some_of;
 use std::collections::BTreeMap;
 
 /// What some objects need of one library, or of none in particular.
@@ -40,8 +40,8 @@ pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
         };
         for unmet in process.unmet_versions(index) {
             let shortfall = shortfalls.entry(culprit(Some(&unmet.library))).or_default();
-            push_new(&mut shortfall.users, index);
-            push_new(&mut shortfall.versions, unmet.version);
+            push_unique(&mut shortfall.users, index);
+            push_unique(&mut shortfall.versions, unmet.version);
         }
         let unbound = process.unbound_symbols(index);
         let absent = if unbound.is_empty() { Absent::default() } else { Absent::from(case, index) };
@@ -54,7 +54,7 @@ pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
                     || !(is_from_absent || absent.may_have(&symbol.name)))
             {
                 let shortfall = shortfalls.entry(culprit).or_default();
-                push_new(&mut shortfall.users, index);
+                push_unique(&mut shortfall.users, index);
                 shortfall.symbols.push(symbol.name);
             }
         }
@@ -75,7 +75,7 @@ impl Absent {
         // The linker gave a version to each symbol that a program takes from glibc.
         let is_linked_whole = index == 0
             && case.process.root().is_executable()
-            && case.process.flavor() == Flavor::Glibc;
+            && case.process.loader_kind() == LoaderKind::Glibc;
         let names = || {
             case.failures()
                 .filter(|request| {
@@ -131,7 +131,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
     let Shortfall { users, versions, symbols } = &shortfall;
     let level = users
         .iter()
-        .map(|user| case.gravity(process.objects[*user].group))
+        .map(|user| case.severity(process.objects[*user].group))
         .min()
         .unwrap_or(Level::Error);
     let needing = some_of(users.iter().map(|user| process.name_of(*user)), 3);
@@ -144,7 +144,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
         Some(library) if !versions.is_empty() => {
             let message = format!(
                 "{} lacks version {}, needed by {needing}",
-                case.show(library),
+                case.display_path(library),
                 some_of(versions, 4)
             );
             let finding =
@@ -160,7 +160,8 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
                 .help("link it again: its dependencies were renamed after linking")
         }
         Some(library) => {
-            let message = format!("{} lacks {listed}, needed by {needing}", case.show(library));
+            let message =
+                format!("{} lacks {listed}, needed by {needing}", case.display_path(library));
             symbol_causes::of_symbols(
                 case,
                 Some(library),
@@ -185,11 +186,11 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
         let message = format!("cuDNN's parts are from different releases: {}", finding.message);
         return case
             .finding(Code::MixedVersions, users[0], &needing, message)
-            .note(format!("{needing} is {}", case.show(users[0])));
+            .note(format!("{needing} is {}", case.display_path(users[0])));
     }
     // What a delay import lacks matters only if the call is ever made.
     let is_delayed = library
         .and_then(|library| process.objects[library].request)
-        .is_some_and(|request| process.requests[request].kind == Kind::Delayed);
+        .is_some_and(|request| process.requests[request].kind == RequestKind::Delayed);
     finding.level(if is_delayed { Level::Warning } else { level })
 }

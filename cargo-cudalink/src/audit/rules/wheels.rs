@@ -1,13 +1,13 @@
 //! What is wrong only in a wheel: paths of the build machine, renamed libraries, and packages
 //! that it loads from but does not require.
 
-use crate::audit::requirements::{Dependency, ways_to};
-use crate::audit::wheel::Wheel;
-use crate::audit::{Case, Code, Finding, Level, is_vendors};
-use crate::binary::lossy;
+use crate::audit::wheel_requirements::{Dependency, ways_to};
+use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
 use crate::helper::catalog::FileName;
 use crate::helper::discover::packages::Package;
 use crate::helper::link::search_path::is_system_dir;
+use crate::inputs::wheel::Wheel;
+use crate::text::lossy;
 use cudalink_build::Version;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
@@ -35,7 +35,9 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         let name = process.name_of(index);
         if is_member(index) {
             let own = case.own_name(index).filter(|own| own.is_renamed);
-            if let Some(spec) = own.and_then(|own| own.family()).filter(|spec| spec.is_nvidias()) {
+            if let Some(spec) =
+                own.and_then(|own| own.family()).filter(|spec| spec.is_from_nvidia())
+            {
                 findings.push(case.finding(
                     Code::RenamedLibrary,
                     index,
@@ -51,7 +53,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 .map(lossy)
                 .filter(|entry| entry.starts_with('/') && !is_system_dir(entry.as_ref()));
             let absolute: Vec<String> =
-                dirs.chain(needed).filter(|_| !is_vendors(&loaded.path)).collect();
+                dirs.chain(needed).filter(|_| !is_vendor_file(&loaded.path)).collect();
             if !absolute.is_empty() {
                 let message = format!(
                     "{name} carries absolute paths of the build machine: {}",
@@ -61,7 +63,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 findings.push(case.finding(Code::BuildDirPath, index, &name, message).help(help));
             }
         } else if process.chain(index).into_iter().rev().nth(1).is_some_and(is_member)
-            && is_vendors(&loaded.path)
+            && is_vendor_file(&loaded.path)
         {
             let finding = Package::owning(&real(index))
                 .filter(|package| !wheel.is_bare() && !unrequired.contains(&package.name))
@@ -104,8 +106,8 @@ fn unrequired_package(
                     way.by_extra.as_ref().filter(|_| loaded.group == 0)?
                 ),
             ),
-            None if ways.is_empty() => (case.gravity(loaded.group), "does not require".to_owned()),
-            None => (case.gravity(loaded.group), format!("does not hold to {line}")),
+            None if ways.is_empty() => (case.severity(loaded.group), "does not require".to_owned()),
+            None => (case.severity(loaded.group), format!("does not hold to {line}")),
         };
     let message = format!("{name} loads from the package {}, which the wheel {lack}", package.name);
     let help = format!("add \"{}=={line}.*\" to `dependencies` in pyproject.toml", package.name);

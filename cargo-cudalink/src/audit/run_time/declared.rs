@@ -1,40 +1,40 @@
 //! Run-time loads that someone has written down.
 
-use super::Load;
+use super::RunTimeLoad;
 use crate::audit::Case;
-use crate::binary::notes::{self, Priority};
+use crate::audit::contents::notes::{self, Priority};
 use crate::helper::catalog;
-use crate::helper::text::push_new;
+use crate::helper::text::push_unique;
 use anyhow::Result;
 use std::ffi::OsString;
 
-pub fn by_notes(case: &Case<'_>, opener: usize) -> Result<Vec<Load>> {
+pub fn by_notes(case: &Case<'_>, opener: usize) -> Result<Vec<RunTimeLoad>> {
     let loaded = &case.process.objects[opener];
     let mut declared = Vec::new();
     for entry in notes::declared_loads(&loaded.object.binary).map_err(anyhow::Error::msg)? {
-        push_new(&mut declared, entry);
+        push_unique(&mut declared, entry);
     }
     // The system's libraries declare many extras, and the user can do nothing about those.
     let is_the_systems = case.is_from_system(opener);
-    let load = |entry: notes::Declared| Load {
+    let load = |entry: notes::Declared| RunTimeLoad {
         is_required: entry.priority == Priority::Required,
         is_quiet: entry.priority != Priority::Required && is_the_systems
             || entry.priority == Priority::Suggested
                 && !entry.soname.iter().any(|name| crate::audit::is_driver(name)),
         names: entry.soname.into_iter().map(OsString::from).collect(),
         reason: Some("its .note.dlopen says so".to_owned()),
-        ..Load::default()
+        ..RunTimeLoad::default()
     };
     Ok(declared.into_iter().map(load).collect())
 }
 
 /// `--load`.
-pub fn by_policy(case: &Case<'_>) -> Vec<Load> {
-    let load = |name: &String| Load {
+pub fn by_policy(case: &Case<'_>) -> Vec<RunTimeLoad> {
+    let load = |name: &String| RunTimeLoad {
         names: file_names(case, name, case.process.root().pe().is_some()),
         is_required: true,
         reason: Some("--load names it".to_owned()),
-        ..Load::default()
+        ..RunTimeLoad::default()
     };
     case.subject.policy.load.iter().map(load).collect()
 }

@@ -1,20 +1,21 @@
 //! Run-time loads of vendors' libraries: the catalog's edges, with the names that each release tries.
 
-use super::Load;
+use super::RunTimeLoad;
+use crate::audit::contents::cuda_major::marked_major;
 use crate::audit::{Case, cudnn};
-use crate::helper::catalog::{self, Abi, FileName, Need, Opens, Role, Spec};
+use crate::helper::catalog::{self, Abi, FileName, LibrarySpec, Need, Opens, Role};
 use crate::helper::discover::release::strings_from;
-use crate::helper::text::push_new;
-use crate::loader::Kind;
+use crate::helper::text::push_unique;
+use crate::loader::RequestKind;
 use cudalink_build::Version;
 use std::ffi::OsString;
 
-pub fn of(case: &Case<'_>, opener: usize) -> Vec<Load> {
+pub fn of(case: &Case<'_>, opener: usize) -> Vec<RunTimeLoad> {
     let Some(name) = case.own_name(opener) else { return Vec::new() };
     catalog::opened_by(name).filter_map(|edge| load(case, opener, name, edge)).collect()
 }
 
-fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Option<Load> {
+fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Option<RunTimeLoad> {
     let is_required = match edge.need {
         Need::Always => true,
         Need::Optional | Need::Extra => false,
@@ -22,14 +23,14 @@ fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Opt
     };
     let spelled =
         if name.is_dll { edge.opened.to_owned() } else { format!("lib{}.so", edge.opened) };
-    let load = Load {
+    let load = RunTimeLoad {
         is_required,
         is_quiet: edge.need == Need::Extra,
         evidence: (edge.need != Need::Always).then_some(spelled),
-        ..Load::default()
+        ..RunTimeLoad::default()
     };
     Some(match catalog::by_name(edge.opened) {
-        Some(spec) => Load {
+        Some(spec) => RunTimeLoad {
             names: library_names(case, opener, name, spec),
             is_quiet: spec.role == Role::Driver,
             ..load
@@ -39,7 +40,7 @@ fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Opt
         None if edge.opened == "nvinfer_builder_resource" => {
             tensorrt_resource(case, opener, name, edge, load)?
         }
-        None if edge.opened == "nvrtc-builtins" => Load {
+        None if edge.opened == "nvrtc-builtins" => RunTimeLoad {
             names: vec![
                 builtins_by_code(case, opener, edge)
                     .or_else(|| named_in_strings(case, opener, name, edge.opened))?,
@@ -47,7 +48,7 @@ fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Opt
             evidence: None,
             ..load
         },
-        None => Load {
+        None => RunTimeLoad {
             names: vec![
                 if name.is_dll {
                     format!("{}.dll", edge.opened)
@@ -70,10 +71,10 @@ fn calls(case: &Case<'_>, opener: usize, words: &[&str]) -> bool {
     };
     process.requests.iter().filter(|request| request.found() == Some(opener)).any(|request| {
         let caller = &process.objects[request.requester].object;
-        if case.own_name(request.requester).is_some_and(|name| name.is_vendors()) {
+        if case.own_name(request.requester).is_some_and(|name| name.is_in_catalog()) {
             // A framework uses all of it.
             true
-        } else if request.kind == Kind::Opened {
+        } else if request.kind == RequestKind::Opened {
             // Who opens a library asks for its functions by name.
             library
                 .exported_names()
@@ -90,7 +91,12 @@ fn calls(case: &Case<'_>, opener: usize, words: &[&str]) -> bool {
     })
 }
 
-fn library_names(case: &Case<'_>, opener: usize, name: FileName<'_>, spec: &Spec) -> Vec<OsString> {
+fn library_names(
+    case: &Case<'_>,
+    opener: usize,
+    name: FileName<'_>,
+    spec: &LibrarySpec,
+) -> Vec<OsString> {
     // A library that is linked already needs no search. Whether its major fits is another rule's matter.
     let linked = case
         .with_stem(spec.name)
@@ -102,7 +108,7 @@ fn library_names(case: &Case<'_>, opener: usize, name: FileName<'_>, spec: &Spec
     let major = || match name.family().map(|family| family.abi) {
         Some(Abi::SameAsCuda) => name.abi(),
         _ if cudnn::is_cudnn(name) => case.cudnn_major(),
-        _ => case.process.objects[opener].object.marked_major("cudart"),
+        _ => marked_major(&case.process.objects[opener].object, "cudart"),
     };
     let abis: Vec<u32> = match spec.abi {
         Abi::Own(known) => known.last().copied().into_iter().collect(),
@@ -119,11 +125,14 @@ fn cudnn_part(
     opener: usize,
     name: FileName<'_>,
     edge: &Opens,
-    load: Load,
-) -> Option<Load> {
+    load: RunTimeLoad,
+) -> Option<RunTimeLoad> {
     let major = name.abi()?;
     if name.is_dll {
-        return Some(Load { names: vec![format!("{}64_{major}.dll", edge.opened).into()], ..load });
+        return Some(RunTimeLoad {
+            names: vec![format!("{}64_{major}.dll", edge.opened).into()],
+            ..load
+        });
     }
     let release = cudnn::release(case, opener)
         .filter(|_| major >= 9)
@@ -134,7 +143,7 @@ fn cudnn_part(
         .chain([Version::new(&[major])]);
     let names: Vec<OsString> =
         versions.map(|version| format!("lib{}.so.{version}", edge.opened).into()).collect();
-    Some(Load { usual_name: names.last().cloned(), names, ..load })
+    Some(RunTimeLoad { usual_name: names.last().cloned(), names, ..load })
 }
 
 /// The file name with a stem that the opener's strings spell out.
@@ -179,8 +188,8 @@ fn tensorrt_resource(
     opener: usize,
     name: FileName<'_>,
     edge: &Opens,
-    load: Load,
-) -> Option<Load> {
+    load: RunTimeLoad,
+) -> Option<RunTimeLoad> {
     let (process, loaded) = (&case.process, &case.process.objects[opener]);
     let mut names: Vec<OsString> =
         named_in_strings(case, opener, name, edge.opened).into_iter().collect();
@@ -198,10 +207,10 @@ fn tensorrt_resource(
     if names.is_empty() {
         let dirs = [loaded.origin.clone()]
             .into_iter()
-            .chain(process.own_places(0).iter().map(|place| place.dir.clone()));
+            .chain(process.own_search_dirs(0).iter().map(|place| place.dir.clone()));
         dirs.flat_map(|dir| process.files().list(&dir))
             .filter(is_resource)
-            .for_each(|file| push_new(&mut names, file));
+            .for_each(|file| push_unique(&mut names, file));
         names.push(
             if name.is_dll {
                 format!("{}_{release}.dll", edge.opened)
@@ -211,11 +220,16 @@ fn tensorrt_resource(
             .into(),
         );
     }
-    Some(Load { names, evidence: Some(edge.opened.to_owned()), ..load })
+    Some(RunTimeLoad { names, evidence: Some(edge.opened.to_owned()), ..load })
 }
 
 /// ONNX Runtime opens a provider only if the program asks for it.
-fn provider(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Option<Load> {
+fn provider(
+    case: &Case<'_>,
+    opener: usize,
+    name: FileName<'_>,
+    edge: &Opens,
+) -> Option<RunTimeLoad> {
     let ort = case.subject.facts.as_ref().and_then(|facts| facts.clients.ort);
     let (is_required, is_wanted) = match ort {
         Some(ort) if edge.opened.ends_with("tensorrt") => (ort.uses_tensorrt, ort.uses_tensorrt),
@@ -231,10 +245,10 @@ fn provider(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) ->
     // A program that names the GPU build of the runtime means to use its provider.
     let is_declared = ort.is_none()
         && case.loads.get(&case.process.objects[opener].group).is_some_and(|load| load.is_required);
-    is_wanted.then(|| Load {
+    is_wanted.then(|| RunTimeLoad {
         names: vec![file],
         is_required: is_required || is_declared,
         is_quiet: !is_required,
-        ..Load::default()
+        ..RunTimeLoad::default()
     })
 }

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 
 /// One call of `dlopen` that an object is expected to make.
 #[derive(Clone, Debug, Default)]
-pub struct Load {
+pub struct RunTimeLoad {
     /// The names that it tries, in order.
     pub names: Vec<OsString>,
     /// The one to report if none resolves, if not the first.
@@ -28,7 +28,7 @@ pub struct Load {
 }
 
 /// The loads that the artifact itself is known to make.
-pub fn of_artifact(case: &Case<'_>) -> Result<Vec<Load>> {
+pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
     let mut loads = declared::by_notes(case, 0)?;
     loads.extend(declared::by_policy(case));
     loads.extend(rust_crates::of_artifact(case, &loads));
@@ -53,7 +53,7 @@ pub fn load_all(case: &mut Case<'_>) -> Result<()> {
     Ok(())
 }
 
-fn of(case: &Case<'_>, opener: usize) -> Result<Vec<Load>> {
+fn of(case: &Case<'_>, opener: usize) -> Result<Vec<RunTimeLoad>> {
     // Another project's damaged note is no reason to refuse the artifact.
     let mut loads = if opener == 0 {
         of_artifact(case)?
@@ -63,18 +63,18 @@ fn of(case: &Case<'_>, opener: usize) -> Result<Vec<Load>> {
     loads.extend(known::of(case, opener));
     let is_users = opener > 0
         && !case.is_from_system(opener)
-        && !case.own_name(opener).is_some_and(|name| name.is_vendors());
+        && !case.own_name(opener).is_some_and(|name| name.is_in_catalog());
     loads.extend(is_users.then(rust_crates::static_runtime));
     Ok(loads)
 }
 
-fn perform(case: &mut Case<'_>, opener: usize, load: Load) -> Result<()> {
+fn perform(case: &mut Case<'_>, opener: usize, load: RunTimeLoad) -> Result<()> {
     let process = &mut case.process;
     let found = load.names.iter().find_map(|name| Some((name, process.peek(opener, name)?)));
     // Looking for the evidence means reading megabytes, so what is found at once is believed.
     let loaded = &process.objects[opener];
     let is_plain = found.as_ref().is_some_and(|(name, path)| {
-        process.answering(name).is_some()
+        process.object_named(name).is_some()
             || process.files().real(dir_of(path)) == process.files().real(&loaded.origin)
     });
     let is_doubtful =

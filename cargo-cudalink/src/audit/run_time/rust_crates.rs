@@ -1,12 +1,12 @@
 //! Run-time loads of cudarc and ort, told by the build's features or by the artifact's strings.
 
-use super::Load;
+use super::RunTimeLoad;
 use crate::audit::Case;
-use crate::binary::Object;
+use crate::clients::{CUDARC_MODULES, Module};
 use crate::helper::catalog::{self, KNOWN_MAJORS, Role};
 use crate::helper::discover::release::strings_from;
-use crate::helper::text::push_new;
-use crate::project::clients::{CUDARC_MODULES, Module};
+use crate::helper::text::push_unique;
+use crate::loader::Object;
 use cudalink_build::Version;
 use memchr::memmem;
 use std::ffi::OsString;
@@ -14,25 +14,25 @@ use std::ffi::OsString;
 /// What the static runtime and the lazy driver open.
 const DRIVER: &str = "libcuda.so.1";
 
-pub fn of_artifact(case: &Case<'_>, declared: &[Load]) -> Vec<Load> {
-    if crate::audit::is_vendors(&case.subject.path) {
+pub fn of_artifact(case: &Case<'_>, declared: &[RunTimeLoad]) -> Vec<RunTimeLoad> {
+    if crate::audit::is_vendor_file(&case.subject.path) {
         return Vec::new();
     }
     [cudarc(case), ort(case, declared), vec![static_runtime()]].concat()
 }
 
-pub fn static_runtime() -> Load {
-    Load {
+pub fn static_runtime() -> RunTimeLoad {
+    RunTimeLoad {
         names: vec![DRIVER.into()],
         is_quiet: true,
         evidence: Some(DRIVER.to_owned()),
-        ..Load::default()
+        ..RunTimeLoad::default()
     }
 }
 
 /// A feature alone proves nothing, since cudarc opens a library at its first use. The linker
 /// keeps a function's name only if the program can call it.
-fn cudarc(case: &Case<'_>) -> Vec<Load> {
+fn cudarc(case: &Case<'_>) -> Vec<RunTimeLoad> {
     let root = case.process.root();
     let known = case.subject.facts.as_ref().map(|facts| facts.clients.cudarc.as_ref());
     let (modules, major, release): (Vec<&Module>, _, _) = match known {
@@ -64,7 +64,7 @@ fn cudarc(case: &Case<'_>) -> Vec<Load> {
                 soname.display()
             )
         };
-        Some(Load {
+        Some(RunTimeLoad {
             usual_name: Some(soname).filter(|soname| names.contains(soname)),
             reason: Some(format!(
                 "cudarc's `{}` module opens it, trying {} names from {}{aside}",
@@ -75,7 +75,7 @@ fn cudarc(case: &Case<'_>) -> Vec<Load> {
             names,
             is_required: true,
             cuda_major: major,
-            ..Load::default()
+            ..RunTimeLoad::default()
         })
     };
     modules
@@ -137,7 +137,7 @@ fn cudarc_names(
         let all = [format!("{stem}.dll"), format!("{stem}64.dll")]
             .into_iter()
             .chain(tags.map(|tag| format!("{stem}64_{tag}.dll")));
-        all.for_each(|name| push_new(&mut names, name.into()));
+        all.for_each(|name| push_unique(&mut names, name.into()));
     } else {
         let numbered = own()
             .chain(fixed(&["12", "11", "10", "9", "1"]))
@@ -145,12 +145,12 @@ fn cudarc_names(
         [format!("lib{stem}.so")]
             .into_iter()
             .chain(numbered)
-            .for_each(|name| push_new(&mut names, name.into()));
+            .for_each(|name| push_unique(&mut names, name.into()));
     }
     names
 }
 
-fn ort(case: &Case<'_>, declared: &[Load]) -> Vec<Load> {
+fn ort(case: &Case<'_>, declared: &[RunTimeLoad]) -> Vec<RunTimeLoad> {
     let Some(ort) = case.subject.facts.as_ref().and_then(|facts| facts.clients.ort) else {
         return Vec::new();
     };
@@ -170,21 +170,21 @@ fn ort(case: &Case<'_>, declared: &[Load]) -> Vec<Load> {
         let names_its_own = case.process.root().mentions(&file("onnxruntime"));
         let reason = "ort's `load-dynamic` feature opens it, unless the program calls `ort::init_from` or ORT_DYLIB_PATH is set";
         let names = vec![beside("onnxruntime"), file("onnxruntime").into()];
-        return vec![Load {
+        return vec![RunTimeLoad {
             usual_name: names.last().cloned(),
             names,
             is_required: !names_its_own,
             reason: Some(reason.to_owned()),
-            ..Load::default()
+            ..RunTimeLoad::default()
         }];
     }
     let providers =
         [("shared", ort.uses_cuda), ("cuda", ort.uses_cuda), ("tensorrt", ort.uses_tensorrt)];
-    let load = |(provider, _): (&str, bool)| Load {
+    let load = |(provider, _): (&str, bool)| RunTimeLoad {
         names: vec![beside(&format!("onnxruntime_providers_{provider}"))],
         is_required: true,
         reason: Some("ort opens its providers beside the program".to_owned()),
-        ..Load::default()
+        ..RunTimeLoad::default()
     };
     providers.into_iter().filter(|(_, is_used)| *is_used).map(load).collect()
 }

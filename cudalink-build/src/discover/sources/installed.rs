@@ -13,11 +13,11 @@ const FORMAT: u32 = 1;
 pub(super) const DESCRIPTION: &str = "cudalink-set.toml";
 
 #[derive(Debug)]
-pub struct Sets {
+pub struct InstalledSets {
     pub dir: PathBuf,
 }
 
-impl Sets {
+impl InstalledSets {
     pub fn of(host: &Host) -> Option<Self> {
         Some(Self { dir: host.cudalink_home()?.join("sets").join(host.target.platform()) })
     }
@@ -44,7 +44,7 @@ pub fn write_names(set: &Path, names: &[String]) -> std::result::Result<(), Erro
 }
 
 pub(super) fn newest_first(host: &Host, warnings: &mut Vec<String>) -> Result<Vec<Installation>> {
-    let Some((sets, next)) = Sets::of(host).map(|sets| sets.list(host)) else {
+    let Some((sets, next)) = InstalledSets::of(host).map(|sets| sets.list(host)) else {
         return Ok(Vec::new());
     };
     host.watch(&next);

@@ -6,7 +6,7 @@ use crate::Version;
 use crate::catalog;
 use crate::discover::Installation;
 use crate::host::{Host, files};
-use crate::text::push_new;
+use crate::text::push_unique;
 
 use std::path::{Path, PathBuf};
 
@@ -36,7 +36,7 @@ pub fn described(host: &Host) -> Vec<Installation> {
                 release
                     .iter()
                     .flat_map(|(_, file)| roots_in(host, file))
-                    .for_each(|root| push_new(&mut roots, root));
+                    .for_each(|root| push_unique(&mut roots, root));
                 found
                     .extend((!roots.is_empty()).then(|| Installation::prefix("pkg-config", roots)));
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 /// The `.venv` and `.pixi/envs/default` of the package and of the projects around it.
 pub fn project_environments(host: &Host) -> Vec<PathBuf> {
-    let home = host.unwatched("HOME").map(Path::new);
+    let home = host.unwatched_var("HOME").map(Path::new);
     let mut environments = Vec::new();
     for dir in host.project_dir.ancestors() {
         let is_own = dir == host.project_dir;

@@ -3,7 +3,7 @@
 use super::activated;
 use crate::discover::Installation;
 use crate::host::{Host, files};
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 
 /// pip's isolated build environment, then the interpreter that pyo3 builds for, then the active venv.
@@ -68,7 +68,7 @@ pub fn sites_in(host: &Host, prefix: &Path) -> Vec<PathBuf> {
     let mut real = Vec::new();
     let mut is_new = |site: &PathBuf| {
         let before = real.len();
-        push_new(&mut real, files::real(site));
+        push_unique(&mut real, files::real(site));
         real.len() > before
     };
     unix.chain([prefix.join("Lib").join("site-packages")])

@@ -1,7 +1,7 @@
 //! A directory that the user names: a toolkit, a conda prefix, a venv or a site-packages.
 
 use super::{installed, python, system};
-use crate::catalog::{LIBRARIES, Spec};
+use crate::catalog::{LIBRARIES, LibrarySpec};
 use crate::discover::{Installation, Layout, Source};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
@@ -108,7 +108,7 @@ fn check_directory(variable: &str, dir: &Path) -> Result<()> {
 }
 
 /// The only installation that a library may come from. torch-sys compiles against `LIBTORCH`.
-pub fn deciding(host: &Host, spec: &Spec) -> Result<Option<Arc<Installation>>> {
+pub fn deciding(host: &Host, spec: &LibrarySpec) -> Result<Option<Arc<Installation>>> {
     let Some(dir) = (spec.name == "torch").then(|| host.path("LIBTORCH")).flatten() else {
         return Ok(None);
     };

@@ -3,7 +3,7 @@
 use super::root;
 use crate::discover::{Installation, Layout, Source};
 use crate::host::{Host, files};
-use crate::text::push_new;
+use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 
 #[rustfmt::skip]
@@ -152,7 +152,7 @@ pub fn merge_split_outputs(found: Vec<Installation>) -> Vec<Installation> {
         match merged.iter_mut().find(|known| is_output(known)).filter(|_| is_output(&installation))
         {
             Some(known) => {
-                installation.roots.into_iter().for_each(|root| push_new(&mut known.roots, root))
+                installation.roots.into_iter().for_each(|root| push_unique(&mut known.roots, root))
             }
             None => merged.push(installation),
         }

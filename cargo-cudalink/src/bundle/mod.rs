@@ -1,0 +1,7 @@
+//! `bundle`: making a directory that runs on another machine.
+
+mod licences;
+pub mod output_dir;
+mod plan;
+
+pub use plan::Bundle;
