@@ -4,7 +4,7 @@ use super::{Case, InstallationIndex};
 use crate::helper::catalog::{Abi, FileName, Role};
 use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::text::{push_unique, shell_word};
-use crate::loader::{LoaderKind, Request, Via, is_extension};
+use crate::loader::{LoaderKind, ObjectId, Request, Via, is_extension};
 use crate::text::{display_path, some_of};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -65,9 +65,9 @@ pub fn for_miss(case: &Case<'_>, request: &Request, installations: &Installation
         .iter()
         .flat_map(|facts| &facts.dependency_rpaths)
         .find(|(_, dir)| Some(&**dir) == copy.as_deref().map(dir_of));
-    if let Some((dependency, dir)) = emitter
-        .filter(|(_, dir)| !case.process.own_search_dirs(0).iter().any(|place| place.dir == *dir))
-    {
+    if let Some((dependency, dir)) = emitter.filter(|(_, dir)| {
+        !case.process.own_search_dirs(ObjectId::ROOT).iter().any(|place| place.dir == *dir)
+    }) {
         notes.push(format!("the crate `{dependency}` asked for that rpath, but cargo does not pass a dependency's linker arguments on"));
         return Advice { notes, help: build_script_for(case, dependency, &name, dir) };
     }
@@ -94,7 +94,7 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
         );
     }
     for (index, loaded) in
-        process.objects.iter().enumerate().filter(|(index, _)| !case.is_from_system(*index))
+        process.objects_with_ids().filter(|(index, _)| !case.is_from_system(*index))
     {
         dirs.extend(
             process
@@ -104,7 +104,9 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
                 .chain([loaded.origin.clone()]),
         );
     }
-    dirs.extend(["lib", "../lib", "deps"].map(|near| process.objects[0].origin.join(near)));
+    dirs.extend(
+        ["lib", "../lib", "deps"].map(|near| process.objects[ObjectId::ROOT].origin.join(near)),
+    );
     let variable = std::env::var_os(if process.loader_kind() == LoaderKind::Windows {
         "PATH"
     } else {
@@ -144,7 +146,7 @@ pub fn find_copy(case: &Case<'_>, request: &Request, dirs: &[PathBuf]) -> Option
 
 fn why_unreached(case: &Case<'_>, request: &Request, dir: &Path) -> String {
     let (process, files) = (&case.process, case.process.files());
-    let is_listed = |owner: &usize| {
+    let is_listed = |owner: &ObjectId| {
         process
             .own_search_dirs(*owner)
             .iter()
@@ -207,8 +209,10 @@ fn build_script_for(case: &Case<'_>, dependency: &str, name: &str, dir: &Path) -
 }
 
 fn help(case: &Case<'_>, name: &str, copy: Option<&Path>) -> String {
-    let fix =
-        format!("for this file alone `cargo cudalink fix {}`", shell_word(&case.display_path(0)));
+    let fix = format!(
+        "for this file alone `cargo cudalink fix {}`",
+        shell_word(&case.display_path(ObjectId::ROOT))
+    );
     let parsed = FileName::parse(name);
     let spec = parsed.and_then(|name| name.family()).filter(|spec| spec.role != Role::Driver);
     let has_receipt =

@@ -7,7 +7,8 @@ use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
 use crate::inputs::wheel::Wheel;
 use crate::loader::{
-    LoadOptions, LoaderKind, Machine, Object, Outcome, Process, Request, RequestKind, Via,
+    GroupId, LoadOptions, LoaderKind, Machine, Object, ObjectId, Outcome, Process, Request,
+    RequestKind, Via,
 };
 use crate::text::display_path;
 use anyhow::{Context, Result};
@@ -35,7 +36,7 @@ pub struct Case<'s> {
     pub subject: &'s Subject,
     pub process: Process<'s>,
     /// The run-time load behind each group that has one.
-    pub(super) loads: FxHashMap<usize, RunTimeLoad>,
+    pub(super) loads: FxHashMap<GroupId, RunTimeLoad>,
     cudnn_major: OnceCell<Option<u32>>,
 }
 
@@ -56,9 +57,10 @@ impl<'s> Case<'s> {
     }
 
     /// How grave a failure in a group is: the program may cope without an optional part.
-    pub fn severity(&self, group: usize) -> Level {
-        let is_required =
-            |group| group == 0 || self.loads.get(&group).is_some_and(|load| load.is_required);
+    pub fn severity(&self, group: GroupId) -> Level {
+        let is_required = |group| {
+            group == GroupId::START || self.loads.get(&group).is_some_and(|load| load.is_required)
+        };
         if self.process.ancestry(group).all(is_required) { Level::Error } else { Level::Warning }
     }
 
@@ -109,15 +111,16 @@ impl<'s> Case<'s> {
     }
 
     /// An object's own name: its soname, which survives renaming, or else its file's.
-    pub fn own_name(&self, index: usize) -> Option<FileName<'_>> {
+    pub fn own_name(&self, index: ObjectId) -> Option<FileName<'_>> {
         let loaded = &self.process.objects[index];
         let names = [loaded.object.soname.as_deref(), loaded.path.file_name()];
         names.into_iter().flatten().find_map(|name| FileName::parse(name.to_str()?))
     }
 
     /// The indices of the loaded libraries that have a stem, such as `cudart`.
-    pub fn with_stem(&self, stem: &str) -> impl Iterator<Item = usize> {
-        (0..self.process.objects.len())
+    pub fn with_stem(&self, stem: &str) -> impl Iterator<Item = ObjectId> {
+        self.process
+            .object_ids()
             .filter(move |index| self.own_name(*index).is_some_and(|name| name.has_stem(stem)))
     }
 
@@ -137,19 +140,19 @@ impl<'s> Case<'s> {
     }
 
     /// The rule by which an object was found, and whether that rule moves with its requester.
-    pub fn found_via(&self, index: usize) -> Option<(Via, bool)> {
+    pub fn found_via(&self, index: ObjectId) -> Option<(Via, bool)> {
         match self.process.requests[self.process.objects[index].request?].outcome {
             Outcome::Found { via, by_origin, .. } => Some((via, by_origin)),
             _ => None,
         }
     }
 
-    pub fn is_from_system(&self, index: usize) -> bool {
+    pub fn is_from_system(&self, index: ObjectId) -> bool {
         matches!(self.found_via(index), Some((Via::Cache | Via::Default | Via::Interpreter, _)))
     }
 
     /// The name under which an object opens a file in its own directory.
-    pub(super) fn beside(&self, opener: usize, file: &str) -> OsString {
+    pub(super) fn beside(&self, opener: ObjectId, file: &str) -> OsString {
         match self.process.loader_kind() {
             LoaderKind::Glibc => format!("$ORIGIN/{file}").into(),
             _ => self.process.objects[opener].origin.join(file).into(),
@@ -157,8 +160,8 @@ impl<'s> Case<'s> {
     }
 
     /// Where an object is, for people.
-    pub fn path_of(&self, index: usize) -> PathBuf {
-        self.readable_path(if index == 0 {
+    pub fn path_of(&self, index: ObjectId) -> PathBuf {
+        self.readable_path(if index == ObjectId::ROOT {
             &self.subject.path
         } else {
             &self.process.objects[index].path
@@ -176,7 +179,7 @@ impl<'s> Case<'s> {
         self.subject.wheel.as_ref().and_then(|wheel| wheel.member_path(&path)).unwrap_or(path)
     }
 
-    pub fn display_path(&self, index: usize) -> String {
+    pub fn display_path(&self, index: ObjectId) -> String {
         display_path(self.path_of(index))
     }
 
@@ -184,12 +187,16 @@ impl<'s> Case<'s> {
     pub(super) fn finding(
         &self,
         code: Code,
-        through: usize,
+        through: ObjectId,
         name: &str,
         message: String,
     ) -> Finding {
         let link = |index| {
-            if index == 0 { self.display_path(0) } else { self.process.name_of(index).into_owned() }
+            if index == ObjectId::ROOT {
+                self.display_path(ObjectId::ROOT)
+            } else {
+                self.process.name_of(index).into_owned()
+            }
         };
         let chain = self.process.chain(through).into_iter().map(link).collect();
         Finding {

@@ -7,7 +7,7 @@ use crate::helper::catalog::{self, FileName};
 use crate::helper::discover::packages::Package;
 use crate::helper::discover::release;
 use crate::helper::host::files;
-use crate::loader::{Name, Object};
+use crate::loader::{Name, Object, ObjectId};
 use cudalink_build::Version;
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub fn is_cudnn(name: FileName<'_>) -> bool {
         && name.is_in_catalog()
 }
 
-pub fn release(case: &Case<'_>, index: usize) -> Option<Version> {
+pub fn release(case: &Case<'_>, index: ObjectId) -> Option<Version> {
     let (loaded, name) = (&case.process.objects[index], case.own_name(index)?);
     let major = name.abi()?;
     let real = || case.process.files().real(&loaded.path);

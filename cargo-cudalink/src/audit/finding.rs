@@ -2,7 +2,7 @@
 
 use super::{Case, Code};
 use crate::helper::host::files::name_of;
-use crate::loader::{Outcome, RequestKind, Via};
+use crate::loader::{GroupId, ObjectId, Outcome, RequestId, RequestKind, Via};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -107,7 +107,7 @@ impl Artifact {
     pub fn new(case: &Case<'_>, mut findings: Vec<Finding>, allowed: Vec<Allowed>) -> Self {
         let process = &case.process;
         let mut unresolved = FxHashSet::default();
-        let library = |(at, request): (usize, &crate::loader::Request)| {
+        let library = |(at, request): (RequestId, &crate::loader::Request)| {
             let (path, via) = match &request.outcome {
                 Outcome::Found { index, via, .. }
                     if process.objects[*index].request == Some(at) =>
@@ -128,13 +128,13 @@ impl Artifact {
                 path: path.map(|path| path.to_string_lossy().into_owned()),
                 via: via.map(Via::name),
                 requested_by: case.path_of(request.requester).to_string_lossy().into_owned(),
-                dlopen: request.group != 0,
+                dlopen: request.group != GroupId::START,
             })
         };
         findings.sort_by_key(|finding| finding.level);
         Self {
-            path: case.path_of(0).to_string_lossy().into_owned(),
-            libraries: process.requests.iter().enumerate().filter_map(library).collect(),
+            path: case.path_of(ObjectId::ROOT).to_string_lossy().into_owned(),
+            libraries: process.requests_with_ids().filter_map(library).collect(),
             findings,
             allowed,
             manifest: case.subject.facts.as_ref().map(|facts| facts.manifest.clone()),

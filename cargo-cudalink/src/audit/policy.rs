@@ -7,6 +7,7 @@ use crate::helper::config::table::{Document, Value};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::files;
 use crate::helper::text::{push_unique, unknown_name};
+use crate::loader::ObjectId;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use cudalink_build::{Error, Version};
@@ -294,7 +295,7 @@ pub(super) fn apply_allow_list(
                 let message =
                     format!("the exception `{}{name}` in {source} matches nothing", exception.code);
                 let finding = case
-                    .finding(Code::UnusedAllow, 0, exception.code.rule().name, message)
+                    .finding(Code::UnusedAllow, ObjectId::ROOT, exception.code.rule().name, message)
                     .level(Level::Warning);
                 findings.extend(Some(finding).filter(|finding| {
                     !policy.allow.iter().any(|exception| exception.covers(finding))

@@ -11,7 +11,7 @@ use crate::fix::repair;
 use crate::fix::resolve::resolve;
 use crate::helper::host::files::{self, name_of};
 use crate::inputs::Inputs;
-use crate::loader::Object;
+use crate::loader::{Object, ObjectId};
 use crate::text::display_path;
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
@@ -95,16 +95,16 @@ impl<'s> Bundle<'s> {
         );
         self.add(&place, &case.subject.path, None)?;
         let mut is_left_out = vec![false; process.objects.len()];
-        for (index, loaded) in process.objects.iter().enumerate().skip(1) {
+        for (index, loaded) in process.objects_with_ids().skip(1) {
             let name = process.name_of(index);
             let is_the_systems =
                 is_libc(&name) || (is_system_library(&name) && case.is_from_system(index));
-            let requester = loaded.request.map_or(0, |request| process.requests[request].requester);
-            is_left_out[index] = is_left_out[requester]
+            let requester = process.requester_of(index).unwrap_or(ObjectId::ROOT);
+            is_left_out[index.index()] = is_left_out[requester.index()]
                 || is_the_systems
                 || is_driver_file(&loaded.object)
                 || self.excludes(&name);
-            if is_left_out[index] {
+            if is_left_out[index.index()] {
                 continue;
             }
             ensure!(
@@ -273,7 +273,7 @@ impl<'s> Bundle<'s> {
             };
             let path = scratch.join(place);
             repair::write_copy(case.subject, &mut edit, case, &path, installations)
-                .with_context(|| format!("cannot edit {}", case.display_path(0)))?;
+                .with_context(|| format!("cannot edit {}", case.display_path(ObjectId::ROOT)))?;
             std::fs::set_permissions(&path, case.subject.path.metadata()?.permissions())?;
             self.files.entry(place.clone()).and_modify(|item| item.source = path);
         }
@@ -305,7 +305,7 @@ fn leads_home(search_path: &[u8]) -> bool {
 
 fn needs_edit(case: &Case<'_>) -> bool {
     let object = &case.subject.object;
-    let loads_more = (1..case.process.objects.len()).any(|index| {
+    let loads_more = case.process.library_ids().any(|index| {
         !is_system_library(&case.process.name_of(index)) || !case.is_from_system(index)
     });
     object.elf().is_some()

@@ -74,7 +74,7 @@ impl Edit {
 
     fn verify(&self, copy: &Path) -> Result<()> {
         let edited = Object::new(
-            Binary::open(copy).map_err(anyhow::Error::msg).context("the edit damaged the copy")?,
+            Binary::open(copy).context("the edit damaged the copy")?,
             Default::default(),
         );
         let is_aligned = |s: &Segment| {

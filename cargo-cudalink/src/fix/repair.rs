@@ -9,7 +9,7 @@ use crate::helper::host::files::{self, dir_of, name_of};
 use crate::helper::link::search_path::{entry_for, is_system_dir};
 use crate::helper::text::push_unique;
 use crate::inputs::Inputs;
-use crate::loader::{LoadOptions, Via, tokens};
+use crate::loader::{LoadOptions, ObjectId, Via, tokens};
 use crate::text::{display_path, lossy};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
@@ -118,11 +118,15 @@ pub fn write_copy(
 
 fn unreached(case: &Case<'_>, resolved: &Case<'_>) -> Vec<String> {
     let on_path = |name: &str| {
-        case.process.own_search_dirs(0).iter().any(|place| place.dir.join(name).is_file())
+        case.process
+            .own_search_dirs(ObjectId::ROOT)
+            .iter()
+            .any(|place| place.dir.join(name).is_file())
     };
     let mut names = Vec::new();
     let misses = case.faults().filter(|request| {
-        request.requester != 0 && resolved.process.object_named(&request.name).is_some()
+        request.requester != ObjectId::ROOT
+            && resolved.process.object_named(&request.name).is_some()
     });
     misses
         .map(|request| request.name.to_string_lossy().into_owned())
@@ -145,7 +149,10 @@ fn search_path(case: &Case<'_>, dirs: &[PathBuf]) -> Result<String> {
         );
     }
     let is_listed = |dir: &&PathBuf| {
-        process.own_search_dirs(0).iter().any(|place| files::real(&place.dir) == files::real(dir))
+        process
+            .own_search_dirs(ObjectId::ROOT)
+            .iter()
+            .any(|place| files::real(&place.dir) == files::real(dir))
     };
     for dir in dirs.iter().filter(|dir| !is_listed(dir) && !is_system_dir(dir)) {
         push_unique(&mut entries, entry_for(dir)?);
@@ -182,18 +189,19 @@ fn place_dlls(
     is_dry_run: bool,
 ) -> Result<Fixed> {
     let process = &resolved.process;
-    let is_lacking = |index: &usize| {
+    let is_lacking = |index: &ObjectId| {
         matches!(resolved.found_via(*index), Some((Via::LibraryPath, _)))
             && !is_stub(&process.objects[*index].object)
     };
     let is_hopeless =
         resolved.faults().any(|request| resolved.severity(request.group) == Level::Error);
     let mut done = Vec::new();
-    for dll in (1..process.objects.len())
+    for dll in process
+        .library_ids()
         .filter(|index| !is_hopeless && is_lacking(index))
         .map(|index| &process.objects[index].path)
     {
-        let beside = process.objects[0].origin.join(&*name_of(dll));
+        let beside = process.objects[ObjectId::ROOT].origin.join(&*name_of(dll));
         ensure!(
             !beside.exists(),
             "{} is in the way, and cannot be loaded\nhelp: remove it",

@@ -47,7 +47,7 @@ fn next_dirs(case: &Case<'_>, installations: &InstallationIndex) -> Result<Vec<P
     let is_cuda = |request: &&&crate::loader::Request| {
         catalog::identify(&request.name.to_string_lossy()).is_some()
     };
-    let meant: Vec<PathBuf> = own_dirs(0)
+    let meant: Vec<PathBuf> = own_dirs(crate::loader::ObjectId::ROOT)
         .chain(case.process.objects.iter().skip(1).map(|loaded| loaded.origin.clone()))
         .collect();
     let found: Vec<PathBuf> =
@@ -80,7 +80,9 @@ fn next_dirs(case: &Case<'_>, installations: &InstallationIndex) -> Result<Vec<P
 /// Asks for one coherent set, of the CUDA major that the sonames show.
 fn needs(case: &Case<'_>, misses: &[&&crate::loader::Request]) -> Result<Needs> {
     let mut needs = Needs::default();
-    let loaded = (1..case.process.objects.len())
+    let loaded = case
+        .process
+        .library_ids()
         .filter(|index| !is_stub(&case.process.objects[*index].object))
         .map(|index| case.process.name_of(index));
     // An opener that tries several names has not settled on the one that is reported.

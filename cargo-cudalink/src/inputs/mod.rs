@@ -4,6 +4,7 @@ pub mod wheel;
 
 use crate::audit::{Case, InstallationIndex, Policy, Subject};
 use crate::cargo::{self, BuildFlags, CargoFlags, Owners};
+use crate::helper::binary::BinaryError;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files;
 use crate::loader::{FileId, LoadOptions, Machine, Opened, Outcome};
@@ -18,7 +19,7 @@ use wheel::Wheel;
 pub struct Inputs {
     pub subjects: Vec<Subject>,
     /// Files in directories that should be binaries and are not, with what is wrong.
-    damaged: Vec<(PathBuf, String)>,
+    damaged: Vec<(PathBuf, BinaryError)>,
     machines: FxHashMap<Option<PathBuf>, Rc<Machine>>,
     seen: FxHashSet<(FileId, PathBuf)>,
 }
@@ -136,7 +137,7 @@ impl Inputs {
                 });
             }
             Opened::Object(_) => "it is neither a program nor a shared library".to_owned(),
-            Opened::Damaged { why, .. } | Opened::Failed(why) => why,
+            Opened::Damaged { why, .. } | Opened::Failed(why) => why.to_string(),
             Opened::Absent => why_absent(path),
         };
         Err(anyhow!("cannot audit {}: {why}", display_path(path)))
@@ -180,9 +181,9 @@ impl Inputs {
                 Opened::Damaged { head, why }
                     if head.starts_with(b"\x7fELF")
                         || (is_named_like_binary(&path)
-                            && (!why.contains("text file")
+                            && (!matches!(why, BinaryError::Text)
                                 || files::name_of(&path).contains(".so."))
-                            && !why.contains("directory")) =>
+                            && !matches!(why, BinaryError::Directory)) =>
                 {
                     self.damaged.push((path, why));
                 }

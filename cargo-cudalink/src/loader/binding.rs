@@ -1,7 +1,7 @@
 //! Binding symbols and versions, as with `LD_BIND_NOW=1`.
 
 use super::pe_imports::{self, Export, Function};
-use super::{FileId, Import, LoaderKind, Object, Process};
+use super::{FileId, GroupId, Import, LoaderKind, Object, ObjectId, Process};
 use crate::helper::binary::tag;
 use crate::text::{lossy, os_string};
 use cudalink_build::Version;
@@ -38,14 +38,14 @@ pub(super) fn forwarded_dll(stem: &[u8]) -> OsString {
 
 impl Process<'_> {
     /// The object that a requester got for a name.
-    pub fn resolved(&self, requester: usize, name: &std::ffi::OsStr) -> Option<usize> {
+    pub fn resolved(&self, requester: ObjectId, name: &std::ffi::OsStr) -> Option<ObjectId> {
         let by_request = || {
             self.requests
                 .iter()
                 .find(|request| request.requester == requester && request.name == name)?
                 .found()
         };
-        if self.objects[requester].group == 0 {
+        if self.objects[requester].group == GroupId::START {
             self.object_named(name).or_else(by_request)
         } else {
             by_request().or_else(|| self.object_named(name))
@@ -53,7 +53,7 @@ impl Process<'_> {
     }
 
     /// The versions that an object requires and its libraries, as loaded, do not define.
-    pub fn unmet_versions(&self, index: usize) -> Vec<UnmetVersion> {
+    pub fn unmet_versions(&self, index: ObjectId) -> Vec<UnmetVersion> {
         let object = &self.objects[index].object;
         let needs = if self.loader_kind() == LoaderKind::Glibc {
             object.version_needs()
@@ -99,18 +99,18 @@ impl Process<'_> {
     }
 
     /// The symbols that an object needs and nothing in its scope has.
-    pub fn unbound_symbols(&self, index: usize) -> Vec<Unbound> {
+    pub fn unbound_symbols(&self, index: ObjectId) -> Vec<Unbound> {
         let loaded = &self.objects[index];
         if self.loader_kind() == LoaderKind::Windows {
             return self.unbound_functions(index);
         }
         // What is opened later may have been opened globally, so it may use anything loaded.
-        let scope = if loaded.group == 0 {
-            self.objects.partition_point(|other| other.group == 0)
+        let scope = if loaded.group == GroupId::START {
+            self.objects.partition_point(|other| other.group == GroupId::START)
         } else {
             self.objects.len()
         };
-        let in_scope = |id: &_| self.index_of(*id).is_some_and(|provider| provider < scope);
+        let in_scope = |id: &_| self.index_of(*id).is_some_and(|provider| provider.0 < scope);
         if let Some(known) = self.machine.bindings.borrow().get(&loaded.object.id) {
             // It stands if the same objects are here, or if nothing was lacking and its providers are.
             let is_same_scope = known.unbound.is_empty()
@@ -133,16 +133,18 @@ impl Process<'_> {
             .into_iter()
             .flat_map(|elf| elf.strings(tag::NEEDED))
             .filter_map(|name| self.object_named(&os_string(name)));
-        let direct: Vec<usize> = direct.filter(|provider| *provider < scope).collect();
-        let (mut providers, mut unbound): (Vec<usize>, Vec<Import<'_>>) = (Vec::new(), Vec::new());
+        let direct: Vec<ObjectId> = direct.filter(|provider| provider.0 < scope).collect();
+        let (mut providers, mut unbound): (Vec<ObjectId>, Vec<Import<'_>>) =
+            (Vec::new(), Vec::new());
         for import in loaded.object.imports() {
-            let provides = |provider: &usize| {
+            let provides = |provider: &ObjectId| {
                 !(import.is_copy && *provider == index)
                     && self.binds(&self.objects[*provider].object, &import)
             };
             match providers.iter().position(provides) {
                 Some(at) => providers[..=at].rotate_right(1),
-                None => match direct.iter().copied().chain(0..scope).find(provides) {
+                None => match direct.iter().copied().chain((0..scope).map(ObjectId)).find(provides)
+                {
                     Some(provider) => providers.insert(0, provider),
                     None => unbound.push(import),
                 },
@@ -158,8 +160,8 @@ impl Process<'_> {
             library: import.version.map(|(_, file)| os_string(file)),
         };
         let unbound: Vec<Unbound> = unbound.into_iter().map(describe).collect();
-        let id = |index: usize| self.objects[index].object.id;
-        let scope = (1..scope).filter(|_| !unbound.is_empty()).map(id).collect();
+        let id = |index: ObjectId| self.objects[index].object.id;
+        let scope = (1..scope).filter(|_| !unbound.is_empty()).map(ObjectId).map(id).collect();
         let binding = Binding {
             providers: providers.into_iter().map(id).collect(),
             unbound: unbound.clone(),
@@ -183,7 +185,7 @@ impl Process<'_> {
             .is_some()
     }
 
-    fn unbound_functions(&self, index: usize) -> Vec<Unbound> {
+    fn unbound_functions(&self, index: ObjectId) -> Vec<Unbound> {
         let mut unbound = Vec::new();
         for dll in self.objects[index].object.pe().map(pe_imports::imports).unwrap_or_default() {
             let library = os_string(dll.name);
@@ -199,7 +201,7 @@ impl Process<'_> {
         unbound
     }
 
-    fn has_function(&self, index: usize, function: Function<'_>, depth: usize) -> bool {
+    fn has_function(&self, index: ObjectId, function: Function<'_>, depth: usize) -> bool {
         match self.objects[index].object.pe().and_then(|pe| pe_imports::export(pe, function)) {
             None => false,
             Some(Export::Here) => true,

@@ -1,7 +1,7 @@
 //! The file system as the audited machine sees it. Each file is mapped and parsed once.
 
 use super::{FileId, Object};
-use crate::helper::binary::{Binary, Bytes};
+use crate::helper::binary::{Binary, BinaryError, Bytes};
 use crate::helper::host::files::dir_of;
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,11 +17,11 @@ pub enum Opened {
     /// Not there, or not readable. Loaders look further.
     Absent,
     /// It cannot be opened for another reason, such as a loop of symlinks.
-    Failed(String),
+    Failed(BinaryError),
     /// Not a sound binary. Its first bytes decide whether a loader skips it.
     Damaged {
         head: Vec<u8>,
-        why: String,
+        why: BinaryError,
     },
 }
 
@@ -203,7 +203,7 @@ impl Files {
                 }
                 _ => {
                     self.note_failure(path, &cause);
-                    Opened::Failed(cause.to_string())
+                    Opened::Failed(cause.into())
                 }
             },
         };
@@ -243,8 +243,8 @@ impl Files {
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
             let why =
-                if metadata.is_dir() { "it is a directory" } else { "it is not a regular file" };
-            return Ok(Opened::Damaged { head: Vec::new(), why: why.to_owned() });
+                if metadata.is_dir() { BinaryError::Directory } else { BinaryError::SpecialFile };
+            return Ok(Opened::Damaged { head: Vec::new(), why });
         }
         let (id, is_privileged) = identity(path, &metadata);
         if let Some(object) = self.by_id.borrow().get(&id) {

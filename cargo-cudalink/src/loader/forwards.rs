@@ -1,7 +1,7 @@
 //! The DLLs that a Windows process gains through forwarded exports.
 
 use super::pe_imports::{self, Export};
-use super::{Outcome, Process, RequestKind};
+use super::{GroupId, ObjectId, Outcome, Process, RequestId, RequestKind};
 use crate::text::os_string;
 use anyhow::Result;
 
@@ -9,9 +9,9 @@ impl Process<'_> {
     /// An imported function that is forwarded brings in the DLL that really has it.
     pub(super) fn import_dll(
         &mut self,
-        requester: usize,
+        requester: ObjectId,
         dll: &pe_imports::ImportedDll<'_>,
-        group: usize,
+        group: GroupId,
     ) -> Result<()> {
         let request = self.request(requester, &os_string(dll.name), RequestKind::Needed, group)?;
         let Outcome::Found { index, .. } = self.requests[request].outcome else { return Ok(()) };
@@ -22,9 +22,9 @@ impl Process<'_> {
 
     fn follow_forward(
         &mut self,
-        index: usize,
+        index: ObjectId,
         function: pe_imports::Function<'_>,
-        group: usize,
+        group: GroupId,
         depth: usize,
     ) -> Result<()> {
         let object = self.objects[index].object.clone();
@@ -37,7 +37,8 @@ impl Process<'_> {
         let known = self
             .requests
             .iter()
-            .position(|request| request.requester == index && request.name == name);
+            .position(|request| request.requester == index && request.name == name)
+            .map(RequestId);
         let request =
             known.map_or_else(|| self.request(index, &name, RequestKind::Needed, group), Ok)?;
         match self.requests[request].outcome {

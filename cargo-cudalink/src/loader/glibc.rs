@@ -4,7 +4,7 @@ use super::interpreter::Builtins;
 use super::ld_cache::Cache;
 use super::search::{Hit, Query, Rules};
 use super::tokens::{self, Token};
-use super::{Dir, Files, Object, Opened, Process, SearchDir, Via, cpu};
+use super::{Dir, Files, LoadError, Object, ObjectId, Opened, Process, SearchDir, Via, cpu};
 use crate::helper::binary::{Elf, Segment};
 use crate::helper::target::Arch;
 use crate::text::os_string;
@@ -48,7 +48,7 @@ impl Glibc {
     fn expand(
         &self,
         process: &Process<'_>,
-        owner: usize,
+        owner: ObjectId,
         entry: &[u8],
         via: Via,
     ) -> Option<SearchDir> {
@@ -69,7 +69,7 @@ impl Glibc {
                 process.files().real(&dir).starts_with(process.files().real(&place.dir))
             })
         };
-        (!by_origin || owner != 0 || !process.root().is_privileged || is_trusted())
+        (!by_origin || owner != ObjectId::ROOT || !process.root().is_privileged || is_trusted())
             .then_some(SearchDir { dir, via, by_origin })
     }
 
@@ -84,14 +84,14 @@ impl Glibc {
     fn lists<'p>(
         &self,
         process: &'p Process<'_>,
-        requester: usize,
+        requester: ObjectId,
     ) -> impl Iterator<Item = &'p [SearchDir]> {
         let has_runpath = process.objects[requester].object.runpath().is_some();
-        let mut owners: Vec<usize> =
+        let mut owners: Vec<ObjectId> =
             std::iter::successors(Some(requester), |index| process.objects[*index].parent)
                 .collect();
-        if !owners.contains(&0) && process.root().is_executable() {
-            owners.push(0);
+        if !owners.contains(&ObjectId::ROOT) && process.root().is_executable() {
+            owners.push(ObjectId::ROOT);
         }
         owners.retain(|index| !has_runpath && process.objects[*index].object.rpath().is_some());
         let inherited = owners.into_iter().map(|index| process.own_search_dirs(index));
@@ -181,7 +181,7 @@ impl Glibc {
         let (head, outcome) = match query.process.try_open(&path) {
             Opened::Absent => return Step::Next,
             Opened::Failed(_) => return Step::NextList,
-            Opened::Damaged { head, why } => (head, Err(why)),
+            Opened::Damaged { head, why } => (head, Err(LoadError::Unreadable(why))),
             Opened::Object(object) => (
                 object
                     .elf()
@@ -197,8 +197,9 @@ impl Glibc {
         if is_elf && (u64::from(head[4]) * 4 != program.word || is_other_machine) {
             return Step::Next;
         }
-        let fault =
-            |object: &Object| ident_fault.or_else(|| self.fault(query, object)).map(str::to_owned);
+        let fault = |object: &Object| {
+            ident_fault.or_else(|| self.fault(query, object)).map(LoadError::Refused)
+        };
         Step::Done(match outcome.and_then(|object| fault(&object).map_or(Ok(object), Err)) {
             Ok(object) => Hit::File { path, object, via: place.via, by_origin: place.by_origin },
             Err(why) => Hit::Bad { path, why },
@@ -291,7 +292,7 @@ impl Rules for Glibc {
         self.lists(process, requester).flatten().cloned().chain(cache).chain(defaults).collect()
     }
 
-    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir> {
+    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir> {
         let object = &process.objects[index].object;
         let via = if object.runpath().is_some() { Via::Runpath } else { Via::Rpath };
         object.search_path().filter_map(|entry| self.expand(process, index, entry, via)).collect()

@@ -2,9 +2,11 @@
 
 pub mod binding;
 mod cpu;
+mod error;
 mod files;
 mod forwards;
 mod glibc;
+mod ids;
 mod interpreter;
 pub mod ld_cache;
 mod machine;
@@ -20,7 +22,9 @@ pub mod tokens;
 mod versions;
 mod windows;
 
+pub use error::LoadError;
 pub use files::{Dir, Files, Opened};
+pub use ids::{GroupId, ObjectId, RequestId};
 pub use machine::{LoadOptions, Machine};
 pub use object::{FileId, Object};
 pub use process::Process;

@@ -2,7 +2,7 @@
 
 use super::search::{Hit, Query, Rules};
 use super::tokens::{self, Token};
-use super::{Files, Opened, Process, SearchDir, Via};
+use super::{Files, LoadError, ObjectId, Opened, Process, SearchDir, Via};
 use crate::helper::host::files::{dir_of, name_of};
 use crate::text::os_string;
 use std::path::{Path, PathBuf};
@@ -33,14 +33,19 @@ impl Musl {
     fn try_file(query: &Query<'_>, path: PathBuf, place: &SearchDir) -> Option<Hit> {
         Some(match query.process.try_open(&path) {
             Opened::Absent => return None,
-            Opened::Failed(why) | Opened::Damaged { why, .. } => Hit::Bad { path, why },
+            Opened::Failed(why) | Opened::Damaged { why, .. } => {
+                Hit::Bad { path, why: LoadError::Unreadable(why) }
+            }
             Opened::Object(object)
                 if object.elf().is_none_or(|elf| {
                     elf.dynamic.is_empty()
                         || Some(elf.word) != query.process.root().elf().map(|own| own.word)
                 }) =>
             {
-                Hit::Bad { path, why: "it is not a shared library for this machine".to_owned() }
+                Hit::Bad {
+                    path,
+                    why: LoadError::Refused("it is not a shared library for this machine"),
+                }
             }
             Opened::Object(object) => {
                 Hit::File { path, object, via: place.via, by_origin: place.by_origin }
@@ -71,10 +76,11 @@ impl Rules for Musl {
     fn places(&self, query: &Query<'_>) -> Vec<SearchDir> {
         let Query { process, requester, .. } = *query;
         // What is opened at run time counts as requested by the program, whoever calls.
-        let parent = |index: &usize| {
+        let parent = |index: &ObjectId| {
             process.objects[*index]
                 .parent
-                .or((*index != 0 && process.root().is_executable()).then_some(0))
+                .or((*index != ObjectId::ROOT && process.root().is_executable())
+                    .then_some(ObjectId::ROOT))
         };
         let own = std::iter::successors(Some(requester), parent)
             .flat_map(|index| process.own_search_dirs(index));
@@ -82,7 +88,7 @@ impl Rules for Musl {
         process.library_path().iter().chain(own).cloned().chain(system).collect()
     }
 
-    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir> {
+    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir> {
         let loaded = &process.objects[index];
         let via = if loaded.object.runpath().is_some() { Via::Runpath } else { Via::Rpath };
         let list = loaded.object.runpath().or(loaded.object.rpath()).unwrap_or_default();

@@ -4,8 +4,8 @@ use super::machine::System;
 use super::musl::Musl;
 use super::search::{Hit, Query};
 use super::{
-    FileId, Files, LoadOptions, LoadedObject, LoaderKind, Machine, Object, Opened, Outcome,
-    Request, RequestKind, SearchDir, Via, pe_imports,
+    FileId, Files, GroupId, LoadError, LoadOptions, LoadedObject, LoaderKind, Machine, Object,
+    ObjectId, Opened, Outcome, Request, RequestId, RequestKind, SearchDir, Via, pe_imports,
 };
 use crate::helper::binary::tag;
 use crate::helper::host::files::dir_of;
@@ -28,10 +28,10 @@ pub struct Process<'m> {
     deleted_dir: Option<PathBuf>,
     searches_for_pinned: bool,
     /// Each name that an object answers to, with the group that it was given in.
-    names: FxHashMap<OsString, Vec<(usize, usize)>>,
-    by_id: FxHashMap<FileId, usize>,
+    names: FxHashMap<OsString, Vec<(ObjectId, GroupId)>>,
+    by_id: FxHashMap<FileId, ObjectId>,
     /// For each group, the one whose object opened it.
-    group_parents: Vec<Option<usize>>,
+    group_parents: Vec<Option<GroupId>>,
     files_tried: Cell<usize>,
 }
 
@@ -63,7 +63,7 @@ impl<'m> Process<'m> {
         // The kernel tells a program its real path. A library keeps the path that it was opened by.
         let path = if object.is_executable() { machine.files.real(path) } else { path.to_owned() };
         let is_static = object.is_static();
-        process.add(object, path, None, 0)?;
+        process.add(object, path, None, GroupId::START)?;
         if is_static {
             return Ok(process);
         }
@@ -71,21 +71,38 @@ impl<'m> Process<'m> {
             process.load_interpreter(interpreter)?;
         }
         for name in &system.preloads {
-            process.request(0, name.as_os_str(), RequestKind::Dispensable, 0)?;
+            process.request(
+                ObjectId::ROOT,
+                name.as_os_str(),
+                RequestKind::Dispensable,
+                GroupId::START,
+            )?;
         }
-        process.load_dependencies(0, 0)?;
+        process.load_dependencies(0, GroupId::START)?;
         // Whatever opens a library has libc.
         if process.loader_kind() == LoaderKind::Glibc
             && !process.root().is_executable()
             && process.object_named("libc.so.6".as_ref()).is_none()
         {
-            process.request(0, "libc.so.6".as_ref(), RequestKind::Dispensable, 0)?;
+            process.request(
+                ObjectId::ROOT,
+                "libc.so.6".as_ref(),
+                RequestKind::Dispensable,
+                GroupId::START,
+            )?;
         }
         // And Python has libm.
         if process.loader_kind() == LoaderKind::Glibc
-            && [".cpython-", ".abi3."].iter().any(|mark| process.name_of(0).contains(mark))
+            && [".cpython-", ".abi3."]
+                .iter()
+                .any(|mark| process.name_of(ObjectId::ROOT).contains(mark))
         {
-            process.request(0, "libm.so.6".as_ref(), RequestKind::Dispensable, 0)?;
+            process.request(
+                ObjectId::ROOT,
+                "libm.so.6".as_ref(),
+                RequestKind::Dispensable,
+                GroupId::START,
+            )?;
         }
         Ok(process)
     }
@@ -96,18 +113,20 @@ impl<'m> Process<'m> {
         let outcome = match self.files().open(&path) {
             Opened::Object(object) if object.id == self.root().id => return Ok(()),
             Opened::Object(object) => Outcome::Found {
-                index: self.add(object, path, None, 0)?,
+                index: self.add(object, path, None, GroupId::START)?,
                 via: Via::Interpreter,
                 by_origin: false,
             },
             Opened::Absent => Outcome::Missing,
-            Opened::Failed(why) | Opened::Damaged { why, .. } => Outcome::Bad { path, why },
+            Opened::Failed(why) | Opened::Damaged { why, .. } => {
+                Outcome::Bad { path, why: LoadError::Unreadable(why) }
+            }
         };
         self.requests.push(Request {
-            requester: 0,
+            requester: ObjectId::ROOT,
             name: name.into(),
             kind: RequestKind::Needed,
-            group: 0,
+            group: GroupId::START,
             outcome,
         });
         Ok(())
@@ -117,12 +136,12 @@ impl<'m> Process<'m> {
     ///
     /// Nothing says in which order run-time loads happen, so one may rely on another only if that
     /// other is what loaded its opener.
-    pub fn open(&mut self, opener: usize, name: &OsStr) -> Result<usize> {
+    pub fn open(&mut self, opener: ObjectId, name: &OsStr) -> Result<RequestId> {
         self.open_as(opener, name, RequestKind::Opened)
     }
 
-    fn open_as(&mut self, opener: usize, name: &OsStr, kind: RequestKind) -> Result<usize> {
-        let (group, first) = (self.group_parents.len(), self.objects.len());
+    fn open_as(&mut self, opener: ObjectId, name: &OsStr, kind: RequestKind) -> Result<RequestId> {
+        let (group, first) = (GroupId(self.group_parents.len()), self.objects.len());
         self.group_parents.push(Some(self.objects[opener].group));
         let request = self.request(opener, name, kind, group)?;
         self.load_dependencies(first, group)?;
@@ -130,17 +149,17 @@ impl<'m> Process<'m> {
     }
 
     /// What `open` would do about `name` itself, leaving no trace: the file, or `None` for a miss.
-    pub fn peek(&self, opener: usize, name: &OsStr) -> Option<PathBuf> {
+    pub fn peek(&self, opener: ObjectId, name: &OsStr) -> Option<PathBuf> {
         if let Some(index) = self.reusable(name, self.objects[opener].group) {
             return Some(self.objects[index].path.clone());
         }
-        match self.search(opener, name, RequestKind::Opened, usize::MAX) {
+        match self.search(opener, name, RequestKind::Opened, GroupId(usize::MAX)) {
             Hit::File { path, .. } => Some(path),
             _ => None,
         }
     }
 
-    fn load_dependencies(&mut self, first: usize, group: usize) -> Result<()> {
+    fn load_dependencies(&mut self, first: usize, group: GroupId) -> Result<()> {
         let (mut next, mut delayed) = (first, Vec::new());
         while let Some(object) = self.objects.get(next).map(|loaded| loaded.object.clone()) {
             for (tag, name) in object.elf().iter().flat_map(|elf| &elf.names) {
@@ -149,12 +168,12 @@ impl<'m> Process<'m> {
                     (tag::AUXILIARY, LoaderKind::Glibc) => RequestKind::Dispensable,
                     _ => continue,
                 };
-                self.request(next, &os_string(name), kind, group)?;
+                self.request(ObjectId(next), &os_string(name), kind, group)?;
             }
             for dll in object.pe().map(pe_imports::imports).unwrap_or_default() {
                 match dll.is_delayed {
-                    true => delayed.push((next, os_string(dll.name))),
-                    false => self.import_dll(next, &dll, group)?,
+                    true => delayed.push((ObjectId(next), os_string(dll.name))),
+                    false => self.import_dll(ObjectId(next), &dll, group)?,
                 }
             }
             next += 1;
@@ -167,11 +186,11 @@ impl<'m> Process<'m> {
 
     pub(super) fn request(
         &mut self,
-        requester: usize,
+        requester: ObjectId,
         name: &OsStr,
         kind: RequestKind,
-        group: usize,
-    ) -> Result<usize> {
+        group: GroupId,
+    ) -> Result<RequestId> {
         ensure!(
             self.requests.len() < limits::REQUESTS,
             "it asks for more than {} libraries",
@@ -202,10 +221,10 @@ impl<'m> Process<'m> {
         };
 
         self.requests.push(Request { requester, name: name.to_owned(), kind, group, outcome });
-        Ok(self.requests.len() - 1)
+        Ok(RequestId(self.requests.len() - 1))
     }
 
-    fn search(&self, requester: usize, name: &OsStr, kind: RequestKind, group: usize) -> Hit {
+    fn search(&self, requester: ObjectId, name: &OsStr, kind: RequestKind, group: GroupId) -> Hit {
         let find = |name| self.system.rules.find(&self.query(requester, name, kind, group));
         match (find(name), Path::new(name).file_name()) {
             (Hit::Missing, Some(file))
@@ -219,30 +238,30 @@ impl<'m> Process<'m> {
 
     fn query<'q>(
         &'q self,
-        requester: usize,
+        requester: ObjectId,
         name: &'q OsStr,
         kind: RequestKind,
-        group: usize,
+        group: GroupId,
     ) -> Query<'q> {
         // musl's `dlopen` ignores its caller.
         let requester = if kind == RequestKind::Opened && self.loader_kind() == LoaderKind::Musl {
-            0
+            ObjectId::ROOT
         } else {
             requester
         };
-        Query { process: self, requester, name, is_at_run_time: group != 0 }
+        Query { process: self, requester, name, is_at_run_time: group != GroupId::START }
     }
 
     fn add(
         &mut self,
         object: Rc<Object>,
         path: PathBuf,
-        parent: Option<usize>,
-        group: usize,
-    ) -> Result<usize> {
-        let index = self.objects.len();
+        parent: Option<ObjectId>,
+        group: GroupId,
+    ) -> Result<ObjectId> {
+        let index = ObjectId(self.objects.len());
         ensure!(
-            index < limits::LOADED_OBJECTS,
+            index.0 < limits::LOADED_OBJECTS,
             "it loads more than {} libraries",
             limits::LOADED_OBJECTS
         );
@@ -263,8 +282,10 @@ impl<'m> Process<'m> {
             LoaderKind::Musl => {}
         }
         self.by_id.insert(object.id, index);
-        let (origin, request) =
-            (dir_of(&path).to_owned(), (index > 0).then_some(self.requests.len()));
+        let (origin, request) = (
+            dir_of(&path).to_owned(),
+            (index != ObjectId::ROOT).then_some(RequestId(self.requests.len())),
+        );
         self.objects.push(LoadedObject {
             object,
             path,
@@ -277,7 +298,7 @@ impl<'m> Process<'m> {
         Ok(index)
     }
 
-    fn name(&mut self, index: usize, name: &OsStr, group: usize) {
+    fn name(&mut self, index: ObjectId, name: &OsStr, group: GroupId) {
         // A name with a token means something else to each requester.
         if !name.as_encoded_bytes().contains(&b'$') {
             let key = self.key(name).into_owned();
@@ -293,7 +314,7 @@ impl<'m> Process<'m> {
         }
     }
 
-    fn reusable(&self, name: &OsStr, group: usize) -> Option<usize> {
+    fn reusable(&self, name: &OsStr, group: GroupId) -> Option<ObjectId> {
         if self.loader_kind() == LoaderKind::Musl && Musl::is_libc(name.as_encoded_bytes()) {
             return self.requests.first().and_then(Request::found);
         }
@@ -304,16 +325,16 @@ impl<'m> Process<'m> {
     }
 
     /// A group and those that led to it.
-    pub fn ancestry(&self, group: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(group), |group| self.group_parents[*group])
+    pub fn ancestry(&self, group: GroupId) -> impl Iterator<Item = GroupId> {
+        std::iter::successors(Some(group), |group| self.group_parents[group.0])
     }
 
     /// The first object that answers to a name, whenever it was loaded.
-    pub fn object_named(&self, name: &OsStr) -> Option<usize> {
+    pub fn object_named(&self, name: &OsStr) -> Option<ObjectId> {
         self.names.get(&*self.key(name))?.first().map(|(index, _)| *index)
     }
 
-    pub fn index_of(&self, id: FileId) -> Option<usize> {
+    pub fn index_of(&self, id: FileId) -> Option<ObjectId> {
         self.by_id.get(&id).copied()
     }
 
@@ -329,7 +350,7 @@ impl<'m> Process<'m> {
     }
 
     /// The directories of one object's own search path.
-    pub fn own_search_dirs(&self, index: usize) -> &[SearchDir] {
+    pub fn own_search_dirs(&self, index: ObjectId) -> &[SearchDir] {
         self.objects[index].places.get_or_init(|| self.system.rules.own_search_dirs(self, index))
     }
 
@@ -358,8 +379,36 @@ impl<'m> Process<'m> {
         &self.machine.files
     }
 
+    /// Every object in load order, the root first.
+    pub fn object_ids(&self) -> impl Iterator<Item = ObjectId> + Clone + use<> {
+        (0..self.objects.len()).map(ObjectId)
+    }
+
+    /// Every object but the root, in load order.
+    pub fn library_ids(&self) -> impl Iterator<Item = ObjectId> + Clone + use<> {
+        self.object_ids().skip(1)
+    }
+
+    pub fn objects_with_ids(&self) -> impl Iterator<Item = (ObjectId, &LoadedObject)> {
+        self.object_ids().zip(&self.objects)
+    }
+
+    pub fn requests_with_ids(&self) -> impl Iterator<Item = (RequestId, &Request)> {
+        (0..).map(RequestId).zip(&self.requests)
+    }
+
+    /// The request that brought an object in. The root has none.
+    pub fn first_request_for(&self, id: ObjectId) -> Option<&Request> {
+        self.objects[id].request.map(|request| &self.requests[request])
+    }
+
+    /// The object that first asked for this one. The root has none.
+    pub fn requester_of(&self, id: ObjectId) -> Option<ObjectId> {
+        self.first_request_for(id).map(|request| request.requester)
+    }
+
     pub fn root(&self) -> &Object {
-        &self.objects[0].object
+        &self.objects[ObjectId::ROOT].object
     }
 
     pub fn loader_kind(&self) -> LoaderKind {
@@ -372,7 +421,7 @@ impl<'m> Process<'m> {
     }
 
     /// The name by which an object was first asked for.
-    pub fn name_of(&self, index: usize) -> std::borrow::Cow<'_, str> {
+    pub fn name_of(&self, index: ObjectId) -> std::borrow::Cow<'_, str> {
         let loaded = &self.objects[index];
         crate::helper::host::files::name_of(
             loaded.request.map_or(&*loaded.path, |request| Path::new(&self.requests[request].name)),
@@ -380,11 +429,11 @@ impl<'m> Process<'m> {
     }
 
     /// The objects from the artifact down to this one.
-    pub fn chain(&self, index: usize) -> Vec<usize> {
-        let requester = |index: &usize| {
+    pub fn chain(&self, index: ObjectId) -> Vec<ObjectId> {
+        let requester = |index: &ObjectId| {
             self.objects[*index].request.map(|request| self.requests[request].requester)
         };
-        let mut chain: Vec<usize> = std::iter::successors(Some(index), requester).collect();
+        let mut chain: Vec<ObjectId> = std::iter::successors(Some(index), requester).collect();
         chain.reverse();
         chain
     }

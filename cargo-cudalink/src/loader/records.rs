@@ -1,8 +1,9 @@
 //! What a process records of each object and each request.
 
-use super::{Object, SearchDir, Via};
+use super::{GroupId, LoadError, Object, ObjectId, RequestId, SearchDir, Via};
 use std::cell::OnceCell;
 use std::ffi::OsString;
+use std::ops::Index;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -21,11 +22,11 @@ pub struct LoadedObject {
     /// The value of its `$ORIGIN`.
     pub origin: PathBuf,
     /// Whose search path it inherits. An object opened at run time has nobody's.
-    pub parent: Option<usize>,
+    pub parent: Option<ObjectId>,
     /// The request that brought it in.
-    pub request: Option<usize>,
-    /// 0 for what loads at start; each run-time load begins a further group.
-    pub group: usize,
+    pub request: Option<RequestId>,
+    /// What it loaded together with.
+    pub group: GroupId,
     pub(super) places: OnceCell<Vec<SearchDir>>,
 }
 
@@ -42,13 +43,13 @@ pub enum RequestKind {
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Found {
-        index: usize,
+        index: ObjectId,
         via: Via,
         by_origin: bool,
     },
     Bad {
         path: PathBuf,
-        why: String,
+        why: LoadError,
     },
     Missing,
     /// The operating system has it.
@@ -57,18 +58,34 @@ pub enum Outcome {
 
 #[derive(Debug)]
 pub struct Request {
-    pub requester: usize,
+    pub requester: ObjectId,
     pub name: OsString,
     pub kind: RequestKind,
-    pub group: usize,
+    pub group: GroupId,
     pub outcome: Outcome,
 }
 
 impl Request {
-    pub fn found(&self) -> Option<usize> {
+    pub fn found(&self) -> Option<ObjectId> {
         match self.outcome {
             Outcome::Found { index, .. } => Some(index),
             _ => None,
         }
+    }
+}
+
+impl Index<ObjectId> for Vec<LoadedObject> {
+    type Output = LoadedObject;
+
+    fn index(&self, id: ObjectId) -> &LoadedObject {
+        &self[id.0]
+    }
+}
+
+impl Index<RequestId> for Vec<Request> {
+    type Output = Request;
+
+    fn index(&self, id: RequestId) -> &Request {
+        &self[id.0]
     }
 }

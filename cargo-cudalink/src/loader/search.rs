@@ -1,6 +1,6 @@
 //! What the three loaders have in common when they look for a name.
 
-use super::{Object, Process};
+use super::{LoadError, Object, ObjectId, Process};
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -67,7 +67,7 @@ pub(super) enum Hit {
     /// The loader stops at this file.
     Bad {
         path: PathBuf,
-        why: String,
+        why: LoadError,
     },
     Missing,
     System,
@@ -76,7 +76,7 @@ pub(super) enum Hit {
 #[derive(Debug)]
 pub(super) struct Query<'a> {
     pub process: &'a Process<'a>,
-    pub requester: usize,
+    pub requester: ObjectId,
     pub name: &'a OsStr,
     /// Whether a run-time load led to it.
     pub is_at_run_time: bool,
@@ -96,5 +96,5 @@ pub(super) trait Rules: std::fmt::Debug {
     fn places(&self, query: &Query<'_>) -> Vec<SearchDir>;
 
     /// The directories of one object's own search path.
-    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir>;
+    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir>;
 }

@@ -3,7 +3,7 @@
 
 use super::python_package::Package;
 use super::search::{Hit, Query, Rules};
-use super::{Files, Opened, Process, SearchDir, Via};
+use super::{Files, LoadError, ObjectId, Opened, Process, SearchDir, Via};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
@@ -55,7 +55,7 @@ fn is_listed(list: &str, name: &str) -> bool {
 }
 
 pub fn is_extension(process: &Process<'_>) -> bool {
-    process.objects[0]
+    process.objects[ObjectId::ROOT]
         .path
         .extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("pyd"))
@@ -75,17 +75,18 @@ impl Windows {
         match query.process.try_open(&path) {
             Opened::Absent => None,
             Opened::Failed(why) | Opened::Damaged { why, .. } => {
-                Some(Hit::Bad { path, why: why.replace("an ELF file", "a DLL") })
+                Some(Hit::Bad { path, why: LoadError::UnreadableDll(why) })
             }
             Opened::Object(object) => Some(match (object.pe(), query.process.root().pe()) {
                 (Some(own), Some(program)) if own.machine == program.machine => {
                     Hit::File { path, object, via: place.via, by_origin: place.by_origin }
                 }
-                (Some(own), _) => Hit::Bad {
-                    path,
-                    why: format!("it is built for another machine ({})", own.arch().name()),
-                },
-                (None, _) => Hit::Bad { path, why: "it is an ELF file, not a DLL".to_owned() },
+                (Some(own), _) => {
+                    Hit::Bad { path, why: LoadError::WrongMachine { arch: own.arch() } }
+                }
+                (None, _) => {
+                    Hit::Bad { path, why: LoadError::Refused("it is an ELF file, not a DLL") }
+                }
             }),
         }
     }
@@ -119,8 +120,8 @@ impl Rules for Windows {
                     return Hit::System;
                 }
                 Some(hit @ Hit::File { .. }) => return hit,
-                Some(Hit::Bad { path, why }) if why.contains("another machine") => {
-                    bad = bad.or(Some(Hit::Bad { path, why }))
+                Some(hit @ Hit::Bad { why: LoadError::WrongMachine { .. }, .. }) => {
+                    bad = bad.or(Some(hit))
                 }
                 Some(hit) => return hit,
                 None => {}
@@ -140,19 +141,20 @@ impl Rules for Windows {
         // Python's flags widen the search only while the extension itself loads.
         let is_narrow = query.is_at_run_time
             && is_extension(process)
-            && !Package::around(process.files(), &process.objects[0].path).serves_run_time_loads();
-        let own = process.own_search_dirs(0).iter().filter(|_| !is_narrow).cloned();
+            && !Package::around(process.files(), &process.objects[ObjectId::ROOT].path)
+                .serves_run_time_loads();
+        let own = process.own_search_dirs(ObjectId::ROOT).iter().filter(|_| !is_narrow).cloned();
         own.chain(system.map(|dir| SearchDir::fixed(dir, Via::Default)))
             .chain(process.library_path().iter().cloned())
             .collect()
     }
 
-    fn own_search_dirs(&self, process: &Process<'_>, index: usize) -> Vec<SearchDir> {
-        let (root, files) = (&process.objects[0], process.files());
+    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir> {
+        let (root, files) = (&process.objects[ObjectId::ROOT], process.files());
         let added =
             is_extension(process).then(|| Package::around(files, &root.path).dll_dirs(files));
         let dirs = [root.origin.clone()].into_iter().chain(added.unwrap_or_default());
         let place = |dir| SearchDir { dir, via: Via::ApplicationDir, by_origin: true };
-        dirs.filter(|_| index == 0).map(place).collect()
+        dirs.filter(|_| index == ObjectId::ROOT).map(place).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{BOLD, CYAN, DIM, RED, YELLOW, styled};
 use crate::audit::{Case, Level, is_driver, is_libc};
-use crate::loader::{Outcome, Request, RequestKind};
+use crate::loader::{ObjectId, Outcome, Request, RequestId, RequestKind};
 use crate::text::display_path;
 use std::fmt::Write;
 
@@ -11,8 +11,8 @@ const DEEPEST_INDENT: usize = 40;
 
 pub fn draw(case: &Case<'_>, shows_all: bool) -> String {
     let process = &case.process;
-    let mut branches: Vec<Vec<usize>> = vec![Vec::new(); process.objects.len()];
-    for (at, request) in process.requests.iter().enumerate() {
+    let mut branches: Vec<Vec<RequestId>> = vec![Vec::new(); process.objects.len()];
+    for (at, request) in process.requests_with_ids() {
         let is_first =
             request.found().is_some_and(|index| process.objects[index].request == Some(at));
         let is_noise = match request.outcome {
@@ -24,21 +24,21 @@ pub fn draw(case: &Case<'_>, shows_all: bool) -> String {
             _ => request.kind == RequestKind::Dispensable,
         };
         if shows_all || !is_noise {
-            branches[request.requester].push(at);
+            branches[request.requester.index()].push(at);
         }
     }
-    let mut out = styled(BOLD, case.display_path(0)) + "\n";
-    let mut pending: Vec<(usize, String, bool)> = Vec::new();
-    let queue = |pending: &mut Vec<_>, index: usize, indent: &str| {
+    let mut out = styled(BOLD, case.display_path(ObjectId::ROOT)) + "\n";
+    let mut pending: Vec<(RequestId, String, bool)> = Vec::new();
+    let queue = |pending: &mut Vec<_>, index: ObjectId, indent: &str| {
         pending.extend(
-            branches[index]
+            branches[index.index()]
                 .iter()
                 .rev()
                 .enumerate()
                 .map(|(place, at)| (*at, indent.to_owned(), place == 0)),
         );
     };
-    queue(&mut pending, 0, "");
+    queue(&mut pending, ObjectId::ROOT, "");
     while let Some((at, indent, is_last)) = pending.pop() {
         let request = &process.requests[at];
         _ = writeln!(
@@ -82,7 +82,7 @@ fn is_noise(name: &str) -> bool {
         || matches!(name, "libgcc_s.so.1" | "libstdc++.so.6")
 }
 
-fn describe(case: &Case<'_>, at: usize, request: &Request) -> String {
+fn describe(case: &Case<'_>, at: RequestId, request: &Request) -> String {
     let name = request.name.to_string_lossy();
     let when = match request.kind {
         RequestKind::Opened => " (opened at run time)",

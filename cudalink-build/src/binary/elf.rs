@@ -1,6 +1,6 @@
 //! An ELF file as the loader sees it: through its program headers and dynamic segment.
 
-use super::{Bytes, c_string, little, slice};
+use super::{BinaryError, Bytes, c_string, little, slice};
 use crate::target::Arch;
 
 /// Dynamic tags.
@@ -80,13 +80,13 @@ pub struct Elf {
 }
 
 impl Elf {
-    pub(super) fn parse(bytes: Bytes) -> Result<Self, String> {
+    pub(super) fn parse(bytes: Bytes) -> Result<Self, BinaryError> {
         if !bytes.starts_with(b"\x7fELF") {
-            return Err(describe_other(&bytes).to_owned());
+            return Err(describe_other(&bytes));
         }
         let (word, big_endian) = match bytes.get(4..6) {
             Some(&[class @ (1 | 2), order @ (1 | 2)]) => (u64::from(class) * 4, order == 2),
-            _ => return Err("its ELF header is damaged".to_owned()),
+            _ => return Err(BinaryError::DamagedElfHeader),
         };
         let mut elf = Self {
             bytes,
@@ -102,22 +102,21 @@ impl Elf {
             versions_at: None,
         };
         elf.read_segments()?;
-        elf.read_dynamic().ok_or("its dynamic segment is damaged")?;
+        elf.read_dynamic().ok_or(BinaryError::DamagedDynamicSegment)?;
         Ok(elf)
     }
 
-    fn read_segments(&mut self) -> Result<(), &'static str> {
-        const TRUNCATED: &str = "it is truncated";
+    fn read_segments(&mut self) -> Result<(), BinaryError> {
         let w = self.word;
-        let field = |offset, width| self.number(offset, width).ok_or(TRUNCATED);
+        let field = |offset, width| self.number(offset, width).ok_or(BinaryError::Truncated);
         let (file_type, machine) = (field(16, 2)?, field(18, 2)?);
         let (table, entry_size, count) =
             (field(24 + w, w)?, field(30 + 3 * w, 2)?, field(32 + 3 * w, 2)?);
         if count > MAX_SEGMENTS || (count > 0 && entry_size != 8 + 6 * w) {
-            return Err("its program headers are damaged");
+            return Err(BinaryError::DamagedProgramHeaders);
         }
         if !self.bytes.reaches(table, count * entry_size) {
-            return Err(TRUNCATED);
+            return Err(BinaryError::Truncated);
         }
         let mut segments = Vec::with_capacity(count as usize);
         for at in (0..count).map(|index| table + index * entry_size) {
@@ -133,7 +132,7 @@ impl Elf {
                 && segment.size > 0
                 && !self.bytes.reaches(segment.offset, segment.size)
             {
-                return Err(TRUNCATED);
+                return Err(BinaryError::Truncated);
             }
             segments.push(segment);
         }
@@ -290,19 +289,19 @@ impl Elf {
     }
 }
 
-fn describe_other(bytes: &[u8]) -> &'static str {
+fn describe_other(bytes: &[u8]) -> BinaryError {
     let head = &bytes[..bytes.len().min(256)];
     if bytes.is_empty() {
-        "it is empty"
+        BinaryError::Empty
     } else if head.starts_with(b"version https://git-lfs") {
-        "it is a Git LFS pointer; fetch the real file with `git lfs pull`"
+        BinaryError::GitLfsPointer
     } else if head.starts_with(b"!<arch>") {
-        "it is a static archive"
+        BinaryError::StaticArchive
     } else if head.starts_with(b"#!") {
-        "it is a script"
+        BinaryError::Script
     } else if head.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) {
-        "it is a text file, not an ELF file"
+        BinaryError::Text
     } else {
-        "it is not an ELF file"
+        BinaryError::UnknownFormat
     }
 }

@@ -3,11 +3,13 @@
 mod bytes;
 mod elf;
 mod elf_symbols;
+mod error;
 mod pe;
 
 pub use bytes::Bytes;
 pub use elf::{Elf, Section, Segment, tag};
 pub use elf_symbols::Symbol;
+pub use error::BinaryError;
 pub use pe::Pe;
 
 use crate::target::{Arch, Os};
@@ -60,11 +62,11 @@ pub enum Binary {
 
 impl Binary {
     /// The error says what is wrong with the file, without naming it.
-    pub fn open(path: &Path) -> Result<Self, String> {
-        Self::parse(Bytes::open(path).map_err(|cause| cause.to_string())?)
+    pub fn open(path: &Path) -> Result<Self, BinaryError> {
+        Self::parse(Bytes::open(path)?)
     }
 
-    pub fn parse(bytes: Bytes) -> Result<Self, String> {
+    pub fn parse(bytes: Bytes) -> Result<Self, BinaryError> {
         if bytes.starts_with(b"MZ") {
             Pe::parse(bytes).map(Self::Pe)
         } else {

@@ -1,6 +1,6 @@
 //! A Windows executable or DLL: its sections, imported DLLs and exported names.
 
-use super::{Bytes, c_string, little, slice};
+use super::{BinaryError, Bytes, c_string, little, slice};
 use crate::target::Arch;
 
 const MAX_SECTIONS: u64 = 1024;
@@ -27,8 +27,8 @@ pub struct Pe {
 }
 
 impl Pe {
-    pub fn parse(bytes: Bytes) -> Result<Self, String> {
-        Self::read_headers(bytes).ok_or_else(|| "it is a truncated or damaged PE file".to_owned())
+    pub fn parse(bytes: Bytes) -> Result<Self, BinaryError> {
+        Self::read_headers(bytes).ok_or(BinaryError::DamagedPe)
     }
 
     fn read_headers(bytes: Bytes) -> Option<Self> {

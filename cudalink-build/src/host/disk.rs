@@ -1,7 +1,7 @@
 //! Looking at the disk. What is absent is watched, because its arrival could change the choice.
 
 use super::{Host, files};
-use crate::binary::Binary;
+use crate::binary::{Binary, BinaryError};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
@@ -17,7 +17,7 @@ struct Facts {
     file_type: OnceLock<Option<std::fs::FileType>>,
     names: OnceLock<Arc<[String]>>,
     real: OnceLock<PathBuf>,
-    binary: OnceLock<Result<Arc<Binary>, String>>,
+    binary: OnceLock<Result<Arc<Binary>, BinaryError>>,
 }
 
 impl Host {
@@ -54,7 +54,7 @@ impl Host {
         crate::text::push_unique(&mut self.inputs().unreadable, closed.to_owned());
     }
 
-    pub fn binary(&self, path: &Path) -> Result<Arc<Binary>, String> {
+    pub fn binary(&self, path: &Path) -> Result<Arc<Binary>, BinaryError> {
         self.facts(path).binary.get_or_init(|| Binary::open(path).map(Arc::new)).clone()
     }
 

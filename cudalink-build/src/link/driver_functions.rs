@@ -16,7 +16,7 @@ pub fn of(spec: &LibrarySpec, source: &DriverSource) -> Result<Vec<String>> {
     let mut names = match source {
         DriverSource::Headers(dir) => in_headers(dir, spec),
         _ => Binary::open(path)
-            .map_err(unreadable)?
+            .map_err(|cause| unreadable(cause.to_string()))?
             .exported_names()
             .iter()
             .map(|name| String::from_utf8_lossy(name).into_owned())

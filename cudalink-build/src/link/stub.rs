@@ -96,7 +96,7 @@ fn open_elf(library: &Path) -> Result<Elf> {
         other => Err(Error::new(format!(
             "cannot read {}: {}",
             library.display(),
-            other.err().unwrap_or_default()
+            other.err().unwrap_or(crate::binary::BinaryError::UnknownFormat)
         ))),
     }
 }

@@ -144,7 +144,7 @@ fn exports(dll: &Path) -> Result<Vec<String>> {
         other => Err(Error::new(format!(
             "cannot read {}: {}",
             dll.display(),
-            other.err().unwrap_or_default()
+            other.err().unwrap_or(crate::binary::BinaryError::UnknownFormat)
         ))),
     }
 }

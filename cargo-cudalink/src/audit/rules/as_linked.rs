@@ -4,6 +4,7 @@ use crate::audit::{Case, Code, Finding, Level};
 use crate::helper::catalog;
 use crate::helper::host::files;
 use crate::helper::receipt::Entry;
+use crate::loader::ObjectId;
 use crate::text::display_path;
 use cudalink_build::Version;
 use std::path::Path;
@@ -44,7 +45,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
 }
 
 /// A loaded copy of a chosen library that is not the chosen file.
-fn other_copy<'e>(case: &Case<'_>, entry: &'e Entry) -> Option<(usize, &'e Path)> {
+fn other_copy<'e>(case: &Case<'_>, entry: &'e Entry) -> Option<(ObjectId, &'e Path)> {
     let (chosen, files) =
         (entry.path.as_deref().filter(|_| !entry.statically)?, case.process.files());
     let stem = if case.process.root().pe().is_some() {
@@ -52,7 +53,7 @@ fn other_copy<'e>(case: &Case<'_>, entry: &'e Entry) -> Option<(usize, &'e Path)
     } else {
         &entry.name
     };
-    let is_other = |index: &usize| {
+    let is_other = |index: &ObjectId| {
         let loaded = &case.process.objects[*index];
         // A copy shipped with the program, or put on another machine, is no mistake if it is the same.
         let is_deployed = files.sysroot.is_some()

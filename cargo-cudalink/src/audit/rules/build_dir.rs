@@ -2,7 +2,7 @@
 
 use crate::audit::{Case, Code, Finding, Level};
 use crate::helper::host::files;
-use crate::loader::LoadOptions;
+use crate::loader::{LoadOptions, ObjectId};
 use crate::text::display_path;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -11,17 +11,19 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let (process, files) = (&case.process, case.process.files());
     let mut findings = Vec::new();
     for dir in build_dirs(case) {
-        let is_inside = |index: usize| {
+        let is_inside = |index: ObjectId| {
             let loaded = &process.objects[index];
             !case.is_from_system(index)
                 && (files.real(&loaded.origin).starts_with(&dir)
                     || files.real(&loaded.path).starts_with(&dir))
         };
         // What such a library finds beside itself goes with it, and is the same fault.
-        let requester = |index: usize| process.chain(index).into_iter().rev().nth(1).unwrap_or(0);
-        let first: Vec<usize> = (1..process.objects.len())
+        let requester = |index: ObjectId| process.requester_of(index).unwrap_or(ObjectId::ROOT);
+        let first: Vec<ObjectId> = process
+            .library_ids()
             .filter(|index| {
-                is_inside(*index) && (requester(*index) == 0 || !is_inside(requester(*index)))
+                is_inside(*index)
+                    && (requester(*index) == ObjectId::ROOT || !is_inside(requester(*index)))
             })
             .collect();
         if first.is_empty() {
@@ -39,8 +41,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
                     files.real(&process.objects[index].path).starts_with(files.real(audited))
                 });
             if is_self_contained
-                || (1..cleaned.process.objects.len())
-                    .any(|other| cleaned.process.name_of(other) == name)
+                || cleaned.process.library_ids().any(|other| cleaned.process.name_of(other) == name)
             {
                 continue;
             }
@@ -66,8 +67,8 @@ fn build_dirs(case: &Case<'_>) -> Vec<PathBuf> {
     if dirs.is_empty() && case.subject.wheel.is_none() {
         // A copy of the file elsewhere still points into the directory that it was built in.
         let process = &case.process;
-        let own = process.objects[0].origin.ancestors().find(|dir| is_cargos(dir));
-        let pointed_at = process.own_search_dirs(0).iter().filter_map(|place| {
+        let own = process.objects[ObjectId::ROOT].origin.ancestors().find(|dir| is_cargos(dir));
+        let pointed_at = process.own_search_dirs(ObjectId::ROOT).iter().filter_map(|place| {
             let profile = place
                 .dir
                 .ancestors()

@@ -1,6 +1,7 @@
 //! `skipped-constructors`.
 
 use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
+use crate::loader::ObjectId;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let root = case.process.root();
@@ -13,11 +14,11 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         .binary
         .section(b".ctors")
         .is_some_and(|list| !list.is_empty() && !list.starts_with(&[0xff; 4]));
-    let name = case.process.name_of(0);
+    let name = case.process.name_of(ObjectId::ROOT);
     let finding = || {
         case.finding(
             Code::SkippedConstructors,
-            0,
+            ObjectId::ROOT,
             &name,
             format!("{name} has constructors in `.ctors`, which nothing runs"),
         )

@@ -3,7 +3,7 @@
 use crate::audit::contents::cxx::{Abi, Census, demangle};
 use crate::audit::{Case, Code, Finding, Level};
 use crate::helper::catalog::FileName;
-use crate::loader::Object;
+use crate::loader::{Object, ObjectId};
 use crate::text::some_of;
 use anyhow::{Result, ensure};
 
@@ -19,7 +19,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     ensure!(
         process.root().elf().is_some(),
         "cannot check --cxx-abi of {}: only libstdc++ has two ABIs",
-        case.display_path(0)
+        case.display_path(ObjectId::ROOT)
     );
     let mut counted = Census::default();
     // NVIDIA's libraries have symbols of both ABIs.
@@ -35,7 +35,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         .filter(|(at, object)| *at == 0 || !is_from_nvidia(object))
         .map(|(_, object)| object)
         .for_each(|object| counted.add(object, &policy.cxx_namespace));
-    let mut subject = process.name_of(0).into_owned();
+    let mut subject = process.name_of(ObjectId::ROOT).into_owned();
     if counted.new.is_empty() && counted.old.is_empty() && !policy.cxx_namespace.is_empty() {
         process.objects[1..]
             .iter()
@@ -57,7 +57,9 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     } else {
         (counted.old, &counted.new | &counted.tagged)
     };
-    let finding = |message| case.finding(Code::CxxAbi, 0, &process.name_of(0), message);
+    let finding = |message| {
+        case.finding(Code::CxxAbi, ObjectId::ROOT, &process.name_of(ObjectId::ROOT), message)
+    };
     let least = policy.cxx_min_symbols.unwrap_or(0);
     let mut wrong = Vec::from_iter(wrong);
     wrong.sort_unstable();

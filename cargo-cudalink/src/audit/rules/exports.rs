@@ -2,7 +2,7 @@
 
 use crate::audit::contents::cxx::demangle;
 use crate::audit::{Case, Code, Finding, Level, is_system_library, is_vendor_file};
-use crate::loader::Name;
+use crate::loader::{Name, ObjectId};
 use crate::text::some_of;
 use std::collections::BTreeMap;
 
@@ -21,8 +21,9 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
         for symbol in
             case.subject.policy.require_symbol.iter().filter(|symbol| !is_exported(symbol))
         {
-            let message = format!("{} does not export {symbol}", case.process.name_of(0));
-            findings.push(case.finding(Code::MissingExport, 0, symbol, message));
+            let message =
+                format!("{} does not export {symbol}", case.process.name_of(ObjectId::ROOT));
+            findings.push(case.finding(Code::MissingExport, ObjectId::ROOT, symbol, message));
         }
     }
 }
@@ -33,14 +34,15 @@ pub fn duplicates(case: &Case<'_>) -> Vec<Finding> {
         return Vec::new();
     };
     // Replacing `malloc` or `operator new` is a feature, and weak symbols are meant to be defined many times.
-    let libraries: Vec<usize> = (1..process.objects.len())
+    let libraries: Vec<ObjectId> = process
+        .library_ids()
         .filter(|index| !is_system_library(&process.name_of(*index)))
         .collect();
     let copies: rustc_hash::FxHashSet<u64> =
         root.copied_symbols().filter_map(|index| Some(elf.symbol(index)?.value)).collect();
     let is_strong =
         |symbol: &crate::helper::binary::Symbol| symbol.is_global() && !symbol.is_absolute();
-    let mut shared: BTreeMap<usize, Vec<&[u8]>> = BTreeMap::new();
+    let mut shared: BTreeMap<ObjectId, Vec<&[u8]>> = BTreeMap::new();
     for (_, name, _) in elf.exports().filter(|(_, name, symbol)| {
         is_strong(symbol) && !copies.contains(&symbol.value) && !FROM_LINKER.contains(name)
     }) {
@@ -53,11 +55,11 @@ pub fn duplicates(case: &Case<'_>) -> Vec<Finding> {
         });
         definer.into_iter().for_each(|library| shared.entry(*library).or_default().push(name));
     }
-    let describe = |(library, names): (usize, Vec<&[u8]>)| {
+    let describe = |(library, names): (ObjectId, Vec<&[u8]>)| {
         let library_name = process.name_of(library);
         let message = format!(
             "{} and {library_name} both define {}",
-            process.name_of(0),
+            process.name_of(ObjectId::ROOT),
             some_of(names.into_iter().map(demangle), 3)
         );
         case.finding(Code::DuplicateSymbol, library, &library_name, message).level(Level::Warning)

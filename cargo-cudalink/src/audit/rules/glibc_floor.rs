@@ -2,7 +2,7 @@
 
 use crate::audit::contents::cxx::demangle;
 use crate::audit::{Case, Code, Finding};
-use crate::loader::VersionNeed;
+use crate::loader::{ObjectId, VersionNeed};
 use crate::text::{lossy, some_of};
 use cudalink_build::Version;
 
@@ -28,7 +28,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let has_own_cxx = process
         .object_named("libstdc++.so.6".as_ref())
         .is_some_and(|index| !case.is_from_system(index));
-    let finding = |index: usize| {
+    let finding = |index: ObjectId| {
         let object = &process.objects[index].object;
         let needs = object.version_needs();
         let mut too_new: Vec<_> = needs
@@ -59,10 +59,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 .notes(reasons[1..].iter().map(|reason| format!("also {reason}"))),
         )
     };
-    (0..process.objects.len())
-        .filter(|index| !case.is_from_system(*index))
-        .filter_map(finding)
-        .collect()
+    process.object_ids().filter(|index| !case.is_from_system(*index)).filter_map(finding).collect()
 }
 
 fn oldest_glibc(need: &VersionNeed<'_>, has_own_cxx: bool) -> Option<Version> {

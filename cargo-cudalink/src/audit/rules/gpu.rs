@@ -6,6 +6,7 @@ use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_vendor_file}
 use crate::helper::catalog::{Abi, releases};
 use crate::helper::gpu::Gpu;
 use crate::helper::text::push_unique;
+use crate::loader::ObjectId;
 use crate::text::some_of;
 use anyhow::{Context, Result};
 
@@ -18,7 +19,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings: Vec<Finding> =
         toolkit.iter().flat_map(|toolkit| of_toolkit(case, toolkit)).collect();
     let mut has_code = false;
-    for (index, loaded) in process.objects.iter().enumerate() {
+    for (index, loaded) in process.objects_with_ids() {
         // NVIDIA's libraries have containers for single GPUs, and choose among them.
         let is_frameworks = case
             .own_name(index)
@@ -68,38 +69,45 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         findings.extend(ptx_floor(case, index, &containers, driver).or_else(by_cubins));
     }
     if !has_code && !policy.gpu.is_empty() {
-        let message =
-            format!("{} has no GPU code of its own to check against --gpu", process.name_of(0));
+        let message = format!(
+            "{} has no GPU code of its own to check against --gpu",
+            process.name_of(ObjectId::ROOT)
+        );
         findings.push(
-            case.finding(Code::NotChecked, 0, &process.name_of(0), message)
-                .level(Level::Note)
-                .help(""),
+            case.finding(
+                Code::NotChecked,
+                ObjectId::ROOT,
+                &process.name_of(ObjectId::ROOT),
+                message,
+            )
+            .level(Level::Note)
+            .help(""),
         );
     }
     Ok(findings)
 }
 
 /// A project's modules share a few lists of architectures, and NVIDIA's have many.
-fn has_nvidias_archives(case: &Case<'_>, index: usize, containers: &[Container]) -> bool {
+fn has_nvidias_archives(case: &Case<'_>, index: ObjectId, containers: &[Container]) -> bool {
     let receipts = case.subject.facts.iter().flat_map(|facts| &facts.receipts);
     let has_kernels = |name: &str| !["cudart", "nvrtc", "nvJitLink", "nvfatbin"].contains(&name);
     let is_linked = receipts
         .flat_map(|receipt| &receipt.libraries)
         .any(|entry| entry.statically && has_kernels(&entry.name));
     let lists: rustc_hash::FxHashSet<&Container> = containers.iter().collect();
-    (index == 0 && is_linked) || (containers.len() >= 200 && lists.len() >= 8)
+    (index == ObjectId::ROOT && is_linked) || (containers.len() >= 200 && lists.len() >= 8)
 }
 
 /// The newest CUDA major in the process, and the object that shows it.
 #[derive(Debug)]
 struct Toolkit {
     major: u32,
-    index: usize,
+    index: ObjectId,
     what: String,
 }
 
 fn toolkit(case: &Case<'_>) -> Option<Toolkit> {
-    let loaded = (0..case.process.objects.len()).filter_map(|index| {
+    let loaded = case.process.object_ids().filter_map(|index| {
         let name = case.own_name(index)?;
         let spec = name.family()?;
         let major = match spec.abi {
@@ -117,7 +125,7 @@ fn toolkit(case: &Case<'_>) -> Option<Toolkit> {
         let entry = receipt.libraries.iter().find(|entry| entry.statically)?;
         Some(Toolkit {
             major: receipt.cuda?.major(),
-            index: 0,
+            index: ObjectId::ROOT,
             what: format!("static {}", entry.name),
         })
     });
@@ -156,7 +164,12 @@ fn has_cubin(container: &Container, gpu: Gpu) -> bool {
     container.iter().any(|code| matches!(code, fatbin::Code::Cubin(_)) && code.runs_on(gpu))
 }
 
-fn coverage(case: &Case<'_>, index: usize, containers: &[Container], gpu: Gpu) -> Option<Finding> {
+fn coverage(
+    case: &Case<'_>,
+    index: ObjectId,
+    containers: &[Container],
+    gpu: Gpu,
+) -> Option<Finding> {
     let name = case.process.name_of(index);
     let share = |count: usize| {
         if containers.len() == 1 {
@@ -193,7 +206,7 @@ fn coverage(case: &Case<'_>, index: usize, containers: &[Container], gpu: Gpu) -
 
 fn ptx_floor(
     case: &Case<'_>,
-    index: usize,
+    index: ObjectId,
     containers: &[Container],
     driver: u32,
 ) -> Option<Finding> {

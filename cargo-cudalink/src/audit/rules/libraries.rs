@@ -3,7 +3,7 @@
 use crate::audit::{Case, Code, Finding, InstallationIndex, Level, advice, cudnn, is_driver};
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
-use crate::loader::{Outcome, Request, RequestKind, tokens};
+use crate::loader::{GroupId, ObjectId, Outcome, Request, RequestKind, tokens};
 use crate::text::display_path;
 use rustc_hash::FxHashSet;
 
@@ -71,13 +71,13 @@ fn miss(case: &Case<'_>, request: &Request, installations: Option<&InstallationI
             Code::MissingDlopen,
             format!("{requester} loads {name} at the first call into it and will not find it"),
         ),
-        _ if request.group != 0 => (
+        _ if request.group != GroupId::START => (
             Code::MissingDlopen,
             format!("{requester}, which is loaded at run time, needs {name} and will not find it"),
         ),
         _ if case.process.root().interpreter().as_ref() == Some(&request.name) => {
             let message = format!("{requester} names the loader {name}, which does not exist");
-            return case.finding(Code::MissingLibrary, 0, &name, message).help(
+            return case.finding(Code::MissingLibrary, ObjectId::ROOT, &name, message).help(
                 "build it for this system, or pass `--sysroot DIR` with the system that it is for",
             );
         }
@@ -100,7 +100,7 @@ fn miss(case: &Case<'_>, request: &Request, installations: Option<&InstallationI
 
 fn driver_note(case: &Case<'_>, request: &Request, name: &str) -> Finding {
     let (consequence, help) = match request.group {
-        0 => (
+        GroupId::START => (
             "the program cannot start without it",
             "set `driver = \"lazy\"` if it should start on machines without a driver",
         ),

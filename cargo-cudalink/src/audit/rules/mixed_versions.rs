@@ -2,6 +2,7 @@
 
 use crate::audit::{Case, Code, Finding, cudnn};
 use crate::helper::catalog::Abi;
+use crate::loader::ObjectId;
 use crate::text::some_of;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
@@ -9,9 +10,9 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     parts(case, front).into_iter().chain(toolkit(case, front)).collect()
 }
 
-fn parts(case: &Case<'_>, front: usize) -> Option<Finding> {
+fn parts(case: &Case<'_>, front: ObjectId) -> Option<Finding> {
     let abi = case.own_name(front)?.abi();
-    let files = (0..case.process.objects.len()).filter(|index| {
+    let files = case.process.object_ids().filter(|index| {
         case.own_name(*index).is_some_and(|name| cudnn::is_cudnn(name) && name.abi() == abi)
     });
     let dated: Vec<_> =
@@ -36,17 +37,17 @@ fn parts(case: &Case<'_>, front: usize) -> Option<Finding> {
     )
 }
 
-fn toolkit(case: &Case<'_>, front: usize) -> Option<Finding> {
+fn toolkit(case: &Case<'_>, front: ObjectId) -> Option<Finding> {
     let process = &case.process;
     // What cuDNN opens by itself is of its own major, and says nothing of the program's.
-    let is_programs = |index: &usize| !process.chain(*index).contains(&front);
-    let numbered = |index: usize| {
+    let is_programs = |index: &ObjectId| !process.chain(*index).contains(&front);
+    let numbered = |index: ObjectId| {
         let name = case.own_name(index)?;
         matches!(name.family()?.abi, Abi::SameAsCuda).then_some((index, name.abi()?))
     };
-    let mut majors: Vec<(usize, u32)> = case.with_stem("cudart").filter_map(numbered).collect();
+    let mut majors: Vec<(ObjectId, u32)> = case.with_stem("cudart").filter_map(numbered).collect();
     if majors.is_empty() {
-        majors = (0..process.objects.len()).filter(is_programs).filter_map(numbered).collect();
+        majors = process.object_ids().filter(is_programs).filter_map(numbered).collect();
     }
     let &(other, major) = majors.first()?;
     let built_for = case

@@ -4,6 +4,7 @@ use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
 use crate::helper::catalog::{self, Role};
 use crate::helper::host::files::name_of;
 use crate::helper::receipt::Entry;
+use crate::loader::{GroupId, ObjectId};
 
 /// Whether anything asks for a library, by file name, glob, stem or link name. A required one
 /// that fails has an error of its own; an optional one that fails is never reached.
@@ -22,7 +23,7 @@ fn is_reached(case: &Case<'_>, wanted: &str) -> bool {
             || by_prefix
             || pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
     };
-    let is_sound = |group: usize| {
+    let is_sound = |group: GroupId| {
         case.severity(group) == Level::Error || !case.faults().any(|fault| fault.group == group)
     };
     let requested =
@@ -47,9 +48,14 @@ fn declared<'c>(case: &'c Case<'_>) -> impl Iterator<Item = &'c Entry> {
 }
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let artifact = case.process.name_of(0);
+    let artifact = case.process.name_of(ObjectId::ROOT);
     let finding = |name: &str, why: &str| {
-        case.finding(Code::NotLoaded, 0, name, format!("{artifact} never loads {name}, {why}"))
+        case.finding(
+            Code::NotLoaded,
+            ObjectId::ROOT,
+            name,
+            format!("{artifact} never loads {name}, {why}"),
+        )
     };
     // In a directory, one member that loads it is enough.
     let expected = case
@@ -70,7 +76,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         .with_stem("torch_cpu")
         .next()
         .filter(|_| !is_vendor_file(&case.subject.path) && !is_reached(case, "torch_cuda"));
-    let has_cuda_beside = |cpu: &usize| {
+    let has_cuda_beside = |cpu: &ObjectId| {
         ["libtorch_cuda.so", "torch_cuda.dll"]
             .iter()
             .any(|name| case.process.objects[*cpu].origin.join(name).exists())
@@ -103,7 +109,7 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
         findings.extend(expected.map(|name| {
             case.finding(
                 Code::NotLoaded,
-                0,
+                ObjectId::ROOT,
                 name,
                 format!("nothing here loads {name}, which is expected"),
             )
@@ -123,8 +129,10 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
                 "{} is declared, but the linker dropped it from every artifact, as none uses it",
                 entry.name
             );
-            findings
-                .push(case.finding(Code::NotLoaded, 0, &entry.name, message).level(Level::Warning));
+            findings.push(
+                case.finding(Code::NotLoaded, ObjectId::ROOT, &entry.name, message)
+                    .level(Level::Warning),
+            );
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::audit::{Case, Code, Finding, Level, run_time};
 use crate::helper::catalog::FileName;
 use crate::helper::text::push_unique;
-use crate::loader::{LoaderKind, Outcome, is_redistributable};
+use crate::loader::{LoaderKind, ObjectId, Outcome, is_redistributable};
 use crate::text::some_of;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -33,18 +33,19 @@ pub fn unsupported(case: &Case<'_>) -> Result<Option<Finding>> {
         let kind = if is_static { "is a static executable" } else { "is built for musl" };
         let message = format!(
             "{} {kind}, and NVIDIA's {} needs glibc's loader",
-            process.name_of(0),
+            process.name_of(ObjectId::ROOT),
             name.display()
         );
-        case.finding(Code::UnsupportedLibc, 0, &name.to_string_lossy(), message)
+        case.finding(Code::UnsupportedLibc, ObjectId::ROOT, &name.to_string_lossy(), message)
     }))
 }
 
 pub fn unchecked(case: &Case<'_>) -> Vec<Finding> {
     let process = &case.process;
-    let artifact = process.name_of(0);
-    let finding =
-        |name: &str, message| case.finding(Code::NotChecked, 0, name, message).level(Level::Note);
+    let artifact = process.name_of(ObjectId::ROOT);
+    let finding = |name: &str, message| {
+        case.finding(Code::NotChecked, ObjectId::ROOT, name, message).level(Level::Note)
+    };
     if process.root().is_static() {
         return vec![
             finding(

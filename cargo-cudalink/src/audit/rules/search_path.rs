@@ -1,7 +1,7 @@
 //! `unsafe-search-path`.
 
 use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
-use crate::loader::{LoaderKind, tokens};
+use crate::loader::{LoaderKind, ObjectId, tokens};
 use crate::text::lossy;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
@@ -11,7 +11,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         tokens::is_relative(entry)
             && (process.loader_kind() != LoaderKind::Musl || !entry.is_empty())
     };
-    let finding = |index: usize| {
+    let finding = |index: ObjectId| {
         let loaded = &process.objects[index];
         let entry = loaded.object.search_path().find(is_unsafe)?;
         let what = if entry.is_empty() {
@@ -26,7 +26,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             &name,
             format!("{name} has {what} in its search path, so the working directory is searched"),
         );
-        let is_shipped = index == 0
+        let is_shipped = index == ObjectId::ROOT
             || case.subject.dir.as_ref().is_some_and(|dir| {
                 process.files().real(&loaded.path).starts_with(process.files().real(dir))
             });
@@ -35,5 +35,5 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             false => finding.level(Level::Note).help("it is not your file; start the program from a directory that others cannot write to"),
         })
     };
-    (0..process.objects.len()).filter_map(finding).collect()
+    process.object_ids().filter_map(finding).collect()
 }

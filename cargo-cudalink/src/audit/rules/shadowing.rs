@@ -1,7 +1,7 @@
 //! `env-shadowing`.
 
 use crate::audit::{Case, Code, Finding, Level, is_driver};
-use crate::loader::{LoadOptions, LoaderKind, Via};
+use crate::loader::{LoadOptions, LoaderKind, ObjectId, Via};
 use crate::text::display_path;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     }
     let shadowed =
         Case::load(case.subject, &LoadOptions { library_path, ..LoadOptions::default() })?;
-    let swap = |other: usize| {
+    let swap = |other: ObjectId| {
         let loaded = &shadowed.process.objects[other];
         let usual = process.object_named(&shadowed.process.requests[loaded.request?].name)?;
         let is_swapped = shadowed.found_via(other)?.0 == Via::LibraryPath
@@ -46,7 +46,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         })
     };
     // With no driver here there is nothing to swap, but the stub would hide the real one elsewhere.
-    let stub = |other: usize| {
+    let stub = |other: ObjectId| {
         let (loaded, name) = (&shadowed.process.objects[other], shadowed.process.name_of(other));
         let is_stub = shadowed.found_via(other)?.0 == Via::LibraryPath
             && is_driver(&name)
@@ -55,12 +55,15 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             "with this shell's LD_LIBRARY_PATH, the stub {} loads in place of the driver",
             shadowed.display_path(other)
         );
-        let finding = case.finding(Code::EnvShadowing, 0, &name, message).level(Level::Warning);
+        let finding =
+            case.finding(Code::EnvShadowing, ObjectId::ROOT, &name, message).level(Level::Warning);
         is_stub.then(|| {
             finding.help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
         })
     };
-    Ok((1..shadowed.process.objects.len())
+    Ok(shadowed
+        .process
+        .library_ids()
         .filter_map(|other| swap(other).or_else(|| stub(other)))
         .collect())
 }

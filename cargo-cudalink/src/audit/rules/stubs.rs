@@ -3,7 +3,7 @@
 use crate::audit::{Case, Code, Finding};
 use crate::helper::catalog;
 use crate::helper::link::stub::STUB_MARK;
-use crate::loader::Object;
+use crate::loader::{Object, ObjectId};
 use crate::text::display_path;
 
 /// Stubs are tens of kilobytes, and what they stand for is megabytes.
@@ -28,12 +28,13 @@ fn fails_with_34(object: &Object) -> bool {
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let process = &case.process;
     let is_candidate =
-        |index: &usize| case.own_name(*index).is_some_and(|name| name.is_in_catalog());
-    let stubs: Vec<usize> = (0..process.objects.len())
+        |index: &ObjectId| case.own_name(*index).is_some_and(|name| name.is_in_catalog());
+    let stubs: Vec<ObjectId> = process
+        .object_ids()
         .filter(is_candidate)
         .filter(|index| is_stub(&process.objects[*index].object))
         .collect();
-    let describe = |index: &usize| {
+    let describe = |index: &ObjectId| {
         let message = format!(
             "{} is a link-time stub, and would load as {}",
             case.display_path(*index),
@@ -44,10 +45,10 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     // One that lies unused in an audited directory loads nowhere.
     let mut findings: Vec<Finding> = stubs
         .iter()
-        .filter(|index| **index != 0 || case.subject.dir.is_none())
+        .filter(|index| **index != ObjectId::ROOT || case.subject.dir.is_none())
         .map(describe)
         .collect();
-    for index in (0..process.objects.len()).filter(|index| !is_candidate(index)) {
+    for index in process.object_ids().filter(|index| !is_candidate(index)) {
         for place in
             process.own_search_dirs(index).iter().filter(|place| place.dir.ends_with("stubs"))
         {

@@ -2,13 +2,13 @@
 
 use crate::audit::contents::cxx::{self, Abi};
 use crate::audit::{Case, Finding};
-use crate::loader::Via;
+use crate::loader::{ObjectId, Via};
 use crate::text::display_path;
 use cudalink_build::Version;
 
 pub fn of_versions(
     case: &Case<'_>,
-    library: usize,
+    library: ObjectId,
     versions: &[String],
     finding: Finding,
 ) -> Finding {
@@ -47,7 +47,7 @@ pub fn of_versions(
 
 pub fn of_symbols(
     case: &Case<'_>,
-    library: Option<usize>,
+    library: Option<ObjectId>,
     symbols: &[String],
     finding: Finding,
 ) -> Finding {
@@ -83,13 +83,13 @@ fn nvjitlink_release(symbol: &str) -> Option<Version> {
 }
 
 /// A loaded library that has the same function for the other ABI, and that ABI.
-fn twin_of_other_abi(case: &Case<'_>, symbol: &str) -> Option<(usize, Abi)> {
+fn twin_of_other_abi(case: &Case<'_>, symbol: &str) -> Option<(ObjectId, Abi)> {
     let demangled = cxx::demangle(symbol.as_bytes());
     let wanted = cxx::without_abi(&demangled);
     // Demangling is slow, so only names with the function's own identifier are looked at.
     let identifier = wanted.split(['(', '<']).next()?.rsplit("::").next()?.trim_start_matches('~');
     let finder = memchr::memmem::Finder::new(identifier.as_bytes());
-    (0..case.process.objects.len()).filter(|_| symbol.starts_with("_Z")).find_map(|index| {
+    case.process.object_ids().filter(|_| symbol.starts_with("_Z")).find_map(|index| {
         let names = case.process.objects[index].object.exported_names();
         let candidates = names
             .into_iter()

@@ -7,14 +7,14 @@ use crate::helper::host::files::name_of;
 use crate::helper::link::driver_functions::is_function_name;
 use crate::helper::text::push_unique;
 use crate::loader::binding::Unbound;
-use crate::loader::{LoaderKind, RequestKind};
+use crate::loader::{GroupId, LoaderKind, ObjectId, RequestKind};
 use crate::text::some_of;
 use std::collections::BTreeMap;
 
 /// What some objects need of one library, or of none in particular.
 #[derive(Debug, Default)]
 struct Shortfall {
-    users: Vec<usize>,
+    users: Vec<ObjectId>,
     versions: Vec<String>,
     symbols: Vec<String>,
 }
@@ -22,14 +22,14 @@ struct Shortfall {
 /// The library at fault, where that is known; otherwise the object that lacks the symbols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Culprit {
-    Library(usize),
-    Unknown(usize),
+    Library(ObjectId),
+    Unknown(ObjectId),
 }
 
 pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
     let process = &case.process;
     let mut shortfalls: BTreeMap<Culprit, Shortfall> = BTreeMap::new();
-    for index in 0..process.objects.len() {
+    for index in process.object_ids() {
         if is_cudnn_mixed && case.own_name(index).is_some_and(cudnn::is_cudnn) {
             continue;
         }
@@ -70,10 +70,11 @@ struct Absent {
 }
 
 impl Absent {
-    fn from(case: &Case<'_>, index: usize) -> Self {
-        let groups: Vec<usize> = case.process.ancestry(case.process.objects[index].group).collect();
+    fn from(case: &Case<'_>, index: ObjectId) -> Self {
+        let groups: Vec<GroupId> =
+            case.process.ancestry(case.process.objects[index].group).collect();
         // The linker gave a version to each symbol that a program takes from glibc.
-        let is_linked_whole = index == 0
+        let is_linked_whole = index == ObjectId::ROOT
             && case.process.root().is_executable()
             && case.process.loader_kind() == LoaderKind::Glibc;
         let names = || {
@@ -101,7 +102,7 @@ impl Absent {
 
 /// An extension's undefined symbols come from the program that loads it.
 fn is_excused(case: &Case<'_>, symbol: &Unbound) -> bool {
-    let (root, file) = (case.process.root(), case.process.name_of(0));
+    let (root, file) = (case.process.root(), case.process.name_of(ObjectId::ROOT));
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| symbol.name.starts_with(prefix));
     let has_entry = |prefixes: &[&str]| {
         root.exported_names()
@@ -180,7 +181,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
             )
         }
     };
-    let is_cudnns = |index: &usize| case.own_name(*index).is_some_and(cudnn::is_cudnn);
+    let is_cudnns = |index: &ObjectId| case.own_name(*index).is_some_and(cudnn::is_cudnn);
     if users.iter().all(is_cudnns) && library.as_ref().is_some_and(is_cudnns) {
         // Some parts do not record their release, but their private interface changes with it.
         let message = format!("cuDNN's parts are from different releases: {}", finding.message);

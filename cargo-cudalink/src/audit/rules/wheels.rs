@@ -7,31 +7,32 @@ use crate::helper::catalog::FileName;
 use crate::helper::discover::packages::Package;
 use crate::helper::link::search_path::is_system_dir;
 use crate::inputs::wheel::Wheel;
+use crate::loader::{GroupId, ObjectId};
 use crate::text::lossy;
 use cudalink_build::Version;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let (process, Some(wheel)) = (&case.process, &case.subject.wheel) else { return Vec::new() };
-    let real = |index: usize| {
+    let real = |index: ObjectId| {
         process
             .files()
             .real(&process.objects[index].origin)
             .join(process.objects[index].path.file_name().unwrap_or_default())
     };
-    let is_member = |index: usize| real(index).starts_with(wheel.site());
+    let is_member = |index: ObjectId| real(index).starts_with(wheel.site());
     let mut findings = Vec::new();
     if wheel.is_bare() {
-        let name = process.name_of(0);
+        let name = process.name_of(ObjectId::ROOT);
         let message =
             format!("{name} is judged as pip would install it, beside this machine's wheels");
         findings.push(
-            case.finding(Code::NotChecked, 0, &name, message)
+            case.finding(Code::NotChecked, ObjectId::ROOT, &name, message)
                 .level(Level::Note)
                 .help("audit the .whl too, for what it requires"),
         );
     }
     let mut unrequired = Vec::new();
-    for (index, loaded) in process.objects.iter().enumerate() {
+    for (index, loaded) in process.objects_with_ids() {
         let name = process.name_of(index);
         if is_member(index) {
             let own = case.own_name(index).filter(|own| own.is_renamed);
@@ -81,7 +82,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
 
 fn unrequired_package(
     case: &Case<'_>,
-    index: usize,
+    index: ObjectId,
     package: &Package,
     wheel: &Wheel,
 ) -> Option<Finding> {
@@ -103,7 +104,7 @@ fn unrequired_package(
                 Level::Warning,
                 format!(
                     "requires only with its extra `{}`",
-                    way.by_extra.as_ref().filter(|_| loaded.group == 0)?
+                    way.by_extra.as_ref().filter(|_| loaded.group == GroupId::START)?
                 ),
             ),
             None if ways.is_empty() => (case.severity(loaded.group), "does not require".to_owned()),

@@ -5,10 +5,11 @@ use crate::audit::Case;
 use crate::audit::contents::notes::{self, Priority};
 use crate::helper::catalog;
 use crate::helper::text::push_unique;
+use crate::loader::ObjectId;
 use anyhow::Result;
 use std::ffi::OsString;
 
-pub fn by_notes(case: &Case<'_>, opener: usize) -> Result<Vec<RunTimeLoad>> {
+pub fn by_notes(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
     let loaded = &case.process.objects[opener];
     let mut declared = Vec::new();
     for entry in notes::declared_loads(&loaded.object.binary).map_err(anyhow::Error::msg)? {

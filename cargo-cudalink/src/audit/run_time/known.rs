@@ -6,16 +6,21 @@ use crate::audit::{Case, cudnn};
 use crate::helper::catalog::{self, Abi, FileName, LibrarySpec, Need, Opens, Role};
 use crate::helper::discover::release::strings_from;
 use crate::helper::text::push_unique;
-use crate::loader::RequestKind;
+use crate::loader::{GroupId, ObjectId, RequestKind};
 use cudalink_build::Version;
 use std::ffi::OsString;
 
-pub fn of(case: &Case<'_>, opener: usize) -> Vec<RunTimeLoad> {
+pub fn of(case: &Case<'_>, opener: ObjectId) -> Vec<RunTimeLoad> {
     let Some(name) = case.own_name(opener) else { return Vec::new() };
     catalog::opened_by(name).filter_map(|edge| load(case, opener, name, edge)).collect()
 }
 
-fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Option<RunTimeLoad> {
+fn load(
+    case: &Case<'_>,
+    opener: ObjectId,
+    name: FileName<'_>,
+    edge: &Opens,
+) -> Option<RunTimeLoad> {
     let is_required = match edge.need {
         Need::Always => true,
         Need::Optional | Need::Extra => false,
@@ -63,7 +68,7 @@ fn load(case: &Case<'_>, opener: usize, name: FileName<'_>, edge: &Opens) -> Opt
 }
 
 /// Whether the opener's users call one of its functions with such a word in its name.
-fn calls(case: &Case<'_>, opener: usize, words: &[&str]) -> bool {
+fn calls(case: &Case<'_>, opener: ObjectId, words: &[&str]) -> bool {
     let process = &case.process;
     let library = &process.objects[opener].object;
     let has_word = |name: &&[u8]| {
@@ -93,14 +98,14 @@ fn calls(case: &Case<'_>, opener: usize, words: &[&str]) -> bool {
 
 fn library_names(
     case: &Case<'_>,
-    opener: usize,
+    opener: ObjectId,
     name: FileName<'_>,
     spec: &LibrarySpec,
 ) -> Vec<OsString> {
     // A library that is linked already needs no search. Whether its major fits is another rule's matter.
-    let linked = case
-        .with_stem(spec.name)
-        .find(|index| case.process.objects[*index].group == 0 && cudnn::is_cudnn(name));
+    let linked = case.with_stem(spec.name).find(|index| {
+        case.process.objects[*index].group == GroupId::START && cudnn::is_cudnn(name)
+    });
     if let Some(soname) = linked.and_then(|index| case.process.objects[index].object.soname.clone())
     {
         return vec![soname];
@@ -122,7 +127,7 @@ fn library_names(
 /// cuDNN 9 tries the full version, then shorter ones.
 fn cudnn_part(
     case: &Case<'_>,
-    opener: usize,
+    opener: ObjectId,
     name: FileName<'_>,
     edge: &Opens,
     load: RunTimeLoad,
@@ -149,7 +154,7 @@ fn cudnn_part(
 /// The file name with a stem that the opener's strings spell out.
 fn named_in_strings(
     case: &Case<'_>,
-    opener: usize,
+    opener: ObjectId,
     name: FileName<'_>,
     stem: &str,
 ) -> Option<OsString> {
@@ -172,7 +177,7 @@ fn named_in_strings(
 
 /// The builtins' name lies megabytes into NVRTC's strings. On x86-64, `nvrtcVersion` tells the same
 /// at once, as `movl $major, (%rdi)` and `movl $minor, (%rsi)`.
-fn builtins_by_code(case: &Case<'_>, opener: usize, edge: &Opens) -> Option<OsString> {
+fn builtins_by_code(case: &Case<'_>, opener: ObjectId, edge: &Opens) -> Option<OsString> {
     let code = case.process.objects[opener].object.code_of("nvrtcVersion", 48)?;
     let stored = |register: u8| {
         code.windows(6)
@@ -185,7 +190,7 @@ fn builtins_by_code(case: &Case<'_>, opener: usize, edge: &Opens) -> Option<OsSt
 /// TensorRT's resources carry its full version, and newer releases have one for each GPU.
 fn tensorrt_resource(
     case: &Case<'_>,
-    opener: usize,
+    opener: ObjectId,
     name: FileName<'_>,
     edge: &Opens,
     load: RunTimeLoad,
@@ -207,7 +212,7 @@ fn tensorrt_resource(
     if names.is_empty() {
         let dirs = [loaded.origin.clone()]
             .into_iter()
-            .chain(process.own_search_dirs(0).iter().map(|place| place.dir.clone()));
+            .chain(process.own_search_dirs(ObjectId::ROOT).iter().map(|place| place.dir.clone()));
         dirs.flat_map(|dir| process.files().list(&dir))
             .filter(is_resource)
             .for_each(|file| push_unique(&mut names, file));
@@ -226,7 +231,7 @@ fn tensorrt_resource(
 /// ONNX Runtime opens a provider only if the program asks for it.
 fn provider(
     case: &Case<'_>,
-    opener: usize,
+    opener: ObjectId,
     name: FileName<'_>,
     edge: &Opens,
 ) -> Option<RunTimeLoad> {

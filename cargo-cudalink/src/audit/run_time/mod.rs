@@ -6,6 +6,7 @@ mod rust_crates;
 
 use super::Case;
 use crate::helper::host::files::dir_of;
+use crate::loader::ObjectId;
 use anyhow::Result;
 use std::ffi::OsString;
 
@@ -29,7 +30,7 @@ pub struct RunTimeLoad {
 
 /// The loads that the artifact itself is known to make.
 pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
-    let mut loads = declared::by_notes(case, 0)?;
+    let mut loads = declared::by_notes(case, ObjectId::ROOT)?;
     loads.extend(declared::by_policy(case));
     loads.extend(rust_crates::of_artifact(case, &loads));
     Ok(loads)
@@ -37,38 +38,41 @@ pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
 
 /// Required loads come first, so that what an optional one shares with them counts as required.
 pub fn load_all(case: &mut Case<'_>) -> Result<()> {
-    let (mut opener, mut optional) = (0, Vec::new());
-    while opener < case.process.objects.len() && !case.process.root().is_static() {
+    let (mut visited, mut optional) = (0, Vec::new());
+    if case.process.root().is_static() {
+        return Ok(());
+    }
+    while let Some(opener) = case.process.object_ids().nth(visited) {
         for load in of(case, opener)? {
             match load.is_required {
                 true => perform(case, opener, load)?,
                 false => optional.push((opener, load)),
             }
         }
-        opener += 1;
-        if opener == case.process.objects.len() {
+        visited += 1;
+        if visited == case.process.objects.len() {
             optional.drain(..).try_for_each(|(opener, load)| perform(case, opener, load))?;
         }
     }
     Ok(())
 }
 
-fn of(case: &Case<'_>, opener: usize) -> Result<Vec<RunTimeLoad>> {
+fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
     // Another project's damaged note is no reason to refuse the artifact.
-    let mut loads = if opener == 0 {
+    let mut loads = if opener == ObjectId::ROOT {
         of_artifact(case)?
     } else {
         declared::by_notes(case, opener).unwrap_or_default()
     };
     loads.extend(known::of(case, opener));
-    let is_users = opener > 0
+    let is_users = opener != ObjectId::ROOT
         && !case.is_from_system(opener)
         && !case.own_name(opener).is_some_and(|name| name.is_in_catalog());
     loads.extend(is_users.then(rust_crates::static_runtime));
     Ok(loads)
 }
 
-fn perform(case: &mut Case<'_>, opener: usize, load: RunTimeLoad) -> Result<()> {
+fn perform(case: &mut Case<'_>, opener: ObjectId, load: RunTimeLoad) -> Result<()> {
     let process = &mut case.process;
     let found = load.names.iter().find_map(|name| Some((name, process.peek(opener, name)?)));
     // Looking for the evidence means reading megabytes, so what is found at once is believed.

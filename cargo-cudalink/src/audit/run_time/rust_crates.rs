@@ -6,7 +6,7 @@ use crate::clients::{CUDARC_MODULES, Module};
 use crate::helper::catalog::{self, KNOWN_MAJORS, Role};
 use crate::helper::discover::release::strings_from;
 use crate::helper::text::push_unique;
-use crate::loader::Object;
+use crate::loader::{Object, ObjectId};
 use cudalink_build::Version;
 use memchr::memmem;
 use std::ffi::OsString;
@@ -164,7 +164,9 @@ fn ort(case: &Case<'_>, declared: &[RunTimeLoad]) -> Vec<RunTimeLoad> {
     }
     let is_dll = case.process.root().pe().is_some();
     let file = |stem: &str| if is_dll { format!("{stem}.dll") } else { format!("lib{stem}.so") };
-    let beside = |stem: &str| if is_dll { file(stem).into() } else { case.beside(0, &file(stem)) };
+    let beside = |stem: &str| {
+        if is_dll { file(stem).into() } else { case.beside(ObjectId::ROOT, &file(stem)) }
+    };
     if ort.is_dynamic {
         // With a file name of its own, the program probably passes a path to `ort::init_from`.
         let names_its_own = case.process.root().mentions(&file("onnxruntime"));

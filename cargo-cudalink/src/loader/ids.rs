@@ -1,0 +1,28 @@
+//! Handles for the objects, requests and load groups of one process.
+
+/// A loaded program or library. Objects are numbered in load order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(pub(super) usize);
+
+impl ObjectId {
+    /// The file that the process starts from.
+    pub const ROOT: Self = Self(0);
+
+    /// Its position in load order, for tables with one entry for each object.
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+/// One time that an object asked for a library by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RequestId(pub(super) usize);
+
+/// Objects that load together: all that loads at start, or all that one `dlopen` brings in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupId(pub(super) usize);
+
+impl GroupId {
+    /// The objects that load before the program runs.
+    pub const START: Self = Self(0);
+}
