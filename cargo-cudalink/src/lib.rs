@@ -10,6 +10,7 @@ pub mod cli;
 pub mod clients;
 pub mod doctor;
 pub mod env;
+pub mod error;
 pub mod fix;
 pub mod init;
 pub mod inputs;

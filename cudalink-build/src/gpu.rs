@@ -42,8 +42,8 @@ impl Gpu {
             .ok()
             .filter(|number| (20..1000).contains(number) && !digits.starts_with('+'));
         number.map(|number| Self { number, variant }).ok_or_else(|| {
-            Error::new(format!("`{}` is not a GPU architecture", printable(text)))
-                .help("write it like sm_90, 90, 9.0 or 90a")
+            Error::config(format!("`{}` is not a GPU architecture", printable(text)))
+                .with_help("write it like sm_90, 90, 9.0 or 90a")
         })
     }
 

@@ -35,10 +35,11 @@ mod probe;
 mod receipt;
 mod target;
 mod text;
+mod toml_file;
 mod version;
 
 pub use config::{Config, Context, Driver, Kernels, Library, Output, Rpath};
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use probe::{FoundLibrary, Probe};
 pub use version::Version;
 
@@ -62,5 +63,5 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(binary catalog config discover gpu host kernels link receipt target text version);
+    share!(binary catalog config discover gpu host kernels link receipt target text toml_file version);
 }

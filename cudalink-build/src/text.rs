@@ -43,7 +43,7 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
 
 /// The error for a name that is none of `known`, with the nearest one if it looks like a slip.
 pub fn unknown_name(what: &str, name: &str, known: &[&str]) -> Error {
-    let error = Error::new(format!("unknown {what} `{}`", printable(name)));
+    let error = Error::config(format!("unknown {what} `{}`", printable(name)));
     let typed = name.to_lowercase();
     let scored = known.iter().map(|k| (distance(&typed, &k.to_lowercase()), k));
     let nearest = scored.min_by_key(|(edits, near)| (*edits, !near.starts_with(&typed)));
@@ -51,8 +51,8 @@ pub fn unknown_name(what: &str, name: &str, known: &[&str]) -> Error {
         |(edits, near): &(usize, &&str)| *edits <= typed.len().max(near.len()).div_ceil(3);
     let longer = || known.iter().find(|name| typed.len() > 2 && name.starts_with(&typed));
     match nearest.filter(is_slip).map(|(_, near)| near).or_else(longer) {
-        Some(near) => error.help(format!("did you mean `{near}`?")),
-        None => error.help(format!("use one of: {}", known.join(", "))),
+        Some(near) => error.with_help(format!("did you mean `{near}`?")),
+        None => error.with_help(format!("use one of: {}", known.join(", "))),
     }
 }
 

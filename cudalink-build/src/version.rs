@@ -101,8 +101,8 @@ impl Requirement {
             let start = rest.find(|c| !"<>=!^~ ".contains(c)).unwrap_or(rest.len());
             let end = rest[start..].find([',', ' ']).map_or(rest.len(), |at| start + at);
             requirement.push(rest[..start].trim(), &rest[start..end]).ok_or_else(|| {
-                Error::new(format!("`{}` is not a version requirement", printable(text)))
-                    .help(r#"write it like "12", "12.9" or ">=12, <14""#)
+                Error::config(format!("`{}` is not a version requirement", printable(text)))
+                    .with_help(r#"write it like "12", "12.9" or ">=12, <14""#)
             })?;
             rest = rest[end..].trim_start_matches([',', ' ']);
         }

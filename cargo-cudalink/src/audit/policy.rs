@@ -92,19 +92,20 @@ fn deny(text: &str) -> Result<bool, Error> {
 }
 
 fn pattern(text: &str) -> Result<Pattern, Error> {
-    Pattern::new(text).map_err(|cause| Error::new(format!("`{text}` is not a glob: {}", cause.msg)))
+    Pattern::new(text)
+        .map_err(|cause| Error::config(format!("`{text}` is not a glob: {}", cause.msg)))
 }
 
 fn glibc(text: &str) -> Result<Version, Error> {
     let version = Version::exact(text.trim()).filter(|version| version.minor().is_some());
-    version.ok_or_else(|| Error::new(format!("`{text}` is not a glibc version such as 2.28")))
+    version.ok_or_else(|| Error::config(format!("`{text}` is not a glibc version such as 2.28")))
 }
 
 fn driver(text: &str) -> Result<u32, Error> {
     let branch = Version::exact(text.trim().trim_start_matches(['r', 'R']))
         .map(|version| version.major())
         .filter(|branch| *branch >= 100);
-    branch.ok_or_else(|| Error::new(format!("`{text}` is not a driver version such as 550")))
+    branch.ok_or_else(|| Error::config(format!("`{text}` is not a driver version such as 550")))
 }
 
 impl Exception {
@@ -137,8 +138,8 @@ impl Exception {
             .filter(|reason| !reason.trim().is_empty());
         let needs_reason = || {
             table.locate(
-                Error::new("an `allow` entry needs a `reason`")
-                    .help(r#"write { code = "...", name = "...", reason = "..." }"#),
+                Error::config("an `allow` entry needs a `reason`")
+                    .with_help(r#"write { code = "...", name = "...", reason = "..." }"#),
             )
         };
         let reason = reason.ok_or_else(needs_reason)?.to_owned();
@@ -217,8 +218,9 @@ impl Policy {
             Abi::from_str(text, true)
                 .map_err(|_| unknown_name("ABI", text, &["cxx11", "pre-cxx11"]))
         };
-        let count =
-            |text: &str| text.parse().map_err(|_| Error::new(format!("`{text}` is not a count")));
+        let count = |text: &str| {
+            text.parse().map_err(|_| Error::config(format!("`{text}` is not a count")))
+        };
         for value in table.entries()?.into_iter().flat_map(Value::items) {
             match value.key().trim_end_matches('s') {
                 "deny" => self.deny = Some(value.parse(deny)?),

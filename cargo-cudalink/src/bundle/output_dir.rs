@@ -1,5 +1,6 @@
 //! A directory that may hold the user's own files. Only what an earlier run wrote is replaced.
 
+use crate::error::Failure;
 use crate::helper::binary::Bytes;
 use crate::helper::config::table::Document;
 use crate::helper::host::files;
@@ -76,8 +77,13 @@ impl OutputDir {
         let is_ours = stamp(&path).is_none_or(|stamp| self.written.get(name) == Some(&stamp));
         ensure!(
             is_ours,
-            "{} is in the way, and is not what an earlier bundle wrote\nhelp: move it, or choose another --out",
-            display_path(&path)
+            Failure::new(
+                format!(
+                    "{} is in the way, and is not what an earlier bundle wrote",
+                    display_path(&path)
+                ),
+                "move it, or choose another --out"
+            )
         );
         Ok(())
     }

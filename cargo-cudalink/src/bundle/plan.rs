@@ -6,6 +6,7 @@ use crate::audit::{
     self, Case, Code, Exception, InstallationIndex, Level, Policy, Report, is_driver_file, is_libc,
     is_stub, is_system_library, is_vendor_file,
 };
+use crate::error::Failure;
 use crate::fix::edit::Edit;
 use crate::fix::repair;
 use crate::fix::resolve::resolve;
@@ -49,7 +50,10 @@ impl<'s> Bundle<'s> {
         for subject in inputs.cases()?.into_iter().map(|case| case.subject) {
             ensure!(
                 subject.wheel.is_none(),
-                "cannot bundle a wheel\nhelp: set `rpath = \"wheel\"`, and let it require NVIDIA's wheels"
+                Failure::new(
+                    "cannot bundle a wheel",
+                    "set `rpath = \"wheel\"`, and let it require NVIDIA's wheels"
+                )
             );
             let (case, _) = resolve(subject, installations)?;
             let is_lacking = |request: &crate::loader::Request| {
@@ -109,8 +113,10 @@ impl<'s> Bundle<'s> {
             }
             ensure!(
                 !is_stub(&loaded.object),
-                "{} is a link-time stub\nhelp: see `cargo cudalink explain stub-library`",
-                case.display_path(index)
+                Failure::new(
+                    format!("{} is a link-time stub", case.display_path(index)),
+                    "see `cargo cudalink explain stub-library`"
+                )
             );
             // The soname, unless the file goes by another name entirely.
             let soname = loaded
@@ -149,11 +155,14 @@ impl<'s> Bundle<'s> {
             Some(known)
                 if files::real(&known.source) == files::real(source)
                     || is_same(&known.source, source) => {}
-            Some(known) => bail!(
-                "{} and {} would both become {place}\nhelp: bundle them apart, or build with one installation",
-                display_path(&known.source),
-                display_path(source)
-            ),
+            Some(known) => bail!(Failure::new(
+                format!(
+                    "{} and {} would both become {place}",
+                    display_path(&known.source),
+                    display_path(source)
+                ),
+                "bundle them apart, or build with one installation"
+            )),
             None => {
                 _ = self.files.insert(
                     place.to_owned(),

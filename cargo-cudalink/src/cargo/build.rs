@@ -2,6 +2,7 @@
 
 use super::{BuildFlags, CargoFlags, Graph};
 use crate::clients::Clients;
+use crate::error::Failure;
 use crate::helper::host::files;
 use crate::helper::receipt::Receipt;
 use anyhow::{Context, Result, ensure};
@@ -47,7 +48,10 @@ struct Messages {
 pub fn build(flags: &CargoFlags, build: &BuildFlags) -> Result<Vec<Built>> {
     ensure!(
         flags.manifest()?.is_some(),
-        "there is no Cargo.toml here or above\nhelp: run it in a project, or name the files"
+        Failure::new(
+            "there is no Cargo.toml here or above",
+            "run it in a project, or name the files"
+        )
     );
     let messages = run(flags, build)?;
     let graph = Graph::read(flags)?;
@@ -74,7 +78,10 @@ pub fn build(flags: &CargoFlags, build: &BuildFlags) -> Result<Vec<Built>> {
     built.dedup_by(|a, b| a.path == b.path);
     ensure!(
         !built.is_empty(),
-        "the build made no executable or cdylib\nhelp: for a library crate, add --all-targets to cover its tests and examples"
+        Failure::new(
+            "the build made no executable or cdylib",
+            "for a library crate, add --all-targets to cover its tests and examples"
+        )
     );
     Ok(built)
 }

@@ -1,6 +1,7 @@
 use super::Passed;
 use crate::audit::{InstallationIndex, Policy, is_vendor_file};
 use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
+use crate::error::Failure;
 use crate::fix::repair::{Fixed, fix};
 use crate::inputs::Inputs;
 use crate::report::{self, Format};
@@ -40,7 +41,7 @@ impl Fix {
         {
             ensure!(
                 subject.wheel.is_none(),
-                "cannot fix a wheel\nhelp: set `rpath = \"wheel\"` and build it again"
+                Failure::new("cannot fix a wheel", "set `rpath = \"wheel\"` and build it again")
             );
             let name = display_path(&subject.path);
             match fix(subject, &installations, self.dry_run)

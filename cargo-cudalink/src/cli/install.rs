@@ -1,5 +1,6 @@
 use super::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
+use crate::error::Failure;
 use crate::helper::config::Needs;
 use crate::helper::discover::{self, Selection};
 use crate::helper::host::Host;
@@ -30,7 +31,10 @@ impl Install {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let cargo = self.cargo.with(verbosity);
         let mut wish = match &self.names[..] {
-            [] => ProjectRequirements::merged(&cargo)?.context("nothing here asks for CUDA\nhelp: name the libraries, as in `cargo cudalink install cudart`")?,
+            [] => ProjectRequirements::merged(&cargo)?.context(Failure::new(
+                "nothing here asks for CUDA",
+                "name the libraries, as in `cargo cudalink install cudart`",
+            ))?,
             names => ProjectRequirements::named_in_project(&cargo, names)?,
         };
         let usual = wish.needs.clone();

@@ -1,6 +1,7 @@
 //! `env`: the variables that point other crates' build scripts at the chosen installation.
 
 use super::toolkit_view::toolkit_view;
+use crate::error::Failure;
 use crate::helper::catalog::{LIBRARIES, Role};
 use crate::helper::config::{LibraryRequest, LinkMode};
 use crate::helper::discover::{Layout, Selection};
@@ -64,7 +65,12 @@ pub fn for_build_scripts(
     }
     if let Some(cuda) = selection.cuda {
         let cudarc = wish.clients.cudarc.clone().unwrap_or_default();
-        let setting = cudarc.setting_for(cuda).with_context(|| format!("the locked cudarc does not support CUDA {cuda}\nhelp: set `cuda-version`, or update cudarc"))?;
+        let setting = cudarc.setting_for(cuda).with_context(|| {
+            Failure::new(
+                format!("the locked cudarc does not support CUDA {cuda}"),
+                "set `cuda-version`, or update cudarc",
+            )
+        })?;
         // A version feature has settled it already, but a stale variable would outrank that.
         let is_stale = wish.host.var("CUDARC_CUDA_VERSION").is_some();
         let setting = cudarc

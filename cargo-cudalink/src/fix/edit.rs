@@ -1,6 +1,7 @@
 //! Changing an ELF file's search path and dependencies, in a copy.
 
-use super::patchelf;
+use super::patchelf::{self, HOW_TO_GET};
+use crate::error::Failure;
 use crate::helper::binary::{Binary, Elf, Segment, tag};
 use crate::helper::host::files::name_of;
 use crate::loader::Object;
@@ -82,8 +83,7 @@ impl Edit {
         };
         ensure!(
             edited.elf().is_some_and(|elf| elf.segments.iter().all(is_aligned)),
-            "patchelf misaligned the copy's segments\nhelp: {}",
-            patchelf::HOW_TO_GET
+            Failure::new("patchelf misaligned the copy's segments", HOW_TO_GET)
         );
         ensure!(
             edited.runpath().is_none()

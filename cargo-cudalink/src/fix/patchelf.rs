@@ -1,6 +1,7 @@
 //! Growing an ELF file is patchelf's job. It writes through hard links, so it only ever gets a copy.
 
 use super::edit::Edit;
+use crate::error::Failure;
 use crate::loader::Object;
 use anyhow::{Context, Result, bail, ensure};
 use cudalink_build::Version;
@@ -38,16 +39,17 @@ fn find() -> Result<PathBuf> {
         programs.into_iter().filter_map(version).partition(|(version, _)| corrupts_files(*version));
     match (sound.into_iter().max(), bad.first()) {
         (Some((_, program)), _) => Ok(program),
-        (None, Some((version, program))) => bail!(
-            "{} is patchelf {version}, which is known to corrupt files\nhelp: {HOW_TO_GET}",
-            program.display()
-        ),
+        (None, Some((version, program))) => bail!(Failure::new(
+            format!("{} is patchelf {version}, which is known to corrupt files", program.display()),
+            HOW_TO_GET
+        )),
         (None, None) if std::env::var_os("PATCHELF").is_some_and(|name| !name.is_empty()) => {
-            bail!("there is no patchelf that runs where PATCHELF points\nhelp: {HOW_TO_GET}")
+            bail!(Failure::new("there is no patchelf that runs where PATCHELF points", HOW_TO_GET))
         }
-        (None, None) => bail!(
-            "the change does not fit in the file as it is, and there is no patchelf to make room\nhelp: {HOW_TO_GET}"
-        ),
+        (None, None) => bail!(Failure::new(
+            "the change does not fit in the file as it is, and there is no patchelf to make room",
+            HOW_TO_GET
+        )),
     }
 }
 

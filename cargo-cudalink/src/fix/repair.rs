@@ -5,6 +5,7 @@ use super::resolve::resolve;
 use crate::audit::{
     self, Case, Code, InstallationIndex, Level, Policy, Report, Subject, is_stub, is_vendor_file,
 };
+use crate::error::Failure;
 use crate::helper::host::files::{self, dir_of, name_of};
 use crate::helper::link::search_path::{entry_for, is_system_dir};
 use crate::helper::text::push_unique;
@@ -30,7 +31,10 @@ pub fn fix(
 ) -> Result<Fixed> {
     ensure!(
         !is_vendor_file(&subject.path),
-        "it is a vendor's library, which must stay unmodified\nhelp: fix the program that loads it"
+        Failure::new(
+            "it is a vendor's library, which must stay unmodified",
+            "fix the program that loads it"
+        )
     );
     let (resolved, dirs) = resolve(subject, installations)?;
     if subject.object.pe().is_some() {
@@ -48,7 +52,7 @@ pub fn fix(
     let metadata = file.metadata()?;
     ensure!(
         !metadata.permissions().readonly(),
-        "it is read-only\nhelp: make it writable, or fix a copy"
+        Failure::new("it is read-only", "make it writable, or fix a copy")
     );
     // The copy lies beside the file, so that `$ORIGIN` means the same for both.
     let copy = tempfile::Builder::new()
@@ -85,7 +89,7 @@ fn hand_over(copy: &Path, original: &std::fs::Metadata) -> Result<()> {
         let is_same_owner = chown(copy, Some(original.uid()), Some(original.gid())).is_ok();
         ensure!(
             is_same_owner || original.mode() & 0o6000 == 0,
-            "it is setuid or setgid, and another user's\nhelp: fix it as that user"
+            Failure::new("it is setuid or setgid, and another user's", "fix it as that user")
         );
     }
     Ok(std::fs::set_permissions(copy, original.permissions())?)
@@ -204,8 +208,10 @@ fn place_dlls(
         let beside = process.objects[ObjectId::ROOT].origin.join(&*name_of(dll));
         ensure!(
             !beside.exists(),
-            "{} is in the way, and cannot be loaded\nhelp: remove it",
-            display_path(&beside)
+            Failure::new(
+                format!("{} is in the way, and cannot be loaded", display_path(&beside)),
+                "remove it"
+            )
         );
         if !is_dry_run {
             crate::bundle::output_dir::copy(dll, &beside, None)?;

@@ -2,6 +2,7 @@
 
 use super::Edits;
 use crate::cargo::graph::dir_of;
+use crate::error::Failure;
 use crate::helper::host::files;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Package;
@@ -15,7 +16,10 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
     let setting = manifest.get("package").and_then(|table| table.get("build"));
     ensure!(
         setting.and_then(|build| build.as_bool()) != Some(false),
-        "the manifest has `build = false`, so nothing was changed\nhelp: remove that line"
+        Failure::new(
+            "the manifest has `build = false`, so nothing was changed",
+            "remove that line"
+        )
     );
     let path = dir_of(package).join(setting.and_then(|build| build.as_str()).unwrap_or("build.rs"));
     let (is_new, mut loses_default_reruns) = (!path.exists(), false);
@@ -25,7 +29,10 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
             return Ok(format!("fn main() {{\n    {CALL}\n}}\n"));
         }
         let cannot = |why: &str| {
-            format!("{why}\nhelp: add `{CALL}` to its `main` yourself, and run this again")
+            Failure::new(
+                format!("{why}"),
+                format!("add `{CALL}` to its `main` yourself, and run this again"),
+            )
         };
         let tokens: TokenStream =
             source.parse().ok().with_context(|| cannot("it is not valid Rust"))?;

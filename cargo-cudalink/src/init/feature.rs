@@ -1,16 +1,17 @@
 //! The cargo feature, if any, behind which a package uses CUDA.
 
 use crate::cargo::{CargoFlags, Graph};
+use crate::error::Failure;
 use anyhow::{Result, bail};
 use cargo_metadata::Package;
 
 pub fn only_package<'g>(graph: &'g Graph, flags: &CargoFlags) -> Result<&'g Package> {
     match graph.selected(flags)?[..] {
         [package] => Ok(package),
-        ref several => bail!(
-            "this workspace has {} packages\nhelp: name the one that builds the program with -p",
-            several.len()
-        ),
+        ref several => bail!(Failure::new(
+            format!("this workspace has {} packages", several.len()),
+            "name the one that builds the program with -p"
+        )),
     }
 }
 

@@ -12,6 +12,7 @@ pub use source::HelperSource;
 use crate::cargo::graph::dir_of;
 use crate::cargo::{CargoFlags, Graph, config};
 use crate::clients::Clients;
+use crate::error::Failure;
 use crate::helper::discover::{Selection, sources};
 use crate::helper::host::files;
 use crate::requirements::ProjectRequirements;
@@ -23,9 +24,10 @@ use std::path::{Path, PathBuf};
 use toml_edit::{InlineTable, value};
 
 pub fn plan(flags: &CargoFlags, source: &HelperSource, is_dry_run: bool) -> Result<Edits> {
-    let manifest = flags.manifest()?.context(
-        "there is no Cargo.toml here or above\nhelp: run it in the crate that builds the program",
-    )?;
+    let manifest = flags.manifest()?.context(Failure::new(
+        "there is no Cargo.toml here or above",
+        "run it in the crate that builds the program",
+    ))?;
     // Reading the graph makes cargo write the lock file.
     let locks = manifest.ancestors().skip(1).map(|dir| dir.join("Cargo.lock"));
     let locks: Vec<_> = locks.map(|lock| (std::fs::read(&lock).ok(), lock)).collect();

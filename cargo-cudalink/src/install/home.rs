@@ -1,5 +1,6 @@
 //! What is kept in `CUDALINK_HOME`: sets of NVIDIA's wheels, and toolkit-shaped views.
 
+use crate::error::Failure;
 use crate::helper::host::Host;
 use crate::report;
 use anyhow::{Context, Result};
@@ -15,8 +16,9 @@ pub struct Home {
 
 impl Home {
     pub fn lock(host: &Host) -> Result<Self> {
-        let dir =
-            host.cudalink_home().context("there is no home directory\nhelp: set CUDALINK_HOME")?;
+        let dir = host
+            .cudalink_home()
+            .context(Failure::new("there is no home directory", "set CUDALINK_HOME"))?;
         let open = || {
             fs::create_dir_all(&dir)
                 .and_then(|()| File::options().create(true).append(true).open(dir.join("lock")))

@@ -1,6 +1,7 @@
 //! Downloading is uv's job, or pip's.
 
 use crate::cargo::CargoFlags;
+use crate::error::Failure;
 use crate::helper::host::Host;
 use crate::helper::target::Arch;
 use anyhow::{Context, Result, ensure};
@@ -8,9 +9,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 pub fn fetch(host: &Host, flags: &CargoFlags, requirements: &[String], dir: &Path) -> Result<()> {
-    let (name, mut command) = uv(host, flags)
-        .or_else(|| pip(host, flags))
-        .context("found neither uv nor Python's pip on PATH\nhelp: install one of them")?;
+    let (name, mut command) = uv(host, flags).or_else(|| pip(host, flags)).context(
+        Failure::new("found neither uv nor Python's pip on PATH", "install one of them"),
+    )?;
     // The source packages of these names only download or fail.
     command
         .args(["--only-binary", ":all:", "--target"])

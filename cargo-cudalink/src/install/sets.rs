@@ -2,6 +2,7 @@
 
 use super::{Home, installer};
 use crate::cargo::CargoFlags;
+use crate::error::Failure;
 use crate::helper::catalog::{self, Abi, Role, releases};
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
 use crate::helper::discover::remedy::{PackageRequest, newest_major};
@@ -28,10 +29,10 @@ pub struct Outcome {
 pub fn install(wish: &ProjectRequirements, flags: &CargoFlags) -> Result<Outcome> {
     let host = &wish.host;
     if let Some(why) = host.target.why_no_cuda() {
-        bail!(
-            "there is no CUDA for {}: {why}\nhelp: name another platform with --target",
-            host.target.triple
-        );
+        bail!(Failure::new(
+            format!("there is no CUDA for {}: {why}", host.target.triple),
+            "name another platform with --target"
+        ));
     }
     let mut needs = install_requirements(wish)?;
     let home = Home::lock(host)?;
@@ -95,7 +96,10 @@ fn install_requirements(wish: &ProjectRequirements) -> Result<Needs> {
         }
     }
     if needs.nvcc {
-        let no_nvcc = "the wheels for CUDA 12 and older have no nvcc\nhelp: use CUDA 13, conda's `cuda-nvcc`, or NVIDIA's toolkit";
+        let no_nvcc = Failure::new(
+            "the wheels for CUDA 12 and older have no nvcc",
+            "use CUDA 13, conda's `cuda-nvcc`, or NVIDIA's toolkit",
+        );
         ensure!(newest_major(&needs.cuda).is_none_or(|major| major >= NVCC_SINCE), no_nvcc);
         needs.cuda.narrow(&Requirement::parse(&format!(">={NVCC_SINCE}"))?);
     }

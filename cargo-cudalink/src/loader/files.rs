@@ -1,6 +1,7 @@
 //! The file system as the audited machine sees it. Each file is mapped and parsed once.
 
 use super::{FileId, Object};
+use crate::error::Failure;
 use crate::helper::binary::{Binary, BinaryError, Bytes};
 use crate::helper::host::files::dir_of;
 use crate::limits;
@@ -220,10 +221,10 @@ impl Files {
     /// A file that could not be read for want of memory makes any verdict worthless.
     pub fn ensure_all_were_read(&self) -> anyhow::Result<()> {
         let Some(path) = self.unmapped.get() else { return Ok(()) };
-        anyhow::bail!(
-            "there is no memory to map {}\nhelp: raise `ulimit -v`; mapped libraries count against it",
-            path.display()
-        )
+        anyhow::bail!(Failure::new(
+            format!("there is no memory to map {}", path.display()),
+            "raise `ulimit -v`; mapped libraries count against it"
+        ))
     }
 
     fn note_miss(&self, path: &Path) {

@@ -106,18 +106,29 @@ pub fn warning(text: impl Display) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    let text = format!("{error:#}");
-    // Later lines are indented or labelled, so that a file's name cannot pose as a line of its own.
-    let line = |(index, line): (usize, &str)| {
-        let is_labelled = index == 0 || line.starts_with("help: ") || line.starts_with("note: ");
-        format!("{}{}\n", if is_labelled { "" } else { "  | " }, printable(line))
-    };
-    let _ = write!(
-        anstream::stderr(),
-        "{}: {}",
-        styled(RED, "error"),
-        text.lines().enumerate().map(line).collect::<String>()
-    );
+    let mut messages = Vec::new();
+    let mut advice = Vec::new();
+    for cause in error.chain() {
+        let Some(from_helper) = cause.downcast_ref::<cudalink_build::Error>() else {
+            messages.push(cause.to_string());
+            continue;
+        };
+        messages.push(from_helper.message().to_owned());
+        advice.extend(from_helper.notes().iter().map(|note| format!("note: {note}")));
+        advice.extend(from_helper.help().iter().map(|help| format!("help: {help}")));
+    }
+    if let Some(failure) = error.downcast_ref::<crate::error::Failure>() {
+        advice.push(format!("help: {}", failure.help()));
+    }
+
+    // Later lines are indented, so that a file's name cannot pose as a line of its own.
+    let message = messages.join(": ");
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let mut text = format!("{}: {}\n", styled(RED, "error"), lines.join("\n  | "));
+    for line in advice {
+        text += &format!("{}\n", printable(&line));
+    }
+    let _ = write!(anstream::stderr(), "{text}");
 }
 
 pub fn count(number: usize, noun: &str) -> String {

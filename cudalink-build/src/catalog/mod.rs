@@ -89,8 +89,8 @@ pub fn lookup(typed: &str) -> Result<&'static LibrarySpec> {
         let meant = bare.split(['.', ',']).next().unwrap_or(bare).trim_end_matches("_static");
         match by_name(meant) {
             Some(spec) => {
-                crate::Error::new(format!("unknown library `{}`", crate::text::printable(typed)))
-                    .help(format!(
+                crate::Error::config(format!("unknown library `{}`", crate::text::printable(typed)))
+                    .with_help(format!(
                         "write `{}`; `version` and `static` are keys of its table form",
                         spec.name
                     ))

@@ -69,11 +69,13 @@ fn rpath(value: Value<'_>) -> Result<Rpath> {
 
 /// A feature that the package lacks is never on, so a slip would turn CUDA off in silence.
 fn feature(table: Value<'_>, known: &[&str]) -> Result<Option<String>> {
-    let check = |name: &str| match known {
-        _ if known.contains(&name) => Ok(name.to_owned()),
-        [] => Err(Error::new(format!("unknown feature `{name}`")).help("add it under [features]")),
-        _ => Err(unknown_name("feature", name, known)),
-    };
+    let check =
+        |name: &str| match known {
+            _ if known.contains(&name) => Ok(name.to_owned()),
+            [] => Err(Error::config(format!("unknown feature `{name}`"))
+                .with_help("add it under [features]")),
+            _ => Err(unknown_name("feature", name, known)),
+        };
     table.get("feature").map(|value| value.parse(check)).transpose()
 }
 

@@ -64,15 +64,15 @@ impl Library {
             request.version.narrow(&Requirement::parse(version)?);
         }
         if spec.role == Role::Driver && !request.version.is_any() {
-            return Err(Error::new(format!(
+            return Err(Error::config(format!(
                 "`{}` takes no version: it comes with the host's driver",
                 spec.name
             ))
-            .help("use `cuda-version` for the toolkit"));
+            .with_help("use `cuda-version` for the toolkit"));
         }
         let refuse = |why: &str| {
-            Err(Error::new(format!("`{}` cannot be static: {why}", spec.name))
-                .help("remove `static`"))
+            Err(Error::config(format!("`{}` cannot be static: {why}", spec.name))
+                .with_help("remove `static`"))
         };
         match mode {
             LinkMode::Load if self.statically => refuse("it is opened at run time"),
@@ -140,7 +140,9 @@ impl Needs {
         {
             let conflict =
                 format!("dependencies chose both {} and {}", one.display(), other.display());
-            return Err(Error::new(conflict).help("set CUDALINK_ROOT, so that all choose alike"));
+            return Err(
+                Error::config(conflict).with_help("set CUDALINK_ROOT, so that all choose alike")
+            );
         }
         known.version.narrow(&new.version);
         known.keep |= new.keep;

@@ -21,14 +21,14 @@ pub struct Value<'a> {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = files::read_text(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let text = files::read_text(path).map_err(|cause| Error::io("read", path, cause))?;
         Ok(Self { path: path.to_owned(), text })
     }
 
     /// Parses the file and hands its top-level table to `read`.
     pub fn with_root<T>(&self, read: impl FnOnce(Value<'_>) -> Result<T>) -> Result<T> {
         let root = tree::parse(&self.text).map_err(|(at, why)| {
-            self.locate(at, Error::new(format!("it is not valid TOML: {why}")))
+            self.locate(at, Error::config(format!("it is not valid TOML: {why}")))
         })?;
         read(Value { document: self, node: &root })
     }
@@ -49,7 +49,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn required(self, key: &str) -> Result<Self> {
-        self.get(key).ok_or_else(|| self.locate(Error::new(format!("`{key}` is missing"))))
+        self.get(key).ok_or_else(|| self.locate(Error::config(format!("`{key}` is missing"))))
     }
 
     pub fn key(self) -> &'a str {
@@ -125,7 +125,7 @@ impl<'a> Value<'a> {
         }
         let problem =
             format!("it has format {}, and this release reads up to {supported}", format.text()?);
-        Err(format.locate(Error::new(problem).help("update cudalink")))
+        Err(format.locate(Error::config(problem).with_help("update cudalink")))
     }
 
     fn expected(self, what: &str) -> Error {
@@ -134,7 +134,7 @@ impl<'a> Value<'a> {
             Data::List(_) => "array",
             Data::Table(_) => "table",
         };
-        self.locate(Error::new(format!("`{}` must be {what}, not a TOML {found}", self.key())))
+        self.locate(Error::config(format!("`{}` must be {what}, not a TOML {found}", self.key())))
     }
 
     pub fn locate(self, error: Error) -> Error {

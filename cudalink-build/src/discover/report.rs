@@ -23,7 +23,9 @@ impl Search {
                 "no CUDA here: the target is {}, and {why}",
                 host.target.triple
             ))
-            .help("set `optional = true`, or put CUDA behind a `feature`, to build without it");
+            .with_help(
+                "set `optional = true`, or put CUDA behind a `feature`, to build without it",
+            );
         }
         let mut lines = vec![format!("found no CUDA installation that has {}", needs.summary())];
         lines.push(
@@ -35,14 +37,15 @@ impl Search {
             .to_owned(),
         );
         lines.extend(self.rejected.iter().map(|attempt| format!("  {attempt}")));
-        lines.extend(self.warnings.iter().map(|warning| format!("note: {warning}")));
-        lines.extend(
-            self.restriction
-                .iter()
-                .map(|why| format!("note: nothing else was searched, because {why}")),
-        );
-        let error = Error::not_found(join(lines.iter().map(|line| printable(line)), "\n"));
-        self.remedies(host, needs).into_iter().fold(error, Error::help)
+        let mut error = Error::not_found(join(lines.iter().map(|line| printable(line)), "\n"));
+        for warning in &self.warnings {
+            error = error.with_note(printable(warning));
+        }
+        if let Some(why) = &self.restriction {
+            error =
+                error.with_note(format!("nothing else was searched, because {}", printable(why)));
+        }
+        self.remedies(host, needs).into_iter().fold(error, Error::with_help)
     }
 
     pub fn remedies(&self, host: &Host, needs: &Needs) -> Vec<String> {

@@ -54,8 +54,8 @@ impl Directives {
 
 fn out_dir(host: &Host) -> Result<PathBuf> {
     let missing = || {
-        Error::new("OUT_DIR is not set")
-            .help("call this from a build script, or use `probe()` alone")
+        Error::config("OUT_DIR is not set")
+            .with_help("call this from a build script, or use `probe()` alone")
     };
     host.unwatched_var("OUT_DIR").map(PathBuf::from).ok_or_else(missing)
 }
@@ -69,25 +69,22 @@ pub fn configured(config: &Config, host: Arc<Host>) -> Result<()> {
     let probe = match (Probe::search_for(needs.clone(), host.clone()), &needs) {
         (Err(error), Some(wanted)) if wanted.optional && error.is_not_found() => {
             if host.setting_flag("CUDALINK_REQUIRE")? {
-                return Err(
-                    error.help("CUDA is optional for this package, but CUDALINK_REQUIRE is set")
-                );
+                return Err(error
+                    .with_help("CUDA is optional for this package, but CUDALINK_REQUIRE is set"));
             }
-            let report = error.to_string();
-            let mut lines = report.lines();
             let falls_back =
                 wanted.kernels.as_ref().is_some_and(|kernels| kernels.output == Output::Archive);
             let fallback = if falls_back { ", so kernels run in the CPU context" } else { "" };
             directives.warn(format_args!(
                 "building without CUDA{fallback}: {}",
-                lines.next().unwrap_or_default()
+                error.message().lines().next().unwrap_or_default()
             ));
-            lines
-                .filter(|line| {
-                    line.starts_with("note: ")
-                        || line.starts_with("help: ") && line.contains("install")
-                })
-                .for_each(|line| directives.warn(line));
+            for note in error.notes() {
+                directives.warn(format_args!("note: {note}"));
+            }
+            for help in error.help().iter().filter(|help| help.contains("install")) {
+                directives.warn(format_args!("help: {help}"));
+            }
             Probe::without_cuda(needs, host)
         }
         (outcome, _) => outcome?,
@@ -102,7 +99,7 @@ pub fn chosen(probe: &Probe) -> Result<()> {
 fn with(mut directives: Directives, probe: &Probe) -> Result<()> {
     static HAS_LINKED: AtomicBool = AtomicBool::new(false);
     if HAS_LINKED.load(Ordering::Relaxed) {
-        return Err(Error::new("this build script has linked CUDA already, and a second choice might not fit the first").help("name every library in one `Config`; `probe()` tells first whether an optional one is there"));
+        return Err(Error::config("this build script has linked CUDA already, and a second choice might not fit the first").with_help("name every library in one `Config`; `probe()` tells first whether an optional one is there"));
     }
     let (host, out_dir) = (&probe.host, out_dir(&probe.host)?);
     // The kernels come first, because they refer to the libraries.

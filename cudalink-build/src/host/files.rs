@@ -31,13 +31,13 @@ fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
         .and_then(|()| fill(temporary.as_ref()))
         .and_then(|()| fs::rename(&temporary, path));
     let _ = fs::remove_file(&temporary);
-    outcome.map_err(|cause| Error::io("write", path, &cause))
+    outcome.map_err(|cause| Error::io("write", path, cause))
 }
 
 /// Leaves an empty directory at `dir`, whatever an earlier run put there.
 pub fn recreate_dir(dir: &Path) -> Result<()> {
     let _ = fs::remove_dir_all(dir);
-    fs::create_dir_all(dir).map_err(|cause| Error::io("create", dir, &cause))
+    fs::create_dir_all(dir).map_err(|cause| Error::io("create", dir, cause))
 }
 
 /// `path` with symbolic links resolved, or as it is if it leads nowhere.

@@ -111,10 +111,8 @@ impl Host {
         match self.setting_text(name).map(|text| text.to_lowercase()).as_deref() {
             None | Some("0" | "false" | "no" | "off") => Ok(false),
             Some("1" | "true" | "yes" | "on") => Ok(true),
-            Some(other) => {
-                Err(Error::new(format!("{name} is `{}`", printable(other)))
-                    .help("set it to 1 or 0"))
-            }
+            Some(other) => Err(Error::config(format!("{name} is `{}`", printable(other)))
+                .with_help("set it to 1 or 0")),
         }
     }
 

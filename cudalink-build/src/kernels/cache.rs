@@ -50,7 +50,7 @@ impl Cache {
         };
         match Document::read(&marker).and_then(|document| document.with_root(check)) {
             Ok(verdict) => verdict
-                .map_err(|e| e.help("or point CUDALINK_KERNEL_CACHE at another directory"))?,
+                .map_err(|e| e.with_help("or point CUDALINK_KERNEL_CACHE at another directory"))?,
             // It is absent or damaged. Entries have checksums of their own.
             Err(_) => files::write(&marker, format!("format = {FORMAT}\n"))?,
         }
@@ -63,7 +63,7 @@ impl Cache {
             .and_then(|()| File::options().create(true).append(true).open(dir.join("lock")));
         let lock = lock
             .and_then(|lock| lock.lock().map(|()| lock))
-            .map_err(|cause| Error::io("lock", &dir, &cause))?;
+            .map_err(|cause| Error::io("lock", &dir, cause))?;
         Ok(Slot { dir, _lock: lock })
     }
 

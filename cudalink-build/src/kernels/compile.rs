@@ -197,18 +197,18 @@ impl<'a> Build<'a> {
     fn run(&self, command: &mut Command, product: &Path, what: &str) -> Result<Entry> {
         let output = command
             .output()
-            .map_err(|cause| Error::io("run", command.get_program().as_ref(), &cause))?;
+            .map_err(|cause| Error::io("run", command.get_program().as_ref(), cause))?;
         let messages =
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         if !output.status.success() {
-            return Err(Error::new(format!(
+            return Err(Error::config(format!(
                 "cannot compile {what} ({}):\n{}",
                 output.status,
                 messages.trim_end()
             )));
         }
         let object = std::fs::read(product)
-            .map_err(|cause| Error::io("read the compiler's output", product, &cause))?;
+            .map_err(|cause| Error::io("read the compiler's output", product, cause))?;
         Ok(Entry { headers: Vec::new(), messages: self.headers.portable(&messages), object })
     }
 

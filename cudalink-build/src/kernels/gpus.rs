@@ -69,7 +69,8 @@ fn resolve(
 ) -> Result<Architectures> {
     let default = supported.iter().find(|gpu| gpu.number >= OLDEST_BY_DEFAULT).or(supported.last());
     let default = *default.ok_or_else(|| {
-        Error::new("nvcc does not run, or lists no architecture").help("try `nvcc --list-gpu-code`")
+        Error::config("nvcc does not run, or lists no architecture")
+            .with_help("try `nvcc --list-gpu-code`")
     })?;
     let mut chosen = Architectures::default();
     let mut unqualified = Vec::from_iter(words(text).next().is_none().then_some(default));
@@ -95,8 +96,8 @@ fn resolve(
             if gpu.number < first_with_variant
                 || !supported.iter().any(|known| known.number == gpu.number)
             {
-                return Err(Error::new(format!("this nvcc cannot compile for {gpu}"))
-                    .help(format!("it has {}", join(supported, ", "))));
+                return Err(Error::config(format!("this nvcc cannot compile for {gpu}"))
+                    .with_help(format!("it has {}", join(supported, ", "))));
             }
             match qualifier {
                 "-real" => push_unique(&mut chosen.cubins, gpu),

@@ -26,11 +26,11 @@ pub fn check(host: &Host, compiler: &Path, banner: &str, header_dirs: &[PathBuf]
             format!("install {family}-{newest} or older and name it in CXX, or use a newer CUDA")
         }
     };
-    Err(Error::new(format!(
+    Err(Error::tool(format!(
         "the host compiler {} is version {own}, and this nvcc accepts {family} up to {newest}",
         compiler.display()
     ))
-    .help(help))
+    .with_help(help))
 }
 
 fn major_of(host: &Host, compiler: &Path) -> Option<u32> {

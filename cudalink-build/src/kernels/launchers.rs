@@ -16,8 +16,8 @@ pub fn definitions(defines: &[String]) -> Result<String> {
             && !value.contains(['\n', '\r'])
             && !value.ends_with('\\');
         let unsound = || {
-            Error::new(format!("cannot define `{}`", printable(define)))
-                .help("write NAME or NAME=value, on one line")
+            Error::config(format!("cannot define `{}`", printable(define)))
+                .with_help("write NAME or NAME=value, on one line")
         };
         is_sound.then(|| format!("#define {name} {value}\n")).ok_or_else(unsound)
     };

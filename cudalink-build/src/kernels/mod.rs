@@ -46,10 +46,10 @@ pub fn compile(
     let selection = selection.filter(|_| wanted == Context::Cuda);
     if selection.is_none() && kernels.output != Output::Archive {
         if wanted == Context::Cpu {
-            return Err(Error::new(
+            return Err(Error::config(
                 "PTX and fatbins are GPU code, so the CPU context cannot make them",
             )
-            .help("remove `output` or `context`"));
+            .with_help("remove `output` or `context`"));
         }
         return bindings::write(out_dir, "// CUDA was not found, so there is no GPU code.\n")
             .map(|()| Compiled::default());

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
     let mut definers: HashMap<String, &Unit> = HashMap::new();
     for (unit, object) in units.iter().zip(objects) {
-        let open = || Bytes::open(object).map_err(|cause| Error::io("read", object, &cause));
+        let open = || Bytes::open(object).map_err(|cause| Error::io("read", object, cause));
         let (bytes, defined) = (
             open()?,
             Binary::parse(open()?).ok().and_then(|binary| binary.elf().map(strong_definitions)),
@@ -29,7 +29,7 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
                 wrapper.line,
                 wrapper.name
             );
-            return Err(Error::new(problem).help(
+            return Err(Error::config(problem).with_help(
                 "look for a flag, such as -flto, that keeps the compiler from making machine code",
             ));
         }
@@ -40,7 +40,7 @@ pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
                     &first.source.to_string_lossy(),
                     &unit.source.to_string_lossy(),
                 )
-                .help("rename one, or make it `static`"));
+                .with_help("rename one, or make it `static`"));
             }
         }
     }

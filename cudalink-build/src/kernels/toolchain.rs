@@ -52,8 +52,8 @@ impl Toolchain {
             .cargo_metadata(false)
             .inherit_rustflags(false);
         let cxx = build.try_get_compiler().map_err(|cause| {
-            Error::new(format!("found no C++ compiler: {cause}"))
-                .help("install one, or name it in CXX")
+            Error::config(format!("found no C++ compiler: {cause}"))
+                .with_help("install one, or name it in CXX")
         })?;
         let wrapper = Some(PathBuf::from(cxx.to_command().get_program()))
             .filter(|program| program != cxx.path());
@@ -77,7 +77,7 @@ impl Toolchain {
         let mut includes = vec![dir.join("include")];
         for include in kernels.include_dirs.iter().map(|include| host.project_dir.join(include)) {
             includes.push(Some(include.clone()).filter(|dir| dir.is_dir()).ok_or_else(|| {
-                Error::new(format!("the include directory {} does not exist", include.display()))
+                Error::config(format!("the include directory {} does not exist", include.display()))
             })?);
         }
         match selection.and_then(|selection| Some((selection, selection.nvcc.as_deref()?))) {
@@ -128,8 +128,8 @@ impl Toolchain {
         }
         host.watch(nvcc);
         if Binary::open(nvcc).is_ok_and(|file| file.platform().1 != Target::native().arch) {
-            return Err(Error::new(format!("{} is for another machine, and does not run here", nvcc.display()))
-                .help("to cross-compile kernels, use a toolkit for this machine that has the target under `targets`"));
+            return Err(Error::config(format!("{} is for another machine, and does not run here", nvcc.display()))
+                .with_help("to cross-compile kernels, use a toolkit for this machine that has the target under `targets`"));
         }
         self.identity += &(cxx_banner + &banner(host, nvcc)? + &flags.in_files);
         self.must_device_link = flags.values(&["rdc", "relocatable-device-code"]) == ["true"]
@@ -190,17 +190,17 @@ impl Toolchain {
 pub fn nvcc_path(path: &Path) -> Result<String> {
     let text = plain_text(path)?;
     if text.contains(['$', '`']) {
-        return Err(Error::new(format!(
+        return Err(Error::config(format!(
             "cannot give nvcc the path {text}: its shell would expand it"
         ))
-        .help("move it to a path without `$` or a backquote"));
+        .with_help("move it to a path without `$` or a backquote"));
     }
     Ok(if text.contains(',') { format!("\"{text}\"") } else { text.to_owned() })
 }
 
 fn banner(host: &Host, program: &Path) -> Result<String> {
     let output = host.command(program).arg("--version").output().map_err(|cause| {
-        Error::io("run", program, &cause).help("install it; CXX names the C++ compiler")
+        Error::io("run", program, cause).with_help("install it; CXX names the C++ compiler")
     })?;
     Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }

@@ -52,15 +52,17 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
         Instance::parse(text).map(|instance| push_unique(&mut instances, instance))
     })?;
     if kernels.output != Output::Archive && !instances.is_empty() {
-        return Err(Error::new("`instantiate` makes wrappers, which PTX and fatbins do not have")
-            .help("write an `extern \"C\"` kernel for each instance"));
+        return Err(Error::config(
+            "`instantiate` makes wrappers, which PTX and fatbins do not have",
+        )
+        .with_help("write an `extern \"C\"` kernel for each instance"));
     }
     let (mut units, mut templates) = (Vec::<Unit>::new(), Vec::new());
     for source in sources(host, kernels)? {
         let path = host.project_dir.join(&source);
         host.watch(&path);
         let text = files::read_text(&path)
-            .map_err(|cause| Error::io("read the kernel source", &source, &cause))?;
+            .map_err(|cause| Error::io("read the kernel source", &source, cause))?;
         let at = |line: usize| format!("{}:{line}", source.display());
         let marked = if kernels.output == Output::Archive {
             functions(&text, context == Context::Cuda)
@@ -68,7 +70,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
             Ok(Vec::new())
         };
         let mut unit = Unit { source: source.clone(), wrappers: Vec::new() };
-        for function in marked.map_err(|(line, why)| Error::new(why).within(at(line)))? {
+        for function in marked.map_err(|(line, why)| Error::config(why).within(at(line)))? {
             let own: Vec<&[Vec<&str>]> = match function.template {
                 None => vec![&[]],
                 Some(_) => instances
@@ -96,7 +98,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
                         continue;
                     }
                     let first = format!("{}:{}", other.source.display(), twin.line);
-                    return Err(defined_twice(&wrapper.name, &first, &at(wrapper.line)).help(
+                    return Err(defined_twice(&wrapper.name, &first, &at(wrapper.line)).with_help(
                         "rename one: each marked function gets a Rust function of its name",
                     ));
                 }
@@ -106,7 +108,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
         units.push(unit);
     }
     match instances.iter().find(|instance| !templates.contains(&instance.name)) {
-        Some(stray) if templates.is_empty() => Err(Error::new(format!(
+        Some(stray) if templates.is_empty() => Err(Error::config(format!(
             "`instantiate` names `{}`, but no source has a marked template",
             stray.name
         ))),
@@ -120,7 +122,7 @@ pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit
 }
 
 pub fn defined_twice(name: &str, first: &str, second: &str) -> Error {
-    Error::new(format!("`{name}` is defined in both {first} and {second}"))
+    Error::config(format!("`{name}` is defined in both {first} and {second}"))
 }
 
 fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
@@ -149,12 +151,18 @@ fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
             .collect();
         matches.sort();
         if matches.is_empty() {
-            return Err(Error::new(format!("no kernel source matches {}", pattern.display()))
-                .help("a pattern has one `*`, in the file's name; give each directory its own"));
+            return Err(Error::config(format!("no kernel source matches {}", pattern.display()))
+                .with_help(
+                    "a pattern has one `*`, in the file's name; give each directory its own",
+                ));
         }
         matches.into_iter().for_each(|name| push_unique(&mut sources, dir.join(name)));
     }
-    if sources.is_empty() { Err(Error::new("the kernels have no `sources`")) } else { Ok(sources) }
+    if sources.is_empty() {
+        Err(Error::config("the kernels have no `sources`"))
+    } else {
+        Ok(sources)
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -177,8 +185,8 @@ impl<'a> Instance<'a> {
                 name: name.concat(),
                 arguments: list.split(|word| *word == ",").map(<[_]>::to_vec).collect(),
             }),
-            _ => Err(Error::new(format!("cannot read `{}` in `instantiate`", printable(text)))
-                .help("write it like \"axpy<float>\"")),
+            _ => Err(Error::config(format!("cannot read `{}` in `instantiate`", printable(text)))
+                .with_help("write it like \"axpy<float>\"")),
         }
     }
 
@@ -204,7 +212,7 @@ fn wrapper(
             template.len(),
             arguments.len()
         );
-        return Err((function.line, Error::new(problem)));
+        return Err((function.line, Error::config(problem)));
     }
     let resolve = |words: &[&str], line, may_be_void: bool| {
         let argument = |word: &&str| {
@@ -224,8 +232,8 @@ fn wrapper(
                 );
                 (
                     line,
-                    Error::new(problem)
-                        .help("use a scalar, such as `int` or `float`, or a pointer to one"),
+                    Error::config(problem)
+                        .with_help("use a scalar, such as `int` or `float`, or a pointer to one"),
                 )
             },
         )

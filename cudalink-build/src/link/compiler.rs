@@ -64,19 +64,19 @@ impl Compiler {
 }
 
 fn no_compiler(cause: cc::Error) -> Error {
-    Error::new(format!("found no C compiler for the target: {cause}"))
-        .help("install one, or name it in CC")
+    Error::tool(format!("found no C compiler for the target: {cause}"))
+        .with_help("install one, or name it in CC")
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.output().map_err(|cause| {
-        Error::new(format!("cannot run {program}: {cause}"))
-            .help("install the target's C tools, or name them in CC and AR")
+        Error::tool(format!("cannot run {program}: {cause}"))
+            .with_help("install the target's C tools, or name them in CC and AR")
     })?;
     if output.status.success() {
         return Ok(());
     }
     let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    Err(Error::new(format!("{program} failed ({}):\n{}", output.status, printed.trim_end())))
+    Err(Error::tool(format!("{program} failed ({}):\n{}", output.status, printed.trim_end())))
 }

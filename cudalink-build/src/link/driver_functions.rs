@@ -12,7 +12,8 @@ pub fn of(spec: &LibrarySpec, source: &DriverSource) -> Result<Vec<String>> {
     let prefix = if spec.name == "cuda" { "cu" } else { "nvml" };
     let (DriverSource::Stub(path) | DriverSource::Installed(path) | DriverSource::Headers(path)) =
         source;
-    let unreadable = |cause: String| Error::new(format!("cannot read {}: {cause}", path.display()));
+    let unreadable =
+        |cause: String| Error::config(format!("cannot read {}: {cause}", path.display()));
     let mut names = match source {
         DriverSource::Headers(dir) => in_headers(dir, spec),
         _ => Binary::open(path)
@@ -27,7 +28,7 @@ pub fn of(spec: &LibrarySpec, source: &DriverSource) -> Result<Vec<String>> {
     names.dedup();
     if names.is_empty() {
         return Err(unreadable(format!("it names no function of lib{}", spec.name))
-            .help("reinstall the package that it is from"));
+            .with_help("reinstall the package that it is from"));
     }
     Ok(names)
 }

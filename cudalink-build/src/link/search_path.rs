@@ -161,7 +161,7 @@ pub fn plain_text(path: &Path) -> std::result::Result<&str, Error> {
 }
 
 fn unwritable(path: &Path, why: &str) -> Error {
-    Error::new(format!("cannot link from {}: {why}", printable(&path.to_string_lossy()))).help(
+    Error::config(format!("cannot link from {}: {why}", printable(&path.to_string_lossy()))).with_help(
         "move the installation, or point CUDALINK_ROOT at a symlink to it that has a plain name",
     )
 }
@@ -176,8 +176,8 @@ fn listed_entry(entry: &str) -> Result<String> {
     } else {
         "would depend on the working directory"
     };
-    Err(Error::new(format!("the rpath entry `{}` {why}", printable(entry)))
-        .help("give one directory for each entry, starting with `/` or `$ORIGIN`"))
+    Err(Error::config(format!("the rpath entry `{}` {why}", printable(entry)))
+        .with_help("give one directory for each entry, starting with `/` or `$ORIGIN`"))
 }
 
 #[cfg(test)]

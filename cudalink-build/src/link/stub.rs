@@ -93,7 +93,7 @@ pub fn any_symbol(library: &Path) -> Result<Option<String>> {
 fn open_elf(library: &Path) -> Result<Elf> {
     match Binary::open(library) {
         Ok(Binary::Elf(elf)) => Ok(elf),
-        other => Err(Error::new(format!(
+        other => Err(Error::config(format!(
             "cannot read {}: {}",
             library.display(),
             other.err().unwrap_or(crate::binary::BinaryError::UnknownFormat)

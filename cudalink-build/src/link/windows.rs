@@ -63,11 +63,11 @@ fn dll_for_mingw(compiler: &Compiler, link: &Link, private: &Path) -> Result<Pat
             stub::of_functions(compiler, &dll, "", &driver_functions::of(spec, source)?)?;
             Ok(dll)
         }
-        Input::Archives(_) => Err(Error::new(format!(
+        Input::Archives(_) => Err(Error::config(format!(
             "static {} needs the MSVC target: NVIDIA's archives use its runtime",
             link.name
         ))
-        .help("remove `static`, or build for an -msvc target")),
+        .with_help("remove `static`, or build for an -msvc target")),
     }
 }
 
@@ -141,7 +141,7 @@ fn exports(dll: &Path) -> Result<Vec<String>> {
             .iter()
             .map(|name| String::from_utf8_lossy(name).into_owned())
             .collect()),
-        other => Err(Error::new(format!(
+        other => Err(Error::config(format!(
             "cannot read {}: {}",
             dll.display(),
             other.err().unwrap_or(crate::binary::BinaryError::UnknownFormat)

@@ -24,8 +24,8 @@ pub fn active(host: &Host) -> Vec<Installation> {
 /// In a package build the active environment holds the compilers, and `PREFIX` the libraries.
 pub fn package_build(host: &Host) -> Result<Vec<Installation>> {
     let prefix = host.path("PREFIX").ok_or_else(|| {
-        Error::new("CONDA_BUILD is 1, but PREFIX is not set")
-            .help("unset CONDA_BUILD outside a conda package build")
+        Error::config("CONDA_BUILD is 1, but PREFIX is not set")
+            .with_help("unset CONDA_BUILD outside a conda package build")
     })?;
     let mut found = environment(host, "PREFIX", &prefix);
     found[0].tools = host.path("BUILD_PREFIX");

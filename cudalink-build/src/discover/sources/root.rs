@@ -77,11 +77,13 @@ pub fn listed(host: &Host, warnings: &mut Vec<String>) -> Result<Vec<Installatio
     };
     if found.iter().all(is_mistaken) {
         let list = host.setting_text(NAME).unwrap_or_default();
-        return Err(Error::new(format!(
+        return Err(Error::config(format!(
             "{NAME} names {}, which holds no CUDA library",
             printable(&list)
         ))
-        .help("point it at a toolkit, a conda prefix, a venv or a site-packages, or unset it"));
+        .with_help(
+            "point it at a toolkit, a conda prefix, a venv or a site-packages, or unset it",
+        ));
     }
     Ok(system::merge_split_outputs(found))
 }
@@ -100,11 +102,11 @@ fn check_directory(variable: &str, dir: &Path) -> Result<()> {
         _ if dir.is_file() => "it is a file, not a directory".to_owned(),
         _ => format!("it cannot be read: {cause}"),
     };
-    Err(Error::new(format!(
+    Err(Error::config(format!(
         "{variable} names {}, but {problem}",
         printable(&dir.to_string_lossy())
     ))
-    .help(format!("point {variable} at the installation's directory, or unset it")))
+    .with_help(format!("point {variable} at the installation's directory, or unset it")))
 }
 
 /// The only installation that a library may come from. torch-sys compiles against `LIBTORCH`.

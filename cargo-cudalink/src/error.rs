@@ -1,0 +1,30 @@
+//! An error that says what to do about it.
+//!
+//! Commands return `anyhow::Error`. One with advice for the user is a [`Failure`], either as the
+//! error itself or as its context, and `report` prints the advice after the whole chain of causes.
+
+use std::fmt;
+
+#[derive(Debug)]
+pub struct Failure {
+    message: String,
+    help: String,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into() }
+    }
+
+    pub fn help(&self) -> &str {
+        &self.help
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}

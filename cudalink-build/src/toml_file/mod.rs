@@ -1,0 +1,16 @@
+//! Reading TOML files into structs, and writing them back.
+//!
+//! The `toml` crate parses and serde fills the structs. This module adds what people who type a
+//! manifest expect:
+//!
+//! - An error names the file and the line, and an unknown key gets a "did you mean".
+//! - A single value stands for a list of one.
+//! - A number stands for its own text, so that `cuda-version = 12.10` is not read as 12.1.
+
+mod deserializer;
+mod file;
+mod text_or;
+
+pub use file::{TomlFile, write};
+pub use serde_spanned::Spanned;
+pub use text_or::TextOr;
