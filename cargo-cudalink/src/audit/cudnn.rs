@@ -3,7 +3,7 @@
 use super::Case;
 use super::contents::cuda_major::marked_major;
 use crate::helper::binary::{Segment, little};
-use crate::helper::catalog::{self, FileName};
+use crate::helper::catalog::{self, CudaMark, FileName};
 use crate::helper::discover::packages::Package;
 use crate::helper::discover::release;
 use crate::helper::host::files;
@@ -93,7 +93,7 @@ fn in_resource(object: &Object, major: u32) -> Option<Version> {
 /// The CUDA major that the cuDNN in a process is built for.
 pub fn cuda_major(case: &Case<'_>) -> Option<u32> {
     let marks = catalog::by_name("cudnn")?.cuda_marks;
-    let marked = |(stem, mark): &(&str, &str)| {
+    let marked = |CudaMark { part: stem, mark }: &CudaMark| {
         marked_major(&case.process.objects[case.with_stem(stem).next()?].object, mark)
     };
     let front = || {

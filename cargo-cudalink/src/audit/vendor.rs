@@ -52,9 +52,8 @@ fn is_nvidias_wheel(dir: &Path) -> bool {
             .strip_prefix("cu")
             .is_some_and(|major| major.parse::<u32>().is_ok())
     };
-    let is_listed = || {
-        catalog::LIBRARIES.iter().flat_map(|spec| spec.wheel_dirs).any(|known| dir.ends_with(known))
-    };
+    let is_listed =
+        || catalog::libraries().flat_map(|spec| spec.wheel.dirs).any(|known| dir.ends_with(known));
     crate::helper::host::files::dir_of(dir).ends_with("nvidia") && (is_merged() || is_listed())
 }
 

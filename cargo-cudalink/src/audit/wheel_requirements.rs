@@ -1,6 +1,6 @@
 //! Whether installing a wheel brings another package in, and in which versions.
 
-use crate::helper::catalog::LIBRARIES;
+use crate::helper::catalog;
 use crate::helper::discover::packages::{Package, normalize};
 use crate::helper::host::files;
 use crate::helper::version::Requirement;
@@ -55,8 +55,10 @@ pub fn ways_to(package: &Package, site: &Path, is_windows: bool) -> Vec<Dependen
 fn is_toolkit_with(dependency: &Dependency, package: &Package) -> bool {
     let is_named = |extra: &str| dependency.extras.iter().any(|own| own == extra || own == "all");
     dependency.name == "cuda-toolkit"
-        && LIBRARIES.iter().any(|spec| {
-            !spec.extra.is_empty() && spec.pip == package.plain_name() && is_named(spec.extra)
+        && catalog::libraries().any(|spec| {
+            !spec.wheel.toolkit_extra.unwrap_or_default().is_empty()
+                && spec.wheel.name == package.plain_name()
+                && is_named(spec.wheel.toolkit_extra.unwrap_or_default())
         })
 }
 

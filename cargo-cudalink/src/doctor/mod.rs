@@ -1,6 +1,6 @@
 //! What a build would see and choose, as data for `doctor`.
 
-use crate::helper::catalog::{self, FileName, LIBRARIES, Role};
+use crate::helper::catalog::{self, FileName, Role};
 use crate::helper::discover::{self, Candidates, Installation, LocatedLibrary, Selection};
 use crate::helper::host::{Host, files};
 use crate::helper::text::push_unique;
@@ -112,8 +112,7 @@ impl Checkup {
 
 fn inventory(host: &Host, installation: &Arc<Installation>) -> Installed {
     let (mut libraries, mut problems) = (Vec::new(), Vec::new());
-    for copy in LIBRARIES
-        .iter()
+    for copy in catalog::libraries()
         .filter(|spec| spec.role != Role::Driver)
         .flat_map(|spec| installation.copies(host, spec))
     {

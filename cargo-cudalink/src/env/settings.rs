@@ -2,7 +2,7 @@
 
 use super::toolkit_view::toolkit_view;
 use crate::error::Failure;
-use crate::helper::catalog::{LIBRARIES, Role};
+use crate::helper::catalog::{self, Role};
 use crate::helper::config::{LibraryRequest, LinkMode};
 use crate::helper::discover::{Layout, Selection};
 use crate::helper::gpu::Gpu;
@@ -92,8 +92,7 @@ pub fn library_dirs(wish: &ProjectRequirements, selection: &Selection) -> Vec<Pa
     for wheels in
         selection.installation.iter().filter(|installation| installation.layout == Layout::Wheels)
     {
-        let others = LIBRARIES
-            .iter()
+        let others = catalog::libraries()
             .filter(|spec| spec.role != Role::Driver && selection.library(spec.name).is_none());
         let found = others.filter_map(|spec| {
             wheels

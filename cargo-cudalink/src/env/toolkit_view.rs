@@ -1,7 +1,7 @@
 //! A directory shaped like NVIDIA's toolkit, made of links into wheels or conda, for build scripts
 //! that know only `CUDA_HOME`. Its name follows from its content, so it never changes.
 
-use crate::helper::catalog::{self, FileName, LIBRARIES, Role};
+use crate::helper::catalog::{self, FileName, Role};
 use crate::helper::config::{LibraryRequest, LinkMode};
 use crate::helper::discover::{DriverSource, Selection, include_dirs};
 use crate::helper::host::{Host, files};
@@ -62,7 +62,7 @@ fn links(host: &Host, selection: &Selection) -> BTreeMap<String, PathBuf> {
     let is_windows = host.target.is_windows();
     for toolkit in selection.installation.iter() {
         for spec in
-            LIBRARIES.iter().filter(|spec| spec.role != Role::Driver && spec.is_from_nvidia())
+            catalog::libraries().filter(|spec| spec.role != Role::Driver && spec.is_from_nvidia())
         {
             libraries.extend(
                 toolkit
@@ -71,12 +71,9 @@ fn links(host: &Host, selection: &Selection) -> BTreeMap<String, PathBuf> {
             );
             headers.extend(toolkit.header_dir(host, spec, major));
         }
-        for spec in LIBRARIES {
-            let stems = spec
-                .archives
-                .iter()
-                .map(|stem| stem.trim_start_matches('?'))
-                .chain(["cudadevrt", spec.name]);
+        for spec in catalog::libraries() {
+            let stems =
+                spec.archives.iter().map(|archive| archive.stem).chain(["cudadevrt", spec.name]);
             let names =
                 stems.map(
                     |stem| if is_windows { format!("{stem}.lib") } else { format!("lib{stem}.a") },

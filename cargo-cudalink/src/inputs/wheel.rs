@@ -1,7 +1,7 @@
 //! A Python wheel as pip would install it: unpacked, beside the CUDA wheels of this machine.
 
 use crate::audit::InstallationIndex;
-use crate::helper::catalog::LIBRARIES;
+use crate::helper::catalog;
 use crate::helper::discover::Layout;
 use crate::helper::host::files;
 use crate::helper::target::Target;
@@ -68,9 +68,8 @@ impl Wheel {
             installations.list.iter().filter(|installation| installation.layout == Layout::Wheels)
         {
             let nvidia = installations.host.list(&installation.root().join("nvidia"));
-            let others = LIBRARIES
-                .iter()
-                .flat_map(|spec| spec.wheel_dirs)
+            let others = catalog::libraries()
+                .flat_map(|spec| spec.wheel.dirs)
                 .filter_map(|dir| dir.split('/').next())
                 .filter(|top| *top != "nvidia");
             for dir in nvidia

@@ -1,6 +1,16 @@
 //! What each CUDA release asks of the GPU and the driver.
 
-/// The oldest GPU that a major supports.
+/// The CUDA majors that the catalog has facts about. Later ones are accepted too.
+pub const KNOWN_MAJORS: [u32; 3] = [11, 12, 13];
+
+/// From this major on, the toolkit's wheels have no `-cuNN` suffix and share one `nvidia/cuNN`
+/// directory.
+pub const FIRST_MERGED_WHEELS: u32 = 13;
+
+/// The first major whose wheels have nvcc.
+pub const FIRST_WHEELS_WITH_NVCC: u32 = 13;
+
+/// The oldest GPU that a major supports, as the number in `sm_75`.
 pub fn oldest_gpu(cuda_major: u32) -> u32 {
     match cuda_major {
         ..=11 => 35,
@@ -19,15 +29,18 @@ const PTX_FLOORS: [(u32, u32); 20] = [
     (81, 530), (82, 535), (83, 545), (84, 550), (85, 555), (87, 570), (88, 575), (90, 580), (91, 590), (92, 595),
 ];
 
-/// For something newer than any entry, the last one is a lower bound.
+/// The driver of the newest entry up to `wanted`. For something newer than any entry, that is a
+/// lower bound.
 fn floor(table: &[(u32, u32)], wanted: u32) -> u32 {
     table.iter().rev().find(|(known, _)| *known <= wanted).map_or(0, |(_, driver)| *driver)
 }
 
+/// The oldest driver branch that runs a CUDA major.
 pub fn oldest_driver(cuda_major: u32) -> u32 {
     floor(&DRIVER_FLOORS, cuda_major)
 }
 
+/// The oldest driver branch that compiles a version of PTX.
 pub fn oldest_driver_for_ptx((major, minor): (u32, u32)) -> u32 {
     floor(&PTX_FLOORS, major.saturating_mul(10).saturating_add(minor.min(9)))
 }

@@ -141,9 +141,15 @@ impl Finder<'_, '_> {
                 }
                 None => part_beside(self.host, &visit.path, opens.opened, opens.need),
             };
-            wanted.extend(
-                path.map(|path| (path, Edge { is_opened: true, is_by_path: opens.beside })),
-            );
+            wanted.extend(path.map(|path| {
+                (
+                    path,
+                    Edge {
+                        is_opened: true,
+                        is_by_path: opens.naming == catalog::Naming::BesideOpener,
+                    },
+                )
+            }));
         }
         wanted
     }

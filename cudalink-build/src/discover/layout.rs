@@ -59,7 +59,7 @@ impl Installation {
     /// Windows installer (`bin/12.9/x64`) and cuTENSOR's archives (`lib/12`).
     fn places(&self, host: &Host, spec: &LibrarySpec, subdirs: &[String]) -> Vec<Place> {
         let mut places = Vec::new();
-        for prefix in self.prefixes(host, spec.wheel_dirs) {
+        for prefix in self.prefixes(host, spec.wheel.dirs) {
             for place in
                 subdirs.iter().map(|sub| prefix.join(sub)).filter(|place| host.is_dir(&place.dir))
             {

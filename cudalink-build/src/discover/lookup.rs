@@ -202,7 +202,7 @@ impl Installation {
             return None;
         }
         let edition = if found.dir().to_string_lossy().contains("cudnn_jit") { "-jit" } else { "" };
-        let plain_name = found.spec.wheel_name(found.cuda_major.unwrap_or(12))?;
+        let plain_name = found.spec.wheel_name(found.cuda_major.unwrap_or(12));
         let plain_name =
             plain_name.replace(&format!("-cu{}", found.cuda_major.unwrap_or(12)), edition);
         let fits = |package: &&Package| match (package.cuda_suffix(), found.cuda_major) {
@@ -259,7 +259,7 @@ impl Installation {
     ) -> Result<LocatedLibrary, Rejection> {
         let mut found: Option<LocatedLibrary> = None;
         for entry in spec.archives {
-            let stem = entry.trim_start_matches('?');
+            let stem = entry.stem;
             let name = if host.target.is_windows() {
                 format!("{stem}.lib")
             } else {
@@ -281,7 +281,7 @@ impl Installation {
                         .archives
                         .push(path);
                 }
-                None if entry.starts_with('?') => {}
+                None if entry.is_optional => {}
                 None => return Err(Rejection::LacksArchive(spec, name)),
             }
         }

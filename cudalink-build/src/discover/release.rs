@@ -3,14 +3,13 @@
 use super::{Installation, Layout};
 use crate::Version;
 use crate::binary::{self, Binary, Finder};
-use crate::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::catalog::{
+    self, Abi, CudaMark, FileName, HeaderVersion, KNOWN_MAJORS, LibrarySpec, NUMBERED_AS_CUDA, Role,
+};
 use crate::host::{Host, files};
 use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// Libraries whose own version starts with the toolkit's, most trustworthy first.
-const NUMBERED_AS_CUDA: [&str; 4] = ["cudart", "nvrtc", "cupti", "nvJitLink"];
 
 impl Installation {
     pub(super) fn conda_cuda(&self) -> Option<Version> {
@@ -104,11 +103,11 @@ impl Installation {
 
     /// The majors of the toolkit wheels, newest first.
     fn wheel_majors(&self) -> Vec<u32> {
-        let toolkit = || catalog::LIBRARIES.iter().filter(|spec| spec.role != Role::AddOn);
+        let toolkit = || catalog::libraries().filter(|spec| spec.role != Role::AddOn);
         let wheels = self.packages.iter().filter(|_| self.layout == Layout::Wheels);
         let major = |package: &super::packages::Package| {
             let name = package.plain_name();
-            let spec = toolkit().find(|spec| spec.pip == name)?;
+            let spec = toolkit().find(|spec| spec.wheel.name == name)?;
             package
                 .cuda_suffix()
                 .or(matches!(spec.abi, Abi::SameAsCuda).then(|| package.version.major()))
@@ -124,22 +123,18 @@ impl Installation {
 
 /// A library's version from its header's macros.
 pub fn in_header(host: &Host, include_dir: &Path, spec: &LibrarySpec) -> Option<Version> {
-    let (header, packed) = match spec.name {
-        "cuda" => (spec.header, Some("CUDA_VERSION")),
-        "cudart" => (spec.header, Some("CUDART_VERSION")),
-        "torch" => ("torch/headeronly/version.h", None),
-        _ if spec.macros.is_empty() => return None,
-        _ => (spec.header, None),
+    let read = |header: &str| host.read_text(&include_dir.join(header));
+    let (text, macros) = match *spec.header_version.as_ref()? {
+        HeaderVersion::Packed(name) => {
+            let number = macro_value(&read(spec.header)?, name)?;
+            return Some(Version::new(&[number / 1000, number % 1000 / 10]));
+        }
+        HeaderVersion::Macros(macros) => (read(spec.header)?, macros),
+        HeaderVersion::MacrosIn { headers, macros } => {
+            (headers.iter().copied().find_map(read)?, macros)
+        }
     };
-    let text = host.read_text(&include_dir.join(header)).or_else(|| {
-        (spec.name == "torch")
-            .then(|| host.read_text(&include_dir.join("torch/csrc/api/include/torch/version.h")))?
-    })?;
-    if let Some(name) = packed {
-        let number = macro_value(&text, name)?;
-        return Some(Version::new(&[number / 1000, number % 1000 / 10]));
-    }
-    let parts: Vec<u32> = spec.macros.iter().map_while(|name| macro_value(&text, name)).collect();
+    let parts: Vec<u32> = macros.iter().map_while(|name| macro_value(&text, name)).collect();
     (!parts.is_empty()).then(|| Version::new(&parts))
 }
 
@@ -178,7 +173,7 @@ pub fn built_for(library: &Path) -> Option<u32> {
     let spec = catalog::identify(&files::name_of(library))?;
     let library = files::real(library);
     let abi = |path: &Path| FileName::parse(&files::name_of(path))?.abi();
-    spec.cuda_marks.iter().find_map(|(stem, mark)| {
+    spec.cuda_marks.iter().find_map(|CudaMark { part: stem, mark }| {
         let mut parts = siblings(&library, stem).into_iter();
         let part = parts.find(|part| abi(part).is_none() || abi(part) == abi(&library))?;
         marked_major(&Binary::open(&part).ok()?, mark, binary::find)

@@ -44,10 +44,10 @@ impl PackageRequest {
         let mut requirements = Vec::new();
         for (spec, version) in &libraries {
             if spec.role != Role::AddOn {
-                push_unique(&mut extras, spec.extra);
+                push_unique(&mut extras, spec.wheel.toolkit_extra.unwrap_or_default());
             }
             if spec.role == Role::AddOn || !version.is_any() {
-                requirements.extend(spec.wheel_name(major).map(|name| name + &version.for_pip()));
+                requirements.push(spec.wheel_name(major) + &version.for_pip());
             }
         }
         let mut pin = Requirement::within(Version::new(&[major]));
@@ -61,12 +61,12 @@ impl PackageRequest {
         let mut names = Vec::new();
         for (spec, version) in &self.libraries {
             let name = match layout {
-                Layout::Conda => (!spec.conda.is_empty()).then(|| spec.conda.to_owned()),
-                _ => spec.wheel_name(cuda.major()),
+                Layout::Conda => spec.conda_package.map(str::to_owned),
+                _ => Some(spec.wheel_name(cuda.major())),
             };
             // These wheels are numbered like the toolkit, and would otherwise come at the newest minor.
             let follows_cuda = layout != Layout::Conda
-                && matches!(spec.extra, "cudart" | "nvrtc")
+                && matches!(spec.wheel.toolkit_extra.unwrap_or_default(), "cudart" | "nvrtc")
                 && cuda.minor().is_some();
             let version =
                 if follows_cuda && version.is_any() { &Requirement::within(cuda) } else { version };
@@ -77,7 +77,13 @@ impl PackageRequest {
                 && !follows_cuda
                 && cuda.minor().is_some()
             {
-                push_unique(&mut names, format!("cuda-toolkit[{}]=={cuda}.*", spec.extra));
+                push_unique(
+                    &mut names,
+                    format!(
+                        "cuda-toolkit[{}]=={cuda}.*",
+                        spec.wheel.toolkit_extra.unwrap_or_default()
+                    ),
+                );
             }
         }
         match layout {

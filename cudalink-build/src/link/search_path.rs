@@ -113,7 +113,7 @@ fn beside_extension(package: &Package, selection: &Selection) -> Result<Vec<Stri
     let major = selection.cuda.map_or(0, |version| version.major());
     let in_catalog = |library: &Path| {
         let spec = FileName::parse(&files::name_of(library))?.family()?;
-        let dir = spec.wheel_dirs.first().filter(|_| major < 13 || spec.role == Role::AddOn);
+        let dir = spec.wheel.dirs.first().filter(|_| major < 13 || spec.role == Role::AddOn);
         Some(Path::new(&dir.map_or(format!("nvidia/cu{major}"), |dir| dir.to_string())).join("lib"))
     };
     let mut entries = Vec::new();

@@ -40,7 +40,7 @@ fn load(
             is_quiet: spec.role == Role::Driver,
             ..load
         },
-        None if edge.beside => provider(case, opener, name, edge)?,
+        None if edge.naming == catalog::Naming::BesideOpener => provider(case, opener, name, edge)?,
         None if cudnn::is_cudnn(name) => cudnn_part(case, opener, name, edge, load)?,
         None if edge.opened == "nvinfer_builder_resource" => {
             tensorrt_resource(case, opener, name, edge, load)?

@@ -1,7 +1,7 @@
 //! A directory that the user names: a toolkit, a conda prefix, a venv or a site-packages.
 
 use super::{installed, python, system};
-use crate::catalog::{LIBRARIES, LibrarySpec};
+use crate::catalog::{self, LibrarySpec};
 use crate::discover::{Installation, Layout, Source};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
@@ -91,7 +91,7 @@ pub fn listed(host: &Host, warnings: &mut Vec<String>) -> Result<Vec<Installatio
 fn is_bare(host: &Host, installation: &Installation) -> bool {
     let installation = Arc::new(installation.clone());
     installation.layout == Layout::Prefix
-        && LIBRARIES.iter().all(|spec| installation.copies(host, spec).is_empty())
+        && catalog::libraries().all(|spec| installation.copies(host, spec).is_empty())
 }
 
 fn check_directory(variable: &str, dir: &Path) -> Result<()> {

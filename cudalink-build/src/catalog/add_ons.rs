@@ -1,0 +1,67 @@
+//! NVIDIA's smaller add-ons, each a single library.
+
+use super::spec::{Abi, Archive, CudaMark, Dll, HeaderVersion, LibrarySpec, Wheel};
+
+pub(super) static ROWS: &[&LibrarySpec] = &[
+    &LibrarySpec {
+        abi: Abi::Own(&[2]),
+        conda_package: Some("nccl"),
+        root_variables: &["NCCL_HOME", "NCCL_ROOT"],
+        header_version: Some(HeaderVersion::Macros(&["NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"])),
+        cuda_marks: &[CudaMark { part: "nccl", mark: "+cuda" }],
+        archives: &[Archive::required("nccl_static"), Archive::required("cudart_static")],
+        ..LibrarySpec::add_on("nccl", "nccl.h", Wheel::new("nvidia-nccl-cu{}", &["nvidia/nccl"]))
+    },
+    &LibrarySpec {
+        abi: Abi::Own(&[1, 2]),
+        dll: Dll::Plain,
+        conda_package: Some("cutensor"),
+        root_variables: &["CUTENSOR_ROOT"],
+        header_version: Some(HeaderVersion::Macros(&[
+            "CUTENSOR_MAJOR",
+            "CUTENSOR_MINOR",
+            "CUTENSOR_PATCH",
+        ])),
+        cuda_marks: &[CudaMark { part: "cutensor", mark: "cublasLt" }],
+        needs: &["cublas"],
+        archives: &[
+            Archive::required("cutensor_static"),
+            Archive::required("cublasLt_static"),
+            Archive::optional("culibos"),
+        ],
+        ..LibrarySpec::add_on("cutensor", "cutensor.h", Wheel::new("cutensor-cu{}", &["cutensor"]))
+    },
+    &LibrarySpec {
+        abi: Abi::Own(&[0]),
+        dll: Dll::Plain,
+        conda_package: Some("cusparselt"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "CUSPARSELT_VER_MAJOR",
+            "CUSPARSELT_VER_MINOR",
+            "CUSPARSELT_VER_PATCH",
+        ])),
+        ..LibrarySpec::add_on(
+            "cusparseLt",
+            "cusparseLt.h",
+            Wheel::new("nvidia-cusparselt-cu{}", &["nvidia/cusparselt", "cusparselt"]),
+        )
+    },
+    &LibrarySpec {
+        abi: Abi::Own(&[0, 1]),
+        conda_package: Some("libcudss"),
+        cuda_marks: &[CudaMark { part: "cudss", mark: "cublas" }],
+        needs: &["cublas"],
+        ..LibrarySpec::add_on("cudss", "cudss.h", Wheel::new("nvidia-cudss-cu{}", &[]))
+    },
+    &LibrarySpec {
+        aliases: &["nvshmem"],
+        abi: Abi::Own(&[3]),
+        conda_package: Some("libnvshmem3"),
+        root_variables: &["NVSHMEM_HOME"],
+        ..LibrarySpec::add_on(
+            "nvshmem_host",
+            "nvshmem.h",
+            Wheel::new("nvidia-nvshmem-cu{}", &["nvidia/nvshmem"]),
+        )
+    },
+];

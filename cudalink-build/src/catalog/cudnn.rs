@@ -1,0 +1,99 @@
+//! cuDNN. `libcudnn` is a thin front that opens its parts at run time.
+
+use super::opens::{Naming, Need, Opens};
+use super::spec::{
+    Abi, CudaMark, HeaderVersion, LibrarySpec, MatchingParts, OldestRelease, Wheel, WheelEdition,
+};
+
+pub(super) static ROWS: &[&LibrarySpec] = &[&LibrarySpec {
+    title: Some("cuDNN"),
+    abi: Abi::Own(&[8, 9]),
+    conda_package: Some("cudnn"),
+    root_variables: &["CUDNN_PATH", "CUDNN_HOME", "CUDNN_ROOT", "CUDNN_LIB"],
+    header_version: Some(HeaderVersion::Macros(&[
+        "CUDNN_MAJOR",
+        "CUDNN_MINOR",
+        "CUDNN_PATCHLEVEL",
+    ])),
+    oldest_releases: &[OldestRelease { cuda_major: 13, own_major: 9 }],
+    cuda_marks: &[
+        CudaMark { part: "cudnn_adv", mark: "cublasLt" },
+        CudaMark { part: "cudnn_ops_infer", mark: "cublasLt" },
+        CudaMark { part: "cudnn_engines_precompiled", mark: "cublasLt" },
+    ],
+    needs: &["cublas", "nvrtc"],
+    opens: OPENS,
+    matching_parts: Some(MatchingParts {
+        version_symbols: &[
+            "cudnn_graph_version",
+            "cudnn_ops_infer_version",
+            "cudnn_adv_infer_version",
+            "cudnn_cnn_infer_version",
+            "cudnn_ops_train_version",
+        ],
+        reference_part: "cudnn_graph",
+    }),
+    ..LibrarySpec::add_on("cudnn", "cudnn_version.h", WHEEL)
+}];
+
+const WHEEL: Wheel = Wheel {
+    // This edition has only the engines that compile just in time.
+    edition: Some(WheelEdition { dir_name: "cudnn_jit", name_suffix: "-jit" }),
+    ..Wheel::new("nvidia-cudnn-cu{}", &["nvidia/cudnn", "nvidia/cudnn_jit"])
+};
+
+const OPENS: &[Opens] = &[
+    // cuDNN 9
+    front_opens(9, "cudnn_graph", Need::Always),
+    front_opens(9, "cudnn_ops", Need::ByCalls(OPS_CALLS)),
+    front_opens(9, "cudnn_cnn", Need::ByCalls(CNN_CALLS)),
+    front_opens(9, "cudnn_adv", Need::ByCalls(ADV_CALLS)),
+    front_opens(9, "cudnn_ext", Need::Optional),
+    part("cudnn_graph", "cudnn_heuristic", Need::Optional),
+    part("cudnn_graph", "cudnn_engines_precompiled", Need::Optional),
+    part("cudnn_graph", "cudnn_engines_runtime_compiled", Need::Optional),
+    // conda's cuDNN does without this one.
+    part("cudnn_graph", "cudnn_engines_tensor_ir", Need::Extra),
+    Opens::library("cudnn_graph", "nvrtc", Need::Optional),
+    Opens::library("cudnn_adv", "cublasLt", Need::Optional),
+    Opens::library("cudnn_engines_precompiled", "cublasLt", Need::Optional),
+    // cuDNN 8
+    front_opens(8, "cudnn_ops_infer", Need::Always),
+    front_opens(8, "cudnn_ops_train", Need::Optional),
+    front_opens(8, "cudnn_cnn_infer", Need::ByCalls(CNN_CALLS)),
+    front_opens(8, "cudnn_cnn_train", Need::Optional),
+    front_opens(8, "cudnn_adv_infer", Need::ByCalls(ADV_CALLS)),
+    front_opens(8, "cudnn_adv_train", Need::Optional),
+    Opens::library("cudnn_ops_infer", "cublas", Need::Optional),
+    Opens::library("cudnn_ops_infer", "nvrtc", Need::Optional),
+];
+
+// Words in the names of the functions that the front library forwards to each part.
+const CNN_CALLS: &[&str] = &["Convolution", "FusedOps", "CnnVersionCheck"];
+const ADV_CALLS: &[&str] = &["RNN", "Attn", "CTCLoss", "SeqData", "AdvVersionCheck"];
+const OPS_CALLS: &[&str] = &[
+    "Tensor",
+    "Filter",
+    "Activation",
+    "Pooling",
+    "Softmax",
+    "Dropout",
+    "LRN",
+    "Normalization",
+    "SpatialTf",
+    "SpatialTransformer",
+    "Reduction",
+    "Im2Col",
+    "TransformDest",
+    "OpsVersionCheck",
+];
+
+/// `opener` opens another part of cuDNN.
+const fn part(opener: &'static str, opened: &'static str, need: Need) -> Opens {
+    Opens::new(opener, opened, need, Naming::OpenersVersion { full_version_since: 9 })
+}
+
+/// The front library of one major opens a part.
+const fn front_opens(major: u32, opened: &'static str, need: Need) -> Opens {
+    Opens { opener_abi: Some(major), ..part("cudnn", opened, need) }
+}

@@ -1,0 +1,49 @@
+//! The driver's libraries. Their packages hold only headers and link-time stubs.
+
+use super::spec::{Abi, Dll, DriverApi, HeaderVersion, LibrarySpec, Role, Wheel};
+
+pub(super) static ROWS: &[&LibrarySpec] = &[&DRIVER, &NVML];
+
+/// The CUDA driver API.
+pub static DRIVER: LibrarySpec = LibrarySpec {
+    aliases: &["driver", "nvcuda"],
+    role: Role::Driver,
+    abi: Abi::Own(&[1]),
+    dll: Dll::Named("nvcuda"),
+    conda_package: Some("cuda-driver-dev"),
+    header_version: Some(HeaderVersion::Packed("CUDA_VERSION")),
+    driver_api: Some(DriverApi {
+        function_prefix: "cu",
+        extra_headers: &[
+            "cudaProfiler.h",
+            "cudaProfilerTypedefs.h",
+            "cudaGL.h",
+            "cudaEGL.h",
+            "cudaVDPAU.h",
+        ],
+        import_library: "cuda.lib",
+    }),
+    ..LibrarySpec::toolkit(
+        "cuda",
+        "cuda.h",
+        Wheel::of_toolkit("nvidia-cuda-runtime", "cudart", &["nvidia/cuda_runtime"]),
+    )
+};
+
+static NVML: LibrarySpec = LibrarySpec {
+    aliases: &["nvml"],
+    role: Role::Driver,
+    abi: Abi::Own(&[1]),
+    dll: Dll::Named("nvml"),
+    conda_package: Some("cuda-nvml-dev"),
+    driver_api: Some(DriverApi {
+        function_prefix: "nvml",
+        extra_headers: &[],
+        import_library: "nvml.lib",
+    }),
+    ..LibrarySpec::toolkit(
+        "nvidia-ml",
+        "nvml.h",
+        Wheel::of_toolkit("nvidia-nvml-dev", "nvml", &["nvidia/nvml_dev"]),
+    )
+};

@@ -1,0 +1,35 @@
+//! ONNX Runtime. Its GPU code is in "providers", which it opens only if the program asks for them.
+
+use super::opens::{Naming, Need, Opens};
+use super::spec::{Abi, CudaMark, Dll, LibrarySpec, Vendor, Wheel};
+
+pub(super) static ROWS: &[&LibrarySpec] = &[&ONNXRUNTIME];
+
+pub static ONNXRUNTIME: LibrarySpec = LibrarySpec {
+    title: Some("ONNX Runtime"),
+    vendor: Vendor::Framework,
+    abi: Abi::Own(&[1]),
+    dll: Dll::Plain,
+    conda_package: Some("onnxruntime-cpp"),
+    root_variables: &["ORT_LIB_LOCATION"],
+    cuda_marks: &[CudaMark { part: "onnxruntime_providers_cuda", mark: "cudart" }],
+    needs: &["cudart", "cublas", "curand", "cufft", "cudnn"],
+    opens: &[
+        provider("onnxruntime_providers_shared", Need::Optional),
+        provider("onnxruntime_providers_cuda", Need::Optional),
+        // The GPU build has this provider too, but few who install it have TensorRT.
+        provider("onnxruntime_providers_tensorrt", Need::Extra),
+        Opens::library("onnxruntime_providers_cuda", "cudnn", Need::Always),
+        Opens::library("onnxruntime_providers_cuda", "cufft", Need::Optional),
+        Opens::library("onnxruntime_providers_cuda", "nvrtc", Need::Optional),
+    ],
+    ..LibrarySpec::add_on(
+        "onnxruntime",
+        "onnxruntime_c_api.h",
+        Wheel::new("onnxruntime-gpu", &["onnxruntime/capi"]),
+    )
+};
+
+const fn provider(opened: &'static str, need: Need) -> Opens {
+    Opens::new("onnxruntime", opened, need, Naming::BesideOpener)
+}

@@ -1,0 +1,311 @@
+//! The libraries of the CUDA toolkit.
+
+use super::opens::{Naming, Need, Opens};
+use super::spec::{Abi, Archive, Dll, HeaderVersion, IrregularName, LibrarySpec, Wheel};
+
+/// Variables that people point at a toolkit, in the order in which they are searched.
+pub const TOOLKIT_VARIABLES: [&str; 6] = [
+    "CUDA_HOME",
+    "CUDA_PATH",
+    "CUDA_ROOT",
+    "CUDA_TOOLKIT_ROOT_DIR",
+    "CUDAToolkit_ROOT",
+    "NVHPC_ROOT",
+];
+
+/// The libraries whose version tells an installation's CUDA release, most trustworthy first.
+pub const NUMBERED_AS_CUDA: [&str; 4] = ["cudart", "nvrtc", "cupti", "nvJitLink"];
+
+/// The CUDA runtime.
+pub static CUDART: LibrarySpec = LibrarySpec {
+    irregular_names: &[IrregularName {
+        abi: 11,
+        linux: "libcudart.so.11.0",
+        windows: "cudart64_110.dll",
+    }],
+    conda_package: Some("cuda-cudart"),
+    header_version: Some(HeaderVersion::Packed("CUDART_VERSION")),
+    follows_cuda_version: true,
+    archives: &[Archive::required("cudart_static")],
+    opens: &[Opens::library("cudart", "cuda", Need::Always)],
+    has_kernels: false,
+    ..LibrarySpec::toolkit(
+        "cudart",
+        "cuda_runtime_api.h",
+        Wheel::of_toolkit("nvidia-cuda-runtime", "cudart", &["nvidia/cuda_runtime"]),
+    )
+};
+
+pub(super) static ROWS: &[&LibrarySpec] = &[
+    &CUDART,
+    &LibrarySpec {
+        dll: Dll::WidthAndRelease,
+        irregular_names: &[IrregularName {
+            abi: 11,
+            linux: "libnvrtc.so.11.2",
+            windows: "nvrtc64_112_0.dll",
+        }],
+        conda_package: Some("cuda-nvrtc"),
+        follows_cuda_version: true,
+        archives: &[
+            Archive::required("nvrtc_static"),
+            Archive::required("nvrtc-builtins_static"),
+            Archive::required("nvptxcompiler_static"),
+        ],
+        opens: &[Opens::new(
+            "nvrtc",
+            "nvrtc-builtins",
+            Need::Always,
+            Naming::OpenersMinor { version_function: "nvrtcVersion" },
+        )],
+        has_kernels: false,
+        ..LibrarySpec::toolkit(
+            "nvrtc",
+            "nvrtc.h",
+            Wheel::of_toolkit("nvidia-cuda-nvrtc", "nvrtc", &["nvidia/cuda_nvrtc"]),
+        )
+    },
+    &LibrarySpec {
+        dll: Dll::Release,
+        conda_package: Some("libnvjitlink"),
+        follows_cuda_version: true,
+        first_cuda_major: Some(12),
+        archives: &[
+            Archive::required("nvJitLink_static"),
+            Archive::required("nvptxcompiler_static"),
+        ],
+        has_kernels: false,
+        ..LibrarySpec::toolkit(
+            "nvJitLink",
+            "nvJitLink.h",
+            Wheel::of_toolkit("nvidia-nvjitlink", "nvjitlink", &["nvidia/nvjitlink"]),
+        )
+    },
+    &LibrarySpec {
+        dll: Dll::Release,
+        conda_package: Some("libnvfatbin"),
+        follows_cuda_version: true,
+        first_cuda_major: Some(12),
+        archives: &[Archive::required("nvfatbin_static")],
+        has_kernels: false,
+        ..LibrarySpec::toolkit(
+            "nvfatbin",
+            "nvFatbin.h",
+            Wheel::of_toolkit("nvidia-nvfatbin", "nvfatbin", &["nvidia/nvfatbin"]),
+        )
+    },
+    &LibrarySpec {
+        abi: Abi::Own(&[4]),
+        dll: Dll::WidthAndRelease,
+        conda_package: Some("cuda-nvvm"),
+        ..LibrarySpec::toolkit(
+            "nvvm",
+            "nvvm.h",
+            Wheel {
+                earlier_name: Some("nvidia-cuda-nvcc"),
+                ..Wheel::of_toolkit("nvidia-nvvm", "nvcc", &["nvidia/cuda_nvcc/nvvm"])
+            },
+        )
+    },
+    &LibrarySpec {
+        archives: &[
+            Archive::required("cublas_static"),
+            Archive::required("cublasLt_static"),
+            CULIBOS,
+        ],
+        linked_with: &["cublasLt"],
+        ..cublas("cublas")
+    },
+    &LibrarySpec {
+        archives: &[Archive::required("cublasLt_static"), CULIBOS],
+        opens: &[Opens::library("cublasLt", "nvrtc", Need::Optional)],
+        ..cublas("cublasLt")
+    },
+    &LibrarySpec { archives: &[Archive::required("cufft_static"), CULIBOS], ..cufft("cufft") },
+    &LibrarySpec {
+        archives: &[Archive::required("cufftw_static"), Archive::required("cufft_static"), CULIBOS],
+        ..cufft("cufftw")
+    },
+    &LibrarySpec {
+        abi: Abi::PerCuda([10, 10, 10]),
+        conda_package: Some("libcurand"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "CURAND_VER_MAJOR",
+            "CURAND_VER_MINOR",
+            "CURAND_VER_PATCH",
+        ])),
+        archives: &[Archive::required("curand_static"), CULIBOS],
+        ..LibrarySpec::toolkit(
+            "curand",
+            "curand.h",
+            Wheel::of_toolkit("nvidia-curand", "curand", &["nvidia/curand"]),
+        )
+    },
+    &LibrarySpec {
+        abi: Abi::PerCuda([11, 12, 12]),
+        conda_package: Some("libcusparse"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "CUSPARSE_VER_MAJOR",
+            "CUSPARSE_VER_MINOR",
+            "CUSPARSE_VER_PATCH",
+        ])),
+        archives: &[
+            Archive::required("cusparse_static"),
+            Archive::optional("nvJitLink_static"),
+            Archive::optional("nvptxcompiler_static"),
+            CULIBOS,
+        ],
+        ..LibrarySpec::toolkit(
+            "cusparse",
+            "cusparse.h",
+            Wheel::of_toolkit("nvidia-cusparse", "cusparse", &["nvidia/cusparse"]),
+        )
+    },
+    &LibrarySpec {
+        archives: &[
+            Archive::required("cusolver_static"),
+            Archive::optional("cusolver_lapack_static"),
+            Archive::optional("cusolver_metis_static"),
+            Archive::optional("metis_static"),
+            Archive::required("cusparse_static"),
+            Archive::required("cublas_static"),
+            Archive::required("cublasLt_static"),
+            Archive::optional("nvJitLink_static"),
+            Archive::optional("nvptxcompiler_static"),
+            CULIBOS,
+        ],
+        ..cusolver("cusolver")
+    },
+    &cusolver("cusolverMg"),
+    &npp("nppc", &[NPPC, CULIBOS]),
+    &npp("nppial", &[Archive::required("nppial_static"), NPPC, CULIBOS]),
+    &npp("nppicc", &[Archive::required("nppicc_static"), NPPC, CULIBOS]),
+    &npp("nppidei", &[Archive::required("nppidei_static"), NPPC, CULIBOS]),
+    &npp("nppif", &[Archive::required("nppif_static"), NPPC, CULIBOS]),
+    &npp("nppig", &[Archive::required("nppig_static"), NPPC, CULIBOS]),
+    &npp("nppim", &[Archive::required("nppim_static"), NPPC, CULIBOS]),
+    &npp("nppist", &[Archive::required("nppist_static"), NPPC, CULIBOS]),
+    &npp("nppisu", &[Archive::required("nppisu_static"), NPPC, CULIBOS]),
+    &npp("nppitc", &[Archive::required("nppitc_static"), NPPC, CULIBOS]),
+    &npp("npps", &[Archive::required("npps_static"), NPPC, CULIBOS]),
+    &LibrarySpec {
+        conda_package: Some("libnvjpeg"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "NVJPEG_VER_MAJOR",
+            "NVJPEG_VER_MINOR",
+            "NVJPEG_VER_PATCH",
+        ])),
+        archives: &[Archive::required("nvjpeg_static"), CULIBOS],
+        ..LibrarySpec::toolkit(
+            "nvjpeg",
+            "nvjpeg.h",
+            Wheel::of_toolkit("nvidia-nvjpeg", "nvjpeg", &["nvidia/nvjpeg"]),
+        )
+    },
+    &LibrarySpec {
+        abi: Abi::Own(&[0]),
+        conda_package: Some("libcufile"),
+        archives: &[Archive::required("cufile_static"), CULIBOS],
+        ..LibrarySpec::toolkit(
+            "cufile",
+            "cufile.h",
+            Wheel::of_toolkit("nvidia-cufile", "cufile", &["nvidia/cufile"]),
+        )
+    },
+    &LibrarySpec {
+        conda_package: Some("cuda-cupti"),
+        follows_cuda_version: true,
+        archives: &[Archive::required("cupti_static")],
+        ..LibrarySpec::toolkit(
+            "cupti",
+            "cupti.h",
+            Wheel::of_toolkit("nvidia-cuda-cupti", "cupti", &["nvidia/cuda_cupti"]),
+        )
+    },
+    &LibrarySpec { aliases: &["nvtx"], ..nvtx("nvtx3interop") },
+    &nvtx("nvToolsExt"),
+];
+
+/// The threading layer that the static math libraries of most releases share.
+const CULIBOS: Archive = Archive::optional("culibos");
+const NPPC: Archive = Archive::required("nppc_static");
+
+const fn cublas(name: &'static str) -> LibrarySpec {
+    LibrarySpec {
+        conda_package: Some("libcublas"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "CUBLAS_VER_MAJOR",
+            "CUBLAS_VER_MINOR",
+            "CUBLAS_VER_PATCH",
+        ])),
+        ..LibrarySpec::toolkit(
+            name,
+            "cublas_api.h",
+            Wheel::of_toolkit("nvidia-cublas", "cublas", &["nvidia/cublas"]),
+        )
+    }
+}
+
+const fn cufft(name: &'static str) -> LibrarySpec {
+    LibrarySpec {
+        abi: Abi::PerCuda([10, 11, 12]),
+        conda_package: Some("libcufft"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "CUFFT_VER_MAJOR",
+            "CUFFT_VER_MINOR",
+            "CUFFT_VER_PATCH",
+        ])),
+        ..LibrarySpec::toolkit(
+            name,
+            "cufft.h",
+            Wheel::of_toolkit("nvidia-cufft", "cufft", &["nvidia/cufft"]),
+        )
+    }
+}
+
+const fn cusolver(name: &'static str) -> LibrarySpec {
+    LibrarySpec {
+        abi: Abi::PerCuda([11, 11, 12]),
+        conda_package: Some("libcusolver"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "CUSOLVER_VER_MAJOR",
+            "CUSOLVER_VER_MINOR",
+            "CUSOLVER_VER_PATCH",
+        ])),
+        needs: &["cublas", "cusparse"],
+        ..LibrarySpec::toolkit(
+            name,
+            "cusolver_common.h",
+            Wheel::of_toolkit("nvidia-cusolver", "cusolver", &["nvidia/cusolver"]),
+        )
+    }
+}
+
+const fn npp(name: &'static str, archives: &'static [Archive]) -> LibrarySpec {
+    LibrarySpec {
+        conda_package: Some("libnpp"),
+        header_version: Some(HeaderVersion::Macros(&[
+            "NPP_VER_MAJOR",
+            "NPP_VER_MINOR",
+            "NPP_VER_PATCH",
+        ])),
+        archives,
+        ..LibrarySpec::toolkit(
+            name,
+            "npp.h",
+            Wheel::of_toolkit("nvidia-npp", "npp", &["nvidia/npp"]),
+        )
+    }
+}
+
+const fn nvtx(name: &'static str) -> LibrarySpec {
+    LibrarySpec {
+        abi: Abi::Own(&[1]),
+        conda_package: Some("cuda-nvtx"),
+        ..LibrarySpec::toolkit(
+            name,
+            "nvtx3/nvToolsExt.h",
+            Wheel::of_toolkit("nvidia-nvtx", "nvtx", &["nvidia/nvtx"]),
+        )
+    }
+}
