@@ -19,6 +19,7 @@ pub mod limits;
 pub mod loader;
 pub mod report;
 pub mod requirements;
+pub mod run_time_load;
 pub mod text;
 
 /// The parts of `cudalink-build` that are shared, so that both crates see CUDA alike.

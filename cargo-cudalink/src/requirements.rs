@@ -94,9 +94,10 @@ impl ProjectRequirements {
 
     /// What there is to say against a choice.
     pub fn warnings(&self, selection: &Selection) -> Vec<String> {
-        let torch = self
-            .clients
-            .torch_mismatch(selection.library("torch").and_then(|torch| torch.found.version));
+        let torch = self.clients.release_mismatch(
+            &crate::helper::catalog::TORCH,
+            selection.library("torch").and_then(|torch| torch.found.version),
+        );
         let unwritable = selection.files().iter().find_map(|file| {
             entry_for(files::dir_of(file)).err().filter(|_| !self.host.target.is_windows())
         });

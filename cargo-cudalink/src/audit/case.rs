@@ -1,7 +1,6 @@
 //! One artifact with everything that it loads.
 
-use super::run_time::{self, RunTimeLoad};
-use super::{Code, Finding, Level, Policy, is_driver, is_system_library};
+use super::{Code, Finding, Level, Policy, is_driver, is_system_library, run_time};
 use crate::cargo::BuildFacts;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
@@ -10,6 +9,7 @@ use crate::loader::{
     GroupId, LoadOptions, LoaderKind, Machine, Object, ObjectId, Outcome, Process, Request,
     RequestKind, Via,
 };
+use crate::run_time_load::RunTimeLoad;
 use crate::text::display_path;
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
@@ -186,7 +186,7 @@ impl<'s> Case<'s> {
     /// An error about `name`, reached through an object, with the rule's general fix.
     pub(super) fn finding(
         &self,
-        code: Code,
+        code: &'static Code,
         through: ObjectId,
         name: &str,
         message: String,
@@ -206,7 +206,7 @@ impl<'s> Case<'s> {
             message,
             chain,
             notes: Vec::new(),
-            help: code.rule().fix.to_owned(),
+            help: code.fix.to_owned(),
         }
     }
 }

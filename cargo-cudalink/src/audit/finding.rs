@@ -57,7 +57,7 @@ pub enum Level {
 pub struct Finding {
     /// See `cargo cudalink explain`.
     #[schemars(with = "String")]
-    pub code: Code,
+    pub code: &'static Code,
     pub level: Level,
     /// The library or symbol that it is about, which exceptions match.
     pub name: String,

@@ -2,19 +2,19 @@
 
 pub mod advice;
 mod case;
-mod codes;
+mod code;
 pub mod contents;
 mod cudnn;
 mod finding;
 mod installation_index;
 mod policy;
-mod rules;
+pub mod rules;
 mod run_time;
 mod vendor;
 mod wheel_requirements;
 
 pub use case::{Case, Subject};
-pub use codes::{Code, RULES, Rule};
+pub use code::Code;
 pub use finding::{Allowed, Artifact, Finding, Level, Library, Report};
 pub use installation_index::{InstallationIndex, Installations};
 pub use policy::{Exception, Policy};

@@ -2,6 +2,7 @@
 
 use super::contents::cxx::Abi;
 use super::{Allowed, Case, Code, Finding, Level};
+use crate::audit::rules;
 use crate::helper::config::TABLE_KEYS;
 use crate::helper::config::table::{Document, Value};
 use crate::helper::gpu::Gpu;
@@ -63,7 +64,7 @@ pub struct Policy {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exception {
-    code: Code,
+    code: &'static Code,
     name: Option<Pattern>,
     reason: String,
     /// Absent for the command line.
@@ -113,7 +114,7 @@ impl Exception {
         let (code, name) =
             text.split_once('=').map_or((text, None), |(code, name)| (code, Some(name)));
         Ok(Self {
-            code: Code::parse(code)?,
+            code: rules::parse_code(code)?,
             name: name.map(pattern).transpose()?,
             reason: "--allow".to_owned(),
             source: None,
@@ -121,7 +122,7 @@ impl Exception {
     }
 
     /// One that a command makes for itself, which may well match nothing.
-    pub fn implied(code: Code, name: &Pattern, reason: &str) -> Self {
+    pub fn implied(code: &'static Code, name: &Pattern, reason: &str) -> Self {
         Self {
             code,
             name: Some(name.clone()),
@@ -146,7 +147,7 @@ impl Exception {
         table.check_keys(&["code", "name", "reason"])?;
         let name = table.get("name").map(|name| name.parse(pattern)).transpose()?;
         Ok(Self {
-            code: table.required("code")?.parse(Code::parse)?,
+            code: table.required("code")?.parse(rules::parse_code)?,
             name,
             reason,
             source: Some(source.clone()),
@@ -283,7 +284,7 @@ pub(super) fn apply_allow_list(
                     .as_ref()
                     .is_some_and(|facts| facts.is_whole_workspace || !source.is_shared)
             };
-            exception.code != Code::UnusedAllow
+            exception.code != &rules::UNUSED_ALLOW
                 && exception.source.as_ref().is_none_or(is_all_built)
         };
         for exception in policy.allow.iter().filter(is_judged) {
@@ -297,7 +298,7 @@ pub(super) fn apply_allow_list(
                 let message =
                     format!("the exception `{}{name}` in {source} matches nothing", exception.code);
                 let finding = case
-                    .finding(Code::UnusedAllow, ObjectId::ROOT, exception.code.rule().name, message)
+                    .finding(&rules::UNUSED_ALLOW, ObjectId::ROOT, exception.code.name, message)
                     .level(Level::Warning);
                 findings.extend(Some(finding).filter(|finding| {
                     !policy.allow.iter().any(|exception| exception.covers(finding))

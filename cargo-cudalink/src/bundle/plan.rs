@@ -3,8 +3,8 @@
 use super::licences;
 use super::output_dir::{self, OutputDir, is_same};
 use crate::audit::{
-    self, Case, Code, Exception, InstallationIndex, Level, Policy, Report, is_driver_file, is_libc,
-    is_stub, is_system_library, is_vendor_file,
+    self, Case, Exception, InstallationIndex, Level, Policy, Report, is_driver_file, is_libc,
+    is_stub, is_system_library, is_vendor_file, rules,
 };
 use crate::error::Failure;
 use crate::fix::edit::Edit;
@@ -64,10 +64,8 @@ impl<'s> Bundle<'s> {
                 let report = audit::judge(std::slice::from_ref(&case), installations)?;
                 if report.findings().any(|(_, f)| {
                     f.level == Level::Error
-                        && matches!(
-                            f.code,
-                            Code::MissingLibrary | Code::MissingDlopen | Code::BadLibrary
-                        )
+                        && [&rules::MISSING_LIBRARY, &rules::MISSING_DLOPEN, &rules::BAD_LIBRARY]
+                            .contains(&f.code)
                 }) {
                     return Ok(Err(report));
                 }
@@ -293,7 +291,7 @@ impl<'s> Bundle<'s> {
         let mut inputs = Inputs::default();
         for (place, case) in &self.artifacts {
             let mut policy = Policy { portable: true, ..repair::loading_policy(case.subject) };
-            for code in [Code::MissingLibrary, Code::MissingDlopen, Code::NotPortable] {
+            for code in [&rules::MISSING_LIBRARY, &rules::MISSING_DLOPEN, &rules::NOT_PORTABLE] {
                 policy.allow.extend(
                     self.excluded
                         .iter()

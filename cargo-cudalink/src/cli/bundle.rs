@@ -1,4 +1,4 @@
-use super::{Artifacts, Passed};
+use super::shared::{Artifacts, Passed};
 use crate::audit::Policy;
 use crate::bundle;
 use crate::cargo::Verbosity;

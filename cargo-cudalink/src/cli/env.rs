@@ -1,5 +1,5 @@
-use super::Passed;
-use crate::audit::{self, Case, Code, InstallationIndex, Level, Policy};
+use super::shared::Passed;
+use crate::audit::{self, Case, InstallationIndex, Level, Policy, rules};
 use crate::cargo::{CargoFlags, Verbosity};
 use crate::env::settings;
 use crate::helper::gpu::Gpu;
@@ -80,10 +80,9 @@ fn ensure_loads(
         &LoadOptions { library_path: dirs.to_vec(), ..LoadOptions::default() },
     )?;
     let report = audit::judge(&[case], installations)?;
-    match report
-        .findings()
-        .find(|(_, finding)| finding.level == Level::Error && finding.code != Code::BuildDirPath)
-    {
+    match report.findings().find(|(_, finding)| {
+        finding.level == Level::Error && finding.code != &rules::BUILD_DIR_PATH
+    }) {
         Some((_, finding)) => bail!(
             "{} would not load with that path: {}",
             library.display(),

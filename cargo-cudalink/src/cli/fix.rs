@@ -1,4 +1,4 @@
-use super::Passed;
+use super::shared::Passed;
 use crate::audit::{InstallationIndex, Policy, is_vendor_file};
 use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
 use crate::error::Failure;

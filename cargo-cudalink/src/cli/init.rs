@@ -1,4 +1,4 @@
-use super::Passed;
+use super::shared::Passed;
 use crate::cargo::{CargoFlags, Graph, Verbosity};
 use crate::init::{self, HelperSource};
 use crate::report;

@@ -1,4 +1,4 @@
-use super::Passed;
+use super::shared::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
 use crate::error::Failure;
 use crate::helper::config::Needs;

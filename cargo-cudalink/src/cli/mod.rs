@@ -8,15 +8,14 @@ mod explain;
 mod fix;
 mod init;
 mod install;
+mod shared;
 mod tree;
 
-use crate::audit::{InstallationIndex, Policy};
-use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
-use crate::inputs::Inputs;
+use crate::cargo::Verbosity;
 use crate::report;
 use anyhow::Result;
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use std::path::PathBuf;
+use clap::{CommandFactory, Parser, Subcommand};
+use shared::Passed;
 use std::process::ExitCode;
 
 /// Find CUDA, and prove that a program loads without LD_LIBRARY_PATH
@@ -55,32 +54,6 @@ enum Command {
     /// Print a completion script for the `cargo-cudalink` command
     Completions { shell: clap_complete::Shell },
 }
-
-/// The files that a command works on.
-#[derive(Debug, Args)]
-struct Artifacts {
-    /// Files, directories or wheels. With none, the project is built
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    #[command(flatten)]
-    cargo: CargoFlags,
-    #[command(flatten)]
-    build: BuildFlags,
-}
-
-impl Artifacts {
-    fn gather(self, policy: &Policy, verbosity: &Verbosity) -> Result<(Inputs, InstallationIndex)> {
-        let cargo = self.cargo.with(verbosity);
-        let installations = InstallationIndex::new(&cargo);
-        Ok((
-            Inputs::gather(&self.paths, &cargo, &self.build, policy, &installations)?,
-            installations,
-        ))
-    }
-}
-
-/// Whether a command that could do its job found all well.
-type Passed = bool;
 
 pub fn main() -> ExitCode {
     // cargo passes the subcommand's name as the first argument.

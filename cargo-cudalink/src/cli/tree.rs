@@ -1,4 +1,4 @@
-use super::{Artifacts, Passed};
+use super::shared::{Artifacts, Passed};
 use crate::audit::{Artifact, Level, Policy};
 use crate::cargo::Verbosity;
 use crate::report::{self, PlainFormat};

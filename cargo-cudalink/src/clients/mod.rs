@@ -1,5 +1,9 @@
 //! What the well-known crates need of CUDA, told by their features.
 
+mod run_time;
+
+pub use run_time::{ClientArtifact, run_time_loads};
+
 use crate::helper::catalog::{self, LibrarySpec};
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
 use crate::helper::host::files;
@@ -171,8 +175,21 @@ impl Clients {
         Ok(needs)
     }
 
-    /// A warning if the torch at hand is not the release that torch-sys is written for.
-    pub fn torch_mismatch(&self, found: Option<Version>) -> Option<String> {
+    /// Whether the program asks for a part that a library opens on request, if a client tells.
+    pub fn uses_part(&self, stem: &str) -> Option<bool> {
+        self.ort
+            .map(|ort| if stem.ends_with("tensorrt") { ort.uses_tensorrt } else { ort.uses_cuda })
+    }
+
+    /// A warning if a client is written for another release of this library.
+    pub fn release_mismatch(
+        &self,
+        library: &LibrarySpec,
+        found: Option<Version>,
+    ) -> Option<String> {
+        if *library != catalog::TORCH {
+            return None;
+        }
         let (expected, found) = (self.torch??, found?);
         (expected.truncated(2) != found.truncated(2))
             .then(|| format!("torch-sys expects torch {expected}, and this is torch {found}"))

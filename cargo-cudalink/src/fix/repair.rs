@@ -3,7 +3,7 @@
 use super::edit::Edit;
 use super::resolve::resolve;
 use crate::audit::{
-    self, Case, Code, InstallationIndex, Level, Policy, Report, Subject, is_stub, is_vendor_file,
+    self, Case, InstallationIndex, Level, Policy, Report, Subject, is_stub, is_vendor_file, rules,
 };
 use crate::error::Failure;
 use crate::helper::host::files::{self, dir_of, name_of};
@@ -179,9 +179,9 @@ fn still_broken(
         &Inputs::of_path(file, loading_policy(subject), installations)?,
         installations,
     )?;
-    let is_broken = report
-        .findings()
-        .any(|(_, finding)| finding.level == Level::Error && finding.code != Code::BuildDirPath);
+    let is_broken = report.findings().any(|(_, finding)| {
+        finding.level == Level::Error && finding.code != &rules::BUILD_DIR_PATH
+    });
     Ok(is_broken.then_some(report))
 }
 

@@ -1,7 +1,7 @@
 //! Findings for people, laid out like rustc's.
 
 use super::{BLUE, BOLD, CYAN, GREEN, RED, YELLOW, count, styled};
-use crate::audit::{Code, Finding, Level, Report};
+use crate::audit::{Finding, Level, Report, rules};
 use crate::helper::text::printable;
 use crate::text::display_path;
 use std::fmt::Write;
@@ -91,7 +91,7 @@ pub fn summary(report: &Report) -> String {
     );
     let is_unchecked = report
         .findings()
-        .any(|(_, finding)| finding.code == Code::NotChecked && finding.level != Level::Note);
+        .any(|(_, finding)| finding.code == &rules::NOT_CHECKED && finding.level != Level::Note);
     parts.extend(is_unchecked.then(|| "system libraries not checked".to_owned()));
     parts.join(", ")
 }

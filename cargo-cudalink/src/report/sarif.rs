@@ -1,12 +1,12 @@
 //! SARIF 2.1.0, for code scanning.
 
 use super::github::in_checkout;
-use crate::audit::{Artifact, Finding, RULES, Report};
+use crate::audit::{Artifact, Finding, Report, rules};
 use crate::helper::text::{join, printable};
 use serde_json::{Value, json};
 
 pub fn log(report: &Report) -> Value {
-    let rule = |rule: &crate::audit::Rule| {
+    let rule = |rule: &crate::audit::Code| {
         json!({
             "id": rule.name,
             "shortDescription": { "text": rule.summary },
@@ -30,7 +30,7 @@ pub fn log(report: &Report) -> Value {
             "tool": { "driver": {
                 "name": "cudalink",
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": RULES.iter().map(rule).collect::<Vec<_>>(),
+                "rules": rules::all_codes().into_iter().map(rule).collect::<Vec<_>>(),
             } },
             "results": reported.chain(allowed).collect::<Vec<_>>(),
         }],
@@ -41,8 +41,8 @@ pub fn log(report: &Report) -> Value {
 fn result(artifact: &Artifact, finding: &Finding) -> Value {
     let file = in_checkout(artifact.manifest.as_deref().unwrap_or(artifact.path.as_ref()));
     json!({
-        "ruleId": finding.code.rule().name,
-        "ruleIndex": finding.code as usize,
+        "ruleId": finding.code.name,
+        "ruleIndex": finding.code.number,
         "level": finding.level.name(),
         "message": { "text": join(finding.lines().iter().map(|line| printable(line)), "\n") },
         "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri(&file) }, "region": { "startLine": 1 } } }],

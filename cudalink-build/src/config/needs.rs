@@ -5,6 +5,7 @@ use super::{Config, Context, Driver, Kernels, Library, Output, Rpath};
 use crate::catalog::{self, LibrarySpec, Role};
 use crate::error::{Error, Result};
 use crate::host::Host;
+use crate::text::join;
 use crate::version::Requirement;
 use std::path::PathBuf;
 
@@ -179,5 +180,26 @@ impl Needs {
 
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty() && !self.nvcc
+    }
+}
+
+impl Needs {
+    /// `cudart, cudnn >=9.1 for CUDA 12`
+    pub fn summary(&self) -> String {
+        let names = self.summary_of_names();
+        if self.cuda.is_any() { names } else { format!("{names} for CUDA {}", self.cuda) }
+    }
+
+    pub fn summary_of_names(&self) -> String {
+        let name = |r: &LibraryRequest| format!("{}{r}", if r.statically { "static " } else { "" });
+        join(self.requests.iter().map(name).chain(self.nvcc.then(|| "nvcc".to_owned())), ", ")
+    }
+}
+
+/// `cudnn >=9.1`, as it is written in the manifest.
+impl std::fmt::Display for LibraryRequest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.spec.name)?;
+        if self.version.is_any() { Ok(()) } else { write!(f, " {}", self.version) }
     }
 }

@@ -154,27 +154,6 @@ impl std::fmt::Display for Attempt {
     }
 }
 
-impl Needs {
-    /// `cudart, cudnn >=9.1 for CUDA 12`
-    pub fn summary(&self) -> String {
-        let names = self.summary_of_names();
-        if self.cuda.is_any() { names } else { format!("{names} for CUDA {}", self.cuda) }
-    }
-
-    pub fn summary_of_names(&self) -> String {
-        let name = |r: &LibraryRequest| format!("{}{r}", if r.statically { "static " } else { "" });
-        join(self.requests.iter().map(name).chain(self.nvcc.then(|| "nvcc".to_owned())), ", ")
-    }
-}
-
-/// `cudnn >=9.1`, as it is written in the manifest.
-impl std::fmt::Display for LibraryRequest {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.spec.name)?;
-        if self.version.is_any() { Ok(()) } else { write!(f, " {}", self.version) }
-    }
-}
-
 /// A warning for each active environment that has some CUDA and was not chosen.
 pub(super) fn passed_over(
     host: &Host,

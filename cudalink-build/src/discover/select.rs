@@ -9,7 +9,7 @@ use crate::catalog::{LibrarySpec, Role};
 use crate::config::{LibraryRequest, LinkMode, Needs};
 use crate::error::Result;
 use crate::host::Host;
-
+use crate::text::push_unique;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -281,6 +281,20 @@ fn driver_alone(host: &Host, needs: &Needs) -> Option<Selection> {
 }
 
 impl Selection {
+    /// Every shared library that a program loads from this choice.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        let shared = self
+            .libraries
+            .iter()
+            .filter(|chosen| !chosen.request.statically)
+            .map(|chosen| &chosen.found.path);
+        shared
+            .chain(self.companions.iter().map(|c| &c.path))
+            .for_each(|path| push_unique(&mut paths, path.clone()));
+        paths
+    }
+
     pub fn library(&self, name: &str) -> Option<&ChosenLibrary> {
         self.libraries.iter().find(|chosen| chosen.found.spec.name == name)
     }

@@ -7,7 +7,6 @@ use crate::config::{Driver, LinkMode, Needs, Rpath};
 use crate::discover::{Companion, DriverSource, Reach, Selection, release};
 use crate::error::Result;
 use crate::host::{Host, files};
-use crate::text::push_unique;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, PartialEq)]
@@ -158,20 +157,4 @@ impl Plan {
 
 fn has_old_constructors(archive: &Path) -> bool {
     Bytes::open(archive).is_ok_and(|bytes| binary::find(&bytes, b".ctors\0").is_some())
-}
-
-impl Selection {
-    /// Every shared library that a program loads from this choice.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
-        let shared = self
-            .libraries
-            .iter()
-            .filter(|chosen| !chosen.request.statically)
-            .map(|chosen| &chosen.found.path);
-        shared
-            .chain(self.companions.iter().map(|c| &c.path))
-            .for_each(|path| push_unique(&mut paths, path.clone()));
-        paths
-    }
 }

@@ -1,6 +1,6 @@
 //! `not-as-linked`, and a torch other than the one that torch-sys expects.
 
-use crate::audit::{Case, Code, Finding, Level};
+use crate::audit::{Case, Finding, Level};
 use crate::helper::catalog;
 use crate::helper::host::files;
 use crate::helper::receipt::Entry;
@@ -26,15 +26,19 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             case.display_path(index)
         );
         if !findings.iter().any(|known| known.name == name) {
-            findings
-                .push(case.finding(Code::NotAsLinked, index, &name, message).level(Level::Warning));
+            findings.push(
+                case.finding(&super::NOT_AS_LINKED, index, &name, message).level(Level::Warning),
+            );
         }
     }
     findings.extend(case.with_stem("torch_cpu").next().and_then(|index| {
-        let message =
-            facts.clients.torch_mismatch(torch_release(&case.process.objects[index].origin))?;
-        let finding =
-            case.finding(Code::MixedVersions, index, "libtorch.so", message).level(Level::Warning);
+        let message = facts.clients.release_mismatch(
+            &crate::helper::catalog::TORCH,
+            torch_release(&case.process.objects[index].origin),
+        )?;
+        let finding = case
+            .finding(&super::MIXED_VERSIONS, index, "libtorch.so", message)
+            .level(Level::Warning);
         Some(
             finding.note(format!("it is {}", case.display_path(index))).help(
                 "install the release that it expects; `cargo cudalink install` gets that one",

@@ -1,6 +1,6 @@
 //! `build-dir-path`, for what cargo built.
 
-use crate::audit::{Case, Code, Finding, Level};
+use crate::audit::{Case, Finding, Level};
 use crate::helper::host::files;
 use crate::loader::{LoadOptions, ObjectId};
 use crate::text::display_path;
@@ -54,7 +54,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
                 false => (case.severity(process.objects[index].group), format!("`cargo clean` deletes {}", display_path(&dir))),
             };
             findings.push(
-                case.finding(Code::BuildDirPath, index, &name, message).level(level).note(note),
+                case.finding(&super::BUILD_DIR_PATH, index, &name, message).level(level).note(note),
             );
         }
     }

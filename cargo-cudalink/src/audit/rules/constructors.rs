@@ -1,6 +1,6 @@
 //! `skipped-constructors`.
 
-use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
+use crate::audit::{Case, Finding, Level, is_vendor_file};
 use crate::loader::ObjectId;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
@@ -17,7 +17,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let name = case.process.name_of(ObjectId::ROOT);
     let finding = || {
         case.finding(
-            Code::SkippedConstructors,
+            &super::SKIPPED_CONSTRUCTORS,
             ObjectId::ROOT,
             &name,
             format!("{name} has constructors in `.ctors`, which nothing runs"),

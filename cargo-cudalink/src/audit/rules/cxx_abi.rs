@@ -1,7 +1,7 @@
 //! `cxx-abi`.
 
 use crate::audit::contents::cxx::{Abi, Census, demangle};
-use crate::audit::{Case, Code, Finding, Level};
+use crate::audit::{Case, Finding, Level};
 use crate::helper::catalog::FileName;
 use crate::loader::{Object, ObjectId};
 use crate::text::some_of;
@@ -58,7 +58,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         (counted.old, &counted.new | &counted.tagged)
     };
     let finding = |message| {
-        case.finding(Code::CxxAbi, ObjectId::ROOT, &process.name_of(ObjectId::ROOT), message)
+        case.finding(&super::CXX_ABI, ObjectId::ROOT, &process.name_of(ObjectId::ROOT), message)
     };
     let least = policy.cxx_min_symbols.unwrap_or(0);
     let mut wrong = Vec::from_iter(wrong);

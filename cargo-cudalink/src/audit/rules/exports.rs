@@ -1,7 +1,7 @@
 //! `missing-export` and `duplicate-symbol`.
 
 use crate::audit::contents::cxx::demangle;
-use crate::audit::{Case, Code, Finding, Level, is_system_library, is_vendor_file};
+use crate::audit::{Case, Finding, Level, is_system_library, is_vendor_file};
 use crate::loader::{Name, ObjectId};
 use crate::text::some_of;
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
         {
             let message =
                 format!("{} does not export {symbol}", case.process.name_of(ObjectId::ROOT));
-            findings.push(case.finding(Code::MissingExport, ObjectId::ROOT, symbol, message));
+            findings.push(case.finding(&super::MISSING_EXPORT, ObjectId::ROOT, symbol, message));
         }
     }
 }
@@ -62,7 +62,8 @@ pub fn duplicates(case: &Case<'_>) -> Vec<Finding> {
             process.name_of(ObjectId::ROOT),
             some_of(names.into_iter().map(demangle), 3)
         );
-        case.finding(Code::DuplicateSymbol, library, &library_name, message).level(Level::Warning)
+        case.finding(&super::DUPLICATE_SYMBOL, library, &library_name, message)
+            .level(Level::Warning)
     };
     shared.into_iter().map(describe).collect()
 }

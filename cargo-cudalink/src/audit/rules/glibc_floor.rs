@@ -1,7 +1,7 @@
 //! `glibc-too-new`.
 
 use crate::audit::contents::cxx::demangle;
-use crate::audit::{Case, Code, Finding};
+use crate::audit::{Case, Finding};
 use crate::loader::{ObjectId, VersionNeed};
 use crate::text::{lossy, some_of};
 use cudalink_build::Version;
@@ -55,7 +55,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             reasons[0]
         );
         Some(
-            case.finding(Code::GlibcTooNew, index, &name, message)
+            case.finding(&super::GLIBC_TOO_NEW, index, &name, message)
                 .notes(reasons[1..].iter().map(|reason| format!("also {reason}"))),
         )
     };

@@ -2,7 +2,7 @@
 
 use crate::audit::contents::fatbin::{self, Container};
 use crate::audit::contents::gpu_code;
-use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_vendor_file};
+use crate::audit::{Case, Finding, Level, cudnn, is_driver, is_vendor_file};
 use crate::helper::catalog::{Abi, releases};
 use crate::helper::gpu::Gpu;
 use crate::helper::text::push_unique;
@@ -47,7 +47,9 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
                 "the GPU code in {name} was not checked: NVIDIA's static libraries are among it, with modules for single GPUs"
             );
             findings.push(
-                case.finding(Code::NotChecked, index, &name, message).level(Level::Note).help(""),
+                case.finding(&super::NOT_CHECKED, index, &name, message)
+                    .level(Level::Note)
+                    .help(""),
             );
             continue;
         }
@@ -75,7 +77,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         );
         findings.push(
             case.finding(
-                Code::NotChecked,
+                &super::NOT_CHECKED,
                 ObjectId::ROOT,
                 &process.name_of(ObjectId::ROOT),
                 message,
@@ -141,7 +143,7 @@ fn of_toolkit(case: &Case<'_>, toolkit @ Toolkit { major, index, what }: &Toolki
         let message = format!(
             "{what} is from CUDA {major}, which has no code for {gpu}: it starts at sm_{oldest}"
         );
-        case.finding(Code::NoGpuCode, *index, what, message)
+        case.finding(&super::NO_GPU_CODE, *index, what, message)
             .help(format!("use an older CUDA for {gpu}"))
     });
     too_old.chain(driver_floor(case, toolkit)).collect()
@@ -155,7 +157,7 @@ fn driver_floor(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Op
         );
         let older = releases::newest_major_for(driver)
             .map_or(String::new(), |major| format!("set `cuda-version = \"{major}\"`, or "));
-        case.finding(Code::DriverTooOld, *index, what, message)
+        case.finding(&super::DRIVER_TOO_OLD, *index, what, message)
             .help(format!("{older}update the driver"))
     })
 }
@@ -186,7 +188,7 @@ fn coverage(
         let mut present = Vec::new();
         first.iter().for_each(|code| push_unique(&mut present, code.to_string()));
         let finding = case.finding(
-            Code::NoGpuCode,
+            &super::NO_GPU_CODE,
             index,
             &name,
             format!("{name} has no code for {gpu}{}", share(uncovered.len())),
@@ -200,8 +202,9 @@ fn coverage(
         share(compiled_late)
     );
     let help = format!("add {gpu} to the architectures if that delay matters");
-    (compiled_late > 0)
-        .then(|| case.finding(Code::NoGpuCode, index, &name, message).level(Level::Note).help(help))
+    (compiled_late > 0).then(|| {
+        case.finding(&super::NO_GPU_CODE, index, &name, message).level(Level::Note).help(help)
+    })
 }
 
 fn ptx_floor(
@@ -237,5 +240,5 @@ fn ptx_floor(
     let note = (level == Level::Warning).then(|| {
         "it matters only on GPUs that its cubins do not serve; name yours with --gpu".to_owned()
     });
-    Some(case.finding(Code::DriverTooOld, index, &name, message).level(level).notes(note))
+    Some(case.finding(&super::DRIVER_TOO_OLD, index, &name, message).level(level).notes(note))
 }

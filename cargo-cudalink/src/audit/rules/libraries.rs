@@ -1,6 +1,6 @@
 //! `missing-library`, `missing-dlopen` and `bad-library`.
 
-use crate::audit::{Case, Code, Finding, InstallationIndex, Level, advice, cudnn, is_driver};
+use crate::audit::{Case, Finding, InstallationIndex, Level, advice, cudnn, is_driver};
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
 use crate::loader::{GroupId, ObjectId, Outcome, Request, RequestKind, tokens};
@@ -32,7 +32,7 @@ pub fn check(
                     display_path(case.readable_path(path))
                 );
                 findings.push(
-                    case.finding(Code::BadLibrary, request.requester, &name, message)
+                    case.finding(&super::BAD_LIBRARY, request.requester, &name, message)
                         .level(case.severity(request.group)),
                 );
             }
@@ -64,24 +64,24 @@ fn miss(case: &Case<'_>, request: &Request, installations: Option<&InstallationI
     let optionally = if level == Level::Error { "" } else { ", if it needs that part," };
     let (code, message) = match request.kind {
         RequestKind::Opened => (
-            Code::MissingDlopen,
+            &super::MISSING_DLOPEN,
             format!("{requester} opens {name} at run time{optionally} and will not find it"),
         ),
         RequestKind::Delayed => (
-            Code::MissingDlopen,
+            &super::MISSING_DLOPEN,
             format!("{requester} loads {name} at the first call into it and will not find it"),
         ),
         _ if request.group != GroupId::START => (
-            Code::MissingDlopen,
+            &super::MISSING_DLOPEN,
             format!("{requester}, which is loaded at run time, needs {name} and will not find it"),
         ),
         _ if case.process.root().interpreter().as_ref() == Some(&request.name) => {
             let message = format!("{requester} names the loader {name}, which does not exist");
-            return case.finding(Code::MissingLibrary, ObjectId::ROOT, &name, message).help(
+            return case.finding(&super::MISSING_LIBRARY, ObjectId::ROOT, &name, message).help(
                 "build it for this system, or pass `--sysroot DIR` with the system that it is for",
             );
         }
-        _ => (Code::MissingLibrary, format!("{requester} needs {name} and will not find it")),
+        _ => (&super::MISSING_LIBRARY, format!("{requester} needs {name} and will not find it")),
     };
     let is_relative = name.contains('/') && tokens::is_relative(request.name.as_encoded_bytes());
     let mut finding = case.finding(code, request.requester, &name, message).level(level);
@@ -108,7 +108,7 @@ fn driver_note(case: &Case<'_>, request: &Request, name: &str) -> Finding {
     };
     let message =
         format!("{name} comes with the NVIDIA driver, which is not installed here; {consequence}");
-    case.finding(Code::MissingLibrary, request.requester, name, message)
+    case.finding(&super::MISSING_LIBRARY, request.requester, name, message)
         .level(Level::Note)
         .help(help)
 }

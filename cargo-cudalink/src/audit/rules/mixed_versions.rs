@@ -1,6 +1,6 @@
 //! `mixed-versions`.
 
-use crate::audit::{Case, Code, Finding, cudnn};
+use crate::audit::{Case, Finding, cudnn};
 use crate::helper::catalog::Abi;
 use crate::loader::ObjectId;
 use crate::text::some_of;
@@ -32,7 +32,7 @@ fn parts(case: &Case<'_>, front: ObjectId) -> Option<Finding> {
     let locations = [(first, release), (stray, other)]
         .map(|(index, release)| format!("{} is {release}", case.display_path(index)));
     Some(
-        case.finding(Code::MixedVersions, stray, &case.process.name_of(stray), message)
+        case.finding(&super::MIXED_VERSIONS, stray, &case.process.name_of(stray), message)
             .notes(locations),
     )
 }
@@ -57,7 +57,7 @@ fn toolkit(case: &Case<'_>, front: ObjectId) -> Option<Finding> {
         "cuDNN is built for CUDA {built_for}, and loads with {} of CUDA {major}",
         process.name_of(other)
     );
-    let finding = case.finding(Code::MixedVersions, front, &process.name_of(front), message);
+    let finding = case.finding(&super::MIXED_VERSIONS, front, &process.name_of(front), message);
     let help = format!(
         "use the cuDNN for CUDA {major} (`nvidia-cudnn-cu{major}`); `cudalink_build::setup()` chooses a matching pair"
     );

@@ -2,6 +2,7 @@
 
 mod as_linked;
 mod build_dir;
+mod codes;
 mod constructors;
 mod cxx_abi;
 mod exports;
@@ -19,10 +20,11 @@ mod symbol_causes;
 mod symbols;
 mod wheels;
 
+pub use codes::*;
 pub use shadowing::is_users_library_dir;
 pub use stubs::is_stub;
 
-use super::{Case, Code, Finding, InstallationIndex, Level};
+use super::{Case, Finding, InstallationIndex, Level};
 use crate::helper::catalog;
 use crate::helper::host::files::name_of;
 use anyhow::Result;
@@ -95,7 +97,7 @@ fn excuse_plug_in(case: &Case<'_>, findings: &mut [Finding]) {
         return;
     }
     let is_about_loading =
-        |code| matches!(code, Code::MissingLibrary | Code::MissingSymbol | Code::MissingDlopen);
+        |code| [&MISSING_LIBRARY, &MISSING_SYMBOL, &MISSING_DLOPEN].contains(&code);
     for finding in findings
         .iter_mut()
         .filter(|finding| is_about_loading(finding.code) && finding.chain.len() == 1)

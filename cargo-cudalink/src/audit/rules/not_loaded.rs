@@ -1,6 +1,6 @@
 //! `not-loaded`.
 
-use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
+use crate::audit::{Case, Finding, Level, is_vendor_file};
 use crate::helper::catalog::{self, Role};
 use crate::helper::host::files::name_of;
 use crate::helper::receipt::Entry;
@@ -51,7 +51,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
     let artifact = case.process.name_of(ObjectId::ROOT);
     let finding = |name: &str, why: &str| {
         case.finding(
-            Code::NotLoaded,
+            &super::NOT_LOADED,
             ObjectId::ROOT,
             name,
             format!("{artifact} never loads {name}, {why}"),
@@ -108,7 +108,7 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
             .filter(|name| case.subject.dir.is_some() && is_unreached(name));
         findings.extend(expected.map(|name| {
             case.finding(
-                Code::NotLoaded,
+                &super::NOT_LOADED,
                 ObjectId::ROOT,
                 name,
                 format!("nothing here loads {name}, which is expected"),
@@ -130,7 +130,7 @@ pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
                 entry.name
             );
             findings.push(
-                case.finding(Code::NotLoaded, ObjectId::ROOT, &entry.name, message)
+                case.finding(&super::NOT_LOADED, ObjectId::ROOT, &entry.name, message)
                     .level(Level::Warning),
             );
         }

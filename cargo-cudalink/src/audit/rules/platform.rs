@@ -1,6 +1,6 @@
 //! `unsupported-libc` and `not-checked`.
 
-use crate::audit::{Case, Code, Finding, Level, run_time};
+use crate::audit::{Case, Finding, Level, run_time};
 use crate::helper::catalog::FileName;
 use crate::helper::text::push_unique;
 use crate::loader::{LoaderKind, ObjectId, Outcome, is_redistributable};
@@ -36,7 +36,7 @@ pub fn unsupported(case: &Case<'_>) -> Result<Option<Finding>> {
             process.name_of(ObjectId::ROOT),
             name.display()
         );
-        case.finding(Code::UnsupportedLibc, ObjectId::ROOT, &name.to_string_lossy(), message)
+        case.finding(&super::UNSUPPORTED_LIBC, ObjectId::ROOT, &name.to_string_lossy(), message)
     }))
 }
 
@@ -44,7 +44,7 @@ pub fn unchecked(case: &Case<'_>) -> Vec<Finding> {
     let process = &case.process;
     let artifact = process.name_of(ObjectId::ROOT);
     let finding = |name: &str, message| {
-        case.finding(Code::NotChecked, ObjectId::ROOT, name, message).level(Level::Note)
+        case.finding(&super::NOT_CHECKED, ObjectId::ROOT, name, message).level(Level::Note)
     };
     if process.root().is_static() {
         return vec![

@@ -1,7 +1,7 @@
 //! `not-portable` and `bundled-driver`.
 
 use crate::audit::vendor::is_driver_file;
-use crate::audit::{Case, Code, Finding, is_system_library};
+use crate::audit::{Case, Finding, is_system_library};
 use crate::loader::ObjectId;
 
 pub fn check(case: &Case<'_>) -> Vec<Finding> {
@@ -27,7 +27,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that runs it",
                 case.display_path(index)
             );
-            findings.push(case.finding(Code::BundledDriver, index, &name, message));
+            findings.push(case.finding(&super::BUNDLED_DRIVER, index, &name, message));
         } else if !travels[index.index()]
             && requester_travels
             && !is_driver
@@ -39,7 +39,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 _ => "by a path that does not move with the program",
             };
             findings.push(case.finding(
-                Code::NotPortable,
+                &super::NOT_PORTABLE,
                 index,
                 &name,
                 format!("{name} loads from {}, {how}", case.display_path(index)),

@@ -1,6 +1,6 @@
 //! `unsafe-search-path`.
 
-use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
+use crate::audit::{Case, Finding, Level, is_vendor_file};
 use crate::loader::{LoaderKind, ObjectId, tokens};
 use crate::text::lossy;
 
@@ -21,7 +21,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         };
         let name = process.name_of(index);
         let finding = case.finding(
-            Code::UnsafeSearchPath,
+            &super::UNSAFE_SEARCH_PATH,
             index,
             &name,
             format!("{name} has {what} in its search path, so the working directory is searched"),

@@ -1,6 +1,6 @@
 //! `env-shadowing`.
 
-use crate::audit::{Case, Code, Finding, Level, is_driver};
+use crate::audit::{Case, Finding, Level, is_driver};
 use crate::loader::{LoadOptions, LoaderKind, ObjectId, Via};
 use crate::text::display_path;
 use anyhow::Result;
@@ -40,7 +40,7 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             case.display_path(usual)
         );
         let finding =
-            || case.finding(Code::EnvShadowing, usual, &name, message).level(Level::Warning);
+            || case.finding(&super::ENV_SHADOWING, usual, &name, message).level(Level::Warning);
         is_swapped.then(|| {
             finding().help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
         })
@@ -55,8 +55,9 @@ pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             "with this shell's LD_LIBRARY_PATH, the stub {} loads in place of the driver",
             shadowed.display_path(other)
         );
-        let finding =
-            case.finding(Code::EnvShadowing, ObjectId::ROOT, &name, message).level(Level::Warning);
+        let finding = case
+            .finding(&super::ENV_SHADOWING, ObjectId::ROOT, &name, message)
+            .level(Level::Warning);
         is_stub.then(|| {
             finding.help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
         })

@@ -1,6 +1,6 @@
 //! `stub-library`.
 
-use crate::audit::{Case, Code, Finding};
+use crate::audit::{Case, Finding};
 use crate::helper::catalog;
 use crate::helper::link::stub::STUB_MARK;
 use crate::loader::{Object, ObjectId};
@@ -40,7 +40,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
             case.display_path(*index),
             process.name_of(*index)
         );
-        case.finding(Code::StubLibrary, *index, &process.name_of(*index), message)
+        case.finding(&super::STUB_LIBRARY, *index, &process.name_of(*index), message)
     };
     // One that lies unused in an audited directory loads nowhere.
     let mut findings: Vec<Finding> = stubs
@@ -66,8 +66,12 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                     display_path(&place.dir),
                     process.name_of(index)
                 );
-                let finding =
-                    case.finding(Code::StubLibrary, index, &place.dir.to_string_lossy(), message);
+                let finding = case.finding(
+                    &super::STUB_LIBRARY,
+                    index,
+                    &place.dir.to_string_lossy(),
+                    message,
+                );
                 findings.push(finding.note("wherever it holds a stub under the real soname, the stub loads in place of the driver"));
             }
         }

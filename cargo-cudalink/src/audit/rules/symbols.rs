@@ -2,7 +2,7 @@
 
 use super::symbol_causes;
 use crate::audit::contents::cxx::demangle;
-use crate::audit::{Case, Code, Finding, Level, cudnn, is_driver, is_libc};
+use crate::audit::{Case, Finding, Level, cudnn, is_driver, is_libc};
 use crate::helper::host::files::name_of;
 use crate::helper::link::driver_functions::is_function_name;
 use crate::helper::text::push_unique;
@@ -149,7 +149,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
                 some_of(versions, 4)
             );
             let finding =
-                case.finding(Code::MissingVersion, users[0], &process.name_of(library), message);
+                case.finding(&super::MISSING_VERSION, users[0], &process.name_of(library), message);
             symbol_causes::of_versions(case, library, versions, finding)
         }
         None if !versions.is_empty() => {
@@ -157,7 +157,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
                 "{needing} needs version {} of a library that it does not load",
                 some_of(versions, 4)
             );
-            case.finding(Code::MissingVersion, users[0], &needing, message)
+            case.finding(&super::MISSING_VERSION, users[0], &needing, message)
                 .help("link it again: its dependencies were renamed after linking")
         }
         Some(library) => {
@@ -167,7 +167,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
                 case,
                 Some(library),
                 symbols,
-                case.finding(Code::MissingSymbol, users[0], &process.name_of(library), message),
+                case.finding(&super::MISSING_SYMBOL, users[0], &process.name_of(library), message),
             )
         }
         None => {
@@ -177,7 +177,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
                 case,
                 None,
                 symbols,
-                case.finding(Code::MissingSymbol, users[0], name, message),
+                case.finding(&super::MISSING_SYMBOL, users[0], name, message),
             )
         }
     };
@@ -186,7 +186,7 @@ fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Find
         // Some parts do not record their release, but their private interface changes with it.
         let message = format!("cuDNN's parts are from different releases: {}", finding.message);
         return case
-            .finding(Code::MixedVersions, users[0], &needing, message)
+            .finding(&super::MIXED_VERSIONS, users[0], &needing, message)
             .note(format!("{needing} is {}", case.display_path(users[0])));
     }
     // What a delay import lacks matters only if the call is ever made.

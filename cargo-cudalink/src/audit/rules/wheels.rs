@@ -2,7 +2,7 @@
 //! that it loads from but does not require.
 
 use crate::audit::wheel_requirements::{Dependency, ways_to};
-use crate::audit::{Case, Code, Finding, Level, is_vendor_file};
+use crate::audit::{Case, Finding, Level, is_vendor_file};
 use crate::helper::catalog::FileName;
 use crate::helper::discover::packages::Package;
 use crate::helper::link::search_path::is_system_dir;
@@ -26,7 +26,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
         let message =
             format!("{name} is judged as pip would install it, beside this machine's wheels");
         findings.push(
-            case.finding(Code::NotChecked, ObjectId::ROOT, &name, message)
+            case.finding(&super::NOT_CHECKED, ObjectId::ROOT, &name, message)
                 .level(Level::Note)
                 .help("audit the .whl too, for what it requires"),
         );
@@ -40,7 +40,7 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                 own.and_then(|own| own.family()).filter(|spec| spec.is_from_nvidia())
             {
                 findings.push(case.finding(
-                    Code::RenamedLibrary,
+                    &super::RENAMED_LIBRARY,
                     index,
                     &name,
                     format!("{name} is a renamed copy of NVIDIA's {}", spec.name),
@@ -61,7 +61,8 @@ pub fn check(case: &Case<'_>) -> Vec<Finding> {
                     absolute.join(", ")
                 );
                 let help = "set `rpath = \"wheel\"`; after `maturin develop`, which edits cargo's artifact, run `cargo clean -p` on the package";
-                findings.push(case.finding(Code::BuildDirPath, index, &name, message).help(help));
+                findings
+                    .push(case.finding(&super::BUILD_DIR_PATH, index, &name, message).help(help));
             }
         } else if process.chain(index).into_iter().rev().nth(1).is_some_and(is_member)
             && is_vendor_file(&loaded.path)
@@ -112,5 +113,5 @@ fn unrequired_package(
         };
     let message = format!("{name} loads from the package {}, which the wheel {lack}", package.name);
     let help = format!("add \"{}=={line}.*\" to `dependencies` in pyproject.toml", package.name);
-    Some(case.finding(Code::MissingLibrary, index, &name, message).level(level).help(help))
+    Some(case.finding(&super::MISSING_LIBRARY, index, &name, message).level(level).help(help))
 }

@@ -1,11 +1,11 @@
 //! Run-time loads that someone has written down.
 
-use super::RunTimeLoad;
 use crate::audit::Case;
 use crate::audit::contents::notes::{self, Priority};
 use crate::helper::catalog;
 use crate::helper::text::push_unique;
 use crate::loader::ObjectId;
+use crate::run_time_load::RunTimeLoad;
 use anyhow::Result;
 use std::ffi::OsString;
 

@@ -1,12 +1,12 @@
 //! Run-time loads of vendors' libraries: the catalog's edges, with the names that each release tries.
 
-use super::RunTimeLoad;
 use crate::audit::contents::cuda_major::marked_major;
 use crate::audit::{Case, cudnn};
 use crate::helper::catalog::{self, Abi, FileName, LibrarySpec, Need, Opens, Role};
 use crate::helper::discover::release::strings_from;
 use crate::helper::text::push_unique;
 use crate::loader::{GroupId, ObjectId, RequestKind};
+use crate::run_time_load::RunTimeLoad;
 use cudalink_build::Version;
 use std::ffi::OsString;
 
@@ -235,20 +235,17 @@ fn provider(
     name: FileName<'_>,
     edge: &Opens,
 ) -> Option<RunTimeLoad> {
-    let ort = case.subject.facts.as_ref().and_then(|facts| facts.clients.ort);
-    let (is_required, is_wanted) = match ort {
-        Some(ort) if edge.opened.ends_with("tensorrt") => (ort.uses_tensorrt, ort.uses_tensorrt),
-        None if edge.opened.ends_with("tensorrt") => (false, false),
-        Some(ort) => (ort.uses_cuda, true),
-        None => (false, true),
-    };
+    let is_used =
+        case.subject.facts.as_ref().and_then(|facts| facts.clients.uses_part(edge.opened));
+    let is_required = is_used == Some(true);
+    let is_wanted = is_required || edge.need != Need::Extra;
     let file = if name.is_dll {
         format!("{}.dll", edge.opened).into()
     } else {
         case.beside(opener, &format!("lib{}.so", edge.opened))
     };
     // A program that names the GPU build of the runtime means to use its provider.
-    let is_declared = ort.is_none()
+    let is_declared = is_used.is_none()
         && case.loads.get(&case.process.objects[opener].group).is_some_and(|load| load.is_required);
     is_wanted.then(|| RunTimeLoad {
         names: vec![file],

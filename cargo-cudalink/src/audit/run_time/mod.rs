@@ -2,38 +2,52 @@
 
 mod declared;
 mod known;
-mod rust_crates;
 
-use super::Case;
+use super::{Case, is_vendor_file};
+use crate::clients::ClientArtifact;
+use crate::helper::catalog;
 use crate::helper::host::files::dir_of;
 use crate::loader::ObjectId;
+use crate::run_time_load::RunTimeLoad;
 use anyhow::Result;
-use std::ffi::OsString;
-
-/// One call of `dlopen` that an object is expected to make.
-#[derive(Clone, Debug, Default)]
-pub struct RunTimeLoad {
-    /// The names that it tries, in order.
-    pub names: Vec<OsString>,
-    /// The one to report if none resolves, if not the first.
-    pub usual_name: Option<OsString>,
-    pub is_required: bool,
-    /// Whether a miss is not worth a word.
-    pub is_quiet: bool,
-    /// Text that the opener has if this release of it makes the call at all.
-    pub evidence: Option<String>,
-    /// The major that the opener is built for, where it tries the names of others too.
-    pub cuda_major: Option<u32>,
-    /// How the audit knows of it.
-    pub reason: Option<String>,
-}
 
 /// The loads that the artifact itself is known to make.
 pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
     let mut loads = declared::by_notes(case, ObjectId::ROOT)?;
     loads.extend(declared::by_policy(case));
-    loads.extend(rust_crates::of_artifact(case, &loads));
+    if is_vendor_file(&case.subject.path) {
+        return Ok(loads);
+    }
+
+    let loaded = case
+        .process
+        .object_ids()
+        .filter_map(|id| case.own_name(id))
+        .filter_map(|name| catalog::libraries().find(|spec| name.is(spec)));
+    let declared = loads
+        .iter()
+        .flat_map(|load| &load.names)
+        .filter_map(|name| catalog::identify(name.to_str()?));
+    let artifact = ClientArtifact {
+        object: case.process.root(),
+        own_dir: case.beside(ObjectId::ROOT, ""),
+        libraries: loaded.chain(declared).collect(),
+    };
+    let clients = case.subject.facts.as_ref().map(|facts| &facts.clients);
+    loads.extend(crate::clients::run_time_loads(clients, &artifact));
+    loads.push(static_runtime());
     Ok(loads)
+}
+
+/// The static runtime and the lazy driver open the driver.
+fn static_runtime() -> RunTimeLoad {
+    const DRIVER: &str = "libcuda.so.1";
+    RunTimeLoad {
+        names: vec![DRIVER.into()],
+        is_quiet: true,
+        evidence: Some(DRIVER.to_owned()),
+        ..RunTimeLoad::default()
+    }
 }
 
 /// Required loads come first, so that what an optional one shares with them counts as required.
@@ -68,7 +82,7 @@ fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
     let is_users = opener != ObjectId::ROOT
         && !case.is_from_system(opener)
         && !case.own_name(opener).is_some_and(|name| name.is_in_catalog());
-    loads.extend(is_users.then(rust_crates::static_runtime));
+    loads.extend(is_users.then(static_runtime));
     Ok(loads)
 }
 

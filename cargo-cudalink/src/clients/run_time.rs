@@ -1,40 +1,37 @@
 //! Run-time loads of cudarc and ort, told by the build's features or by the artifact's strings.
 
-use super::RunTimeLoad;
-use crate::audit::Case;
-use crate::clients::{CUDARC_MODULES, Module};
-use crate::helper::catalog::{self, KNOWN_MAJORS, Role};
+use crate::clients::{CUDARC_MODULES, Clients, Module};
+use crate::helper::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::helper::discover::release::strings_from;
 use crate::helper::text::push_unique;
-use crate::loader::{Object, ObjectId};
+use crate::loader::Object;
+use crate::run_time_load::RunTimeLoad;
 use cudalink_build::Version;
 use memchr::memmem;
 use std::ffi::OsString;
 
-/// What the static runtime and the lazy driver open.
-const DRIVER: &str = "libcuda.so.1";
-
-pub fn of_artifact(case: &Case<'_>, declared: &[RunTimeLoad]) -> Vec<RunTimeLoad> {
-    if crate::audit::is_vendor_file(&case.subject.path) {
-        return Vec::new();
-    }
-    [cudarc(case), ort(case, declared), vec![static_runtime()]].concat()
+/// A built file, as far as a client crate's run-time loads depend on it.
+#[derive(Debug)]
+pub struct ClientArtifact<'a> {
+    pub object: &'a Object,
+    /// What it puts before a file name to open a file beside itself, such as `$ORIGIN/`.
+    pub own_dir: OsString,
+    /// The libraries that it links, or is known to open anyway.
+    pub libraries: Vec<&'static LibrarySpec>,
 }
 
-pub fn static_runtime() -> RunTimeLoad {
-    RunTimeLoad {
-        names: vec![DRIVER.into()],
-        is_quiet: true,
-        evidence: Some(DRIVER.to_owned()),
-        ..RunTimeLoad::default()
-    }
+/// `clients` is `None` for a file that was not built here.
+pub fn run_time_loads(
+    clients: Option<&Clients>,
+    artifact: &ClientArtifact<'_>,
+) -> Vec<RunTimeLoad> {
+    [cudarc(clients, artifact.object), ort(clients, artifact)].concat()
 }
 
 /// A feature alone proves nothing, since cudarc opens a library at its first use. The linker
 /// keeps a function's name only if the program can call it.
-fn cudarc(case: &Case<'_>) -> Vec<RunTimeLoad> {
-    let root = case.process.root();
-    let known = case.subject.facts.as_ref().map(|facts| facts.clients.cudarc.as_ref());
+fn cudarc(clients: Option<&Clients>, root: &Object) -> Vec<RunTimeLoad> {
+    let known = clients.map(|clients| clients.cudarc.as_ref());
     let (modules, major, release): (Vec<&Module>, _, _) = match known {
         Some(Some(cudarc)) if !cudarc.is_linked => {
             (cudarc.modules.clone(), cudarc.cuda.map(|cuda| cuda.major()), cudarc.release)
@@ -150,26 +147,23 @@ fn cudarc_names(
     names
 }
 
-fn ort(case: &Case<'_>, declared: &[RunTimeLoad]) -> Vec<RunTimeLoad> {
-    let Some(ort) = case.subject.facts.as_ref().and_then(|facts| facts.clients.ort) else {
-        return Vec::new();
-    };
-    let is_runtime = |name: &OsString| {
-        name.to_str().and_then(catalog::identify).is_some_and(|spec| spec.name == "onnxruntime")
-    };
-    if case.with_stem("onnxruntime").next().is_some()
-        || declared.iter().flat_map(|load| &load.names).any(is_runtime)
-    {
+fn ort(clients: Option<&Clients>, artifact: &ClientArtifact<'_>) -> Vec<RunTimeLoad> {
+    let Some(ort) = clients.and_then(|clients| clients.ort) else { return Vec::new() };
+    if artifact.libraries.contains(&&catalog::ONNXRUNTIME) {
         return Vec::new();
     }
-    let is_dll = case.process.root().pe().is_some();
+    let is_dll = artifact.object.pe().is_some();
     let file = |stem: &str| if is_dll { format!("{stem}.dll") } else { format!("lib{stem}.so") };
     let beside = |stem: &str| {
-        if is_dll { file(stem).into() } else { case.beside(ObjectId::ROOT, &file(stem)) }
+        if is_dll {
+            file(stem).into()
+        } else {
+            OsString::from_iter([&*artifact.own_dir, file(stem).as_ref()])
+        }
     };
     if ort.is_dynamic {
         // With a file name of its own, the program probably passes a path to `ort::init_from`.
-        let names_its_own = case.process.root().mentions(&file("onnxruntime"));
+        let names_its_own = artifact.object.mentions(&file("onnxruntime"));
         let reason = "ort's `load-dynamic` feature opens it, unless the program calls `ort::init_from` or ORT_DYLIB_PATH is set";
         let names = vec![beside("onnxruntime"), file("onnxruntime").into()];
         return vec![RunTimeLoad {

@@ -1,0 +1,38 @@
+//! What several commands have in common.
+
+use crate::audit::{InstallationIndex, Policy};
+use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
+use crate::inputs::Inputs;
+use anyhow::Result;
+use clap::Args;
+use std::path::PathBuf;
+
+/// The files that a command works on.
+#[derive(Debug, Args)]
+pub struct Artifacts {
+    /// Files, directories or wheels. With none, the project is built
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+impl Artifacts {
+    pub fn gather(
+        self,
+        policy: &Policy,
+        verbosity: &Verbosity,
+    ) -> Result<(Inputs, InstallationIndex)> {
+        let cargo = self.cargo.with(verbosity);
+        let installations = InstallationIndex::new(&cargo);
+        Ok((
+            Inputs::gather(&self.paths, &cargo, &self.build, policy, &installations)?,
+            installations,
+        ))
+    }
+}
+
+/// Whether a command that could do its job found all well.
+pub type Passed = bool;

@@ -1,0 +1,21 @@
+//! A library that is opened while the program runs, which no `DT_NEEDED` shows.
+
+use std::ffi::OsString;
+
+/// One call of `dlopen` that an object is expected to make.
+#[derive(Clone, Debug, Default)]
+pub struct RunTimeLoad {
+    /// The names that it tries, in order.
+    pub names: Vec<OsString>,
+    /// The one to report if none resolves, if not the first.
+    pub usual_name: Option<OsString>,
+    pub is_required: bool,
+    /// Whether a miss is not worth a word.
+    pub is_quiet: bool,
+    /// Text that the opener has if this release of it makes the call at all.
+    pub evidence: Option<String>,
+    /// The major that the opener is built for, where it tries the names of others too.
+    pub cuda_major: Option<u32>,
+    /// How the audit knows of it.
+    pub reason: Option<String>,
+}
