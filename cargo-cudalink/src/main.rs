@@ -1,3 +1,8 @@
-fn main() -> std::process::ExitCode {
-    cargo_cudalink::cli::main()
+//! The `cargo-cudalink` program. All of its code is in the library, where tests can reach it.
+
+use cargo_cudalink::cli;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::main()
 }

@@ -1,9 +1,13 @@
+//! `cargo cudalink explain`: prints what finding codes mean, and the documents that are generated
+//! from the audit's own definitions.
+
 use super::shared::Passed;
 use crate::audit::{Code, rules};
 use crate::report::{self, PlainFormat, explain};
 use anyhow::Result;
+use clap::Args;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Explain {
     /// A finding's code. With none, all are listed
     #[arg(value_parser = rules::parse_code)]
@@ -21,16 +25,22 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<Passed> {
-        let rules = &self.code.map_or_else(rules::all_codes, |code| vec![code]);
-        match self.code {
-            _ if self.schema => report::schema(),
-            _ if self.markdown => report::print(&explain::markdown(rules)),
-            _ if self.message_format == PlainFormat::Json => {
-                report::print_json(&explain::json(rules))
-            }
-            Some(code) => report::print(&explain::one(code)),
-            None => report::print(&explain::list(rules)),
+        let codes = match self.code {
+            Some(code) => vec![code],
+            None => rules::all_codes(),
+        };
+
+        if self.schema {
+            report::schema()?;
+        } else if self.markdown {
+            report::print(&explain::markdown(&codes))?;
+        } else if self.message_format == PlainFormat::Json {
+            report::print_json(&explain::json(&codes))?;
+        } else if let Some(code) = self.code {
+            report::print(&explain::one(code))?;
+        } else {
+            report::print(&explain::list(&codes))?;
         }
-        .map(|()| true)
+        Ok(true)
     }
 }

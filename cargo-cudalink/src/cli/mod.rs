@@ -1,100 +1,69 @@
-//! Flags and wiring.
+//! The command line: flags, and the wiring from flags to the modules that do the work.
+//!
+//! `commands` lists the subcommands, each with its description and examples. A subcommand's own
+//! file holds its flags and a `run` method, which calls the module that decides and hands the
+//! result to `report` for printing. [`main`] turns the outcome into an exit status.
 
 mod audit;
 mod bundle;
+mod commands;
+mod completions;
 mod doctor;
 mod env;
 mod explain;
 mod fix;
+mod help_footer;
 mod init;
 mod install;
 mod shared;
+#[cfg(test)]
+mod tests;
 mod tree;
 
-use crate::cargo::Verbosity;
 use crate::report;
-use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
-use shared::Passed;
+use clap::{ColorChoice, Parser};
+use commands::Cli;
+use std::env::{args_os, var};
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-/// Find CUDA, and prove that a program loads without LD_LIBRARY_PATH
-///
-/// Exit status: 0 passed, 1 at least one error finding, 2 could not do it.
-#[derive(Debug, Parser)]
-#[command(name = "cargo-cudalink", bin_name = "cargo cudalink", version, styles = clap_cargo::style::CLAP_STYLING)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    verbosity: Verbosity,
-}
-
-#[derive(Debug, Subcommand)]
-#[command(defer = true)]
-enum Command {
-    /// Check that what was built loads with an empty environment
-    Audit(audit::Audit),
-    /// Show what loads, from where, and by which rule
-    Tree(tree::Tree),
-    /// List every CUDA installation, and what a build would choose
-    Doctor(doctor::Doctor),
-    /// Get NVIDIA's wheels, through uv or pip
-    Install(install::Install),
-    /// Add the build dependency, build.rs and the table to a crate
-    Init(init::Init),
-    /// Print settings that point other build scripts at the same installation
-    Env(env::Env),
-    /// Give a built file the search path that it lacks
-    Fix(fix::Fix),
-    /// Make a directory that runs on another machine
-    Bundle(bundle::Bundle),
-    /// Say what a finding means and how to fix it
-    Explain(explain::Explain),
-    /// Print a completion script for the `cargo-cudalink` command
-    Completions { shell: clap_complete::Shell },
-}
+/// The command did its job, and found something wrong.
+const EXIT_FAILED: u8 = 1;
+/// The command could not do its job. clap exits with the same status after a bad flag.
+const EXIT_ERROR: u8 = 2;
 
 pub fn main() -> ExitCode {
-    // cargo passes the subcommand's name as the first argument.
-    let arguments = std::env::args_os()
-        .enumerate()
-        .filter(|(place, argument)| *place != 1 || argument != "cudalink");
-    let Cli { command, verbosity } = Cli::parse_from(arguments.map(|(_, argument)| argument));
-    match verbosity.color.or_else(|| std::env::var("CARGO_TERM_COLOR").ok()?.parse().ok()) {
-        Some(clap::ColorChoice::Always) => anstream::ColorChoice::Always.write_global(),
-        Some(clap::ColorChoice::Never) => anstream::ColorChoice::Never.write_global(),
-        _ => {}
-    }
-    let outcome = match command {
-        Command::Audit(command) => command.run(&verbosity),
-        Command::Tree(command) => command.run(&verbosity),
-        Command::Doctor(command) => command.run(&verbosity),
-        Command::Install(command) => command.run(&verbosity),
-        Command::Init(command) => command.run(&verbosity),
-        Command::Env(command) => command.run(&verbosity),
-        Command::Fix(command) => command.run(&verbosity),
-        Command::Bundle(command) => command.run(&verbosity),
-        Command::Explain(command) => command.run(),
-        Command::Completions { shell } => completions(shell),
-    };
-    match outcome.inspect_err(report::error) {
+    let cli = Cli::parse_from(without_cargo_subcommand(args_os().collect()));
+    set_color(cli.verbosity.color);
+
+    match cli.run() {
         Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::from(1),
-        Err(_) => ExitCode::from(2),
+        Ok(false) => ExitCode::from(EXIT_FAILED),
+        Err(error) => {
+            report::error(&error);
+            ExitCode::from(EXIT_ERROR)
+        }
     }
 }
 
-fn completions(shell: clap_complete::Shell) -> Result<Passed> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "cargo-cudalink", &mut script);
-    report::print(&String::from_utf8_lossy(&script)).map(|()| true)
+/// Cargo runs `cargo cudalink audit` as `cargo-cudalink cudalink audit`. Dropping the extra word
+/// lets the program be run both through cargo and directly.
+fn without_cargo_subcommand(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    if arguments.get(1).is_some_and(|first| first == "cudalink") {
+        arguments.remove(1);
+    }
+    arguments
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn flags_do_not_clash() {
-        <super::Cli as clap::CommandFactory>::command().debug_assert();
+/// Applies `--color`, or else cargo's variable. With neither, each stream decides for itself.
+fn set_color(flag: Option<ColorChoice>) {
+    match flag.or_else(cargo_term_color) {
+        Some(ColorChoice::Always) => anstream::ColorChoice::Always.write_global(),
+        Some(ColorChoice::Never) => anstream::ColorChoice::Never.write_global(),
+        Some(ColorChoice::Auto) | None => {}
     }
+}
+
+fn cargo_term_color() -> Option<ColorChoice> {
+    var("CARGO_TERM_COLOR").ok()?.parse().ok()
 }

@@ -7,9 +7,6 @@ use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "-v shows libc and repeated libraries too. The exit status is 1 if a required library does not resolve."
-)]
 pub struct Tree {
     /// How to print the libraries
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]

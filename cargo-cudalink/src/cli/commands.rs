@@ -1,0 +1,129 @@
+//! The list of subcommands, with what `--help` says about each.
+//!
+//! Descriptions and examples are written on the variants of [`Command`], not on the structs of
+//! flags. clap takes a description from every struct that it flattens, and applies a variant's
+//! attributes last, so only what is written here is sure to be shown.
+
+use super::audit::Audit;
+use super::bundle::Bundle;
+use super::completions::Completions;
+use super::doctor::Doctor;
+use super::env::Env;
+use super::explain::Explain;
+use super::fix::Fix;
+use super::help_footer::HelpFooter;
+use super::init::Init;
+use super::install::Install;
+use super::shared::Passed;
+use super::tree::Tree;
+use crate::cargo::Verbosity;
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_cargo::style::CLAP_STYLING;
+
+/// Find CUDA, and prove that a program loads without LD_LIBRARY_PATH
+///
+/// Exit status: 0 passed, 1 at least one error finding, 2 could not do it.
+#[derive(Debug, Parser)]
+#[command(name = "cargo-cudalink", bin_name = "cargo cudalink", version, styles = CLAP_STYLING)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    pub verbosity: Verbosity,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Check that what was built loads with an empty environment
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink audit --release", "Build the project, then audit it")
+        .example("cargo cudalink audit --portable dist", "Check a directory before shipping it")
+    )]
+    Audit(Audit),
+
+    /// Show what loads, from where, and by which rule
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink tree", "Build the project, then show its libraries")
+        .example("cargo cudalink tree target/debug/app", "Show those of one file")
+        .remark("-v shows libc and repeated libraries too. \
+            The exit status is 1 if a required library does not resolve.")
+    )]
+    Tree(Tree),
+
+    /// List every CUDA installation, and what a build would choose
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink doctor", "Look for what the project asks for")
+        .example("cargo cudalink doctor cudnn -v", "Look for cuDNN, and trace the search")
+        .remark("The exit status is 1 if the project, or the names given, \
+            ask for something that is not installed.")
+    )]
+    Doctor(Doctor),
+
+    /// Get NVIDIA's wheels, through uv or pip
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink install", "Get what the project asks for")
+        .example("cargo cudalink install cudart --cuda 12.9", "Get the runtime of one release")
+    )]
+    Install(Install),
+
+    /// Add the build dependency, build.rs and the table to a crate
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink init --dry-run", "See what would change")
+        .example("cargo cudalink init", "Set up the crate in this directory")
+    )]
+    Init(Init),
+
+    /// Print settings that point other build scripts at the same installation
+    #[command(after_help = HelpFooter::default()
+        .example("eval \"$(cargo cudalink env)\"", "Set the variables in this shell")
+        .example("cargo cudalink env --write", "Keep them in .cargo/config.toml")
+    )]
+    Env(Env),
+
+    /// Give a built file the search path that it lacks
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink fix --dry-run target/release/app", "See what would change")
+        .example("cargo cudalink fix target/release/app", "Edit the file in place")
+    )]
+    Fix(Fix),
+
+    /// Make a directory that runs on another machine
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink bundle --release --out dist", "Build the project, then bundle it")
+        .example("cargo cudalink bundle app --out dist -n", "List what one file would bring")
+    )]
+    Bundle(Bundle),
+
+    /// Say what a finding means and how to fix it
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink explain missing-dlopen", "Explain one code")
+        .example("cargo cudalink explain", "List all codes")
+    )]
+    Explain(Explain),
+
+    /// Print a completion script for the `cargo-cudalink` command
+    #[command(after_help = HelpFooter::default()
+        .example("eval \"$(cargo cudalink completions bash)\"", "Turn completion on in bash")
+        .example("cargo cudalink completions fish | source", "Turn completion on in fish")
+    )]
+    Completions(Completions),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Passed> {
+        let verbosity = &self.verbosity;
+        match self.command {
+            Command::Audit(audit) => audit.run(verbosity),
+            Command::Tree(tree) => tree.run(verbosity),
+            Command::Doctor(doctor) => doctor.run(verbosity),
+            Command::Install(install) => install.run(verbosity),
+            Command::Init(init) => init.run(verbosity),
+            Command::Env(env) => env.run(verbosity),
+            Command::Fix(fix) => fix.run(verbosity),
+            Command::Bundle(bundle) => bundle.run(verbosity),
+            Command::Explain(explain) => explain.run(),
+            Command::Completions(completions) => completions.run(Self::command()),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! `cargo cudalink completions`: prints a script that lets a shell complete the program's flags.
+
+use super::shared::Passed;
+use crate::report;
+use anyhow::Result;
+use clap::{Args, Command};
+use clap_complete::Shell;
+
+#[derive(Debug, Args)]
+pub struct Completions {
+    /// The shell that will read the script
+    shell: Shell,
+}
+
+impl Completions {
+    /// `program` describes the whole command line, with every subcommand.
+    pub fn run(self, mut program: Command) -> Result<Passed> {
+        // The generator panics if a write fails, as it does on a closed pipe, so it gets a buffer.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut program, "cargo-cudalink", &mut script);
+
+        report::print(&String::from_utf8_lossy(&script))?;
+        Ok(true)
+    }
+}
