@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-CUDALINK_FUZZ_CORPUS=$PWD/tests/fuzz/corpus cargo test --workspace --test e2e parsers:: -- --include-ignored
+CUDALINK_FUZZ_CORPUS=$PWD/tests/fuzz/corpus cargo test --workspace --test offline parsers:: -- --include-ignored
 for target in $(cargo fuzz list --fuzz-dir tests/fuzz); do
     # The parsers are safe Rust, so no sanitizer is needed, and with none no nightly compiler.
     cargo fuzz run --fuzz-dir tests/fuzz --sanitizer none --debug-assertions "$target" -- \

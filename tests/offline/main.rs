@@ -1,5 +1,25 @@
 //! The tests that download nothing. Where they need CUDA, they use stand-ins that `cc` compiles.
 
+mod audit_inputs;
+mod audit_loads;
+mod audit_policy;
+mod audit_projects;
+mod audit_rules;
+mod bad_config;
 mod compatibility;
+mod formats;
+mod install;
+mod loader_cases;
+mod loader_graphs;
+mod parsers;
+mod python;
 mod snapshots;
+mod sysroot;
 mod transcript;
+
+use cudalink_tests::prelude;
+
+/// A sample for `parsers`.
+mod kernels {
+    pub const TYPES: &str = include_str!("../fixtures/signatures.cu");
+}

@@ -3,14 +3,17 @@
 pub mod c;
 pub mod cross;
 pub mod packages;
+pub mod prelude;
 mod project;
 mod run;
 mod sandbox;
 pub mod stand_ins;
+mod tier;
 
 pub use project::Project;
 pub use run::{Audit, Run, Runner, run_bare};
 pub use sandbox::{Sandbox, copy_tree, link_tree, symlink, write};
+pub use tier::Tier;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

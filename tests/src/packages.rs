@@ -1,6 +1,6 @@
 //! Real packages, fetched once into the cache. Tests must not change them.
 
-use crate::{Runner, cache, text};
+use crate::{Runner, Tier, cache, text};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -72,11 +72,13 @@ fn pip_install(
 
 /// A site-packages directory with one wheel, without its dependencies.
 pub fn wheel(requirement: &str) -> PathBuf {
+    Tier::Wheels.require_for(requirement);
     cached(requirement, "alone", |dir| pip_install(dir, &[requirement], &["--no-deps"], &[], &[]))
 }
 
 /// The same for `windows` on x86-64, or for `aarch64` Linux.
 pub fn foreign_wheel(platform: &str, requirement: &str) -> PathBuf {
+    Tier::Wheels.require_for(requirement);
     let (uv, pip): (_, &[&str]) = match platform {
         "windows" => ("x86_64-pc-windows-msvc", &["--platform=win_amd64"]),
         _ => (
@@ -90,6 +92,7 @@ pub fn foreign_wheel(platform: &str, requirement: &str) -> PathBuf {
 }
 
 pub fn wheel_with_dependencies(requirement: &str) -> PathBuf {
+    Tier::Heavy.require_for(requirement);
     cached(requirement, "whole", |dir| pip_install(dir, &[requirement], &[], &[], &[]))
 }
 
@@ -99,6 +102,7 @@ pub fn torch() -> PathBuf {
 
 /// A conda environment from conda-forge.
 pub fn conda(packages: &[&str]) -> PathBuf {
+    Tier::Heavy.require_for(packages[0]);
     cached(&format!("conda-{}", packages[0]), packages, |dir| {
         Command::new("micromamba")
             .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", text(dir)])

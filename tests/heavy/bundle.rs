@@ -1,0 +1,65 @@
+//! `bundle`: move the result, hide where it came from, and run it.
+
+use crate::prelude::*;
+
+/// Bundles the project, moves the bundle, deletes `source`, and runs the program.
+#[track_caller]
+fn run_elsewhere(project: &Project, source: &str) -> Run {
+    let sandbox = &project.sandbox;
+    project
+        .cudalink(&["bundle", "--out", text(&sandbox.path("dist"))])
+        .ok()
+        .says(" MB")
+        .never_says("no licence text");
+    let moved = sandbox.path("moved, far");
+    fs::rename(sandbox.path("dist"), &moved).unwrap();
+    fs::remove_dir_all(sandbox.path(source)).unwrap();
+    sandbox.audit(&moved, &["--portable"]).is_clean();
+    let names: Vec<String> = moved
+        .join("lib")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    assert!(
+        !names.iter().any(|name| ["libc.so", "libm.so", "ld-linux", "libcuda.so"]
+            .iter()
+            .any(|start| name.starts_with(start))),
+        "{names:?}"
+    );
+    run_bare(&moved.join("bin").read_dir().unwrap().next().unwrap().unwrap().path()).ok()
+}
+
+#[test]
+fn cudnn_from_wheels() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_12, CUDNN_9_29, CUBLAS_12, NVRTC_12]);
+    run_elsewhere(&sandbox.project(LINK_CUDNN, "cudnn"), "venv").says("cudnn 92900");
+    fs::remove_dir_all(&sandbox.dir).unwrap();
+}
+
+#[test]
+fn cudnn_and_nvrtc_from_conda() {
+    for (table, program, printed) in
+        [(LINK_CUDNN, "cudnn", "cudnn 92000"), (r#"link = ["nvrtc"]"#, "nvrtc", "nvrtc status 0")]
+    {
+        let sandbox = Sandbox::new();
+        link_tree(&conda_13(), &sandbox.path("conda"));
+        run_elsewhere(
+            &sandbox.with("CONDA_PREFIX", sandbox.path("conda")).project(table, program),
+            "conda",
+        )
+        .says(printed);
+    }
+}
+
+#[test]
+fn never_the_driver() {
+    let sandbox = Sandbox::new();
+    sandbox.cc().caller(
+        "app",
+        "DRIVER",
+        &[text(&real_driver().join("libcuda.so.1")), &rpath(real_driver())],
+    );
+    sandbox.cudalink(&["bundle", "app", "--out", "dist"]).ok();
+    assert!(!sandbox.path("dist/lib").exists());
+}

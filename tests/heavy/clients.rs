@@ -1,0 +1,114 @@
+//! The examples for tch, ort and candle, from crates that know nothing of cudalink.
+
+use crate::prelude::*;
+
+/// Runs `init`, and puts the settings of `env` into cargo's configuration.
+fn set_up(project: &Project, flags: &[&str]) {
+    project.cudalink(&["init"]).ok();
+    project.write(
+        ".cargo/config.toml",
+        project.cudalink(&[&["env", "--format=cargo"], flags].concat()).ok().stdout,
+    );
+}
+
+/// `init` must write the table that the example has.
+fn assert_table_as_in_example(project: &Project, example: &str) {
+    let table = |manifest: &str| {
+        manifest
+            .split("\n\n")
+            .find(|table| table.contains("metadata.cudalink"))
+            .unwrap()
+            .trim()
+            .to_owned()
+    };
+    assert_eq!(
+        table(&project.read("Cargo.toml")),
+        table(
+            &fs::read_to_string(checkout().join("examples").join(example).join("Cargo.toml"))
+                .unwrap()
+        )
+    );
+}
+
+/// An example as it was before `init`.
+fn without_cudalink(sandbox: &Sandbox, example: &str) -> Project {
+    let project = Project::example(sandbox, example);
+    let manifest = project.read("Cargo.toml");
+    project.write(
+        "Cargo.toml",
+        manifest
+            .split("\n\n")
+            .filter(|table| !table.contains("cudalink"))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    );
+    fs::remove_file(project.path("build.rs")).unwrap();
+    project
+}
+
+#[test]
+fn tch_has_cuda() {
+    let sandbox = Sandbox::new().with("CUDALINK_ROOT", wheel_with_dependencies("torch==2.15.0"));
+    let project = without_cudalink(&sandbox, "tch");
+    project
+        .with("CUDALINK_ROOT", torch())
+        .cudalink(&["env"])
+        .ok()
+        .says("torch-sys expects torch 2.15.0, and this is torch 2.16.0");
+    set_up(&project, &[]);
+    assert_table_as_in_example(&project, "tch");
+    project.run_bare().ok().says("sum 6, has_cudart true");
+    project.audit(&[]).is_clean();
+    project
+        .with("CUDALINK_RPATH", torch().join("torch/lib"))
+        .audit(&[])
+        .has("warning[mixed-versions]", "expects torch 2.15.0");
+}
+
+#[test]
+fn orts_cuda_provider_finds_its_libraries() {
+    let sandbox = Sandbox::new();
+    let site = sandbox.site("site", &["onnxruntime-gpu==1.32.0", "nvidia-curand==10.4.*"]);
+    link_tree(&torch().join("nvidia/cu13/lib"), &site.join("nvidia/cu13/lib"));
+    link_tree(&torch().join("nvidia/cudnn/lib"), &site.join("nvidia/cudnn/lib"));
+    let project = without_cudalink(&sandbox.with("CUDALINK_ROOT", &site), "ort");
+    project.write("src/main.rs", "fn main() { ort::info(); }");
+    project.run_bare().says("Failed to load ONNX Runtime");
+    project.audit(&[]).is(&["error[missing-dlopen]"]);
+
+    project.write("src/main.rs", fs::read(checkout().join("examples/ort/src/main.rs")).unwrap());
+    project.cudalink(&["init"]).ok().says("ort::init_from");
+    assert_table_as_in_example(&project, "ort");
+    let binary = project.binary();
+    run_bare(&binary).ok().never_says("libcublas").never_says("libcudart");
+    project
+        .audit(&[])
+        .is_clean()
+        .loads("libonnxruntime_providers_cuda", &site)
+        .loads("libcudnn_graph", &site);
+    // The provider links the driver. With one, it loads, and gets as far as asking for a GPU.
+    let with_driver =
+        std::process::Command::new(&binary).env_clear().env("LD_LIBRARY_PATH", real_driver()).run();
+    with_driver.ok().never_says("Failed to load").never_says("cannot open shared object");
+
+    fs::remove_dir_all(site.join("nvidia/cudnn")).unwrap();
+    project
+        .audit(&[])
+        .is(&["error[missing-dlopen]"])
+        .has("error[missing-dlopen]", "libcudnn.so.9")
+        .has("error[missing-dlopen]", "install cudnn --cuda 13");
+}
+
+#[test]
+#[ignore = "compiles candle's kernels for minutes; .ci/run includes it only with CUDALINK_CI_CANDLE=1"]
+fn candle_falls_back_to_the_cpu() {
+    let project = without_cudalink(
+        &Sandbox::new().with_callers_path().with("CUDALINK_SOURCES", "installed"),
+        "candle",
+    );
+    project.cudalink(&["install"]).ok().says("nvcc").says("(CUDA 13.4)");
+    set_up(&project, &["--gpu", "sm_80"]);
+    assert_table_as_in_example(&project, "candle");
+    project.run_bare().ok().says(if has_driver() { "sum 6" } else { "sum 6 on the CPU" });
+    project.audit(&["--gpu", "sm_80"]).passes();
+}

@@ -1,0 +1,80 @@
+//! What `setup()` makes the linker do.
+
+use crate::prelude::*;
+
+fn assert_links_without_a_driver(sandbox: &Sandbox) {
+    let project = sandbox.project(r#"link = ["cuda"]"#, "driver");
+    dynamic_section(&project.linked_by_gnu_ld(&[])).says("[libcuda.so.1]");
+    dynamic_section(&project.binary()).says("[libcuda.so.1]").never_says("RPATH");
+    for run in [project.run_bare(), project.cargo(&["run"])] {
+        let run = run.never_says("driver status 34");
+        if !has_driver() {
+            run.exits(127).says("libcuda.so.1: cannot open");
+        }
+    }
+    let audit = project.audit(&[]).is_clean();
+    if !has_driver() {
+        audit.has("note[missing-library]", "cannot start without it");
+    }
+}
+
+#[test]
+fn a_static_library_brings_its_chain() {
+    let project = Sandbox::new()
+        .with("CONDA_PREFIX", conda_12())
+        .project(r#"link = [{ name = "nvrtc", static = true }]"#, "nvrtc");
+    project.run_bare().says("nvrtc status 0");
+    dynamic_section(&project.binary()).never_says("libnvrtc");
+    project.audit(&[]).is_clean();
+
+    // Linked by hand, and so by rust-lld.
+    let archives = ["nvrtc", "nvrtc-builtins", "nvptxcompiler"]
+        .map(|name| conda_12().join(CONDA_LIB).join(format!("lib{name}_static.a")));
+    let arguments = archives.iter().map(|archive| text(archive)).chain(["-lstdc++", "-lm", "-lc"]);
+    project.write(
+        "build.rs",
+        format!(
+            "fn main() {{ {} }}",
+            arguments
+                .map(|argument| format!("println!(\"cargo::rustc-link-arg={argument}\");"))
+                .collect::<String>()
+        ),
+    );
+    project.run_bare().says("nvrtc status 6");
+    project.audit(&[]).is(&["warning[skipped-constructors]"]);
+}
+
+#[test]
+fn the_driver_links_from_condas_stub() {
+    assert_links_without_a_driver(&Sandbox::new().with("CONDA_PREFIX", conda_13()));
+}
+
+#[test]
+fn the_headers_give_every_function_of_nvidias_stub() {
+    use cudalink_build::internal::{catalog, discover::DriverSource, link::driver_functions};
+    let functions =
+        |source| driver_functions::of(catalog::by_name("cuda").unwrap(), &source).unwrap();
+    for (conda, headers) in [
+        (conda_13(), wheel(CUDART_13).join("nvidia/cu13")),
+        (conda_12(), wheel(CUDART_12).join("nvidia/cuda_runtime")),
+    ] {
+        let real = functions(DriverSource::Stub(conda.join(CONDA_LIB).join("stubs/libcuda.so")));
+        let made = functions(DriverSource::Headers(headers.join("include")));
+        assert!(real.len() > 600);
+        assert_eq!(
+            real.iter().filter(|name| !made.contains(name)).collect::<Vec<_>>(),
+            Vec::<&String>::new()
+        );
+    }
+}
+
+#[test]
+fn a_lazy_driver_reaches_the_real_one() {
+    let project = Sandbox::new().with_venv(&[CUDART_13]).project("driver = \"lazy\"", "driver");
+    let run = std::process::Command::new(project.binary())
+        .env_clear()
+        .env("LD_LIBRARY_PATH", real_driver())
+        .run();
+    // 3 is the real driver's "not initialized".
+    run.ok().says("driver status 0, version 13020").says("3 3");
+}

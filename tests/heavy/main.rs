@@ -1,0 +1,24 @@
+//! The tests that need gigabytes or further tools.
+
+mod audit_cudnn;
+mod audit_gpu;
+mod audit_loads;
+mod audit_rules;
+mod audit_torch;
+mod bundle;
+mod clients;
+mod cross_builds;
+mod discovery;
+mod env;
+mod formats;
+mod kernel_cache;
+mod kernels;
+mod linking;
+mod loader_cases;
+mod packaging;
+mod python;
+mod reruns;
+mod sysroot;
+mod windows;
+
+use cudalink_tests::prelude;

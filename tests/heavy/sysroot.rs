@@ -1,0 +1,86 @@
+//! Auditing for a machine other than this one.
+
+use crate::prelude::*;
+
+const CALL_F: &str = "int f(void); int main(void) { return f(); }";
+
+const DEFINE_F: &str = "int f(void) { return 0; }";
+
+/// A root with this machine's loader and libc, where the loader itself can be the oracle.
+fn image(sandbox: &Sandbox) -> PathBuf {
+    let listed = sandbox.audit("/bin/true".as_ref(), &[]).loaded();
+    listed.iter().for_each(|file| {
+        copy_tree(&file.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(file))))
+    });
+    sandbox.path("image")
+}
+
+fn in_image(sandbox: &Sandbox, program: &str) -> bool {
+    let run = sandbox.command("unshare").args(["--map-root-user", "--root=image", program]).run();
+    assert!(!run.stderr.contains("unshare failed"), "{}", run.stderr);
+    run.code == Some(0)
+}
+
+#[track_caller]
+fn assert_verdict(sandbox: &Sandbox, loads: bool) -> Audit {
+    let audit = sandbox.audit(&sandbox.path("image/app"), &["--sysroot", "image"]);
+    assert_eq!((in_image(sandbox, "/app"), audit.passed()), (loads, loads), "{:#}", audit.0);
+    audit
+}
+
+#[test]
+fn the_cache_counts_and_ld_so_conf_does_not() {
+    let sandbox = Sandbox::new();
+    let image = image(&sandbox);
+    let library = sandbox.cc().library("image/opt/x/libf.so.1", DEFINE_F, &[]);
+    sandbox.cc().program("image/app", CALL_F, &[text(&library)]);
+    sandbox.write("image/etc/ld.so.conf", "/opt/x\n");
+    assert_verdict(&sandbox, false);
+    let ldconfig = |format| {
+        sandbox
+            .command("unshare")
+            .args(["--map-root-user", "/sbin/ldconfig", "-r", "image", "-c", format])
+            .run()
+            .ok()
+    };
+    for format in ["old", "compat", "new"] {
+        ldconfig(format);
+        assert_verdict(&sandbox, true).loads("libf", &image.join("opt/x"));
+    }
+    let tuned = sandbox.cc().library("image/opt/x/glibc-hwcaps/x86-64-v2/libf.so.1", DEFINE_F, &[]);
+    sandbox.cc().library("image/opt/x/glibc-hwcaps/x86-64-v9/libf.so.1", "", &[]);
+    ldconfig("new");
+    assert_verdict(&sandbox, true).loads("libf", &tuned);
+    // The cache gives one candidate.
+    fs::remove_file(tuned).unwrap();
+    assert_verdict(&sandbox, false);
+}
+
+#[test]
+fn symlinks_and_dotdot_stay_inside() {
+    let sandbox = Sandbox::new();
+    image(&sandbox);
+    let outside = sandbox.cc().library("outside/libf.so", DEFINE_F, &[]);
+    sandbox.cc().program("image/app", CALL_F, &[text(&outside), &rpath("/../outside:/link")]);
+    symlink(sandbox.path("outside"), &sandbox.path("image/link"));
+    assert_verdict(&sandbox, false);
+    copy_tree(&outside, &sandbox.path("image/real/libf.so"));
+    for target in ["/real", "../../real"] {
+        symlink(target, &sandbox.path("image/link"));
+        assert_verdict(&sandbox, true);
+    }
+    symlink("/link", &sandbox.path("image/link"));
+    assert_verdict(&sandbox, false);
+}
+
+#[test]
+fn musl_with_cuda_gets_one_finding() {
+    let (sandbox, lib) = (Sandbox::new(), wheel(CUDART_13_3).join("nvidia/cu13/lib"));
+    let app = sandbox.compiler("musl-gcc").caller(
+        "app",
+        "CUDART",
+        &[text(&lib.join("libcudart.so.13")), &rpath(&lib)],
+    );
+    run_bare(&app).fails();
+    sandbox.audit(&app, &[]).is(&["error[unsupported-libc]"]);
+}

@@ -1,0 +1,350 @@
+//! Windows programs, linked to NVIDIA's real DLLs and run under Wine.
+
+use crate::prelude::*;
+use cudalink_tests::cross::*;
+
+fn windows_venv(sandbox: &Sandbox, wheels: &[&str]) -> Sandbox {
+    wheels.iter().for_each(|wheel| {
+        link_tree(&foreign_wheel("windows", wheel), &sandbox.path("venv/Lib/site-packages"))
+    });
+    sandbox.write("venv/pyvenv.cfg", "");
+    sandbox.with("VIRTUAL_ENV", sandbox.path("venv"))
+}
+
+const CALL_F: &str = "int f(void); int main(void) { return 42 + f(); }";
+
+const DEFINE_F: &str = "int f(void) { return 0; }";
+
+#[track_caller]
+fn assert_agrees(sandbox: &Sandbox, complaints: &[&str]) -> Audit {
+    assert_eq!(
+        sandbox.run_in_wine(&sandbox.path("app.exe")).code == Some(42),
+        complaints.is_empty()
+    );
+    sandbox.audit(&sandbox.path("app.exe"), &[]).is(complaints)
+}
+
+/// NVIDIA's installers and conda, rebuilt from the wheels' DLLs.
+fn lay_out(sandbox: &Sandbox) {
+    let twelve = foreign_wheel("windows", CUDART_12).join("nvidia/cuda_runtime");
+    let thirteen = foreign_wheel("windows", CUDART_13).join("nvidia/cu13");
+    let toolkits = sandbox.path("Program Files/NVIDIA GPU Computing Toolkit/CUDA");
+    link_tree(&twelve, &toolkits.join("v12.9"));
+    link_tree(&thirteen.join("bin/x86_64"), &toolkits.join("v13.0/bin/x64"));
+    for level in ["12.6", "13.1/x64"] {
+        link_tree(
+            &twelve.join("bin/cudart64_12.dll"),
+            &sandbox.path(&format!("Program Files/NVIDIA/CUDNN/v9.19/bin/{level}/CUDNN64_9.DLL")),
+        );
+    }
+    link_tree(&twelve, &sandbox.path("conda/Library"));
+    sandbox.write("conda/conda-meta/cuda-version-12.9-h0_0.json", "{}");
+}
+
+#[test]
+fn a_program_fails_the_audit_and_the_run_until_it_is_bundled() {
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_12]);
+    let project = sandbox.project(LINK_CUDART, "cudart");
+    let alone = project.binary_at("alone/app.exe");
+    sandbox.run_in_wine(&alone).fails().says("cudart64_12.dll");
+    project
+        .audit(&[])
+        .is(&["error[missing-library]"])
+        .has("error[missing-library]", "cargo cudalink bundle");
+    project.with_wine_runner().cargo(&["run"]).ok().says("cudart 12090");
+
+    project
+        .cudalink(&["bundle", "--out", text(&sandbox.path("dist"))])
+        .ok()
+        .says("bin/cudart64_12.dll")
+        .says("License.txt");
+    sandbox.cudalink(&["fix", text(&alone)]).ok();
+    fs::remove_dir_all(sandbox.path("venv")).unwrap();
+    for program in [sandbox.path(&format!("dist/bin/{}.exe", project.name)), alone] {
+        sandbox.run_in_wine(&program).ok().says("cudart 12090");
+        sandbox.audit(program.parent().unwrap(), &["--portable"]).is_clean();
+    }
+}
+
+#[test]
+fn cargo_test_finds_the_dlls() {
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_12]);
+    sandbox
+        .project(LINK_CUDART, "cudart")
+        .with_wine_runner()
+        .cargo(&["test"])
+        .ok()
+        .says("1 passed");
+}
+
+#[test]
+fn nvrtc_has_no_import_library_and_opens_its_builtins() {
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[NVRTC_13]);
+    let project = sandbox.project(r#"link = ["nvrtc"]"#, "nvrtc");
+    project.with_wine_runner().cargo(&["run"]).ok().says("nvrtc status 0");
+    project.cudalink(&["bundle", "--out", text(&sandbox.path("dist"))]).ok();
+    let program = sandbox.path(&format!("dist/bin/{}.exe", project.name));
+    sandbox.run_in_wine(&program).says("nvrtc status 0");
+    sandbox
+        .audit(&program, &["--gpu=sm_70", "--driver=550"])
+        .is(&["error[no-gpu-code]", "error[driver-too-old]"]);
+    fs::remove_file(sandbox.path("dist/bin/nvrtc-builtins64_130.dll")).unwrap();
+    sandbox.run_in_wine(&program).says("nvrtc status 7");
+    sandbox.audit(&program, &[]).is(&["error[missing-dlopen]"]);
+}
+
+#[test]
+fn the_driver_comes_from_the_host() {
+    let project = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_12])
+        .project(r#"link = ["cuda"]"#, "driver");
+    project.audit(&[]).is_clean().has("note[missing-library]", "nvcuda.dll");
+}
+
+#[test]
+fn msvc_links_with_and_without_a_shipped_import_library() {
+    // Microsoft's C runtime is not at hand, so the program does without it and without std.
+    let program = r#"#![no_std] #![no_main]
+        unsafe extern "C" { safe fn cudaRuntimeGetVersion(version: &mut i32) -> i32; }
+        #[unsafe(no_mangle)] extern "C" fn mainCRTStartup() -> i32 { let mut version = 0; cudaRuntimeGetVersion(&mut version); version % 1000 }
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
+    for is_shipped in [true, false] {
+        let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_MSVC), &[CUDART_12, NVRTC_12]);
+        if !is_shipped {
+            fs::remove_dir_all(sandbox.path("venv/Lib/site-packages/nvidia/cuda_runtime/lib"))
+                .unwrap();
+        }
+        let project = sandbox.project(
+            "link = [\"cudart\", { name = \"nvrtc\", keep = true }]\nload = [\"cuda\"]",
+            "empty",
+        );
+        project.write("src/main.rs", program);
+        project.write("build.rs", r#"fn main() { cudalink_build::setup(); println!("cargo::rustc-link-arg=-subsystem:console\ncargo::rustc-link-arg=-nodefaultlib"); }"#);
+        let built = project.binary_at("app.exe");
+        sandbox.cudalink(&["fix", "app.exe"]).ok();
+        sandbox.run_in_wine(&built).exits(90);
+        sandbox
+            .audit(&built, &[])
+            .is_clean()
+            .loads("nvrtc64", &sandbox.dir)
+            .has("note[missing-library]", "nvcuda.dll");
+    }
+}
+
+#[test]
+fn cudnns_parts() {
+    let sandbox = Sandbox::new();
+    let bin = foreign_wheel("windows", CUDNN_9_1).join("nvidia/cudnn/bin");
+    let app =
+        sandbox.compiler(MINGW).caller("app.exe", "CUDNN", &[text(&bin.join("cudnn64_9.dll"))]);
+    link_tree(&bin.join("cudnn64_9.dll"), &sandbox.path("cudnn64_9.dll"));
+    sandbox.run_in_wine(&app).fails();
+    sandbox.audit(&app, &[]).has("error[missing-dlopen]", "cudnn_graph64_9.dll");
+    link_tree(&bin, &sandbox.dir);
+    sandbox.run_in_wine(&app).ok().says("cudnn 90100");
+    sandbox.audit(&app, &[]).passes();
+    link_tree(
+        &foreign_wheel("windows", "nvidia-cudnn-cu12==9.10.2.21")
+            .join("nvidia/cudnn/bin/cudnn64_9.dll"),
+        &sandbox.path("cudnn64_9.dll"),
+    );
+    sandbox.audit(&app, &[]).has("error[mixed-versions]", "9.10");
+}
+
+#[test]
+fn the_search_agrees_with_wine() {
+    let sandbox = Sandbox::new();
+    let mingw = sandbox.compiler(MINGW);
+    let dll = mingw.program("elsewhere/One.dll", DEFINE_F, &["-shared"]);
+    mingw.program(
+        "app.exe",
+        CALL_F,
+        &[
+            text(&dll),
+            "-lsynchronization",
+            "-Wl,-u,WakeByAddressAll",
+            "-lws2_32",
+            "-Wl,-u,WSACleanup",
+        ],
+    );
+    assert_agrees(&sandbox.with_on_path(&sandbox.path("elsewhere")), &["error[missing-library]"])
+        .has("error[missing-library]", "it is in elsewhere");
+    copy_tree(&dll, &sandbox.path("ONE.DLL"));
+    assert_agrees(&sandbox, &[]);
+
+    let mut other_machine = fs::read(&dll).unwrap();
+    let header = usize::from(other_machine[0x3c]);
+    other_machine[header + 4..][..2].copy_from_slice(&[0x64, 0xaa]);
+    sandbox.write("ONE.DLL", other_machine);
+    assert_agrees(&sandbox, &["error[bad-library]"]).has("error[bad-library]", "another machine");
+    mingw.program("ONE.DLL", "int g(void) { return 0; }", &["-shared"]);
+    assert_agrees(&sandbox, &["error[missing-symbol]"]);
+
+    let forwards = sandbox.write("one.def", "EXPORTS\nf = two.g\n");
+    mingw.program("ONE.DLL", "", &["-shared", text(&forwards)]);
+    assert_agrees(&sandbox, &["error[missing-library]"]).has("error[missing-library]", "two.dll");
+    mingw.program("two.dll", DEFINE_F, &["-shared"]);
+    assert_agrees(&sandbox, &["error[missing-symbol]"]);
+    mingw.program("two.dll", "int g(void) { return 0; }", &["-shared"]);
+    assert_agrees(&sandbox, &[]);
+}
+
+#[test]
+fn a_delay_import_is_a_warning() {
+    let sandbox = Sandbox::new();
+    let mingw = sandbox.compiler(MINGW);
+    sandbox.write("late.def", "LIBRARY late.dll\nEXPORTS\nf\n");
+    sandbox.command("lld-link").args(["-def:late.def", "-machine:x64", "-out:late.lib"]).run().ok();
+    mingw.program(
+        "app.o",
+        "int f(void); int start(void) { return f(); } void __delayLoadHelper2(void) {}",
+        &["-c"],
+    );
+    sandbox
+        .command("lld-link")
+        .args([
+            "app.o",
+            "late.lib",
+            "-delayload:late.dll",
+            "-entry:start",
+            "-subsystem:console",
+            "-out:app.exe",
+        ])
+        .run()
+        .ok();
+    let audit = || sandbox.audit(&sandbox.path("app.exe"), &[]);
+    audit().is(&["warning[missing-dlopen]"]).has("warning[missing-dlopen]", "late.dll");
+    mingw.program("late.dll", "int g(void) { return 0; }", &["-shared"]);
+    audit().is(&["warning[missing-symbol]"]);
+    mingw.program("late.dll", DEFINE_F, &["-shared"]);
+    audit().is_clean();
+}
+
+#[test]
+fn a_python_extension_has_its_own_rules() {
+    let sandbox = Sandbox::new();
+    let mingw = sandbox.compiler(MINGW);
+    let python = mingw.program(
+        "elsewhere/python311.dll",
+        "int Py_Initialize(void) { return 0; }",
+        &["-shared"],
+    );
+    link_tree(&foreign_wheel("windows", CUDART_12), &sandbox.path("site"));
+    let runtime = sandbox.path("site/nvidia/cuda_runtime/bin/cudart64_12.dll");
+    let source = "int Py_Initialize(), cudaDeviceReset(); int PyInit_x() { return Py_Initialize() + cudaDeviceReset(); }";
+    let extension =
+        mingw.program("site/pkg/x.pyd", source, &["-shared", text(&python), text(&runtime)]);
+    sandbox.write("site/pkg/__init__.py", "# TODO: os.add_dll_directory");
+    sandbox
+        .audit(&extension, &[])
+        .is(&["error[missing-library]"])
+        .has("error[missing-library]", "cudart64_12.dll");
+    sandbox.write("site/pkg/__init__.py", "os.add_dll_directory(cuda_bin)");
+    sandbox.audit(&extension, &[]).is_clean();
+    sandbox.write("site/pkg/__init__.py", "");
+    copy_tree(&runtime, &sandbox.path("site/pkg/cudart64_12.dll"));
+    sandbox.audit(&extension, &[]).is_clean();
+
+    fs::remove_dir_all(sandbox.path("site/nvidia")).unwrap();
+    fs::create_dir(sandbox.path("site/pkg/dlls")).unwrap();
+    fs::rename(
+        sandbox.path("site/pkg/cudart64_12.dll"),
+        sandbox.path("site/pkg/dlls/cudart64_12.dll"),
+    )
+    .unwrap();
+    for (dir, complaints) in [("dlls", &[][..]), ("other", &["error[missing-library]"])] {
+        sandbox.write("site/pkg/__init__.py", format!("os.add_dll_directory(here / '{dir}')"));
+        sandbox.audit(&extension, &[]).is(complaints);
+    }
+}
+
+#[test]
+fn what_a_python_extension_opens_is_not_found_beside_it() {
+    let sandbox = Sandbox::new();
+    let mingw = sandbox.compiler(MINGW);
+    link_tree(
+        &foreign_wheel("windows", NVRTC_13).join("nvidia/cu13/bin/x86_64"),
+        &sandbox.path("pkg"),
+    );
+    let extension = mingw.caller(
+        "pkg/x.pyd",
+        "NVRTC",
+        &["-shared", text(&sandbox.path("pkg/nvrtc64_130_0.dll"))],
+    );
+    // With the flags that CPython uses.
+    let python = r#"#include <windows.h>
+        int main(void) { char path[999]; GetFullPathNameA("pkg\\x.pyd", 999, path, 0); return GetProcAddress(LoadLibraryExA(path, 0, 0x1100), "main")(); }"#;
+    sandbox.run_in_wine(&mingw.program("python.exe", python, &[])).says("nvrtc status 7");
+    sandbox.write("pkg/__init__.py", "os.add_dll_directory(here)");
+    sandbox
+        .audit(&extension, &[])
+        .is(&["error[missing-dlopen]"])
+        .has("error[missing-dlopen]", "PATH");
+    sandbox.write("pkg/__init__.py", "os.environ['PATH'] += ';' + here");
+    sandbox.audit(&extension, &[]).is_clean();
+}
+
+#[test]
+fn keep_and_load_travel_in_the_file() {
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_13, NVRTC_13]);
+    let project = sandbox.project(
+        "link = [{ name = \"cudart\", keep = true }]\nload = [\"nvrtc\", \"cuda\"]",
+        "empty",
+    );
+    let alone = project.binary_at("alone/app.exe");
+    sandbox.run_in_wine(&alone).fails().says("cudart64_13.dll");
+    sandbox
+        .audit(&alone, &[])
+        .is(&["error[missing-library]", "error[missing-dlopen]"])
+        .has("note[missing-library]", "nvcuda.dll");
+    sandbox.cudalink(&["fix", text(&alone)]).ok();
+    sandbox.run_in_wine(&alone).ok();
+    sandbox.audit(&alone, &[]).is_clean().loads("nvrtc-builtins", &sandbox.path("alone"));
+}
+
+#[test]
+fn gpu_code_in_a_pe_file() {
+    let sandbox = Sandbox::new();
+    let nvcc = sandbox.site("site", &NVCC_13).join("nvidia/cu13/bin/nvcc");
+    sandbox.write("k.cu", "__global__ void k() {}");
+    sandbox
+        .command(nvcc)
+        .args(["-fatbin", "-gencode=arch=compute_80,code=sm_80", "k.cu"])
+        .run()
+        .ok();
+    for section in [".nv_fatb", ".rdata"] {
+        let app = sandbox.compiler(MINGW).program(
+            "app.exe",
+            &format!(
+                r#"__asm__(".section {section},\"dr\"\n.incbin \"k.fatbin\"\n.text"); {MAIN}"#
+            ),
+            &[],
+        );
+        sandbox.audit(&app, &["--gpu", "sm_86"]).is_clean();
+        sandbox.audit(&app, &["--gpu", "sm_90"]).is(&["error[no-gpu-code]"]);
+    }
+}
+
+#[test]
+fn the_command_itself_runs_on_windows() {
+    let sandbox = Sandbox::new().cross(WINDOWS_GNU);
+    let own = Project { sandbox: sandbox.clone(), dir: checkout().to_owned(), name: String::new() };
+    let command = own.artifacts(&["build", "--locked", "-p", "cargo-cudalink"]).pop().unwrap();
+    lay_out(&sandbox);
+    let on_drive = |name: &str| format!("Z:{}", text(&sandbox.path(name)).replace('/', "\\"));
+    let roots = [
+        on_drive("program files/nvidia gpu computing toolkit/CUDA/V12.9"),
+        on_drive("Program Files/NVIDIA/CUDNN/v9.19"),
+    ]
+    .join(";");
+    let cudalink = |arguments: &[&str]| {
+        sandbox.wine().env("cudalink_root", &roots).arg(&command).args(arguments).run()
+    };
+    cudalink(&["doctor", "cudart", "cudnn"]).ok().says("chooses CUDA 12.9").says("12.6");
+
+    let runtime = sandbox.path("conda/Library/bin/cudart64_12.dll");
+    let app = sandbox.compiler(MINGW).caller("app.exe", "CUDART", &[text(&runtime)]);
+    cudalink(&["audit", "app.exe"]).exits(1).says("missing-library");
+    cudalink(&["fix", "app.exe"]).ok();
+    cudalink(&["audit", "app.exe"]).ok();
+    sandbox.run_in_wine(&app).says("cudart 12090");
+}

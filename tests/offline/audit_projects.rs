@@ -1,0 +1,37 @@
+//! What the audit learns from cargo.
+
+use crate::prelude::*;
+
+#[test]
+fn cargos_flags_and_failures() {
+    let sandbox = Sandbox::new();
+    let workspace = Project::bare(
+        &sandbox,
+        "ws",
+        "[workspace]\nmembers = [\"inner\"]\n[features]\nbroken = []",
+    );
+    workspace.write(
+        "src/lib.rs",
+        "#[cfg(feature = \"broken\")] compile_error!(\"no\");\n#[test] fn t() {}",
+    );
+    workspace.write("inner/Cargo.toml", "[package]\nname = \"flags-inner\"\nedition = \"2024\"");
+    workspace.write("inner/src/main.rs", "fn main() {}");
+    let count =
+        |flags: &[&str]| workspace.audit(flags).is_clean().0["artifacts"].as_array().unwrap().len();
+    workspace.cudalink(&["audit"]).exits(2).says("--all-targets");
+    assert_eq!(
+        [
+            count(&["--all-targets"]),
+            count(&["-p", "flags-inner"]),
+            count(&["--workspace", "--all-targets", "--offline"])
+        ],
+        [1, 1, 3]
+    );
+    workspace.cudalink(&["audit", "--workspace", "--release"]).ok().says("release/flags-inner");
+    workspace.cudalink(&["audit", "--workspace", "-F", "broken"]).exits(2).says("the build failed");
+    sandbox
+        .cudalink(&["audit", "--manifest-path", "ws/inner/Cargo.toml", "-q"])
+        .ok()
+        .never_says("passed");
+    sandbox.cudalink(&["audit"]).exits(2).says("no Cargo.toml");
+}

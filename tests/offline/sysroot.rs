@@ -1,0 +1,49 @@
+//! Auditing for a machine other than this one.
+
+use crate::prelude::*;
+
+const DEFINE_F: &str = "int f(void) { return 0; }";
+
+/// A root with this machine's loader and libc, where the loader itself can be the oracle.
+fn image(sandbox: &Sandbox) -> PathBuf {
+    let listed = sandbox.audit("/bin/true".as_ref(), &[]).loaded();
+    listed.iter().for_each(|file| {
+        copy_tree(&file.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(file))))
+    });
+    sandbox.path("image")
+}
+
+#[test]
+fn the_images_own_libraries_are_the_ones_judged() {
+    let sandbox = Sandbox::new();
+    let image = image(&sandbox);
+    let app = sandbox.compiler("c++").program(
+        "app",
+        "#include <string>\nint main() { return std::string(\"\").size(); }",
+        &["-Wl,--as-needed", "-static-libgcc"],
+    );
+    let audit = || sandbox.audit(&app, &["--sysroot", text(&image)]);
+    audit().has("error[missing-library]", "libstdc++.so.6");
+    let versions = sandbox.write("versions", "GLIBCXX_3.4 { global: *; };");
+    sandbox.cc().library(
+        "image/usr/lib/libstdc++.so.6",
+        DEFINE_F,
+        &[&format!("-Wl,--version-script={}", text(&versions))],
+    );
+    audit().has("error[missing-version]", "GLIBCXX_3.4.21");
+    fs::remove_dir_all(image.join("lib64")).unwrap();
+    audit().has("error[missing-library]", "names the loader");
+    sandbox.cudalink(&["audit", "app", "--sysroot", "absent"]).exits(2).says("is not a directory");
+}
+
+#[test]
+fn a_static_executable_passes_with_a_note() {
+    let sandbox = Sandbox::new();
+    for flag in ["-static", "-static-pie"] {
+        sandbox
+            .audit(&sandbox.cc().program("app", MAIN, &[flag]), &[])
+            .is_clean()
+            .has("note[not-checked]", "static executable");
+    }
+    sandbox.audit(&sandbox.path("app"), &["--load", "nvrtc"]).is(&["error[unsupported-libc]"]);
+}

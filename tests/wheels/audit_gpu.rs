@@ -1,0 +1,90 @@
+//! `--gpu` and `--driver`, on what the real nvcc makes.
+
+use crate::prelude::*;
+
+#[test]
+fn gpu_code_and_drivers() {
+    let sandbox = Sandbox::new();
+    let toolkit = sandbox.site("site", &NVCC_13).join("nvidia/cu13");
+    let nvcc = |name: &str, flags: &str| {
+        let source = sandbox.write(
+            &format!("{name}.cu"),
+            format!("__global__ void {}() {{}}", name.replace('.', "_")),
+        );
+        sandbox
+            .command(toolkit.join("bin/nvcc"))
+            .arg(source)
+            .args(flags.split(' '))
+            .args(["-o", name])
+            .run()
+            .ok();
+        name.to_owned()
+    };
+    let link = |objects: &[&String]| {
+        let runtime =
+            [text(&toolkit.join("lib/libcudart.so.13")).to_owned(), rpath(toolkit.join("lib"))];
+        sandbox.compiler("c++").program(
+            "app",
+            MAIN,
+            &objects.iter().copied().chain(&runtime).map(String::as_str).collect::<Vec<_>>(),
+        )
+    };
+    let covers = |file: &Path, gpu: &str| sandbox.audit(file, &["--gpu", gpu]).passed();
+    let (cubin, ptx) = (
+        nvcc("cubin.o", "-c -gencode arch=compute_80,code=sm_80"),
+        nvcc("ptx.o", "-c -gencode arch=compute_80,code=compute_80"),
+    );
+
+    let app = link(&[&cubin]);
+    sandbox.audit(&app, &["--gpu", "sm_86", "--driver", "580"]).is_clean();
+    sandbox.audit(&app, &["--gpu", "sm_90"]).is(&["error[no-gpu-code]"]);
+    sandbox
+        .audit(&app, &["--driver", "550"])
+        .is(&["error[driver-too-old]"])
+        .has("error[driver-too-old]", "libcudart.so.13");
+    sandbox.audit(&link(&[&ptx]), &["--gpu", "sm_120"]).is_clean().has("note[no-gpu-code]", "JIT");
+    sandbox
+        .audit(&link(&[&ptx, &cubin]), &["--gpu", "sm_120"])
+        .has("error[no-gpu-code]", "in 1 of its 2 modules");
+
+    // As `include_bytes!` would leave them.
+    let embed = |file: String| {
+        let source =
+            format!(r#"__asm__(".section .rodata\n.byte 1\n.incbin \"{file}\"\n.text"); {MAIN}"#);
+        sandbox.cc().program("embedded", &source, &[])
+    };
+    for (file, flags, yes, no) in [
+        (
+            "a.fatbin",
+            "-fatbin -gencode arch=compute_90a,code=[sm_90a,compute_90a]",
+            "sm_90",
+            "sm_100",
+        ),
+        (
+            "f.fatbin",
+            "-fatbin -gencode arch=compute_100f,code=[sm_100f,compute_100f]",
+            "sm_103",
+            "sm_120",
+        ),
+        ("text.ptx", "-ptx -arch=compute_89", "sm_120", "sm_86"),
+        ("bare.cubin", "-cubin -arch=sm_86", "sm_89", "sm_90"),
+    ] {
+        let app = embed(nvcc(file, flags));
+        assert!(covers(&app, yes) && !covers(&app, no), "{file}");
+    }
+    let app = embed("text.ptx".to_owned());
+    sandbox
+        .audit(&app, &["--driver", "550"])
+        .is(&["error[driver-too-old]"])
+        .has("error[driver-too-old]", "PTX 9.0");
+    sandbox.audit(&app, &["--driver", "580.65.06"]).is_clean();
+
+    let app = embed("bare.cubin".to_owned());
+    sandbox.audit(&app, &["--driver", "550"]).has("error[driver-too-old]", "is from CUDA 13");
+    sandbox.audit(&app, &["--driver", "580"]).is_clean();
+
+    // As `xxd -i` leaves them.
+    let source = format!(r#"__asm__(".data\n.incbin \"a.fatbin\"\n.text"); {MAIN}"#);
+    let app = sandbox.cc().program("writable", &source, &[]);
+    assert!(covers(&app, "sm_90") && !covers(&app, "sm_80"));
+}

@@ -1,0 +1,141 @@
+//! `fix`.
+
+use crate::prelude::*;
+
+/// With a good patchelf from its wheel.
+fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
+    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
+}
+
+fn nvrtc_program(sandbox: &Sandbox, arguments: &[&str]) -> PathBuf {
+    let library = sandbox.path("venv").join(SITE).join("nvidia/cu13/lib/libnvrtc.so.13");
+    sandbox.cc().caller("app", "NVRTC", &[&[text(&library)], arguments].concat())
+}
+
+#[test]
+fn a_path_that_fits_is_edited_in_place() {
+    let sandbox = Sandbox::new().with_venv(&[NVRTC_13]).with("PATCHELF", "/absent");
+    let app = nvrtc_program(
+        &sandbox,
+        &[&runpath(sandbox.path("venv").join(SITE).join("nvidia/cu13/lib:relative"))],
+    );
+    let before = fs::read(&app).unwrap();
+    fs::hard_link(&app, sandbox.path("twin")).unwrap();
+    sandbox.cudalink(&["fix", "app", "--dry-run"]).ok().says("Would fix");
+    assert_eq!(fs::read(&app).unwrap(), before);
+
+    symlink("app", &sandbox.path("link"));
+    sandbox.cudalink(&["fix", "link"]).ok();
+    run_bare(&app).ok().says("nvrtc status 0");
+    sandbox.audit(&app, &[]).is_clean();
+    assert_eq!(
+        (fs::read(&app).unwrap().len(), fs::read(sandbox.path("twin")).unwrap()),
+        (before.len(), before)
+    );
+    sandbox.cudalink(&["fix", "app"]).ok().says("loads as it is");
+}
+
+#[test]
+fn a_rust_program_with_no_path_is_grown_by_patchelf() {
+    let sandbox = with_patchelf(&Sandbox::new().with_venv(&[CUDART_12, CUDART_13]));
+    let app = sandbox
+        .project("link = [\"cudart\"]\ncuda-version = \"12\"\nrpath = \"none\"", "cudart")
+        .binary_at("app-copy");
+    run_bare(&app).exits(127);
+    sandbox.cudalink(&["fix", text(&app)]).ok();
+    run_bare(&app).ok().says("cudart 12090");
+    dynamic_section(&app).says("(RPATH)");
+}
+
+#[test]
+fn a_string_that_a_symbol_shares_is_not_overwritten() {
+    let sandbox = with_patchelf(&Sandbox::new());
+    // The linker stores the symbol's name as the tail of the path.
+    let library = sandbox.cc().library("libf.so", "int shared_tail(void) { return 0; }", &[]);
+    let app = sandbox.cc().program(
+        "app",
+        "int shared_tail(void); int main(void) { return shared_tail(); }",
+        &[text(&library), &runpath("$ORIGIN:relative/shared_tail")],
+    );
+    sandbox.cudalink(&["fix", "app"]).ok();
+    run_bare(&app).ok();
+    dynamic_section(&app).says("rpath: [$ORIGIN]");
+}
+
+#[test]
+fn a_library_gets_a_direct_dependency_on_what_it_cannot_reach() {
+    let sandbox = with_patchelf(&Sandbox::new().with_venv(&[NVRTC_13]));
+    let library =
+        sandbox.cc().library("libplug.so", &dlopen_note("libnvrtc.so.13", "required"), &[]);
+    sandbox
+        .cudalink(&["fix", "libplug.so"])
+        .ok()
+        .says("libnvrtc-builtins.so.13.0 is a direct dependency");
+    sandbox.audit(&library, &[]).is_clean();
+}
+
+#[test]
+fn the_original_survives_every_failure() {
+    let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
+    let app = nvrtc_program(&sandbox, &[]);
+    let before = fs::read(&app).unwrap();
+    let fix = |patchelf: &str| {
+        let run = sandbox
+            .with("PATCHELF", sandbox.script("tools/patchelf", patchelf))
+            .cudalink(&["fix", "app"]);
+        assert_eq!(fs::read(&app).unwrap(), before);
+        run
+    };
+    let sound = "[ \"$1\" = --version ] && echo patchelf 0.19.0 && exit; for file; do :; done;";
+    for bad in ["0.18.0", "0.17.0", "0.12"] {
+        fix(&format!("echo patchelf {bad}"))
+            .exits(2)
+            .refuses("known to corrupt files")
+            .says("pip install");
+    }
+    fix("exit 127").exits(2).refuses("there is no patchelf");
+    fix(&format!("{sound} echo junk > \"$file\"")).exits(2).refuses("damaged the copy");
+    fix(&format!("{sound} echo No space left on device >&2; exit 1"))
+        .exits(2)
+        .refuses("No space left");
+    assert!(
+        !sandbox.dir.read_dir().unwrap().any(|entry| entry
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .starts_with(".cudalink"))
+    );
+    assert_eq!(fix(&format!("{sound} kill -9 $PPID")).code, None);
+
+    let sandbox = with_patchelf(&sandbox);
+    sandbox
+        .with("VIRTUAL_ENV", "")
+        .cudalink(&["fix", "app"])
+        .exits(1)
+        .says("cargo cudalink install nvrtc --cuda 13");
+    sandbox
+        .command("sh")
+        .args(["-c", "trap '' XFSZ; ulimit -f 4; exec cargo-cudalink fix app"])
+        .run()
+        .exits(2)
+        .refuses("cannot write");
+    set_mode(&app, 0o555);
+    sandbox.cudalink(&["fix", "app"]).exits(2).refuses("read-only");
+    assert_eq!(fs::read(&app).unwrap(), before);
+    sandbox
+        .cudalink(&["fix", &format!("venv/{SITE}/nvidia/cu13/lib/libnvrtc.so.13")])
+        .exits(2)
+        .says("must stay unmodified");
+}
+
+#[test]
+fn a_pinned_program_whose_installation_has_moved() {
+    let sandbox = with_patchelf(&Sandbox::new().with_venv(&[CUDART_12]));
+    let app =
+        sandbox.project("link = [\"cudart\"]\nrpath = \"pinned\"", "cudart").binary_at("copy");
+    sandbox.cudalink(&["fix", "copy"]).ok().says("loads as it is");
+    fs::rename(sandbox.path("venv"), sandbox.path("moved")).unwrap();
+    run_bare(&app).exits(127);
+    sandbox.with("VIRTUAL_ENV", sandbox.path("moved")).cudalink(&["fix", "copy"]).ok();
+    run_bare(&app).ok().says("cudart 12090");
+}

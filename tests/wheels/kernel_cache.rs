@@ -1,0 +1,184 @@
+//! What is compiled again, and what is not.
+
+use crate::prelude::*;
+
+const FILES: [(&str, &str); 3] = [
+    (
+        "k/a.cu",
+        "#include <cudalink.h>\n#include \"value.h\"\nCUDALINK_FUNC int a() { return VALUE; }",
+    ),
+    ("k/b.cu", "#include <cudalink.h>\nCUDALINK_FUNC int b() { return 10; }"),
+    ("inc/value.h", "#define VALUE 1"),
+];
+
+const KEYS: &str = "sources = [\"k/a.cu\", \"k/b.cu\"]\ninclude = [\"inc\"]";
+
+const PRINT: &str = r#"println!("sum {}", a() + b());"#;
+
+/// Its compiles go through a launcher that counts them, and first runs `hook`.
+fn counted(sandbox: &Sandbox, hook: &str) -> Project {
+    let launcher = sandbox.script(
+        "launcher",
+        &format!("echo >> '{}'\n{hook}\nexec \"$@\"", text(&sandbox.path("compiles"))),
+    );
+    kernels(&sandbox.with("CUDALINK_LAUNCHER", launcher), KEYS, &FILES, PRINT)
+}
+
+/// How many there were since the last look.
+fn compiles(project: &Project) -> usize {
+    let log = project.sandbox.path("compiles");
+    let count = fs::read(&log).map_or(0, |lines| lines.len());
+    write(&log, "");
+    count
+}
+
+#[track_caller]
+fn assert_builds(project: &Project, sum: u32, expected_compiles: usize) {
+    project.run_bare().says(format!("sum {sum}\n"));
+    assert_eq!(compiles(project), expected_compiles);
+}
+
+fn clean(project: &Project) {
+    project.cargo(&["clean", "-p", &project.name]).ok();
+}
+
+fn shared(sandbox: Sandbox) -> Sandbox {
+    sandbox.with("CUDALINK_KERNEL_CACHE", sandbox.path("cache"))
+}
+
+fn with_nvcc() -> Sandbox {
+    Sandbox::new().with_venv(&NVCC_13)
+}
+
+/// A crate with these keys in its kernels table, and `main` in a scope with the generated items.
+fn kernels(sandbox: &Sandbox, keys: &str, files: &[(&str, &str)], main: &str) -> Project {
+    let project = sandbox.project(&format!("[package.metadata.cudalink.kernels]\n{keys}"), "empty");
+    files.iter().for_each(|(name, text)| project.write(name, text));
+    let items = r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#;
+    project.write("src/main.rs", format!("#![deny(warnings)]\n{items}\n#[allow(unused_unsafe)]\nfn main() {{ unsafe {{ {main} }} }}"));
+    project
+}
+
+#[test]
+fn only_what_changed_is_compiled() {
+    let project = counted(&Sandbox::new().with("CUDALINK_CONTEXT", "cpu"), "");
+    clean(&project);
+    assert_builds(&project, 11, 2);
+    assert!(!project.rebuilds());
+    project.write(FILES[1].0, FILES[1].1);
+    assert_builds(&project, 11, 0);
+    project.write("inc/value.h", "#define VALUE 2");
+    assert_builds(&project, 12, 1);
+    // A header that now comes first in the search.
+    project.write("k/value.h", "#define VALUE 3");
+    project.write(FILES[1].0, FILES[1].1);
+    assert_builds(&project, 13, 1);
+    assert_builds(&project.with("CXXFLAGS", "-DOTHER"), 13, 2);
+}
+
+#[test]
+fn the_shared_cache_serves_other_profiles_and_checkouts() {
+    let project = counted(&shared(with_nvcc()), "");
+    assert_builds(&project, 11, 2);
+    clean(&project);
+    assert_builds(&project, 11, 0);
+    project.cargo(&["build", "--release"]).ok();
+    assert_eq!(compiles(&project), 0);
+
+    let other = Project {
+        dir: project.sandbox.path("checkout"),
+        ..project.with("VIRTUAL_ENV", project.sandbox.venv("its-venv", &NVCC_13))
+    };
+    copy_tree(&project.dir, &other.dir);
+    assert_builds(&other, 11, 0);
+    other.write("inc/value.h", "#define VALUE 5");
+    assert_builds(&other, 15, 1);
+    assert_builds(&other.with("CUDALINK_GPUS", "90"), 15, 2);
+}
+
+#[test]
+fn damage_is_rebuilt_and_a_newer_format_is_left_alone() {
+    let project = counted(&shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu")), "");
+    assert_builds(&project, 11, 2);
+    let entries = || {
+        project
+            .command("find")
+            .arg(project.sandbox.path("cache"))
+            .args(["-type", "f", "-size", "+1", "-printf", "%p\n"])
+            .run()
+            .stdout
+    };
+    let found = entries();
+    let [flipped, cut] = found.lines().map(Path::new).collect::<Vec<_>>()[..] else {
+        panic!("{found}")
+    };
+    let mut bytes = fs::read(flipped).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    write(flipped, bytes);
+    write(cut, &fs::read(cut).unwrap()[..900]);
+    project.sandbox.write("cache/cudalink-cache.toml", "");
+    clean(&project);
+    assert_builds(&project, 11, 2);
+
+    let marker = project.sandbox.write("cache/cudalink-cache.toml", "format = 2\n");
+    clean(&project);
+    project.build().refuses("it has format 2").says("CUDALINK_KERNEL_CACHE");
+    assert_eq!((fs::read_to_string(marker).unwrap().as_str(), entries()), ("format = 2\n", found));
+}
+
+#[test]
+fn a_killed_build_leaves_nothing_that_is_trusted() {
+    let sandbox = shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu"));
+    let half_then_die = r#"for argument; do [ "$last" = -o ] && echo half > "$argument"; last=$argument; done; kill -9 $PPID; exit"#;
+    counted(&sandbox, half_then_die).build().fails().says("SIGKILL");
+    let project = counted(&sandbox, "");
+    compiles(&project);
+    assert_builds(&project, 11, 2);
+}
+
+#[test]
+fn concurrent_builds_compile_each_file_once() {
+    let project = counted(&shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu")), "sleep 0.3");
+    let script = project.sandbox.path("build-script");
+    let messages = project.cargo(&["build", "--message-format=json"]).ok().stdout;
+    let message = messages
+        .lines()
+        .find(|line| line.contains("custom-build") && line.contains(&project.name))
+        .unwrap();
+    copy_tree(
+        serde_json::from_str::<serde_json::Value>(message).unwrap()["filenames"][0]
+            .as_str()
+            .unwrap()
+            .as_ref(),
+        &script,
+    );
+    fs::remove_dir_all(project.sandbox.path("cache")).unwrap();
+    compiles(&project);
+    // cargo would take turns over one target directory, so the script is started by hand.
+    let run = |number: usize| {
+        let target = "x86_64-unknown-linux-gnu";
+        project
+            .command(&script)
+            .env("OUT_DIR", project.sandbox.path(&format!("out{number}")))
+            .envs([("TARGET", target), ("HOST", target)])
+            .run()
+            .ok()
+    };
+    std::thread::scope(|scope| (0..4).for_each(|number| _ = scope.spawn(move || run(number))));
+    assert_eq!(compiles(&project), 2);
+}
+
+#[test]
+fn jobs_run_side_by_side_within_cargos_limit() {
+    let sandbox = Sandbox::new().with("CUDALINK_CONTEXT", "cpu");
+    let hook = format!(
+        "cd '{}'; mkdir running 2>/dev/null && sleep 1 && rmdir running || touch overlapped; cd app",
+        text(&sandbox.dir)
+    );
+    let project = counted(&sandbox, &hook);
+    for (jobs, overlaps) in [("-j1", false), ("-j2", true)] {
+        clean(&project);
+        project.cargo(&["build", jobs]).ok();
+        assert_eq!(sandbox.path("overlapped").exists(), overlaps, "{jobs}");
+    }
+}

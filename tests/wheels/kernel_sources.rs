@@ -1,0 +1,134 @@
+//! C++ as people write it, and flags as they pass them.
+
+use crate::prelude::*;
+
+fn with_nvcc() -> Sandbox {
+    Sandbox::new().with_venv(&NVCC_13)
+}
+
+/// A crate with these keys in its kernels table, and `main` in a scope with the generated items.
+fn kernels(sandbox: &Sandbox, keys: &str, files: &[(&str, &str)], main: &str) -> Project {
+    let project = sandbox.project(&format!("[package.metadata.cudalink.kernels]\n{keys}"), "empty");
+    files.iter().for_each(|(name, text)| project.write(name, text));
+    let items = r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#;
+    project.write("src/main.rs", format!("#![deny(warnings)]\n{items}\n#[allow(unused_unsafe)]\nfn main() {{ unsafe {{ {main} }} }}"));
+    project
+}
+
+#[test]
+fn two_crates_keep_their_own_functions_of_one_name() {
+    let sandbox = with_nvcc();
+    let dependency = |value: u32| {
+        let table = "kernels = { sources = [\"k.cu\"], instantiate = [\"fill<int>\", \"get<int>\"], debug = true }";
+        let project = Project::new(&sandbox, &format!("k{value}"), table, "empty");
+        let source = format!(
+            "#include <cudalink.h>\n#include <vector>
+            struct Base {{ int value; CUDALINK_DEVICE Base() : value({value}) {{}} }};
+            template <class T> CUDALINK_KERNEL fill(T *out) {{ *out = Base().value; }}
+            template <class T> CUDALINK_FUNC T get() {{ return std::vector<Base>(1)[0].value; }}
+            CUDALINK_KERNEL plain(int *) {{}}"
+        );
+        project.write("k.cu", source);
+        project
+            .write("src/lib.rs", r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#);
+        format!("k{value} = {{ path = \"../k{value}\", package = \"{}\" }}\n", project.name)
+    };
+    let table = format!("link = [\"cudart\"]\n[dependencies]\n{}{}", dependency(1), dependency(2));
+    let app = sandbox.project(&table, "empty");
+    app.write("src/main.rs", r#"fn main() { let mut x = [0; 2]; unsafe {
+        if k1::CONTEXT == "cpu" { _ = (k1::fill_i32(k1::Launch::threads(1), &mut x[0]), k2::fill_i32(k2::Launch::threads(1), &mut x[1])); }
+        println!("{} {} {x:?}", k1::get_i32(), k2::get_i32());
+    } }"#);
+    app.run_bare().ok().says("1 2 [0, 0]");
+    let app = app.with("CUDALINK_CONTEXT", "cpu");
+    app.run_bare().ok().says("1 2 [1, 2]");
+    run_bare(&app.linked_by_gnu_ld(&[])).ok().says("1 2 [1, 2]");
+}
+
+#[test]
+fn both_contexts_compute_alike_and_may_have_a_variant_each() {
+    let source = "#include <cudalink.h>\n#include <cmath>
+        __constant__ float unused = 1;
+        CUDALINK_FUNC float maths(float x) { return abs(x) + sqrtf(4) + min(1, 2) + max(x, 0.5f) + rsqrtf(4.f); }
+        #ifdef __CUDACC__
+        CUDALINK_KERNEL only_here(const __grid_constant__ int n) { __syncthreads(); }
+        #endif
+        #ifdef FAST
+        CUDALINK_FUNC int variant() { return 1; }
+        #else
+        CUDALINK_FUNC int variant() { return 2; }
+        #endif";
+    let main = r#"println!("{} {}", maths(-1.25), variant());"#;
+    let project = kernels(&with_nvcc(), "sources = [\"k.cu\"]", &[("k.cu", source)], main);
+    for context in ["cuda", "cpu"] {
+        project.with("CUDALINK_CONTEXT", context).run_bare().ok().says("5.25 2");
+    }
+}
+
+#[test]
+fn device_linking_follows_the_flags_and_the_sources_as_they_are_now() {
+    let sandbox = with_nvcc();
+    let sandbox = sandbox.with("CUDALINK_KERNEL_CACHE", sandbox.path("cache"));
+    let is_device_linked = |flags: &str, declaration: &str| {
+        let user = format!(
+            "{declaration};\n__global__ void k(float *x) {{ *x = scale; }}\nextern \"C\" void go() {{ k<<<1, 1>>>(0); }}"
+        );
+        let project = kernels(
+            &sandbox,
+            &format!("sources = [\"a.cu\", \"b.cu\"]\nflags = [{flags}]"),
+            &[("a.cu", "__constant__ float scale = 2;"), ("b.cu", &user)],
+            r#"unsafe extern "C" { fn go(); } go();"#,
+        );
+        project
+            .command("nm")
+            .arg(project.binary())
+            .run()
+            .ok()
+            .stdout
+            .contains("RegisterLinkedBinary")
+    };
+    let (shared, own) = ("extern __constant__ float scale", "constexpr float scale = 3");
+    assert!(is_device_linked("", shared));
+    assert!(!is_device_linked("", own));
+    assert!(is_device_linked("\"-w\"", shared));
+    assert!(is_device_linked("\"-rdc=true\"", own));
+}
+
+#[test]
+fn an_options_file_counts_as_flags() {
+    let source = "#include <cudalink.h>\nCUDALINK_FUNC int value() { return VALUE; }
+        __global__ void needs_sm_80(unsigned *x) { *x = __reduce_add_sync(1, 1u); }";
+    let project = kernels(
+        &with_nvcc(),
+        "sources = [\"k.cu\"]\nflags = [\"--options-file\", \"options\"]",
+        &[("k.cu", source)],
+        r#"println!("value {}", value());"#,
+    );
+    for value in [1, 2] {
+        project.write("options", format!("-arch=sm_80 -DVALUE={value}"));
+        project.run_bare().says(format!("value {value}"));
+    }
+}
+
+#[test]
+fn include_directories_are_watched_but_not_what_the_script_generates() {
+    let source = "#include <cudalink.h>\n#include <made.h>\n#include <value.h>\nCUDALINK_FUNC int value() { return VALUE; }";
+    let project = kernels(
+        &Sandbox::new().with("CUDALINK_CONTEXT", "cpu"),
+        "",
+        &[("k.cu", source), ("first/other.h", ""), ("second/value.h", "#define VALUE 1")],
+        r#"println!("value {}", value());"#,
+    );
+    project.set_table("");
+    project.write("build.rs", r#"fn main() {
+        let out = std::env::var("OUT_DIR").unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        std::fs::write(format!("{out}/made.h"), "").unwrap();
+        let kernels = cudalink_build::Kernels::new().source("k.cu").include(out).include("first").include("second");
+        cudalink_build::Config::new().kernels(kernels).emit().unwrap();
+    }"#);
+    project.run_bare().says("value 1");
+    assert!(!project.rebuilds());
+    project.write("first/value.h", "#define VALUE 2");
+    project.run_bare().says("value 2");
+}

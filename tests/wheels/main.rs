@@ -1,0 +1,28 @@
+//! The tests on NVIDIA's small wheels.
+
+mod add_ons;
+mod audit_gpu;
+mod audit_inputs;
+mod audit_loads;
+mod audit_projects;
+mod audit_rules;
+mod bad_config;
+mod bundle;
+mod clients;
+mod discovery;
+mod env;
+mod fix;
+mod init;
+mod init_inference;
+mod install;
+mod kernel_cache;
+mod kernel_sources;
+mod kernels;
+mod layouts;
+mod linking;
+mod python;
+mod readme;
+mod reruns;
+mod windows;
+
+use cudalink_tests::prelude;
