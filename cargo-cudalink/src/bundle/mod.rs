@@ -1,5 +1,6 @@
 //! `bundle`: making a directory that runs on another machine.
 
+mod ledger;
 mod licences;
 pub mod output_dir;
 mod plan;

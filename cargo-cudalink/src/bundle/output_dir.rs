@@ -1,51 +1,31 @@
 //! A directory that may hold the user's own files. Only what an earlier run wrote is replaced.
 
+use super::ledger::Ledger;
 use crate::error::Failure;
 use crate::helper::binary::Bytes;
-use crate::helper::config::table::Document;
 use crate::helper::host::files;
-use crate::helper::text::quoted;
 use crate::text::display_path;
 use anyhow::{Context, Result, ensure};
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-
-const FORMAT: u32 = 1;
-const LEDGER: &str = ".cudalink-bundle.toml";
 
 const HALF_COPY: &str = ".cudalink-copying-";
 
 #[derive(Debug)]
 pub struct OutputDir {
     pub dir: PathBuf,
-    /// Each file written so far, with its size and time, which tell whether the user has changed it.
-    written: BTreeMap<String, String>,
+    ledger: Ledger,
 }
 
 impl OutputDir {
     pub fn open(dir: &Path) -> Result<Self> {
         ensure!(!dir.exists() || dir.is_dir(), "{} is not a directory", display_path(dir));
-        let ledger = dir.join(LEDGER);
-        let read = || {
-            Document::read(&ledger)?.with_root(|root| {
-                root.check_format(FORMAT)?;
-                root.required("files")?
-                    .entries()?
-                    .into_iter()
-                    .map(|entry| Ok((entry.key().to_owned(), entry.text()?.to_owned())))
-                    .collect()
-            })
-        };
-        Ok(Self {
-            dir: std::path::absolute(dir)?,
-            written: if ledger.exists() { read()? } else { BTreeMap::new() },
-        })
+        Ok(Self { ledger: Ledger::read(dir)?, dir: std::path::absolute(dir)? })
     }
 
     /// The files of earlier runs that are still there.
     pub fn names(&self) -> Vec<String> {
-        self.written.keys().filter(|name| self.dir.join(name).exists()).cloned().collect()
+        self.ledger.existing_files().cloned().collect()
     }
 
     /// A run that was killed leaves the file that it was copying.
@@ -74,7 +54,7 @@ impl OutputDir {
 
     pub fn ensure_ours(&self, name: &str) -> Result<()> {
         let path = self.dir.join(name);
-        let is_ours = stamp(&path).is_none_or(|stamp| self.written.get(name) == Some(&stamp));
+        let is_ours = self.ledger.may_replace(name);
         ensure!(
             is_ours,
             Failure::new(
@@ -94,35 +74,12 @@ impl OutputDir {
         std::fs::create_dir_all(files::dir_of(&path))
             .with_context(|| format!("cannot create {}", display_path(files::dir_of(&path))))?;
         write(&path)?;
-        self.written.extend(stamp(&path).map(|stamp| (name.to_owned(), stamp)));
-        let entries: String = self
-            .written
-            .iter()
-            .map(|(name, stamp)| format!("{} = {}\n", quoted(name), quoted(stamp)))
-            .collect();
-        Ok(files::write(
-            &self.dir.join(LEDGER),
-            format!("format = {FORMAT}\n\n[files]\n{entries}"),
-        )?)
+        self.ledger.record(name)
     }
 }
 
 pub fn is_same(one: &Path, other: &Path) -> bool {
     Bytes::open(one).ok().zip(Bytes::open(other).ok()).is_some_and(|(one, other)| *one == *other)
-}
-
-fn stamp(path: &Path) -> Option<String> {
-    let metadata = path.symlink_metadata().ok()?;
-    let seconds = metadata
-        .modified()
-        .ok()
-        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
-        .unwrap_or_default()
-        .as_secs();
-    Some(path.read_link().map_or_else(
-        |_| format!("{} {seconds}", metadata.len()),
-        |target| format!("-> {}", target.display()),
-    ))
 }
 
 /// Copies under a temporary name, then renames.
