@@ -22,6 +22,7 @@ pub static DRIVER: LibrarySpec = LibrarySpec {
             "cudaVDPAU.h",
         ],
         import_library: "cuda.lib",
+        can_be_lazy: true,
     }),
     ..LibrarySpec::toolkit(
         "cuda",
@@ -40,6 +41,7 @@ static NVML: LibrarySpec = LibrarySpec {
         function_prefix: "nvml",
         extra_headers: &[],
         import_library: "nvml.lib",
+        can_be_lazy: false,
     }),
     ..LibrarySpec::toolkit(
         "nvidia-ml",

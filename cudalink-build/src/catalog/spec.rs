@@ -206,6 +206,8 @@ pub struct DriverApi {
     pub extra_headers: &'static [&'static str],
     /// The name of its import library on Windows.
     pub import_library: &'static str,
+    /// Whether `driver = "lazy"` replaces it with trampolines that open it at the first call.
+    pub can_be_lazy: bool,
 }
 
 impl Wheel {

@@ -1,61 +1,152 @@
 //! What kind of package is being built.
+//!
+//! Cargo does not tell a build script which targets its package has, and maturin does not tell
+//! where the extension module will be installed. Both facts are read from the package's own files.
 
-use crate::config::table::{Document, Value};
 use crate::host::Host;
+use crate::toml_file::TomlFile;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use std::path::Path;
+
+/// A mixed Python and Rust project may keep its crate one or two directories down.
+const PYPROJECT_PATHS: [&str; 3] = ["pyproject.toml", "../pyproject.toml", "../../pyproject.toml"];
+
+/// maturin wraps even a top-level module in a package of the same name.
+const MIN_EXTENSION_DEPTH: usize = 1;
 
 #[derive(Clone, Debug, Default)]
 pub struct Package {
     pub name: String,
     pub has_library: bool,
+    /// Whether the library or an example is a shared library for other languages.
     pub has_cdylib: bool,
     /// How many directories below site-packages maturin puts the extension.
     pub extension_depth: usize,
 }
 
 impl Package {
+    /// The package whose build script is running.
     pub fn of_build_script(host: &Host) -> Self {
         let dir = &host.project_dir;
-        let targets = read(host, "Cargo.toml", |root| {
-            let mut targets = root.get("example").map(Value::items).unwrap_or_default();
-            targets.extend(root.get("lib"));
-            Some((root.get("lib").is_some(), targets.into_iter().any(is_cdylib)))
-        });
-        let (has_table, has_cdylib) = targets.unwrap_or_default();
+        let name = host.unwatched_var("CARGO_PKG_NAME").unwrap_or_default();
+        let manifest: Manifest = read_or_default(&dir.join("Cargo.toml"));
+
         Self {
-            name: host
-                .unwatched_var("CARGO_PKG_NAME")
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
-            has_library: has_table || dir.join("src/lib.rs").is_file(),
-            has_cdylib,
-            extension_depth: 1,
+            name: name.to_string_lossy().into_owned(),
+            has_library: manifest.lib.is_some() || dir.join("src/lib.rs").is_file(),
+            has_cdylib: manifest.lib.iter().chain(&manifest.example).any(CargoTarget::is_cdylib),
+            extension_depth: MIN_EXTENSION_DEPTH,
         }
     }
 
-    /// maturin tells a build script nothing of the module's place, so its settings are read.
+    /// Takes the extension's depth from `module-name` in the nearest `pyproject.toml`.
     pub fn with_extension_depth(mut self, host: &Host) -> Self {
-        let places = ["pyproject.toml", "../pyproject.toml", "../../pyproject.toml"];
-        if let Some(file) =
-            places.into_iter().find(|file| host.is_file(&host.project_dir.join(file)))
-        {
-            host.watch(&host.project_dir.join(file));
-            let dots = |root: Value<'_>| {
-                Some(
-                    root.at(&["tool", "maturin", "module-name"])?.text().ok()?.matches('.').count(),
-                )
-            };
-            self.extension_depth = read(host, file, dots).unwrap_or(0).max(1);
-        }
+        let mut candidates = PYPROJECT_PATHS.iter().map(|path| host.project_dir.join(path));
+        let Some(path) = candidates.find(|path| host.is_file(path)) else { return self };
+        host.watch(&path);
+
+        let pyproject: PyProject = read_or_default(&path);
+        let enclosing_packages = pyproject.tool.maturin.module_name.matches('.').count();
+        self.extension_depth = enclosing_packages.max(MIN_EXTENSION_DEPTH);
         self
     }
 }
 
-fn is_cdylib(target: Value<'_>) -> bool {
-    let types = target.get("crate-type").or(target.get("crate_type"));
-    types.is_some_and(|types| types.texts().is_ok_and(|types| types.contains(&"cdylib")))
+/// Mistakes in these files are for cargo and maturin to report.
+fn read_or_default<T: DeserializeOwned + Default>(path: &Path) -> T {
+    TomlFile::read(path).and_then(|file| file.parse()).unwrap_or_default()
 }
 
-fn read<T>(host: &Host, file: &str, extract: impl FnOnce(Value<'_>) -> Option<T>) -> Option<T> {
-    Document::read(&host.project_dir.join(file)).ok()?.with_root(|root| Ok(extract(root))).ok()?
+/// The parts of `Cargo.toml` that matter here.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    lib: Option<CargoTarget>,
+    example: Vec<CargoTarget>,
+}
+
+#[derive(Debug, Deserialize)]
+struct CargoTarget {
+    #[serde(rename = "crate-type")]
+    crate_types: Option<Vec<String>>,
+    /// Editions before 2024 accept this spelling too, even beside the other one.
+    #[serde(rename = "crate_type")]
+    legacy_crate_types: Option<Vec<String>>,
+}
+
+impl CargoTarget {
+    fn is_cdylib(&self) -> bool {
+        let crate_types = self.crate_types.as_ref().or(self.legacy_crate_types.as_ref());
+        crate_types.is_some_and(|types| types.iter().any(|name| name == "cdylib"))
+    }
+}
+
+/// The parts of `pyproject.toml` that matter here.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct PyProject {
+    tool: Tools,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Tools {
+    maturin: Maturin,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct Maturin {
+    /// A dotted name, such as `package.native.core`.
+    module_name: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::files;
+    use crate::target::Target;
+
+    fn package_with(file: &str, text: &str) -> Package {
+        let dir = tempfile::tempdir().unwrap();
+        let project_dir = dir.path().join("project/rust");
+        files::recreate_dir(&project_dir).unwrap();
+        files::write(&project_dir.join(file), text).unwrap();
+
+        let host = Host::new([], Target::native(), project_dir);
+        Package::of_build_script(&host).with_extension_depth(&host)
+    }
+
+    #[test]
+    fn a_library_is_known_by_its_table_or_its_source() {
+        assert!(package_with("Cargo.toml", "[lib]").has_library);
+        assert!(package_with("src/lib.rs", "").has_library);
+        assert!(!package_with("Cargo.toml", "[[bin]]\nname = 'app'").has_library);
+    }
+
+    #[test]
+    fn a_cdylib_may_be_the_library_or_an_example() {
+        for (manifest, has_cdylib) in [
+            ("[lib]\ncrate-type = ['rlib', 'cdylib']", true),
+            ("[lib]\ncrate_type = ['cdylib']", true),
+            ("[[example]]\nname = 'a'\n[[example]]\ncrate-type = ['cdylib']", true),
+            ("[lib]\ncrate-type = ['rlib']\ncrate_type = ['cdylib']", false),
+            ("[lib", false),
+        ] {
+            assert_eq!(package_with("Cargo.toml", manifest).has_cdylib, has_cdylib, "{manifest}");
+        }
+    }
+
+    #[test]
+    fn the_extension_is_as_deep_as_its_module_name() {
+        for (file, text, depth) in [
+            ("pyproject.toml", "[tool.maturin]\nmodule-name = 'a.b.core'", 2),
+            ("../pyproject.toml", "tool.maturin.module-name = 'a.b.c.core'", 3),
+            ("pyproject.toml", "[tool.maturin]\nmodule-name = 'core'", 1),
+            ("pyproject.toml", "[tool.ruff]\nline-length = 100", 1),
+        ] {
+            assert_eq!(package_with(file, text).extension_depth, depth, "{text}");
+        }
+    }
 }
