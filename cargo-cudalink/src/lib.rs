@@ -1,26 +1,34 @@
 //! The implementation of `cargo cudalink`. The command line is the stable interface; this library
-//! exists for the project's own tests and fuzzers.
+//! exists for the project's own tests and fuzzers. `docs/architecture.md` is a map of it.
 
 #![doc(hidden)]
 
 pub mod audit;
-pub mod bundle;
-pub mod cargo;
+mod bundle;
+mod cargo;
 pub mod cli;
-pub mod clients;
-pub mod doctor;
-pub mod env;
-pub mod error;
-pub mod fix;
-pub mod init;
-pub mod inputs;
-pub mod install;
-pub mod limits;
+mod clients;
+mod copy;
+mod doctor;
+mod edits;
+mod env;
+mod error;
+mod fix;
+mod home;
+mod init;
+mod inputs;
+mod install;
+mod installation_index;
+mod installed_driver;
+mod library_path;
+mod limits;
 pub mod loader;
-pub mod report;
-pub mod requirements;
-pub mod run_time_load;
-pub mod text;
+mod report;
+mod requirements;
+mod run_time_load;
+mod rust_source;
+mod terminal;
+mod text;
 
 /// The parts of `cudalink-build` that are shared, so that both crates see CUDA alike.
 use cudalink_build::internal as helper;

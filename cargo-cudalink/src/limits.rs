@@ -4,6 +4,10 @@
 pub const LOADED_OBJECTS: usize = 10_000;
 /// Requests for libraries in one process.
 pub const REQUESTS: usize = 200_000;
+/// Run-time loads of which each opens the next.
+pub const NESTED_LOADS: usize = 200;
+/// DLLs of which each forwards a function to the next.
+pub const DLL_FORWARDS: usize = 16;
 /// Entries in one search path.
 pub const SEARCH_PATH_ENTRIES: usize = 4096;
 /// Files tried for one process.

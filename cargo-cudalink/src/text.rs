@@ -1,33 +1,44 @@
 //! Paths, lists and bytes as text for people.
 
-use crate::helper::text::join;
+use crate::helper::text::{join, printable};
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// A path as people read it: relative to the working directory where it is below that.
 pub fn display_path(path: impl AsRef<Path>) -> String {
-    static HERE: LazyLock<Option<PathBuf>> =
+    // In the root directory, every path would lose its first slash.
+    static WORKING_DIR: LazyLock<Option<PathBuf>> =
         LazyLock::new(|| std::env::current_dir().ok().filter(|dir| dir.parent().is_some()));
+
     let path = path.as_ref();
-    let relative = HERE.as_ref().and_then(|here| path.strip_prefix(here).ok());
-    let path =
-        relative.map_or(path, |rest| if rest.as_os_str().is_empty() { ".".as_ref() } else { rest });
-    crate::helper::text::printable(&path.to_string_lossy()).into_owned()
+    let shown = match WORKING_DIR.as_ref().and_then(|dir| path.strip_prefix(dir).ok()) {
+        Some(rest) if rest.as_os_str().is_empty() => Path::new("."),
+        Some(rest) => rest,
+        None => path,
+    };
+    printable(&shown.to_string_lossy()).into_owned()
 }
 
 /// The first few of a list, and how many more there are.
-pub fn some_of<T: std::fmt::Display>(
+pub fn some_of<T: Display>(
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     most: usize,
 ) -> String {
     let items = items.into_iter();
-    match items.len().checked_sub(most) {
-        Some(more @ 1..) => format!("{} and {more} more", join(items.take(most), ", ")),
-        _ => join(items, ", "),
+    match items.len().saturating_sub(most) {
+        0 => join(items, ", "),
+        more => format!("{} and {more} more", join(items.take(most), ", ")),
     }
 }
 
+/// A number with its noun, as in "1 file" and "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A name from a binary as a file name.
 pub fn os_string(bytes: &[u8]) -> OsString {
     #[cfg(unix)]
     return std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec());

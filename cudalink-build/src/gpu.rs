@@ -3,7 +3,12 @@
 use crate::error::Error;
 use crate::text::printable;
 use std::fmt;
+use std::ops::Range;
 
+/// A number outside this range is a slip, such as 9 for 9.0.
+const PLAUSIBLE_NUMBERS: Range<u32> = 20..1000;
+
+/// The letter after an architecture's number, which limits the GPUs that its code runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Variant {
     Plain,
@@ -24,34 +29,33 @@ impl Gpu {
     /// Takes `sm_90`, `compute_90`, `90`, `9.0` and `90a`. One newer than any known is accepted.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let lower = text.trim().to_lowercase();
-        let bare = ["sm_", "sm", "compute_"]
-            .iter()
-            .find_map(|prefix| lower.strip_prefix(prefix))
-            .unwrap_or(&lower);
+        let prefixes = ["sm_", "sm", "compute_"];
+        let bare = prefixes.iter().find_map(|prefix| lower.strip_prefix(prefix)).unwrap_or(&lower);
+
         let (digits, variant) = match (bare.strip_suffix('a'), bare.strip_suffix('f')) {
             (Some(digits), _) => (digits, Variant::Exact),
             (_, Some(digits)) => (digits, Variant::Family),
             _ => (bare, Variant::Plain),
         };
-        let digits = digits
-            .split_once('.')
-            .filter(|(_, minor)| minor.len() == 1)
-            .map_or(digits.to_owned(), |(major, minor)| format!("{major}{minor}"));
-        let number = digits
-            .parse()
-            .ok()
-            .filter(|number| (20..1000).contains(number) && !digits.starts_with('+'));
-        number.map(|number| Self { number, variant }).ok_or_else(|| {
-            Error::config(format!("`{}` is not a GPU architecture", printable(text)))
-                .with_help("write it like sm_90, 90, 9.0 or 90a")
-        })
+        let digits = match digits.split_once('.') {
+            Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
+            _ => digits.to_owned(),
+        };
+
+        match digits.parse() {
+            Ok(number) if PLAUSIBLE_NUMBERS.contains(&number) && !digits.starts_with('+') => {
+                Ok(Self { number, variant })
+            }
+            _ => Err(Error::config(format!("`{}` is not a GPU architecture", printable(text)))
+                .with_help("write it like sm_90, 90, 9.0 or 90a")),
+        }
     }
 
     pub fn major(self) -> u32 {
         self.number / 10
     }
 
-    /// `compute_90a`
+    /// The name that nvcc has for PTX of this architecture, such as `compute_90a`.
     pub fn virtual_name(self) -> String {
         self.to_string().replace("sm_", "compute_")
     }

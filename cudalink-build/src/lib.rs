@@ -20,8 +20,8 @@
 //!
 //! [`Config`] offers the same settings in code, and returns what was found as data.
 
-mod actions;
 mod binary;
+mod builder;
 mod catalog;
 mod config;
 mod discover;
@@ -33,14 +33,17 @@ mod kernels;
 mod link;
 mod probe;
 mod receipt;
+mod requirement;
 mod target;
 mod text;
 mod toml_file;
 mod version;
 
-pub use config::{Config, Context, Driver, Kernels, Library, Output, Rpath};
+pub use builder::Config;
+pub use config::{Context, Driver, Kernels, Library, Output, Rpath};
 pub use error::{Error, ErrorKind};
 pub use probe::{FoundLibrary, Probe};
+pub use requirement::Requirement;
 pub use version::Version;
 
 /// Does what `[package.metadata.cudalink]` asks for. On failure it prints a report and exits.
@@ -63,5 +66,5 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(binary catalog config discover gpu host kernels link receipt target text toml_file version);
+    share!(binary catalog config discover gpu host kernels link receipt target text toml_file);
 }

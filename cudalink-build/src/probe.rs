@@ -1,22 +1,25 @@
 //! What a search chose, as data.
 
-use crate::config::{Config, Needs};
-use crate::discover::{self, Selection, include_dirs};
+use crate::catalog;
+use crate::config::Needs;
+use crate::discover::{self, Selection};
+use crate::emit::{self, Directives};
 use crate::error::Result;
 use crate::host::Host;
-use crate::text::push_unique;
-use crate::{Version, catalog, receipt};
+use crate::text::unique;
+use crate::version::Version;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The libraries, headers and compiler that [`Config::probe`] chose.
+/// The libraries, headers and compiler that [`Config::setup`](crate::Config::setup) or
+/// [`Config::probe`](crate::Config::probe) chose.
 pub struct Probe {
-    pub(crate) host: Arc<Host>,
-    /// `None` if the feature is off.
-    pub(crate) needs: Option<Needs>,
-    /// `None` if no library is needed, or the build is only for the documentation.
-    pub(crate) selection: Option<Selection>,
-    pub(crate) is_for_docs: bool,
+    host: Arc<Host>,
+    /// This is `None` if the feature is off.
+    needs: Option<Needs>,
+    /// This is `None` if there was no search, or if optional CUDA is absent.
+    selection: Option<Selection>,
     libraries: Vec<FoundLibrary>,
     include_dirs: Vec<PathBuf>,
     library_dirs: Vec<PathBuf>,
@@ -33,54 +36,50 @@ pub struct FoundLibrary {
 }
 
 impl Probe {
-    pub(crate) fn search(config: &Config, host: Arc<Host>) -> Result<Self> {
-        let needs = Self::needs(config, &host)?;
-        Self::search_for(needs, host)
-    }
-
-    pub(crate) fn needs(config: &Config, host: &Host) -> Result<Option<Needs>> {
-        let Some(mut needs) = config.needs(host, &|feature| host.has_feature(feature))? else {
-            return Ok(None);
+    pub(crate) fn search(host: Arc<Host>, needs: Option<Needs>) -> Result<Self> {
+        let selection = match &needs {
+            Some(needs) if !emit::is_for_docs(&host) && !needs.is_empty() => {
+                Some(discover::select(&host, needs)?)
+            }
+            _ => None,
         };
-        receipt::inherit(host, &mut needs)?;
-        Ok(Some(needs))
+        Ok(Self::new(host, needs, selection))
     }
 
-    /// One that has chosen nothing.
-    pub(crate) fn without_cuda(needs: Option<Needs>, host: Arc<Host>) -> Self {
-        let is_for_docs = needs.is_some() && host.var("DOCS_RS").is_some();
-        Self {
-            host,
-            needs,
-            selection: None,
-            is_for_docs,
-            libraries: Vec::new(),
-            include_dirs: Vec::new(),
-            library_dirs: Vec::new(),
+    pub(crate) fn new(host: Arc<Host>, needs: Option<Needs>, selection: Option<Selection>) -> Self {
+        let mut libraries = Vec::new();
+        let mut include_dirs = Vec::new();
+        let mut library_dirs = Vec::new();
+
+        if let Some(selection) = &selection {
+            for found in selection.found() {
+                libraries.push(FoundLibrary {
+                    name: found.spec.name,
+                    path: found.path.clone(),
+                    version: found.version,
+                    source: found.installation.source.name(),
+                    origin: found.installation.origin.clone(),
+                });
+            }
+            include_dirs = selection.include_dirs(&host);
+            library_dirs = unique(selection.found().map(|found| found.dir().to_owned()));
         }
+        Self { host, needs, selection, libraries, include_dirs, library_dirs }
     }
 
-    pub(crate) fn search_for(needs: Option<Needs>, host: Arc<Host>) -> Result<Self> {
-        let mut probe = Self::without_cuda(needs, host);
-        let Some(needs) =
-            probe.needs.as_ref().filter(|needs| !needs.is_empty() && !probe.is_for_docs)
-        else {
-            return Ok(probe);
-        };
-        let selection = discover::search(&probe.host, needs)?.into_selection(&probe.host, needs)?;
-        for found in selection.libraries.iter().map(|chosen| &chosen.found) {
-            push_unique(&mut probe.library_dirs, found.dir().to_owned());
-            probe.libraries.push(FoundLibrary {
-                name: found.spec.name,
-                path: found.path.clone(),
-                version: found.version,
-                source: found.installation.source.name(),
-                origin: found.installation.origin.clone(),
-            });
-        }
-        probe.include_dirs = include_dirs(&probe.host, &selection);
-        probe.selection = Some(selection);
-        Ok(probe)
+    /// Tells cargo to link this choice, to set the search path, and when to search again.
+    pub fn emit(&self) -> Result<()> {
+        self.emit_after(Directives::default())
+    }
+
+    pub(crate) fn emit_after(&self, directives: Directives) -> Result<()> {
+        emit::outcome(directives, &self.host, self.needs.as_ref(), self.selection.as_ref())
+    }
+
+    /// Whether CUDA was chosen. It was not if the feature is off, if nothing was asked for, if
+    /// `optional` CUDA is absent, or on docs.rs.
+    pub fn is_found(&self) -> bool {
+        self.selection.is_some()
     }
 
     /// The CUDA release, such as 12.9, if anything that was asked for tells it.
@@ -115,9 +114,10 @@ impl Probe {
     }
 }
 
-impl std::fmt::Debug for Probe {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (f.debug_struct("Probe").field("cuda_version", &self.cuda_version()))
+impl fmt::Debug for Probe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Probe")
+            .field("cuda_version", &self.cuda_version())
             .field("libraries", &self.libraries)
             .field("include_dirs", &self.include_dirs)
             .field("nvcc", &self.nvcc())

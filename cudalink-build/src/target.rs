@@ -37,8 +37,9 @@ pub struct Target {
 impl Target {
     pub fn parse(triple: &str) -> Self {
         let parts: Vec<&str> = triple.split('-').collect();
-        let arch =
-            [Arch::X86_64, Arch::Aarch64, Arch::Ppc64le].into_iter().find(|a| a.name() == parts[0]);
+        let known = [Arch::X86_64, Arch::Aarch64, Arch::Ppc64le];
+        let arch = known.into_iter().find(|arch| arch.name() == parts[0]);
+
         let os = if parts.contains(&"windows") {
             Os::Windows
         } else if parts.contains(&"linux") && !triple.contains("android") {
@@ -90,7 +91,7 @@ impl Target {
         }
     }
 
-    /// What wheels of this platform are filed under in `CUDALINK_HOME`.
+    /// The name of the directory in `CUDALINK_HOME` that holds this platform's installed sets.
     pub fn platform(&self) -> String {
         format!("{}-{}", self.arch.name(), if self.is_windows() { "windows" } else { "linux" })
     }

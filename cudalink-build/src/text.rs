@@ -1,92 +1,105 @@
 //! Users' text: showing it safely, and correcting it.
 
-use crate::error::Error;
-use std::{borrow::Cow, fmt::Display};
+use crate::error::{Error, Result};
+use std::borrow::Cow;
+use std::fmt::Display;
 
 /// Escapes control characters, so that a name can neither start a line nor drive a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.chars().any(is_unsafe) {
+    if !text.chars().any(is_unprintable) {
         return text.into();
     }
-    let escape =
-        |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(escape).collect::<String>().into()
-}
 
-/// A double-quoted string that is valid in both TOML and JSON.
-pub fn quoted(text: &str) -> String {
-    let mut out = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            c if c.is_control() => out += &format!("\\u{:04x}", c as u32),
-            c => out.push(c),
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if is_unprintable(character) {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
         }
     }
-    out + "\""
+    escaped.into()
+}
+
+/// Control characters, and Unicode's line separators and changes of writing direction.
+fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A double-quoted string literal, for generated C and JSON.
+pub fn string_literal(text: &str) -> String {
+    let mut literal = String::from('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => literal.extend(['\\', character]),
+            _ if character.is_control() => literal += &format!("\\u{:04x}", u32::from(character)),
+            _ => literal.push(character),
+        }
+    }
+    literal + "\""
 }
 
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:,+@".contains(c);
-    if !text.is_empty() && text.chars().all(is_plain) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
+    // A NUL is the only thing that shlex refuses.
+    shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
 }
 
 pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-/// The error for a name that is none of `known`, with the nearest one if it looks like a slip.
+/// The error for a name that is none of `known`. Its help suggests the name that was likely meant.
 pub fn unknown_name(what: &str, name: &str, known: &[&str]) -> Error {
-    let error = Error::config(format!("unknown {what} `{}`", printable(name)));
-    let typed = name.to_lowercase();
-    let scored = known.iter().map(|k| (distance(&typed, &k.to_lowercase()), k));
-    let nearest = scored.min_by_key(|(edits, near)| (*edits, !near.starts_with(&typed)));
-    let is_slip =
-        |(edits, near): &(usize, &&str)| *edits <= typed.len().max(near.len()).div_ceil(3);
-    let longer = || known.iter().find(|name| typed.len() > 2 && name.starts_with(&typed));
-    match nearest.filter(is_slip).map(|(_, near)| near).or_else(longer) {
-        Some(near) => error.with_help(format!("did you mean `{near}`?")),
-        None => error.with_help(format!("use one of: {}", known.join(", "))),
+    let help = match likely_meant(&name.to_lowercase(), known) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("use one of: {}", known.join(", ")),
+    };
+    Error::config(format!("unknown {what} `{}`", printable(name))).with_help(help)
+}
+
+/// The nearest name if at most a third of its letters differ, or else one that `typed` abbreviates.
+fn likely_meant<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
+    const SHORTEST_ABBREVIATION: usize = 3;
+
+    let edits = |name: &str| strsim::osa_distance(typed, &name.to_lowercase());
+    let nearest = known.iter().min_by_key(|name| (edits(name), !name.starts_with(typed)))?;
+    if edits(nearest) <= typed.len().max(nearest.len()).div_ceil(3) {
+        return Some(nearest);
     }
+
+    if typed.len() < SHORTEST_ABBREVIATION {
+        return None;
+    }
+    known.iter().copied().find(|name| name.starts_with(typed))
 }
 
 /// The option that `name` stands for, in any case.
-pub fn choose<T: Clone>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T, Error> {
-    let chosen = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-    let names = || options.iter().map(|(known, _)| *known).collect::<Vec<_>>();
-    chosen.map(|(_, option)| option.clone()).ok_or_else(|| unknown_name(what, name, &names()))
-}
-
-/// Edits between two words, where swapping neighbours counts as one.
-fn distance(a: &str, b: &str) -> usize {
-    let (a, b) = (a.as_bytes(), b.as_bytes());
-    let mut rows = vec![(0..=b.len()).collect::<Vec<_>>()];
-    for i in 1..=a.len() {
-        let mut row = vec![i];
-        for j in 1..=b.len() {
-            let replace = rows[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
-            let mut best = replace.min(rows[i - 1][j] + 1).min(row[j - 1] + 1);
-            if i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] {
-                best = best.min(rows[i - 2][j - 2] + 1);
-            }
-            row.push(best);
+pub fn choose<T: Clone>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T> {
+    for (known, option) in options {
+        if known.eq_ignore_ascii_case(name.trim()) {
+            return Ok(option.clone());
         }
-        rows.push(row);
     }
-    rows[a.len()][b.len()]
+
+    let known: Vec<&str> = options.iter().map(|(known, _)| *known).collect();
+    Err(unknown_name(what, name, &known))
 }
 
-/// Appends `item` unless it is there already, keeping the order of first appearance.
+/// Appends `item` unless it is there already.
 pub fn push_unique<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }
+}
+
+/// The items in the order of their first appearance, without repeats.
+pub fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::new();
+    for item in items {
+        push_unique(&mut list, item);
+    }
+    list
 }
 
 #[cfg(test)]
@@ -94,17 +107,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_get_a_suggestion_and_strangers_get_the_list() {
-        let known = ["cudnn", "cublas"];
-        assert!(unknown_name("library", "cdunn", &known).to_string().contains("mean `cudnn`"));
-        assert!(unknown_name("library", "opencl", &known).to_string().contains("cudnn, cublas"));
+    fn a_slip_gets_a_suggestion_and_a_stranger_gets_the_list() {
+        let help =
+            |typed| unknown_name("library", typed, &["cudnn", "cusparseLt"]).help().to_owned();
+
+        assert_eq!(help("cdunn"), ["did you mean `cudnn`?"]);
+        assert_eq!(help("cusp"), ["did you mean `cusparseLt`?"]);
+        assert_eq!(help("opencl"), ["use one of: cudnn, cusparseLt"]);
     }
 
     #[test]
     fn text_stays_text() {
         assert_eq!(printable("a\n\x1b[2Jé"), "a\\n\\u{1b}[2Jé");
-        assert_eq!(quoted("a\"\\\n"), r#""a\"\\\u000a""#);
-        assert_eq!(shell_word("it's $x"), r"'it'\''s $x'");
+        assert_eq!(string_literal("a\"\\\n"), r#""a\"\\\u000a""#);
+        assert_eq!(shlex::split(&shell_word("it's $x")).unwrap(), ["it's $x"]);
         assert_eq!(shell_word("/a/b-1"), "/a/b-1");
     }
 }

@@ -1,80 +1,142 @@
 //! Whose a library is: the driver's, a vendor's, or any Linux system's.
 
-use crate::helper::catalog::{self, FileName, Role};
+use crate::helper::catalog::{self, FileName, LibrarySpec, Role};
+use crate::helper::host::files::{dir_of, name_of};
 use crate::loader::Object;
 use std::path::Path;
 
-#[rustfmt::skip]
-const OTHER_DRIVER_PARTS: [&str; 9] = [
-    "nvcuvid", "cudadebugger", "nvoptix", "nvapi", "nvapi64", "nvEncodeAPI", "nvEncodeAPI64", "nvofapi", "nvofapi64",
+/// The stems of the driver's libraries that nobody links through cudalink, and so have no row.
+const OTHER_DRIVER_STEMS: &[&str] = &[
+    "nvcuvid",
+    "cudadebugger",
+    "nvoptix",
+    "nvapi",
+    "nvapi64",
+    "nvEncodeAPI",
+    "nvEncodeAPI64",
+    "nvofapi",
+    "nvofapi64",
+];
+
+/// For the CUDA driver, NVML and the PTX compiler: functions that only they export together.
+const DRIVER_EXPORTS: &[&[&str]] = &[
+    &["cuInit", "cuDriverGetVersion", "cuMemAlloc_v2"],
+    &["nvmlInit_v2", "nvmlShutdown", "nvmlDeviceGetCount_v2"],
+    &["__cuda_CallJitEntryPoint"],
+];
+
+const LOADER_PREFIXES: &[&str] = &["ld-linux", "ld64.so", "ld-musl-", "libc.musl-"];
+
+const GLIBC_STEMS: &[&str] =
+    &["c", "m", "dl", "rt", "pthread", "util", "nsl", "resolv", "anl", "mvec", "BrokenLocale"];
+
+/// Besides glibc, what auditwheel's `manylinux-policy.json` counts on every system having.
+const MANYLINUX_LIBRARIES: &[&str] = &[
+    "libgcc_s.so",
+    "libgcc_s.so.1",
+    "libstdc++.so.6",
+    "libatomic.so.1",
+    "libz.so.1",
+    "libexpat.so.1",
+    "libX11.so.6",
+    "libXext.so.6",
+    "libXrender.so.1",
+    "libICE.so.6",
+    "libSM.so.6",
+    "libGL.so.1",
+    "libgobject-2.0.so.0",
+    "libgthread-2.0.so.0",
+    "libglib-2.0.so.0",
 ];
 
 /// Whether a name belongs to the driver, and so comes from the machine that runs the program.
 pub fn is_driver(name: &str) -> bool {
-    let is_other_part = |name: FileName<'_>| {
-        (name.stem.starts_with("nvidia-") && !name.stem.starts_with("nvidia-container"))
-            || OTHER_DRIVER_PARTS.iter().any(|stem| name.has_stem(stem))
-    };
+    let Some(parsed) = FileName::parse(name) else { return false };
+
     catalog::identify(name).is_some_and(|spec| spec.role == Role::Driver)
-        || FileName::parse(name).is_some_and(is_other_part)
+        || (parsed.stem.starts_with("nvidia-") && !parsed.stem.starts_with("nvidia-container"))
+        || OTHER_DRIVER_STEMS.iter().any(|stem| parsed.has_stem(stem))
 }
 
 /// Whether a file is one of the driver's, under any name.
 pub fn is_driver_file(object: &Object) -> bool {
-    let by_soname =
-        object.soname.as_ref().is_some_and(|soname| is_driver(&soname.to_string_lossy()));
-    let by_exports: [&[&str]; 3] = [
-        &["cuInit", "cuDriverGetVersion", "cuMemAlloc_v2"],
-        &["nvmlInit_v2", "nvmlShutdown", "nvmlDeviceGetCount_v2"],
-        &["__cuda_CallJitEntryPoint"],
-    ];
-    !object.is_executable()
-        && (by_soname
-            || by_exports.iter().any(|names| names.iter().all(|name| object.exports(name))))
+    if object.is_executable() {
+        return false;
+    }
+    object.soname.as_ref().is_some_and(|soname| is_driver(&soname.to_string_lossy()))
+        || DRIVER_EXPORTS.iter().any(|names| names.iter().all(|name| object.exports(name)))
 }
 
-/// Whether a file is from NVIDIA, PyTorch or ONNX Runtime, which the user cannot rebuild.
+/// Whether a file is from NVIDIA or from a framework in the catalog, so that the user cannot
+/// rebuild it.
 pub fn is_vendor_file(path: &Path) -> bool {
-    let name = crate::helper::host::files::name_of(path);
-    let dir = crate::helper::host::files::dir_of(path);
-    let is_in_wheel = dir.ends_with("torch/lib")
-        || (dir.ends_with("torch") && dir.join("lib").join("libtorch.so").exists())
-        || (dir.ends_with("lib") && is_nvidias_wheel(crate::helper::host::files::dir_of(dir)));
-    is_in_wheel
+    let (dir, name) = (dir_of(path), name_of(path));
+
+    is_frameworks_lib_dir(dir)
+        || is_frameworks_package(dir)
+        || (dir.ends_with("lib") && is_nvidias_wheel(dir_of(dir)))
         || is_driver(&name)
         || FileName::parse(&name).is_some_and(|name| name.is_in_catalog())
 }
 
-/// The name `nvidia` alone tells nothing: on Jetson it is the user's.
-fn is_nvidias_wheel(dir: &Path) -> bool {
-    let is_merged = || {
-        crate::helper::host::files::name_of(dir)
-            .strip_prefix("cu")
-            .is_some_and(|major| major.parse::<u32>().is_ok())
-    };
-    let is_listed =
-        || catalog::libraries().flat_map(|spec| spec.wheel.dirs).any(|known| dir.ends_with(known));
-    crate::helper::host::files::dir_of(dir).ends_with("nvidia") && (is_merged() || is_listed())
+/// Whether this is where a framework's wheel keeps its libraries, and any others that it bundles.
+pub fn is_frameworks_lib_dir(dir: &Path) -> bool {
+    dir.ends_with("lib") && framework_of_package(dir_of(dir)).is_some()
 }
 
-const GLIBC: [&str; 11] =
-    ["c", "m", "dl", "rt", "pthread", "util", "nsl", "resolv", "anl", "mvec", "BrokenLocale"];
+fn is_frameworks_package(dir: &Path) -> bool {
+    framework_of_package(dir)
+        .is_some_and(|spec| dir.join("lib").join(spec.file_name(None, false)).exists())
+}
 
-/// The rest of what the manylinux policy counts on every system having.
-#[rustfmt::skip]
-const MANYLINUX: [&str; 15] = [
-    "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1", "libz.so.1", "libexpat.so.1", "libX11.so.6", "libXext.so.6", "libXrender.so.1",
-    "libICE.so.6", "libSM.so.6", "libGL.so.1", "libgobject-2.0.so.0", "libgthread-2.0.so.0", "libglib-2.0.so.0", "libgcc_s.so",
-];
+fn framework_of_package(dir: &Path) -> Option<&'static LibrarySpec> {
+    catalog::libraries().find(|spec| spec.wheel.bundles_cuda && is_wheel_dir_of(spec, dir))
+}
+
+/// A directory named `nvidia` alone tells nothing: on Jetson it is the user's home.
+fn is_nvidias_wheel(dir: &Path) -> bool {
+    if !dir_of(dir).ends_with("nvidia") {
+        return false;
+    }
+    let is_merged = name_of(dir).strip_prefix("cu").is_some_and(|it| it.parse::<u32>().is_ok());
+    is_merged || catalog::libraries().any(|spec| is_wheel_dir_of(spec, dir))
+}
+
+fn is_wheel_dir_of(spec: &LibrarySpec, dir: &Path) -> bool {
+    spec.wheel.dirs.iter().any(|known| dir.ends_with(known))
+}
 
 pub fn is_libc(name: &str) -> bool {
-    let is_loader = ["ld-linux", "ld64.so", "ld-musl-", "libc.musl-"]
-        .iter()
-        .any(|start| name.starts_with(start));
-    is_loader
-        || FileName::parse(name).is_some_and(|name| !name.is_dll && GLIBC.contains(&name.stem))
+    LOADER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || FileName::parse(name).is_some_and(|it| !it.is_dll && GLIBC_STEMS.contains(&it.stem))
 }
 
 pub fn is_system_library(name: &str) -> bool {
-    is_libc(name) || MANYLINUX.contains(&name)
+    is_libc(name) || MANYLINUX_LIBRARIES.contains(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_drivers_libraries_are_told_by_name() {
+        for name in ["libcuda.so.1", "/usr/lib/libnvidia-ml.so.1", "nvcuda.dll", "libnvcuvid.so"] {
+            assert!(is_driver(name), "{name}");
+        }
+        for name in ["libcudart.so.13", "libnvidia-container.so.1", "cuda"] {
+            assert!(!is_driver(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_vendors_file_is_told_by_its_name_or_its_wheel() {
+        for path in ["/a/libcublasLt.so.12", "/a/nvidia/cu13/lib/libnew.so", "/a/torch/lib/libx.so"]
+        {
+            assert!(is_vendor_file(path.as_ref()), "{path}");
+        }
+        for path in ["/a/libcublas_sys.so", "/home/nvidia/app/lib/libmine.so", "/a/torch/app"] {
+            assert!(!is_vendor_file(path.as_ref()), "{path}");
+        }
+    }
 }

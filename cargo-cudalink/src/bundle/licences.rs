@@ -1,83 +1,101 @@
 //! The licence texts that came with a library.
 
+use crate::audit::vendor::is_vendor_file;
 use crate::helper::discover::packages::Package;
-use crate::helper::host::files::{self, name_of};
+use crate::helper::host::files::{self, dir_of, name_of};
+use serde::Deserialize;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
-/// The name of the package that `library` is from, and its licence files.
-pub fn of(library: &Path) -> Option<(String, Vec<PathBuf>)> {
+/// Parts of the names of licence files, in lower case.
+const LICENCE_WORDS: [&str; 5] = ["licen", "eula", "copying", "copyright", "notice"];
+
+/// A toolkit's libraries lie at most this deep, in `targets/<platform>/lib`.
+const MAX_DEPTH_IN_TOOLKIT: usize = 4;
+
+#[derive(Debug)]
+pub struct Licences {
+    /// The name of the package that the library is from.
+    pub package: String,
+    pub texts: Vec<PathBuf>,
+}
+
+/// The parts of a file in `conda-meta` that matter here.
+#[derive(Debug, Deserialize)]
+struct CondaRecord {
+    name: String,
+    #[serde(default)]
+    files: Vec<PathBuf>,
+    extracted_package_dir: Option<PathBuf>,
+    link: Option<CondaLink>,
+}
+
+#[derive(Debug, Deserialize)]
+struct CondaLink {
+    source: PathBuf,
+}
+
+pub fn of(library: &Path) -> Option<Licences> {
     let library = files::real(library);
-    let found = [of_wheel, of_conda, of_debian, of_toolkit]
-        .into_iter()
-        .filter_map(|source| source(&library));
-    found.into_iter().find(|(_, texts)| !texts.is_empty())
+    let sources = [from_wheel, from_conda, from_debian, from_toolkit];
+    sources.iter().filter_map(|source| source(&library)).find(|found| !found.texts.is_empty())
 }
 
 fn texts_in(dir: &Path, depth: usize) -> Vec<PathBuf> {
     let is_licence = |path: &PathBuf| {
         let inside = path.strip_prefix(dir).unwrap_or(path).to_string_lossy().to_lowercase();
-        path.is_file()
-            && ["licen", "eula", "copying", "copyright", "notice"]
-                .iter()
-                .any(|word| inside.contains(word))
+        path.is_file() && LICENCE_WORDS.iter().any(|word| inside.contains(word))
     };
-    let entries =
-        walkdir::WalkDir::new(dir).max_depth(depth).sort_by_file_name().into_iter().flatten();
-    entries.map(walkdir::DirEntry::into_path).filter(is_licence).collect()
+    let entries = WalkDir::new(dir).max_depth(depth).sort_by_file_name().into_iter().flatten();
+    entries.map(DirEntry::into_path).filter(is_licence).collect()
 }
 
-fn of_wheel(library: &Path) -> Option<(String, Vec<PathBuf>)> {
+/// They are in the `.dist-info` directory, or else in the package's own.
+fn from_wheel(library: &Path) -> Option<Licences> {
     let package = Package::owning(library)?;
     let mut texts = texts_in(&package.record, 2);
     if texts.is_empty() {
-        texts = texts_in(files::dir_of(files::dir_of(library)), 1);
+        texts = texts_in(dir_of(dir_of(library)), 1);
     }
-    Some((package.name, texts))
+    Some(Licences { package: package.name, texts })
 }
 
 /// conda leaves licences in its package cache, and an environment's records say where.
-fn of_conda(library: &Path) -> Option<(String, Vec<PathBuf>)> {
+fn from_conda(library: &Path) -> Option<Licences> {
     let prefix = library.ancestors().find(|dir| dir.join("conda-meta").is_dir())?;
-    let listed = serde_json::to_string(
-        &library.strip_prefix(prefix).ok()?.to_string_lossy().replace('\\', "/"),
-    )
-    .ok()?;
-    let mut records = prefix
-        .join("conda-meta")
-        .read_dir()
-        .ok()?
-        .flatten()
-        .filter_map(|entry| files::read_text(&entry.path()).ok());
-    let record: serde_json::Value =
-        serde_json::from_str(&records.find(|text| text.contains(&listed))?).ok()?;
-    let unpacked = record["extracted_package_dir"].as_str().or(record["link"]["source"].as_str())?;
-    Some((record["name"].as_str()?.to_owned(), texts_in(&Path::new(unpacked).join("info"), 2)))
+    let inside = library.strip_prefix(prefix).ok()?;
+
+    let mut records = prefix.join("conda-meta").read_dir().ok()?.flatten().filter_map(|entry| {
+        serde_json::from_str::<CondaRecord>(&files::read_text(&entry.path()).ok()?).ok()
+    });
+    let record = records.find(|record| record.files.iter().any(|file| file == inside))?;
+
+    let unpacked = record.extracted_package_dir.or(record.link.map(|link| link.source))?;
+    Some(Licences { package: record.name, texts: texts_in(&unpacked.join("info"), 2) })
 }
 
-fn of_debian(library: &Path) -> Option<(String, Vec<PathBuf>)> {
-    let path =
-        library.to_str().filter(|path| path.starts_with("/usr/") || path.starts_with("/lib"))?;
-    let lists =
-        Path::new("/var/lib/dpkg/info").read_dir().ok()?.flatten().map(|entry| entry.path());
-    let has_it = |list: &PathBuf| {
-        files::read_text(list).is_ok_and(|text| {
-            text.lines().any(|line| line == path || Some(line) == path.strip_prefix("/usr"))
-        })
-    };
-    let list = lists
-        .filter(|list| list.extension().is_some_and(|extension| extension == "list"))
-        .find(has_it)?;
-    let package = name_of(&list).trim_end_matches(".list").split(':').next()?.to_owned();
-    let texts = texts_in(&Path::new("/usr/share/doc").join(&package), 1);
-    Some((package, texts))
+/// dpkg lists each package's files in `<package>[:<architecture>].list`.
+fn from_debian(library: &Path) -> Option<Licences> {
+    let path = library.to_str().filter(|it| it.starts_with("/usr/") || it.starts_with("/lib"))?;
+    // Where `/lib` is a link to `/usr/lib`, a package may list either.
+    let is_library = |line: &str| line == path || Some(line) == path.strip_prefix("/usr");
+
+    let dpkg = Path::new("/var/lib/dpkg/info");
+    let list = files::names_in(dpkg).ok()?.into_iter().find(|name| {
+        name.ends_with(".list")
+            && files::read_text(&dpkg.join(name)).is_ok_and(|text| text.lines().any(is_library))
+    })?;
+
+    let package = list.trim_end_matches(".list").split(':').next()?.to_owned();
+    Some(Licences { texts: texts_in(&Path::new("/usr/share/doc").join(&package), 1), package })
 }
 
-/// NVIDIA's installers and archives put it at the top.
-fn of_toolkit(library: &Path) -> Option<(String, Vec<PathBuf>)> {
-    let mut tops = library
-        .ancestors()
-        .skip(1)
-        .take(4)
-        .map(|dir| (name_of(dir).into_owned(), texts_in(dir, 1)));
-    tops.find(|(_, texts)| !texts.is_empty()).filter(|_| crate::audit::is_vendor_file(library))
+/// NVIDIA's installers and archives put the licence at the top.
+fn from_toolkit(library: &Path) -> Option<Licences> {
+    if !is_vendor_file(library) {
+        return None;
+    }
+    (library.ancestors().skip(1).take(MAX_DEPTH_IN_TOOLKIT))
+        .map(|dir| Licences { package: name_of(dir).into_owned(), texts: texts_in(dir, 1) })
+        .find(|found| !found.texts.is_empty())
 }

@@ -1,8 +1,14 @@
 //! `bundle`: making a directory that runs on another machine.
+//!
+//! `plan` decides what goes where. `stage` makes the edited copies, and `write` puts everything in
+//! the output directory and audits the result.
 
 mod ledger;
 mod licences;
-pub mod output_dir;
+mod output_dir;
 mod plan;
+mod stage;
+mod write;
 
-pub use plan::Bundle;
+pub use plan::{Bundle, Planned};
+pub use write::{leftovers, write};

@@ -1,15 +1,14 @@
 //! A directory that may hold the user's own files. Only what an earlier run wrote is replaced.
 
 use super::ledger::Ledger;
+use crate::copy::{UNFINISHED_PREFIX, copy, have_same_content};
 use crate::error::Failure;
-use crate::helper::binary::Bytes;
 use crate::helper::host::files;
 use crate::text::display_path;
-use anyhow::{Context, Result, ensure};
-use std::fs::File;
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+use std::fs;
 use std::path::{Path, PathBuf};
-
-const HALF_COPY: &str = ".cudalink-copying-";
 
 #[derive(Debug)]
 pub struct OutputDir {
@@ -24,79 +23,58 @@ impl OutputDir {
     }
 
     /// The files of earlier runs that are still there.
-    pub fn names(&self) -> Vec<String> {
+    pub fn earlier_places(&self) -> Vec<String> {
         self.ledger.existing_files().cloned().collect()
     }
 
-    /// A run that was killed leaves the file that it was copying.
-    pub fn remove_half_copies(&self) {
-        let entries = ["bin", "lib"]
-            .into_iter()
-            .filter_map(|dir| self.dir.join(dir).read_dir().ok())
-            .flatten()
-            .flatten();
-        for entry in
-            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(HALF_COPY))
-        {
-            let _ = std::fs::remove_file(entry.path());
+    /// A run that was killed leaves the file that it was copying. One that stays does no harm.
+    pub fn remove_unfinished_copies(&self) {
+        for dir in [self.dir.join("bin"), self.dir.join("lib")] {
+            for name in files::names_in(&dir).unwrap_or_default() {
+                if name.starts_with(UNFINISHED_PREFIX) {
+                    fs::remove_file(dir.join(name)).ok();
+                }
+            }
         }
     }
 
-    /// Whether `name` already has the content of `source`. It is an error if it is someone else's.
-    pub fn has(&self, name: &str, source: &Path) -> Result<bool> {
-        let path = self.dir.join(name);
-        let Ok(metadata) = path.symlink_metadata() else { return Ok(false) };
-        if metadata.is_file() && is_same(&path, source) {
-            return Ok(true);
-        }
-        self.ensure_ours(name).map(|()| false)
+    pub fn has_copy(&self, place: &str, source: &Path) -> bool {
+        let path = self.dir.join(place);
+        path.is_file() && !path.is_symlink() && have_same_content(&path, source)
     }
 
-    pub fn ensure_ours(&self, name: &str) -> Result<()> {
-        let path = self.dir.join(name);
-        let is_ours = self.ledger.may_replace(name);
-        ensure!(
-            is_ours,
-            Failure::new(
-                format!(
-                    "{} is in the way, and is not what an earlier bundle wrote",
-                    display_path(&path)
-                ),
-                "move it, or choose another --out"
-            )
-        );
+    pub fn has_symlink(&self, place: &str, target: &str) -> bool {
+        self.dir.join(place).read_link().is_ok_and(|current| current == Path::new(target))
+    }
+
+    pub fn ensure_replaceable(&self, place: &str) -> Result<()> {
+        if !self.ledger.may_replace(place) {
+            let path = display_path(self.dir.join(place));
+            let problem = format!("{path} is in the way, and is not what an earlier bundle wrote");
+            bail!(Failure::new(problem, "move it, or choose another --out"));
+        }
         Ok(())
     }
 
-    /// Lets `write` make the file, and records it as ours.
-    pub fn put(&mut self, name: &str, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        let path = self.dir.join(name);
-        std::fs::create_dir_all(files::dir_of(&path))
-            .with_context(|| format!("cannot create {}", display_path(files::dir_of(&path))))?;
-        write(&path)?;
-        self.ledger.record(name)
+    pub fn put_copy(&mut self, place: &str, source: &Path, progress: &ProgressBar) -> Result<()> {
+        copy(source, &self.make_room_for(place)?, |bytes| progress.inc(bytes))?;
+        self.ledger.record(place)
     }
-}
 
-pub fn is_same(one: &Path, other: &Path) -> bool {
-    Bytes::open(one).ok().zip(Bytes::open(other).ok()).is_some_and(|(one, other)| *one == *other)
-}
-
-/// Copies under a temporary name, then renames.
-pub fn copy(from: &Path, to: &Path, progress: Option<&dyn Fn(u64)>) -> Result<()> {
-    const CHUNK: u64 = 16 << 20;
-    let write = || {
-        let (source, mut temporary) = (
-            File::open(from)?,
-            tempfile::Builder::new().prefix(HALF_COPY).tempfile_in(files::dir_of(to))?,
-        );
-        while let copied @ 1.. =
-            std::io::copy(&mut std::io::Read::take(&source, CHUNK), temporary.as_file_mut())?
-        {
-            progress.into_iter().for_each(|progress| progress(copied));
+    pub fn put_symlink(&mut self, place: &str, target: &str) -> Result<()> {
+        let path = self.make_room_for(place)?;
+        if path.symlink_metadata().is_ok() {
+            fs::remove_file(&path)
+                .with_context(|| format!("cannot replace {}", display_path(&path)))?;
         }
-        temporary.as_file().set_permissions(source.metadata()?.permissions())?;
-        temporary.persist(to).map(drop).map_err(std::io::Error::from)
-    };
-    write().with_context(|| format!("cannot write {}", display_path(to)))
+        files::symlink(target.as_ref(), &path).context("cannot make a symlink")?;
+        self.ledger.record(place)
+    }
+
+    fn make_room_for(&self, place: &str) -> Result<PathBuf> {
+        let path = self.dir.join(place);
+        let dir = files::dir_of(&path);
+        fs::create_dir_all(dir).with_context(|| format!("cannot create {}", display_path(dir)))?;
+        Ok(path)
+    }
 }

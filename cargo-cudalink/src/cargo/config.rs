@@ -1,95 +1,134 @@
 //! The environment that a build script would get: this process's, with cargo's `[env]` applied.
 
-use super::CargoFlags;
-use crate::helper::config::table::{Document, Value};
+use super::flags::CargoFlags;
 use crate::helper::host::{Host, files};
 use crate::helper::target::Target;
+use crate::helper::toml_file::{Entries, TextOr, TomlFile};
 use anyhow::Result;
+use serde::Deserialize;
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// Stops a cycle of inclusions, which cargo itself reports.
+const MAX_INCLUDE_DEPTH: usize = 8;
+
+/// The parts of a `.cargo/config.toml` that matter here.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct ConfigFile {
+    env: Entries<TextOr<EnvTable>>,
+    build: BuildTable,
+    include: Vec<TextOr<IncludeTable>>,
+}
+
+#[derive(Debug, Deserialize)]
+struct EnvTable {
+    value: String,
+    #[serde(default)]
+    relative: bool,
+    #[serde(default)]
+    force: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct BuildTable {
+    target: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct IncludeTable {
+    path: String,
+}
+
+/// What all the files say together. Of two values, the one that was read first stands.
 #[derive(Debug, Default)]
-struct Settings {
-    /// Name, value, and whether it overrides the process's own. The nearest file comes first.
-    env: Vec<(String, OsString, bool)>,
+struct Config {
+    env: Vec<EnvSetting>,
     target: Option<String>,
+}
+
+#[derive(Debug)]
+struct EnvSetting {
+    name: String,
+    value: OsString,
+    /// Whether it outranks the process's own variable.
+    is_forced: bool,
 }
 
 /// A host for the package in `project_dir`, or for the working directory.
 pub fn host(flags: &CargoFlags, project_dir: Option<&Path>) -> Result<Host> {
-    let here = std::env::current_dir()?;
-    let mut settings = Settings::default();
+    let here = env::current_dir()?;
+    let mut config = Config::default();
     for file in config_files(&here) {
-        read_file(&file, &mut settings, 0)?;
+        config.read(&file, 0)?;
     }
+
     let mut variables = Host::process_variables();
-    for (name, value, is_forced) in settings.env {
+    for EnvSetting { name, value, is_forced } in config.env {
         if is_forced || !variables.iter().any(|(known, _)| *known == *name) {
             variables.push((name.into(), value));
         }
     }
-    let triple =
-        flags.target.clone().or(std::env::var("CARGO_BUILD_TARGET").ok()).or(settings.target);
-    let target = triple
-        .filter(|triple| triple != "host-tuple")
-        .map_or_else(Target::native, |triple| Target::parse(&triple));
+
+    let triple = flags.target.clone().or(env::var("CARGO_BUILD_TARGET").ok()).or(config.target);
+    let target = match triple.as_deref() {
+        None | Some("host-tuple") => Target::native(),
+        Some(triple) => Target::parse(triple),
+    };
     Ok(Host::new(variables, target, project_dir.map_or(here, Path::to_owned)))
+}
+
+/// The configuration file that a workspace has, or else the one that it would get.
+pub fn file_of_workspace(root: &Path) -> PathBuf {
+    let dir = root.join(".cargo");
+    file_in(&dir).unwrap_or_else(|| dir.join("config.toml"))
 }
 
 /// Cargo looks from the working directory upwards, wherever the manifest is, and then in its home.
 fn config_files(here: &Path) -> Vec<PathBuf> {
-    let home = std::env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
-    here.ancestors()
-        .map(|dir| dir.join(".cargo"))
-        .chain(home)
-        .filter_map(|dir| file_in(&dir))
-        .collect()
+    let cargo_home = match env::var_os("CARGO_HOME") {
+        Some(dir) => Some(dir.into()),
+        None => env::home_dir().map(|home| home.join(".cargo")),
+    };
+    let dirs = here.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home);
+    dirs.filter_map(|dir| file_in(&dir)).collect()
 }
 
-pub fn file_in(cargo_dir: &Path) -> Option<PathBuf> {
-    ["config", "config.toml"]
-        .map(|name| cargo_dir.join(name))
-        .into_iter()
-        .find(|file| file.is_file())
+/// If both names exist, cargo reads the older one.
+fn file_in(cargo_dir: &Path) -> Option<PathBuf> {
+    ["config", "config.toml"].iter().map(|name| cargo_dir.join(name)).find(|file| file.is_file())
 }
 
-/// A file outranks what it includes, and a later inclusion an earlier.
-fn read_file(
-    file: &Path,
-    settings: &mut Settings,
-    depth: usize,
-) -> Result<(), cudalink_build::Error> {
-    /// Cargo itself reports a cycle.
-    const DEEPEST: usize = 8;
-    let dir = files::dir_of(file);
-    Document::read(file)?.with_root(|root| {
-        read(root, files::dir_of(dir), settings)?;
-        for item in root.get("include").map(Value::items).unwrap_or_default().into_iter().rev() {
-            let included = dir.join(item.get("path").unwrap_or(item).text()?);
-            if included.is_file() && depth < DEEPEST {
-                read_file(&included, settings, depth + 1)?;
+impl Config {
+    fn read(&mut self, path: &Path, depth: usize) -> Result<()> {
+        let file: ConfigFile = TomlFile::read(path)?.parse()?;
+        let dir = files::dir_of(path);
+
+        for (name, entry) in file.env.iter() {
+            if self.env.iter().any(|known| known.name == name) {
+                continue;
+            }
+            let (value, is_forced) = match entry {
+                TextOr::Text(value) => (value.into(), false),
+                TextOr::Other(table) if table.relative => {
+                    (files::dir_of(dir).join(&table.value).into(), table.force)
+                }
+                TextOr::Other(table) => (table.value.clone().into(), table.force),
+            };
+            self.env.push(EnvSetting { name: name.to_owned(), value, is_forced });
+        }
+        self.target = self.target.take().or(file.build.target.into_iter().next());
+
+        // A file outranks what it includes, and a later inclusion outranks an earlier one.
+        for entry in file.include.iter().rev() {
+            let (TextOr::Text(path) | TextOr::Other(IncludeTable { path })) = entry;
+            let included = dir.join(path);
+            if included.is_file() && depth < MAX_INCLUDE_DEPTH {
+                self.read(&included, depth + 1)?;
             }
         }
         Ok(())
-    })
-}
-
-fn read(
-    root: Value<'_>,
-    base: &Path,
-    settings: &mut Settings,
-) -> Result<(), cudalink_build::Error> {
-    for entry in root.get("env").map(Value::entries).transpose()?.unwrap_or_default() {
-        let text =
-            if entry.is_table() { entry.required("value")?.text()? } else { entry.text()? };
-        let value = if entry.flag_at("relative")? { base.join(text).into() } else { text.into() };
-        if !settings.env.iter().any(|(name, ..)| name == entry.key()) {
-            settings.env.push((entry.key().to_owned(), value, entry.flag_at("force")?));
-        }
     }
-    let target = root.at(&["build", "target"]).map(Value::texts).transpose()?.unwrap_or_default();
-    settings.target = settings.target.take().or(target.first().map(|triple| triple.to_string()));
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! Cargo's own flags, passed on unchanged.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
+use cargo_metadata::MetadataCommand;
 use clap::Args;
-use std::ffi::OsString;
+use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -11,7 +12,7 @@ pub struct Verbosity {
     /// Print errors and warnings only
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
-    /// Print more
+    /// Print more, and trace the search for CUDA
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
     /// When to use colour
@@ -93,98 +94,118 @@ pub struct BuildFlags {
     jobs: Option<String>,
 }
 
-fn switches(command: &mut Command, flags: &[(&str, bool)]) {
-    command.args(flags.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag));
-}
-
-fn values<T: Into<OsString>>(
-    command: &mut Command,
-    flag: &str,
-    values: impl IntoIterator<Item = T>,
-) {
-    values.into_iter().for_each(|value| _ = command.arg(flag).arg(value.into()));
-}
-
 impl CargoFlags {
-    pub fn with(self, verbosity: &Verbosity) -> Self {
+    pub fn with_verbosity(self, verbosity: &Verbosity) -> Self {
         Self { verbosity: verbosity.clone(), ..self }
+    }
+
+    /// The same flags, with one more feature of one package turned on.
+    pub fn with_feature(mut self, package: &str, feature: &str) -> Self {
+        self.features.features.push(format!("{package}/{feature}"));
+        self
+    }
+
+    pub fn selects_workspace(&self) -> bool {
+        self.workspace.workspace || self.workspace.all
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.offline || self.frozen
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.locked || self.frozen
     }
 
     /// The manifest that cargo would use, if there is one.
     pub fn manifest(&self) -> Result<Option<PathBuf>> {
-        match &self.manifest_path {
-            Some(path) if !path.is_file() => {
-                bail!("the manifest {} does not exist", path.display())
-            }
-            Some(path) => Ok(Some(std::path::absolute(path)?)),
-            None => Ok(std::env::current_dir()?
-                .ancestors()
-                .map(|dir| dir.join("Cargo.toml"))
-                .find(|path| path.is_file())),
+        let Some(path) = &self.manifest_path else {
+            let here = env::current_dir()?;
+            return Ok(here.ancestors().map(|dir| dir.join("Cargo.toml")).find(|it| it.is_file()));
+        };
+        ensure!(path.is_file(), "the manifest {} does not exist", path.display());
+        Ok(Some(std::path::absolute(path)?))
+    }
+
+    pub(super) fn metadata_command(&self, further_arguments: &[&str]) -> MetadataCommand {
+        let mut arguments = self.common_arguments();
+        arguments.0.extend(further_arguments.iter().map(|word| word.to_string()));
+
+        let mut command = MetadataCommand::new();
+        command.other_options(arguments.0);
+        if let Some(path) = &self.manifest_path {
+            command.manifest_path(path);
+        }
+        command
+    }
+
+    pub(super) fn build_command(&self, build: &BuildFlags) -> Command {
+        let mut arguments = self.common_arguments();
+        arguments.switch("--workspace", self.selects_workspace());
+        arguments.values("--package", &self.workspace.package);
+        arguments.values("--exclude", &self.workspace.exclude);
+        arguments.values("--target", &self.target);
+        build.add_to(&mut arguments);
+
+        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        command.arg("build").args(arguments.0);
+        if let Some(path) = &self.manifest_path {
+            command.arg("--manifest-path").arg(path);
+        }
+        if let Some(dir) = &build.target_dir {
+            command.arg("--target-dir").arg(dir);
+        }
+        command
+    }
+
+    /// The flags that every subcommand of cargo takes.
+    fn common_arguments(&self) -> Arguments {
+        let mut arguments = Arguments::default();
+        arguments.switch("--locked", self.locked);
+        arguments.switch("--offline", self.offline);
+        arguments.switch("--frozen", self.frozen);
+        arguments.switch("--all-features", self.features.all_features);
+        arguments.switch("--no-default-features", self.features.no_default_features);
+        arguments.values("--features", &self.features.features);
+        arguments.switch("--quiet", self.verbosity.quiet);
+        arguments.switch("-v", self.verbosity.verbose >= 1);
+        arguments.switch("-v", self.verbosity.verbose >= 2);
+        arguments.values("--color", self.verbosity.color);
+        arguments
+    }
+}
+
+impl BuildFlags {
+    fn add_to(&self, arguments: &mut Arguments) {
+        arguments.switch("--release", self.release);
+        arguments.values("--profile", &self.profile);
+        arguments.switch("--all-targets", self.all_targets);
+        arguments.switch("--lib", self.lib);
+        arguments.switch("--bins", self.bins);
+        arguments.switch("--examples", self.examples);
+        arguments.switch("--tests", self.tests);
+        arguments.switch("--benches", self.benches);
+        arguments.values("--test", &self.test);
+        arguments.values("--bench", &self.bench);
+        arguments.values("--bin", &self.bin);
+        arguments.values("--example", &self.example);
+        arguments.values("--jobs", &self.jobs);
+    }
+}
+
+#[derive(Debug, Default)]
+struct Arguments(Vec<String>);
+
+impl Arguments {
+    fn switch(&mut self, flag: &str, is_on: bool) {
+        if is_on {
+            self.0.push(flag.to_owned());
         }
     }
 
-    /// `cargo <subcommand>` with the flags that every subcommand takes.
-    pub fn command(&self, subcommand: &str) -> Command {
-        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        command.arg(subcommand);
-        let (features, verbosity) = (&self.features, &self.verbosity);
-        switches(
-            &mut command,
-            &[("--locked", self.locked), ("--offline", self.offline), ("--frozen", self.frozen)],
-        );
-        switches(
-            &mut command,
-            &[
-                ("--all-features", features.all_features),
-                ("--no-default-features", features.no_default_features),
-            ],
-        );
-        switches(
-            &mut command,
-            &[
-                ("--quiet", verbosity.quiet),
-                ("-v", verbosity.verbose > 0),
-                ("-v", verbosity.verbose > 1),
-            ],
-        );
-        values(&mut command, "--features", &features.features);
-        values(&mut command, "--manifest-path", &self.manifest_path);
-        values(&mut command, "--color", verbosity.color.map(|color| color.to_string()));
-        command
-    }
-
-    pub fn build_command(&self, build: &BuildFlags) -> Command {
-        let mut command = self.command("build");
-        switches(
-            &mut command,
-            &[
-                ("--workspace", self.workspace.workspace || self.workspace.all),
-                ("--release", build.release),
-            ],
-        );
-        switches(
-            &mut command,
-            &[("--all-targets", build.all_targets), ("--lib", build.lib), ("--bins", build.bins)],
-        );
-        switches(
-            &mut command,
-            &[
-                ("--examples", build.examples),
-                ("--tests", build.tests),
-                ("--benches", build.benches),
-            ],
-        );
-        values(&mut command, "--test", &build.test);
-        values(&mut command, "--bench", &build.bench);
-        values(&mut command, "--package", &self.workspace.package);
-        values(&mut command, "--exclude", &self.workspace.exclude);
-        values(&mut command, "--target", &self.target);
-        values(&mut command, "--profile", &build.profile);
-        values(&mut command, "--bin", &build.bin);
-        values(&mut command, "--example", &build.example);
-        values(&mut command, "--target-dir", &build.target_dir);
-        values(&mut command, "--jobs", &build.jobs);
-        command
+    fn values(&mut self, flag: &str, values: impl IntoIterator<Item = impl ToString>) {
+        for value in values {
+            self.0.extend([flag.to_owned(), value.to_string()]);
+        }
     }
 }

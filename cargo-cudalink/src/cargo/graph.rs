@@ -1,111 +1,140 @@
 //! The dependency graph.
 
-use super::{CargoFlags, config};
-use crate::clients::Clients;
+use super::config;
+use super::flags::CargoFlags;
+use crate::clients::{Build, Crate};
 use crate::helper::host::files;
-use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Node, Package, PackageId};
+use crate::helper::text::unknown_name;
+use anyhow::{Result, bail};
+use cargo_metadata::{DependencyKind, Metadata, Node, Package, PackageId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
-use std::process::Stdio;
 
 #[derive(Debug)]
 pub struct Graph {
     pub metadata: Metadata,
-    /// Each package's place in the lists of packages and of nodes.
-    places: FxHashMap<PackageId, (usize, usize)>,
+}
+
+/// A package, with the features and dependencies that it has in this build.
+#[derive(Clone, Copy, Debug)]
+pub struct Resolved<'g> {
+    pub package: &'g Package,
+    node: &'g Node,
+}
+
+impl<'g> Resolved<'g> {
+    pub fn features(&self) -> Vec<&'g str> {
+        self.node.features.iter().map(|feature| feature.as_str()).collect()
+    }
+
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.features().contains(&name)
+    }
+
+    pub fn depends_directly_on(&self, other: &Package) -> bool {
+        self.node.dependencies.contains(&other.id)
+    }
+
+    /// Whether its manifest has `[package.metadata.cudalink]`.
+    pub fn has_table(&self) -> bool {
+        self.package.metadata.get("cudalink").is_some()
+    }
+}
+
+pub fn package_dir(package: &Package) -> &Path {
+    files::dir_of(package.manifest_path.as_ref())
 }
 
 impl Graph {
     pub fn read(flags: &CargoFlags) -> Result<Self> {
-        let target = config::host(flags, None)?.target;
-        let mut command = flags.command("metadata");
-        command
-            .args(["--format-version", "1", "--filter-platform", &target.triple])
-            .stderr(Stdio::inherit());
-        let output = command.output().context("cannot run cargo")?;
-        ensure!(output.status.success(), "`cargo metadata` failed");
-        let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))?;
-        let packages: FxHashMap<_, _> =
-            metadata.packages.iter().enumerate().map(|(at, package)| (&package.id, at)).collect();
-        let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes).enumerate();
-        let places = nodes
-            .filter_map(|(at, node)| Some((node.id.clone(), (*packages.get(&node.id)?, at))))
-            .collect();
-        Ok(Self { metadata, places })
-    }
+        let triple = config::host(flags, None)?.target.triple;
 
-    pub fn get(&self, id: &PackageId) -> Option<(&Package, &Node)> {
-        let (package, node) = self.places.get(id)?;
-        Some((&self.metadata.packages[*package], &self.metadata.resolve.as_ref()?.nodes[*node]))
-    }
-
-    /// The packages that the flags select.
-    pub fn selected(&self, flags: &CargoFlags) -> Result<Vec<&Package>> {
-        let members = self.metadata.workspace_packages();
-        let matches = |spec: &String, package: &Package| {
-            glob::Pattern::new(spec.split('@').next().unwrap_or(spec))
-                .is_ok_and(|pattern| pattern.matches(&package.name))
-        };
-        let wanted = &flags.workspace;
-        if let Some(spec) =
-            wanted.package.iter().find(|spec| !members.iter().any(|package| matches(spec, package)))
-        {
-            bail!(crate::helper::text::unknown_name(
-                "package",
-                spec,
-                &members.iter().map(|p| p.name.as_str()).collect::<Vec<_>>()
-            ));
+        // Cargo prints its own progress and errors.
+        match flags.metadata_command(&["--filter-platform", &triple]).verbose(true).exec() {
+            Ok(metadata) => Ok(Self { metadata }),
+            Err(cargo_metadata::Error::CargoMetadata { .. }) => bail!("`cargo metadata` failed"),
+            Err(cause) => Err(cause.into()),
         }
-        let is_selected = |package: &&Package| match wanted.workspace || wanted.all {
-            true => !wanted.exclude.iter().any(|spec| matches(spec, package)),
-            false if wanted.package.is_empty() => {
-                self.metadata.workspace_default_members.contains(&package.id)
+    }
+
+    /// The packages that the flags select. `-p` and `--exclude` take globs, as in cargo.
+    pub fn selected(&self, flags: &CargoFlags) -> Result<Vec<&Package>> {
+        let wanted = &flags.workspace;
+        let mut members = self.metadata.workspace_packages();
+
+        for spec in &wanted.package {
+            if !members.iter().any(|member| is_named_by(spec, member)) {
+                let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
+                bail!(unknown_name("package", spec, &names));
             }
-            false => wanted.package.iter().any(|spec| matches(spec, package)),
-        };
-        Ok(members.iter().copied().filter(is_selected).collect())
+        }
+
+        members.retain(|member| {
+            if flags.selects_workspace() {
+                !wanted.exclude.iter().any(|spec| is_named_by(spec, member))
+            } else if wanted.package.is_empty() {
+                self.metadata.workspace_default_members.contains(&member.id)
+            } else {
+                wanted.package.iter().any(|spec| is_named_by(spec, member))
+            }
+        });
+        Ok(members)
     }
 
     /// A package and everything that is linked into it, itself first.
-    pub fn closure(&self, id: &PackageId, with_dev: bool) -> Vec<(&Package, &Node)> {
-        let mut found = Vec::from_iter(self.get(id));
-        let (mut seen, mut next) = (FxHashSet::from_iter([id]), 0);
-        while let Some(&(_, node)) = found.get(next) {
-            let is_linked = |kind| {
-                kind == DependencyKind::Normal
-                    || (with_dev && next == 0 && kind == DependencyKind::Development)
+    pub fn closure(&self, root: &Package, with_dev: bool) -> Vec<Resolved<'_>> {
+        let by_id = self.resolved_by_id();
+        let mut found = Vec::from_iter(by_id.get(&root.id).copied());
+        let mut seen = FxHashSet::from_iter([&root.id]);
+
+        let mut next = 0;
+        while let Some(&Resolved { package, node }) = found.get(next) {
+            let is_linked = |kind| match kind {
+                DependencyKind::Normal => true,
+                DependencyKind::Development => with_dev && package.id == root.id,
+                _ => false,
             };
-            let linked = node.deps.iter().filter(|dep| {
-                dep.dep_kinds.iter().any(|info| is_linked(info.kind)) && seen.insert(&dep.pkg)
-            });
-            found.extend(
-                linked
-                    .filter_map(|dep| self.get(&dep.pkg))
-                    .filter(|(package, _)| !package.targets.iter().any(|t| t.is_proc_macro())),
-            );
+            for dependency in &node.deps {
+                if dependency.dep_kinds.iter().any(|info| is_linked(info.kind))
+                    && seen.insert(&dependency.pkg)
+                    && let Some(resolved) = by_id.get(&dependency.pkg)
+                    && !resolved.package.targets.iter().any(|target| target.is_proc_macro())
+                {
+                    found.push(*resolved);
+                }
+            }
             next += 1;
         }
         found
     }
 
-    pub fn clients(&self, package: &Package) -> Clients {
-        let closure = self.closure(&package.id, false);
-        let mut clients =
-            Clients::of(closure.iter().map(|(package, node)| (*package, features(node))));
-        let users = closure.iter().filter(|(user, _)| {
-            user.id == package.id
-                || user.dependencies.iter().any(|dependency| dependency.name == "cudarc")
+    /// What would be linked into a package, for the client crates to read.
+    pub fn planned_build(&self, root: &Package) -> Build<'_> {
+        let crates = self.closure(root, false).into_iter().map(|linked| Crate {
+            package: linked.package,
+            features: linked.features(),
+            build_variables: &[],
         });
-        clients.keep_used(&users.map(|(user, _)| dir_of(user)).collect::<Vec<_>>());
-        clients
+        Build { crates: crates.collect(), is_finished: false }
+    }
+
+    pub fn resolved(&self, package: &Package) -> Option<Resolved<'_>> {
+        self.resolved_by_id().get(&package.id).copied()
+    }
+
+    fn resolved_by_id(&self) -> FxHashMap<&PackageId, Resolved<'_>> {
+        let packages: FxHashMap<&PackageId, &Package> =
+            self.metadata.packages.iter().map(|package| (&package.id, package)).collect();
+        let nodes = self.metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
+        nodes
+            .filter_map(|node| {
+                Some((&node.id, Resolved { package: packages.get(&node.id)?, node }))
+            })
+            .collect()
     }
 }
 
-pub fn dir_of(package: &Package) -> &Path {
-    files::dir_of(package.manifest_path.as_ref())
-}
-
-fn features(node: &Node) -> Vec<String> {
-    node.features.iter().map(|feature| feature.to_string()).collect()
+fn is_named_by(spec: &str, package: &Package) -> bool {
+    let name = spec.split_once('@').map_or(spec, |(name, _version)| name);
+    glob::Pattern::new(name).is_ok_and(|pattern| pattern.matches(&package.name))
 }

@@ -2,11 +2,13 @@
 
 mod build;
 pub mod config;
+mod facts;
 mod flags;
-pub mod graph;
+mod graph;
 mod owners;
 
-pub use build::{BuildFacts, Built, build};
+pub use build::build;
+pub use facts::BuildFacts;
 pub use flags::{BuildFlags, CargoFlags, Verbosity};
-pub use graph::Graph;
+pub use graph::{Graph, package_dir};
 pub use owners::Owners;

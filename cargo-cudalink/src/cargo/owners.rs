@@ -1,56 +1,71 @@
 //! Which package's policy applies to a file that is named by its path.
 
-use super::CargoFlags;
+use super::flags::CargoFlags;
 use crate::helper::host::files;
 use anyhow::Result;
-use cargo_metadata::{Metadata, MetadataCommand, Package};
+use cargo_metadata::{Metadata, Package};
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+
+/// `target/<triple>/<profile>/examples` is the deepest directory with artifacts.
+const MAX_DEPTH_IN_TARGET_DIR: usize = 4;
 
 #[derive(Debug)]
 pub struct Owners<'f> {
     flags: &'f CargoFlags,
+    /// The manifest that cargo would use here.
     manifest: Option<PathBuf>,
-    /// Cargo is asked once, and only about what lies in a target directory.
-    workspace: Option<Option<Metadata>>,
+    workspace: OnceCell<Option<Metadata>>,
 }
 
 impl<'f> Owners<'f> {
     pub fn new(flags: &'f CargoFlags) -> Result<Self> {
-        Ok(Self { flags, manifest: flags.manifest()?, workspace: None })
+        Ok(Self { flags, manifest: flags.manifest()?, workspace: OnceCell::new() })
     }
 
-    /// The member that builds a file of that name, else the project here if it holds the file.
-    pub fn manifest_for(&mut self, path: &Path) -> Option<PathBuf> {
-        let (here, flags) = (self.manifest.as_ref()?, self.flags);
+    /// The manifest of the member that `-p` names, or of the one that builds a file of this name,
+    /// or else of the project here if that holds the file.
+    pub fn manifest_for(&self, path: &Path) -> Option<PathBuf> {
+        let here = self.manifest.as_ref()?;
         let dir = files::real(if path.is_dir() { path } else { files::dir_of(path) });
-        let is_built = dir.ancestors().take(4).any(|dir| dir.join(".rustc_info.json").exists());
-        let named = &flags.workspace.package;
-        let read = || {
-            let output =
-                flags.command("metadata").args(["--no-deps", "--format-version=1"]).output();
-            MetadataCommand::parse(String::from_utf8_lossy(&output.ok()?.stdout)).ok()
-        };
-        let workspace =
-            (is_built || !named.is_empty()).then(|| &*self.workspace.get_or_insert_with(read));
-        let Some(Some(workspace)) = workspace else {
-            let is_inside =
-                flags.manifest_path.is_some() || dir.starts_with(files::real(files::dir_of(here)));
-            return is_inside.then(|| here.clone());
-        };
-        let is_inside = [&workspace.workspace_root, &workspace.target_directory]
-            .iter()
-            .any(|own| dir.starts_with(files::real(own.as_ref())));
-        let name = files::name_of(path).replace('-', "_");
-        let stem = name.split('.').next().unwrap_or_default();
-        let builds_it = |package: &&Package| {
-            let mut names = package.targets.iter().map(|target| target.name.replace('-', "_"));
-            is_inside && names.any(|name| name == stem || Some(&*name) == stem.strip_prefix("lib"))
-        };
-        let members = || workspace.packages.iter();
-        let owner = members()
-            .find(|package| named.contains(&package.name.to_string()))
-            .or_else(|| members().find(builds_it));
-        let own = || (is_inside || flags.manifest_path.is_some()).then(|| here.clone());
-        owner.map(|package| package.manifest_path.clone().into()).or_else(own)
+        let is_below = |root: &Path| dir.starts_with(files::real(root));
+        let named = &self.flags.workspace.package;
+
+        // Asking cargo takes longer than a whole audit, so that is done only where it can matter.
+        let mut is_in_project = is_below(files::dir_of(here));
+        if (is_in_target_dir(&dir) || !named.is_empty())
+            && let Some(workspace) = self.workspace()
+        {
+            is_in_project = is_below(workspace.workspace_root.as_ref())
+                || is_below(workspace.target_directory.as_ref());
+
+            let members = || workspace.packages.iter();
+            let mut owner = members().find(|member| named.contains(&member.name.to_string()));
+            if owner.is_none() && is_in_project {
+                owner = members().find(|member| builds_file_named_like(member, path));
+            }
+            if let Some(owner) = owner {
+                return Some(owner.manifest_path.clone().into());
+            }
+        }
+        (is_in_project || self.flags.manifest_path.is_some()).then(|| here.clone())
     }
+
+    fn workspace(&self) -> Option<&Metadata> {
+        self.workspace
+            .get_or_init(|| self.flags.metadata_command(&[]).no_deps().exec().ok())
+            .as_ref()
+    }
+}
+
+fn is_in_target_dir(dir: &Path) -> bool {
+    dir.ancestors().take(MAX_DEPTH_IN_TARGET_DIR).any(|it| it.join(".rustc_info.json").exists())
+}
+
+fn builds_file_named_like(package: &Package, file: &Path) -> bool {
+    let name = files::name_of(file).replace('-', "_");
+    let stem = name.split('.').next().unwrap_or_default();
+
+    let mut targets = package.targets.iter().map(|target| target.name.replace('-', "_"));
+    targets.any(|target| stem == target || stem.strip_prefix("lib") == Some(&target))
 }

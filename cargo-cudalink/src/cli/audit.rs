@@ -1,25 +1,101 @@
-use super::shared::{Artifacts, Passed};
-use crate::audit::{self, Policy};
-use crate::cargo::Verbosity;
-use crate::report::{self, Format};
-use anyhow::Result;
+//! `cargo cudalink audit`: judges built files, and prints the findings.
 
-#[derive(Debug, clap::Args)]
+use super::shared::{Artifacts, Passed};
+use crate::audit::contents::cxx::StringAbi;
+use crate::audit::policy_text::values;
+use crate::audit::{Exception, Policy};
+use crate::cargo::Verbosity;
+use crate::helper::gpu::Gpu;
+use crate::report::{self, audit::Format};
+use anyhow::Result;
+use clap::Args;
+use cudalink_build::Version;
+use glob::Pattern;
+use std::path::PathBuf;
+
+#[derive(Debug, Args)]
 pub struct Audit {
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     message_format: Format,
     #[command(flatten)]
-    policy: Policy,
+    checks: Checks,
     #[command(flatten)]
     artifacts: Artifacts,
 }
 
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Checks")]
+struct Checks {
+    /// Fail on warnings too
+    #[arg(long, value_name = "warnings", value_parser = values::deny)]
+    deny: Option<()>,
+    /// Suppress findings with this code. With a glob, only those about matching names
+    #[arg(long, value_name = "CODE[=GLOB]", value_parser = values::exception)]
+    allow: Vec<Exception>,
+    /// Demand that it runs on another machine as it is
+    #[arg(long)]
+    portable: bool,
+    /// Audit against another root, such as an unpacked container image
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// A library that the artifact opens at run time
+    #[arg(long, value_name = "NAME")]
+    load: Vec<String>,
+    /// A library that must load
+    #[arg(long, value_name = "NAME")]
+    expect: Vec<String>,
+    /// A symbol that the artifact must export
+    #[arg(long, value_name = "SYM")]
+    require_symbol: Vec<String>,
+    /// Symbols that the loading program provides
+    #[arg(long, value_name = "GLOB", value_parser = values::pattern)]
+    allow_undefined: Vec<Pattern>,
+    /// The oldest glibc to run on, such as 2.28
+    #[arg(long, value_name = "VERSION", value_parser = values::glibc)]
+    glibc: Option<Version>,
+    /// The std::string ABI that C++ symbols must use
+    #[arg(long, value_name = "ABI")]
+    cxx_abi: Option<StringAbi>,
+    /// Count only symbols in this C++ namespace
+    #[arg(long, value_name = "NS", value_delimiter = ',')]
+    cxx_namespace: Vec<String>,
+    /// The fewest symbols of that ABI that there must be
+    #[arg(long, value_name = "N")]
+    cxx_min_symbols: Option<usize>,
+    /// A GPU that there must be code for, such as sm_90
+    #[arg(long, value_name = "GPU", value_delimiter = ',', value_parser = Gpu::parse)]
+    gpu: Vec<Gpu>,
+    /// The oldest driver to run on, such as 550
+    #[arg(long, value_name = "VERSION", value_parser = values::driver)]
+    driver: Option<u32>,
+}
+
 impl Audit {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let (inputs, installations) = self.artifacts.gather(&self.policy, verbosity)?;
-        let report = audit::audit(&inputs, &installations)?;
-        report::audit(&report, self.message_format, verbosity.quiet)?;
+        let report = self.artifacts.gather(&self.checks.into(), verbosity)?.audit()?;
+        report::audit::print(&report, self.message_format, verbosity.quiet)?;
         Ok(report.passed)
+    }
+}
+
+impl From<Checks> for Policy {
+    fn from(checks: Checks) -> Self {
+        Self {
+            denies_warnings: checks.deny.is_some(),
+            allow: checks.allow,
+            portable: checks.portable,
+            sysroot: checks.sysroot,
+            load: checks.load,
+            expect: checks.expect,
+            require_symbols: checks.require_symbol,
+            allow_undefined: checks.allow_undefined,
+            glibc: checks.glibc,
+            cxx_abi: checks.cxx_abi,
+            cxx_namespaces: checks.cxx_namespace,
+            cxx_min_symbols: checks.cxx_min_symbols,
+            gpus: checks.gpu,
+            driver: checks.driver,
+        }
     }
 }

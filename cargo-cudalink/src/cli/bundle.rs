@@ -1,16 +1,22 @@
+//! `cargo cudalink bundle`: copies artifacts and what they load into one directory.
+
 use super::shared::{Artifacts, Passed};
 use crate::audit::Policy;
-use crate::bundle;
+use crate::bundle::{self, Planned};
 use crate::cargo::Verbosity;
-use crate::helper::text::printable;
-use crate::report::progress::{Progress, size};
-use crate::report::{self, Format};
+use crate::report::{self, audit::Format};
+use crate::terminal;
 use crate::text::display_path;
 use anyhow::Result;
-use std::path::PathBuf;
+use clap::Args;
+use clap_cargo::Workspace;
+use glob::Pattern;
+use std::path::{Path, PathBuf};
 
-#[derive(Debug, clap::Args)]
-#[command(mut_arg("exclude", |arg| arg.value_name("GLOB").help_heading(None).help("Leave out libraries whose names match")))]
+#[derive(Debug, Args)]
+#[command(mut_arg("exclude", |arg| {
+    arg.value_name("GLOB").help_heading(None).help("Leave out libraries whose names match")
+}))]
 pub struct Bundle {
     /// The directory that gets bin/ and lib/
     #[arg(long, value_name = "DIR")]
@@ -30,52 +36,53 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn run(mut self, verbosity: &Verbosity) -> Result<Passed> {
-        // `--exclude` names libraries here, and with --workspace packages too.
-        let workspace = &mut self.artifacts.cargo.workspace;
-        let excluded = workspace
-            .exclude
-            .iter()
-            .map(|pattern| glob::Pattern::new(pattern))
-            .collect::<Result<Vec<_>, _>>()?;
-        workspace.exclude.retain(|name| workspace.workspace && !name.contains(['.', '*']));
+        let excluded = take_excluded_libraries(&mut self.artifacts.cargo.workspace)?;
         let policy = Policy { load: self.load, sysroot: self.sysroot, ..Policy::default() };
-        let (inputs, installations) = self.artifacts.gather(&policy, verbosity)?;
-        let bundle = match bundle::Bundle::plan(&inputs, &excluded, &installations)? {
-            Ok(bundle) => bundle,
-            Err(lacking) => return report::audit(&lacking, Format::Human, true).map(|()| false),
+        let inputs = self.artifacts.gather(&policy, verbosity)?;
+
+        let plan = match bundle::Bundle::plan(&inputs, excluded)? {
+            Planned::Ready(plan) => plan,
+            Planned::Lacking(report) => {
+                report::audit::print(&report, Format::Human, true)?;
+                return Ok(false);
+            }
         };
-        bundle.warnings.iter().for_each(report::warning);
-        if let leftovers @ [_, ..] = &bundle.leftovers(&self.out)?[..] {
-            report::warning(format_args!(
-                "an earlier bundle's files stay in {}: {}",
-                display_path(&self.out),
-                leftovers.join(", ")
-            ));
-        }
-        let lines = bundle.files.iter().map(|(name, item)| {
-            format!("{:>10}  {}\n", size(item.size).to_string(), printable(name))
-        });
-        let listing: String = lines.filter(|_| !verbosity.quiet).collect();
-        let total = format!(
-            "{} in {}, {}",
-            report::count(bundle.files.len(), "file"),
-            display_path(&self.out),
-            size(bundle.size())
-        );
+        print_warnings(&plan, &self.out)?;
+
+        let listing = if verbosity.quiet { String::new() } else { report::bundle::listing(&plan) };
+        let total = report::bundle::total(&plan, &self.out);
         if self.dry_run {
-            report::print(&listing)?;
-            report::status("Would write", total);
+            terminal::print(&listing)?;
+            terminal::status("Would write", total);
             return Ok(true);
         }
-        let progress = Progress::new(verbosity.quiet);
-        let audit =
-            bundle.write(&self.out, &|done, total| progress.show(done, total), &installations)?;
-        drop(progress);
-        report::print(&listing)?;
+
+        let report = bundle::write(plan, &self.out, terminal::copy_progress(verbosity.quiet)?)?;
+        terminal::print(&listing)?;
         if !verbosity.quiet {
-            report::status("Bundled", total);
+            terminal::status("Bundled", total);
         }
-        report::audit(&audit, Format::Human, verbosity.quiet)?;
-        Ok(audit.passed)
+        report::audit::print(&report, Format::Human, verbosity.quiet)?;
+        Ok(report.passed)
     }
+}
+
+/// `--exclude` names libraries here. With `--workspace`, cargo still gets what may be a package.
+fn take_excluded_libraries(workspace: &mut Workspace) -> Result<Vec<Pattern>> {
+    let patterns = workspace.exclude.iter().map(|it| Pattern::new(it)).collect::<Result<_, _>>()?;
+    workspace.exclude.retain(|name| workspace.workspace && !name.contains(['.', '*']));
+    Ok(patterns)
+}
+
+fn print_warnings(plan: &bundle::Bundle<'_>, dir: &Path) -> Result<()> {
+    for warning in &plan.warnings {
+        terminal::warning(warning);
+    }
+
+    let leftovers = bundle::leftovers(plan, dir)?;
+    if !leftovers.is_empty() {
+        let (dir, files) = (display_path(dir), leftovers.join(", "));
+        terminal::warning(format!("an earlier bundle's files stay in {dir}: {files}"));
+    }
+    Ok(())
 }

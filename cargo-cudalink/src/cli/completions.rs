@@ -1,7 +1,7 @@
 //! `cargo cudalink completions`: prints a script that lets a shell complete the program's flags.
 
 use super::shared::Passed;
-use crate::report;
+use crate::terminal;
 use anyhow::Result;
 use clap::{Args, Command};
 use clap_complete::Shell;
@@ -19,7 +19,7 @@ impl Completions {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "cargo-cudalink", &mut script);
 
-        report::print(&String::from_utf8_lossy(&script))?;
+        terminal::print(&String::from_utf8_lossy(&script))?;
         Ok(true)
     }
 }

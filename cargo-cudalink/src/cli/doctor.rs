@@ -1,14 +1,15 @@
+//! `cargo cudalink doctor`: prints every installation, and what a build would choose.
+
 use super::shared::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
 use crate::doctor::Checkup;
-use crate::report::{self, PlainFormat};
+use crate::report::{PlainFormat, doctor};
 use crate::requirements::ProjectRequirements;
+use crate::terminal;
 use anyhow::Result;
+use clap::Args;
 
-#[derive(Debug, clap::Args)]
-#[command(
-    after_help = "The exit status is 1 if the project, or the names given, ask for something that is not installed."
-)]
+#[derive(Debug, Args)]
 pub struct Doctor {
     /// Libraries to look for. With none, what the project asks for
     #[arg(value_name = "NAME")]
@@ -22,26 +23,26 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let cargo = self.cargo.with(verbosity);
-        let mut wishes = if self.names.is_empty() {
-            ProjectRequirements::all(&cargo)?
-        } else {
-            vec![ProjectRequirements::named_in_project(&cargo, &self.names)?]
+        let cargo = self.cargo.with_verbosity(verbosity);
+        let mut packages = match self.names.as_slice() {
+            [] => ProjectRequirements::of_each_package(&cargo)?,
+            names => vec![ProjectRequirements::named_in_project(&cargo, names)?],
         };
-        let is_a_survey = wishes.is_empty();
-        if is_a_survey {
-            wishes.push(ProjectRequirements::of_any_runtime(&cargo)?);
+        let asks_for_nothing = packages.is_empty();
+        if asks_for_nothing {
+            packages.push(ProjectRequirements::of_any_runtime(&cargo)?);
         }
-        let checkup = Checkup::of(&wishes)?;
+
+        let checkup = Checkup::of(&packages)?;
         match self.message_format {
-            PlainFormat::Human => report::print(&report::doctor::human(&checkup))?,
-            PlainFormat::Json => report::print_json(&checkup)?,
+            PlainFormat::Human => terminal::print(&doctor::human(&checkup))?,
+            PlainFormat::Json => terminal::print_json(&checkup)?,
         }
-        let is_required = wishes[0].host.setting_flag("CUDALINK_REQUIRE")?;
-        let mut choices = checkup.choices.iter().zip(&wishes);
-        Ok(is_a_survey
-            || choices.all(|(choice, wish)| {
-                choice.chosen.is_some() || (wish.needs.optional && !is_required)
-            }))
+
+        let is_required = packages[0].host.setting_flag("CUDALINK_REQUIRE")?;
+        let would_build = checkup.choices.iter().zip(&packages).all(|(choice, package)| {
+            choice.chosen.is_some() || (package.needs.optional && !is_required)
+        });
+        Ok(would_build || asks_for_nothing)
     }
 }

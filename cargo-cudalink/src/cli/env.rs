@@ -1,17 +1,16 @@
+//! `cargo cudalink env`: prints or stores the variables that other build scripts read.
+
 use super::shared::Passed;
-use crate::audit::{self, Case, InstallationIndex, Level, Policy, rules};
 use crate::cargo::{CargoFlags, Verbosity};
-use crate::env::settings;
 use crate::helper::gpu::Gpu;
-use crate::inputs::Inputs;
-use crate::loader::LoadOptions;
 use crate::report::settings::{Syntax, render};
 use crate::requirements::ProjectRequirements;
-use crate::{init, report};
-use anyhow::{Result, bail, ensure};
-use std::path::PathBuf;
+use crate::text::display_path;
+use crate::{env, terminal};
+use anyhow::{Result, ensure};
+use clap::Args;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Env {
     /// Libraries that the installation must have. With none, what the project asks for
     #[arg(value_name = "NAME")]
@@ -34,60 +33,46 @@ pub struct Env {
 
 impl Env {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let cargo = self.cargo.with(verbosity);
-        let wish = match &self.names[..] {
-            [] => ProjectRequirements::merged(&cargo)?
-                .map_or_else(|| ProjectRequirements::of_any_runtime(&cargo), Ok)?,
-            names => ProjectRequirements::named_in_project(&cargo, names)?,
-        };
-        let selection = wish.select()?;
-        wish.warnings(&selection).iter().for_each(report::warning);
-        if wish.clients.needs_nvcc && self.gpu.is_none() {
-            report::warning(
+        let cargo = self.cargo.with_verbosity(verbosity);
+        let requirements = requirements(&cargo, &self.names)?;
+        let selection = requirements.select()?;
+
+        for warning in requirements.warnings(&selection) {
+            terminal::warning(warning);
+        }
+        if requirements.clients.compile_kernels() && self.gpu.is_none() {
+            terminal::warning(
                 "a dependency compiles kernels, and asks nvidia-smi for the GPU unless --gpu names one",
             );
         }
-        let mut settings = settings::for_build_scripts(&wish, &selection, self.gpu)?;
-        if self.write {
-            let file = init::set_in_config(&cargo, &settings)?;
-            report::status("Edited", crate::text::display_path(file));
-            return Ok(true);
-        }
+
+        let mut settings = env::for_build_scripts(&requirements, &selection, self.gpu)?;
         if self.library_path {
             ensure!(
                 self.format != Syntax::Cargo,
                 "cargo sets the library path itself, so --library-path is for the other formats"
             );
-            let dirs = settings::library_dirs(&wish, &selection);
-            let libraries = selection.libraries.iter().filter(|chosen| !chosen.request.statically);
-            libraries.into_iter().try_for_each(|chosen| {
-                ensure_loads(&chosen.found.path, &dirs, &InstallationIndex::new(&cargo))
-            })?;
-            settings.push(settings::library_path(&wish, &dirs)?);
+            settings.push(env::library_path_setting(&requirements.host, &selection, &cargo)?);
         }
-        report::print(&render(&settings, self.format)?).map(|()| true)
+
+        if self.write {
+            terminal::status(
+                "Edited",
+                display_path(env::write_to_cargo_config(&cargo, &settings)?),
+            );
+        } else {
+            terminal::print(&render(&settings, self.format)?)?;
+        }
+        Ok(true)
     }
 }
 
-fn ensure_loads(
-    library: &std::path::Path,
-    dirs: &[PathBuf],
-    installations: &InstallationIndex,
-) -> Result<()> {
-    let inputs = Inputs::of_path(library, Policy::default(), installations)?;
-    let case = Case::load(
-        &inputs.subjects[0],
-        &LoadOptions { library_path: dirs.to_vec(), ..LoadOptions::default() },
-    )?;
-    let report = audit::judge(&[case], installations)?;
-    match report.findings().find(|(_, finding)| {
-        finding.level == Level::Error && finding.code != &rules::BUILD_DIR_PATH
-    }) {
-        Some((_, finding)) => bail!(
-            "{} would not load with that path: {}",
-            library.display(),
-            finding.lines().join("\n")
-        ),
-        None => Ok(()),
+fn requirements(cargo: &CargoFlags, names: &[String]) -> Result<ProjectRequirements> {
+    if !names.is_empty() {
+        return ProjectRequirements::named_in_project(cargo, names);
+    }
+    match ProjectRequirements::of_project(cargo)? {
+        Some(project) => Ok(project),
+        None => ProjectRequirements::of_any_runtime(cargo),
     }
 }

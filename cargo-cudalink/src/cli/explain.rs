@@ -2,15 +2,17 @@
 //! from the audit's own definitions.
 
 use super::shared::Passed;
-use crate::audit::{Code, rules};
-use crate::report::{self, PlainFormat, explain};
+use crate::audit::policy_text::values;
+use crate::audit::{Code, Report, rules};
+use crate::report::{PlainFormat, explain};
+use crate::terminal;
 use anyhow::Result;
 use clap::Args;
 
 #[derive(Debug, Args)]
 pub struct Explain {
     /// A finding's code. With none, all are listed
-    #[arg(value_parser = rules::parse_code)]
+    #[arg(value_parser = values::code)]
     code: Option<&'static Code>,
     /// How to print it
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
@@ -31,15 +33,15 @@ impl Explain {
         };
 
         if self.schema {
-            report::schema()?;
+            terminal::print_json(&schemars::schema_for!(Report))?;
         } else if self.markdown {
-            report::print(&explain::markdown(&codes))?;
+            terminal::print(&explain::markdown(&codes))?;
         } else if self.message_format == PlainFormat::Json {
-            report::print_json(&explain::json(&codes))?;
+            terminal::print_json(&explain::json(&codes))?;
         } else if let Some(code) = self.code {
-            report::print(&explain::one(code))?;
+            terminal::print(&explain::one(code))?;
         } else {
-            report::print(&explain::list(&codes))?;
+            terminal::print(&explain::list(&codes))?;
         }
         Ok(true)
     }

@@ -1,15 +1,19 @@
+//! `cargo cudalink fix`: edits built files so that they find their libraries.
+
 use super::shared::Passed;
-use crate::audit::{InstallationIndex, Policy, is_vendor_file};
+use crate::audit::vendor::is_vendor_file;
+use crate::audit::{Policy, Subject};
 use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
 use crate::error::Failure;
-use crate::fix::repair::{Fixed, fix};
-use crate::inputs::Inputs;
-use crate::report::{self, Format};
+use crate::fix::{Fixed, fix};
+use crate::report::{self, audit::Format};
 use crate::text::display_path;
-use anyhow::{Context, Result, ensure};
+use crate::{inputs, terminal};
+use anyhow::{Context, Result, bail};
+use clap::Args;
 use std::path::PathBuf;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Fix {
     /// Programs, libraries, or directories of them
     #[arg(value_name = "PATH", required = true)]
@@ -28,44 +32,43 @@ pub struct Fix {
 impl Fix {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let cargo = CargoFlags { manifest_path: self.manifest_path, ..CargoFlags::default() };
-        let (installations, policy) =
-            (InstallationIndex::new(&cargo), Policy { load: self.load, ..Policy::default() });
-        let inputs =
-            Inputs::gather(&self.paths, &cargo, &BuildFlags::default(), &policy, &installations)?;
+        let policy = Policy { load: self.load, ..Policy::default() };
+        let inputs = inputs::gather(&self.paths, &cargo, &BuildFlags::default(), &policy)?;
+
         let mut passed = true;
-        for subject in inputs
-            .cases()?
-            .iter()
-            .map(|case| case.subject)
-            .filter(|subject| subject.dir.is_none() || !is_vendor_file(&subject.path))
-        {
-            ensure!(
-                subject.wheel.is_none(),
-                Failure::new("cannot fix a wheel", "set `rpath = \"wheel\"` and build it again")
-            );
-            let name = display_path(&subject.path);
-            match fix(subject, &installations, self.dry_run)
-                .with_context(|| format!("cannot fix {name}, which is unchanged"))?
-            {
-                Fixed::Beyond(audit) => {
-                    report::audit(&audit, Format::Human, true)?;
-                    report::warning(format_args!(
-                        "{name} is unchanged: no search path on this machine would make it load"
-                    ));
-                    passed = false;
-                }
-                _ if verbosity.quiet => {}
-                Fixed::Unchanged => report::status("Fresh", format_args!("{name} loads as it is")),
-                Fixed::Changed(lines) => {
-                    lines.iter().for_each(|line| {
-                        report::status(
-                            if self.dry_run { "Would fix" } else { "Fixed" },
-                            format_args!("{name}: {line}"),
-                        )
-                    });
-                }
+        for subject in inputs.cases()?.iter().map(|case| case.subject) {
+            // A vendor's file is refused if the user names it, and passed over in a directory.
+            if subject.dir.is_none() || !is_vendor_file(&subject.path) {
+                passed &= fix_and_report(subject, self.dry_run, verbosity.quiet)?;
             }
         }
         Ok(passed)
     }
+}
+
+fn fix_and_report(subject: &Subject, is_dry_run: bool, is_quiet: bool) -> Result<Passed> {
+    if subject.wheel.is_some() {
+        bail!(Failure::new("cannot fix a wheel", "set `rpath = \"wheel\"` and build it again"));
+    }
+
+    let name = display_path(&subject.path);
+    let outcome = fix(subject, is_dry_run);
+    match outcome.with_context(|| format!("cannot fix {name}, which is unchanged"))? {
+        Fixed::Unfixable(report) => {
+            report::audit::print(&report, Format::Human, true)?;
+            terminal::warning(format!(
+                "{name} is unchanged: no search path on this machine would make it load"
+            ));
+            return Ok(false);
+        }
+        _ if is_quiet => {}
+        Fixed::Unchanged => terminal::status("Fresh", format!("{name} loads as it is")),
+        Fixed::Changed(lines) => {
+            let verb = if is_dry_run { "Would fix" } else { "Fixed" };
+            for line in lines {
+                terminal::status(verb, format!("{name}: {line}"));
+            }
+        }
+    }
+    Ok(true)
 }

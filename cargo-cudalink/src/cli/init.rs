@@ -1,11 +1,15 @@
+//! `cargo cudalink init`: sets a crate up to use the helper.
+
 use super::shared::Passed;
 use crate::cargo::{CargoFlags, Graph, Verbosity};
+use crate::edits::Edits;
 use crate::init::{self, HelperSource};
-use crate::report;
+use crate::terminal;
 use crate::text::display_path;
 use anyhow::Result;
+use clap::Args;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Init {
     /// Say what would change, and change nothing
     #[arg(short = 'n', long)]
@@ -18,32 +22,39 @@ pub struct Init {
 
 impl Init {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let cargo = self.cargo.with(verbosity);
+        let cargo = self.cargo.with_verbosity(verbosity);
         let edits = init::plan(&cargo, &self.source, self.dry_run)?;
-        if !self.dry_run {
+
+        if !self.dry_run && !edits.changes.is_empty() {
             edits.apply()?;
-            // Brings the lock file up to date, as `cargo add` does. A repository is left for the build to fetch.
-            if !edits.changes.is_empty()
-                && self.source.git.is_none()
-                && !cargo.locked
-                && !cargo.frozen
-                && Graph::read(&cargo).is_err()
-            {
-                report::warning(
+            // Reading the graph brings the lock file up to date, as `cargo add` does. Fetching a
+            // repository is left to the build.
+            if self.source.git.is_none() && !cargo.is_locked() && Graph::read(&cargo).is_err() {
+                terminal::warning(
                     "the files were edited, but cargo cannot resolve the new dependency",
                 );
             }
         }
-        for change in edits.changes.iter().filter(|_| !verbosity.quiet) {
-            let verb = if self.dry_run { "Would edit" } else { "Edited" };
-            change.log.iter().for_each(|line| {
-                report::status(verb, format_args!("{}: {line}", display_path(&change.path)))
-            });
+
+        if !verbosity.quiet {
+            print_changes(&edits, self.dry_run);
         }
-        if edits.changes.is_empty() && !verbosity.quiet {
-            report::status("Fresh", "the crate is set up already; nothing was changed");
+        for note in &edits.notes {
+            terminal::status("Note", note);
         }
-        edits.notes.iter().for_each(|note| report::status("Note", note));
         Ok(true)
+    }
+}
+
+fn print_changes(edits: &Edits, is_dry_run: bool) {
+    if edits.changes.is_empty() {
+        terminal::status("Fresh", "the crate is set up already; nothing was changed");
+    }
+
+    let verb = if is_dry_run { "Would edit" } else { "Edited" };
+    for change in &edits.changes {
+        for line in &change.log {
+            terminal::status(verb, format!("{}: {line}", display_path(&change.path)));
+        }
     }
 }

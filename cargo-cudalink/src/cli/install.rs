@@ -1,18 +1,17 @@
+//! `cargo cudalink install`: gets the wheels that a project, or the command line, asks for.
+
 use super::shared::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
 use crate::error::Failure;
-use crate::helper::config::Needs;
-use crate::helper::discover::{self, Selection};
-use crate::helper::host::Host;
-use crate::helper::version::Requirement;
-use crate::install::{Outcome, install};
+use crate::install::{install, why_builds_may_differ};
 use crate::report::{self, PlainFormat};
 use crate::requirements::ProjectRequirements;
-use crate::text::display_path;
+use crate::terminal;
 use anyhow::{Context, Result};
-use serde_json::json;
+use clap::Args;
+use cudalink_build::Requirement;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Install {
     /// Libraries such as cudart or 'cudnn >=9.1', and nvcc. With none, what the project asks for
     #[arg(value_name = "NAME")]
@@ -29,50 +28,37 @@ pub struct Install {
 
 impl Install {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let cargo = self.cargo.with(verbosity);
-        let mut wish = match &self.names[..] {
-            [] => ProjectRequirements::merged(&cargo)?.context(Failure::new(
+        let cargo = self.cargo.with_verbosity(verbosity);
+        let mut requirements = match self.names.as_slice() {
+            [] => ProjectRequirements::of_project(&cargo)?.context(Failure::new(
                 "nothing here asks for CUDA",
                 "name the libraries, as in `cargo cudalink install cudart`",
             ))?,
             names => ProjectRequirements::named_in_project(&cargo, names)?,
         };
-        let usual = wish.needs.clone();
-        // Names given in a project are meant for it, unless another release is asked for.
-        if self.cuda.is_some() && !self.names.is_empty() {
-            wish = ProjectRequirements::named(&cargo, &self.names)?;
+        let needs_of_builds = requirements.needs.clone();
+
+        if let Some(cuda) = &self.cuda {
+            // Names given in a project are meant for it, unless another release is asked for.
+            if !self.names.is_empty() {
+                requirements = ProjectRequirements::named(&cargo, &self.names)?;
+            }
+            requirements.needs.cuda.narrow(cuda);
         }
-        wish.needs.cuda.narrow(&self.cuda.unwrap_or_default());
-        let Outcome { set, selection, is_new } = install(&wish, &cargo)?;
-        let cuda = selection.cuda.map(|cuda| cuda.to_string());
+        let outcome = install(&requirements, &cargo)?;
+
         if !verbosity.quiet {
-            let what = format!(
-                "{} (CUDA {}) in {}",
-                wish.needs.summary_of_names(),
-                cuda.as_deref().unwrap_or("unknown"),
-                display_path(&set)
-            );
-            report::status(if is_new { "Installed" } else { "Fresh" }, what);
+            let verb = if outcome.is_new { "Installed" } else { "Fresh" };
+            terminal::status(verb, report::install::human(&outcome, &requirements.needs));
         }
-        if let Some(why) = why_builds_may_differ(&wish.host, &usual, &selection) {
-            report::warning(why);
+        if let Some(why) =
+            why_builds_may_differ(&requirements.host, &needs_of_builds, &outcome.selection)
+        {
+            terminal::warning(why);
         }
         if self.message_format == PlainFormat::Json {
-            let libraries = selection.libraries.iter().map(|chosen| json!({ "name": chosen.found.spec.name, "path": chosen.found.path.to_string_lossy() }));
-            report::print_json(
-                &json!({ "schema": 1, "path": set.to_string_lossy(), "new": is_new, "cuda": cuda, "libraries": libraries.collect::<Vec<_>>() }),
-            )?;
+            terminal::print_json(&report::install::json(&outcome))?;
         }
         Ok(true)
-    }
-}
-
-fn why_builds_may_differ(host: &Host, needs: &Needs, installed: &Selection) -> Option<String> {
-    let search = discover::search(host, needs).ok()?;
-    match search.selection {
-        Some(chosen) => chosen.cuda.filter(|_| chosen.cuda != installed.cuda).map(|other| {
-            format!("builds here find CUDA {other} first; `cuda-version` decides which they take")
-        }),
-        None => search.restriction.map(|why| format!("builds will not look there, because {why}")),
     }
 }

@@ -20,7 +20,7 @@ mod shared;
 mod tests;
 mod tree;
 
-use crate::report;
+use crate::terminal;
 use clap::{ColorChoice, Parser};
 use commands::Cli;
 use std::env::{args_os, var};
@@ -35,12 +35,15 @@ const EXIT_ERROR: u8 = 2;
 pub fn main() -> ExitCode {
     let cli = Cli::parse_from(without_cargo_subcommand(args_os().collect()));
     set_color(cli.verbosity.color);
+    if cli.verbosity.verbose > 0 {
+        terminal::start_tracing();
+    }
 
     match cli.run() {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(EXIT_FAILED),
         Err(error) => {
-            report::error(&error);
+            terminal::error(&error);
             ExitCode::from(EXIT_ERROR)
         }
     }

@@ -1,11 +1,14 @@
 //! What several commands have in common.
 
-use crate::audit::{InstallationIndex, Policy};
+use crate::audit::Policy;
 use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
-use crate::inputs::Inputs;
+use crate::inputs::{self, Inputs};
 use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
+
+/// Whether a command that could do its job found all well.
+pub type Passed = bool;
 
 /// The files that a command works on.
 #[derive(Debug, Args)]
@@ -20,19 +23,7 @@ pub struct Artifacts {
 }
 
 impl Artifacts {
-    pub fn gather(
-        self,
-        policy: &Policy,
-        verbosity: &Verbosity,
-    ) -> Result<(Inputs, InstallationIndex)> {
-        let cargo = self.cargo.with(verbosity);
-        let installations = InstallationIndex::new(&cargo);
-        Ok((
-            Inputs::gather(&self.paths, &cargo, &self.build, policy, &installations)?,
-            installations,
-        ))
+    pub fn gather(self, policy: &Policy, verbosity: &Verbosity) -> Result<Inputs> {
+        inputs::gather(&self.paths, &self.cargo.with_verbosity(verbosity), &self.build, policy)
     }
 }
-
-/// Whether a command that could do its job found all well.
-pub type Passed = bool;

@@ -1,12 +1,15 @@
+//! `cargo cudalink tree`: prints what built files load.
+
 use super::shared::{Artifacts, Passed};
-use crate::audit::{Artifact, Level, Policy};
+use crate::audit::{Case, Policy};
 use crate::cargo::Verbosity;
-use crate::report::{self, PlainFormat};
+use crate::report::{PlainFormat, tree};
+use crate::terminal;
 use anyhow::Result;
-use serde_json::json;
+use clap::Args;
 use std::path::PathBuf;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Tree {
     /// How to print the libraries
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
@@ -24,25 +27,13 @@ pub struct Tree {
 impl Tree {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let policy = Policy { sysroot: self.sysroot, load: self.load, ..Policy::default() };
-        let (inputs, _) = self.artifacts.gather(&policy, verbosity)?;
+        let inputs = self.artifacts.gather(&policy, verbosity)?;
         let cases = inputs.cases()?;
-        if self.message_format == PlainFormat::Json {
-            let artifacts = cases.iter().map(|case| Artifact::new(case, Vec::new(), Vec::new()));
-            let artifacts: Vec<_> = artifacts
-                .map(|artifact| json!({ "path": artifact.path, "libraries": artifact.libraries }))
-                .collect();
-            report::print_json(&json!({ "schema": 1, "artifacts": artifacts }))?;
-        } else {
-            report::print(
-                &cases
-                    .iter()
-                    .map(|case| report::tree::draw(case, verbosity.verbose > 0))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            )?;
+
+        match self.message_format {
+            PlainFormat::Human => terminal::print(&tree::human(&cases, verbosity.verbose > 0))?,
+            PlainFormat::Json => terminal::print_json(&tree::json(&cases))?,
         }
-        Ok(cases
-            .iter()
-            .all(|case| case.faults().all(|request| case.severity(request.group) != Level::Error)))
+        Ok(!cases.iter().any(Case::lacks_required_library))
     }
 }

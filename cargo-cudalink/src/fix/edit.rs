@@ -1,90 +1,113 @@
 //! Changing an ELF file's search path and dependencies, in a copy.
 
-use super::patchelf::{self, HOW_TO_GET};
+use super::patchelf::{HOW_TO_GET, Patchelf};
 use crate::error::Failure;
-use crate::helper::binary::{Binary, Elf, Segment, tag};
+use crate::helper::binary::{Binary, DynamicSymbols, Elf, versions};
 use crate::helper::host::files::name_of;
-use crate::loader::Object;
-use anyhow::{Context, Result, ensure};
+use crate::loader::{FileId, Object};
+use crate::text::display_path;
+use anyhow::{Context, Result, bail, ensure};
+use goblin::elf::dynamic::{DT_RPATH, DT_RUNPATH};
+use goblin::elf::program_header::PT_LOAD;
+use goblin::elf::{Dyn, ProgramHeader};
+use scroll::Pwrite;
+use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-#[derive(Debug, Default)]
+const SEARCH_PATH_TAGS: [u64; 2] = [DT_RPATH, DT_RUNPATH];
+
+#[derive(Debug)]
 pub struct Edit {
     /// The new `DT_RPATH`.
     pub search_path: String,
     pub add_needed: Vec<String>,
+    /// Each old name, with its new one.
     pub rename_needed: Vec<(String, String)>,
 }
 
+/// Bytes to write over those at an offset in the file.
+#[derive(Debug)]
+struct Patch {
+    offset: usize,
+    bytes: Vec<u8>,
+}
+
 impl Edit {
-    /// One that turns dependencies with absolute names into plain ones.
-    pub fn unpinning(object: &Object) -> Self {
+    /// Sets the search path, and makes dependencies that are named by an absolute path use it.
+    pub fn new(object: &Object, search_path: String) -> Self {
         let pinned = object.binary.needed().into_iter().filter(|name| name.starts_with('/'));
         let renamed = pinned.map(|path| (path.clone(), name_of(path.as_ref()).into_owned()));
-        Self { rename_needed: renamed.collect(), ..Self::default() }
+        Self { search_path, add_needed: Vec::new(), rename_needed: renamed.collect() }
     }
 
-    /// `copy` must hold the same bytes as `original`.
-    pub fn apply(&self, original: &Object, copy: &Path) -> Result<()> {
+    pub fn write_copy(&self, original: &Object, copy: &Path) -> Result<()> {
         let elf = original.elf().context("it is not an ELF file")?;
-        match self.in_place(original, elf) {
-            Some(patches) => {
-                let mut file = std::fs::File::options().write(true).open(copy)?;
-                patches.iter().try_for_each(|(offset, bytes)| {
-                    file.seek(SeekFrom::Start(*offset)).and_then(|_| file.write_all(bytes))
-                })?;
-            }
-            None => patchelf::apply(self, original, copy)?,
+        fs::write(copy, original.bytes())
+            .with_context(|| format!("cannot write {}", display_path(copy)))?;
+
+        match self.patches_in_place(elf) {
+            Some(patches) => apply(&patches, copy)?,
+            None => self.run_patchelf(original, copy)?,
         }
         self.verify(copy)
     }
 
-    /// The bytes to overwrite, if the new path fits where the old one is and nothing else is there.
-    fn in_place(&self, object: &Object, elf: &Elf) -> Option<Vec<(u64, Vec<u8>)>> {
-        let mut tags = elf
-            .dynamic
-            .iter()
-            .enumerate()
-            .filter(|(_, (tag, _))| matches!(*tag, tag::RPATH | tag::RUNPATH));
-        let ((slot, &(_, start)), None) = (tags.next()?, tags.next()) else { return None };
-        let room = elf.string(start)?.len() as u64;
-        let fits = self.search_path.len() as u64 <= room
-            && self.add_needed.is_empty()
-            && self.rename_needed.is_empty();
-        // Linkers store a string that ends another only once.
-        let is_suffix = start > 0 && elf.number(elf.string_table.0 + start - 1, 1) != Some(0);
-        if !fits
-            || is_suffix
-            || other_strings(object, elf).any(|index| (start..start + room).contains(&index))
+    /// `None` unless the new search path is the only change, and fits where the old one is.
+    fn patches_in_place(&self, elf: &Elf) -> Option<[Patch; 2]> {
+        let entries = elf.dynamic.iter().enumerate();
+        let entries =
+            Vec::from_iter(entries.filter(|(_, it)| SEARCH_PATH_TAGS.contains(&it.d_tag)));
+        let [(slot, entry)] = entries[..] else { return None };
+        let position = usize::try_from(entry.d_val).ok()?;
+        let old_text = elf.string(position)?;
+
+        let is_only_change = self.add_needed.is_empty() && self.rename_needed.is_empty();
+        if !is_only_change
+            || self.search_path.len() > old_text.len()
+            || is_shared(elf, position, old_text)
         {
             return None;
         }
+
         let mut text = self.search_path.clone().into_bytes();
-        text.resize(room as usize, 0);
-        let tag = if elf.big_endian {
-            tag::RPATH.to_be_bytes()[8 - elf.word as usize..].to_vec()
-        } else {
-            tag::RPATH.to_le_bytes()[..elf.word as usize].to_vec()
-        };
-        Some(vec![
-            (elf.string_table.0 + start, text),
-            (elf.dynamic_offset()? + 2 * elf.word * slot as u64, tag),
+        text.resize(old_text.len(), 0);
+        let mut new_entry = vec![0; elf.dynamic_entry_size()];
+        new_entry.pwrite_with(Dyn { d_tag: DT_RPATH, d_val: entry.d_val }, 0, elf.ctx).ok()?;
+
+        Some([
+            Patch { offset: elf.string_table.start + position, bytes: text },
+            Patch { offset: elf.dynamic_offset()? + slot * new_entry.len(), bytes: new_entry },
         ])
     }
 
+    /// Each run makes one change, because older releases mishandle several at once.
+    fn run_patchelf(&self, original: &Object, copy: &Path) -> Result<()> {
+        let patchelf = Patchelf::find()?;
+        for (old, new) in &self.rename_needed {
+            patchelf.run(&["--replace-needed", old, new], copy)?;
+        }
+        for name in &self.add_needed {
+            patchelf.run(&["--add-needed", name], copy)?;
+        }
+
+        // Setting a path overwrites the old string in place, even if a symbol's name shares it.
+        if original.search_path_text().is_some() {
+            patchelf.run(&["--remove-rpath"], copy)?;
+        }
+        if !self.search_path.is_empty() {
+            patchelf.run(&["--force-rpath", "--set-rpath", &self.search_path], copy)?;
+        }
+        Ok(())
+    }
+
     fn verify(&self, copy: &Path) -> Result<()> {
-        let edited = Object::new(
-            Binary::open(copy).context("the edit damaged the copy")?,
-            Default::default(),
-        );
-        let is_aligned = |s: &Segment| {
-            s.kind != Segment::LOAD || s.align < 2 || s.offset % s.align == s.address % s.align
-        };
-        ensure!(
-            edited.elf().is_some_and(|elf| elf.segments.iter().all(is_aligned)),
-            Failure::new("patchelf misaligned the copy's segments", HOW_TO_GET)
-        );
+        let binary = Binary::open(copy).context("the edit damaged the copy")?;
+        let edited = Object::new(binary, FileId::default());
+
+        if !edited.elf().is_some_and(|elf| elf.segments_of(PT_LOAD).all(is_aligned)) {
+            bail!(Failure::new("patchelf misaligned the copy's segments", HOW_TO_GET));
+        }
         ensure!(
             edited.runpath().is_none()
                 && edited.rpath().unwrap_or_default() == self.search_path.as_bytes(),
@@ -94,18 +117,32 @@ impl Edit {
     }
 }
 
-/// Where every string starts that is not the search path.
-fn other_strings<'a>(object: &'a Object, elf: &'a Elf) -> impl Iterator<Item = u64> {
-    let table = elf.bytes.as_ptr() as u64 + elf.string_table.0;
-    let needs = object.version_needs().into_iter().flat_map(|need| [need.file, need.name]);
-    let versions = needs
-        .chain(elf.version_definitions().into_iter().map(|(_, name)| name))
-        .map(move |name| name.as_ptr() as u64 - table);
-    let names = elf.dynamic.iter().filter(|(tag, _)| {
-        matches!(*tag, tag::NEEDED | tag::SONAME | tag::FILTER | tag::AUXILIARY)
-    });
-    let symbols = (1..object.symbol_table_len())
-        .map_while(|index| elf.symbol(index))
-        .map(|symbol| symbol.name);
-    names.map(|(_, index)| *index).chain(versions).chain(symbols)
+/// Whether the search path shares bytes with another string. Linkers store a string that is the end
+/// of another only once.
+fn is_shared(elf: &Elf, position: usize, search_path: &[u8]) -> bool {
+    let ends_another = elf.strings()[..position].last().is_some_and(|byte| *byte != 0);
+
+    let mut others: Vec<&[u8]> = Vec::new();
+    for tag in Elf::NAME_TAGS.into_iter().filter(|tag| !SEARCH_PATH_TAGS.contains(tag)) {
+        others.extend(elf.names(tag));
+    }
+    others.extend(versions::needs(elf).iter().flat_map(|need| [need.library, need.name]));
+    others.extend(versions::definitions(elf).iter().map(|version| version.name));
+    others.extend(DynamicSymbols::of(elf).all().map(|symbol| symbol.name_onwards()));
+
+    ends_another || others.iter().any(|other| search_path.as_ptr_range().contains(&other.as_ptr()))
+}
+
+fn apply(patches: &[Patch], path: &Path) -> Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    for Patch { offset, bytes } in patches {
+        file.seek(SeekFrom::Start(*offset as u64))?;
+        file.write_all(bytes)?;
+    }
+    Ok(())
+}
+
+/// The ELF specification demands this of every loaded segment.
+fn is_aligned(segment: &ProgramHeader) -> bool {
+    segment.p_align < 2 || segment.p_offset % segment.p_align == segment.p_vaddr % segment.p_align
 }

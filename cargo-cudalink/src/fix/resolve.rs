@@ -1,122 +1,127 @@
 //! Finding directories from which everything that an artifact lacks would load.
 
-use crate::audit::{Case, InstallationIndex, Level, Subject, advice, is_stub};
+use crate::audit::advice::copies;
+use crate::audit::contents::stub::is_stub;
+use crate::audit::{self, Case, Subject};
 use crate::helper::catalog::{self, Abi, FileName, Role};
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
-use crate::helper::discover;
+use crate::helper::discover::Search;
 use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::link::search_path::ordered_dirs;
 use crate::helper::text::push_unique;
-use crate::helper::version::Requirement;
-use crate::loader::{LoadOptions, Outcome, RequestKind};
+use crate::loader::{LoadOptions, Request, RequestKind};
 use anyhow::Result;
-use cudalink_build::Version;
+use cudalink_build::{Requirement, Version};
 use std::path::PathBuf;
 
 /// Each round finds what the last one's libraries ask for in turn.
-const ROUNDS: usize = 16;
+const MOST_ROUNDS: usize = 16;
 
-/// The artifact as it loads with the extra directories, and those directories.
-pub fn resolve<'s>(
-    subject: &'s Subject,
-    installations: &InstallationIndex,
-) -> Result<(Case<'s>, Vec<PathBuf>)> {
+#[derive(Debug)]
+pub struct Resolved<'s> {
+    /// The artifact as it loads with `dirs` on its library path.
+    pub case: Case<'s>,
+    pub dirs: Vec<PathBuf>,
+}
+
+pub fn resolve(subject: &Subject) -> Result<Resolved<'_>> {
     let mut options = LoadOptions { searches_for_pinned: true, ..LoadOptions::default() };
-    let mut case = Case::load(subject, &options)?;
-    for _ in 0..ROUNDS {
-        let before = options.library_path.len();
-        next_dirs(&case, installations)?
-            .into_iter()
-            .for_each(|dir| push_unique(&mut options.library_path, dir));
-        if options.library_path.len() == before {
+    let mut case = audit::load(subject, &options)?;
+
+    for _ in 0..MOST_ROUNDS {
+        let count_before = options.library_path.len();
+        for dir in dirs_for_misses(&case)? {
+            push_unique(&mut options.library_path, dir);
+        }
+        if options.library_path.len() == count_before {
             break;
         }
-        case = Case::load(subject, &options)?;
+        case = audit::load(subject, &options)?;
     }
-    Ok((case, options.library_path))
+    Ok(Resolved { case, dirs: options.library_path })
 }
 
-fn next_dirs(case: &Case<'_>, installations: &InstallationIndex) -> Result<Vec<PathBuf>> {
-    let misses: Vec<_> = case
-        .faults()
-        .filter(|request| matches!(request.outcome, Outcome::Missing | Outcome::Bad { .. }))
-        .collect();
-    let own_dirs =
-        |index| case.process.own_search_dirs(index).iter().map(|place| place.dir.clone());
+fn dirs_for_misses(case: &Case<'_>) -> Result<Vec<PathBuf>> {
+    let mut misses = Vec::from_iter(case.faults());
+
     // What the artifact or its libraries already point at was meant, and so is preferred.
-    let is_cuda = |request: &&&crate::loader::Request| {
-        catalog::identify(&request.name.to_string_lossy()).is_some()
-    };
-    let meant: Vec<PathBuf> = own_dirs(crate::loader::ObjectId::ROOT)
-        .chain(case.process.objects.iter().skip(1).map(|loaded| loaded.origin.clone()))
-        .collect();
-    let found: Vec<PathBuf> =
-        misses.iter().filter_map(|request| advice::find_copy(case, request, &meant)).collect();
+    let mut meant = Vec::from_iter(case.search_dirs().iter().map(|place| place.dir.clone()));
+    meant.extend(case.process.libraries().iter().map(|library| library.origin().to_owned()));
+    let found = dirs_with_copies(case, &misses, &meant);
     if !found.is_empty() {
-        return Ok(found.iter().map(|copy| case.readable_path(dir_of(copy))).collect());
+        return Ok(found);
     }
-    let mut dirs = Vec::new();
-    let (required, optional): (Vec<_>, Vec<_>) = misses
-        .iter()
-        .filter(is_cuda)
-        .partition(|request| case.severity(request.group) == Level::Error);
-    let wanted = if required.is_empty() { optional } else { required };
-    if !wanted.is_empty() {
-        let host = &installations.for_object(case.process.root())?.host;
-        let selection = discover::search(host, &needs(case, &wanted)?)?.selection;
-        dirs = selection
-            .map(|selection| ordered_dirs(&selection.files(), &mut Vec::new()))
-            .unwrap_or_default();
-    }
-    let nearby = advice::nearby_dirs(case);
-    let others = misses
-        .iter()
-        .filter(|request| advice::find_copy(case, request, &dirs).is_none())
-        .filter_map(|request| advice::find_copy(case, request, &nearby));
-    let others: Vec<PathBuf> = others.map(|copy| case.readable_path(dir_of(&copy))).collect();
-    Ok([dirs, others].concat())
+
+    let mut dirs = dirs_of_one_installation(case, &misses)?;
+    misses.retain(|miss| copies::find(case, miss, &dirs).is_none());
+    dirs.extend(dirs_with_copies(case, &misses, &copies::nearby_dirs(case)));
+    Ok(dirs)
 }
 
-/// Asks for one coherent set, of the CUDA major that the sonames show.
-fn needs(case: &Case<'_>, misses: &[&&crate::loader::Request]) -> Result<Needs> {
+fn dirs_with_copies(case: &Case<'_>, misses: &[&Request], dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let found = misses.iter().filter_map(|miss| copies::find(case, miss, dirs));
+    found.map(|copy| case.readable_path(dir_of(&copy))).collect()
+}
+
+/// Searches as a build would, so that the CUDA libraries come from one coherent set. Optional ones
+/// wait for a later round, since one that is not installed would fail the whole search.
+fn dirs_of_one_installation(case: &Case<'_>, misses: &[&Request]) -> Result<Vec<PathBuf>> {
+    let mut wanted = misses.to_vec();
+    wanted.retain(|miss| catalog::identify(&miss.name.to_string_lossy()).is_some());
+    if wanted.iter().any(|miss| case.is_required(miss)) {
+        wanted.retain(|miss| case.is_required(miss));
+    }
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let installations = case.subject.installations.for_object(case.process.root())?;
+    let search = Search::run(&installations.host, &needs_of(case, &wanted)?)?;
+    Ok(search.selection.map_or(Vec::new(), |it| ordered_dirs(&it.files(), &mut Vec::new())))
+}
+
+fn needs_of(case: &Case<'_>, misses: &[&Request]) -> Result<Needs> {
     let mut needs = Needs::default();
-    let loaded = case
-        .process
-        .library_ids()
-        .filter(|index| !is_stub(&case.process.objects[*index].object))
-        .map(|index| case.process.name_of(index));
-    // An opener that tries several names has not settled on the one that is reported.
-    let is_definite = |request: &&&&crate::loader::Request| {
-        request.kind != RequestKind::Opened || case.tries_one_name(request)
-    };
-    for name in loaded
-        .chain(misses.iter().filter(is_definite).map(|request| name_of(request.name.as_ref())))
-    {
-        let abi = FileName::parse(&name).and_then(|name| name.abi());
-        if let (Some(Abi::SameAsCuda), Some(major), true) =
-            (catalog::identify(&name).map(|spec| spec.abi), abi, needs.cuda.is_any())
-        {
-            needs.cuda = Requirement::within(Version::new(&[major]));
-        }
+    if let Some(major) = cuda_major(case, misses) {
+        needs.cuda = within_major(major);
     }
-    if let Some(major) =
-        misses.iter().find_map(|miss| case.major_wanted_by(miss)).filter(|_| needs.cuda.is_any())
-    {
-        needs.cuda = Requirement::within(Version::new(&[major]));
-    }
+
     for miss in misses {
         let name = miss.name.to_string_lossy();
-        let Some(spec) = catalog::identify(&name).filter(|spec| spec.role != Role::Driver) else {
-            continue;
-        };
-        let abi = FileName::parse(&name).and_then(|name| name.abi()).filter(|_| {
-            is_definite(&miss) && !matches!(spec.abi, Abi::SameAsCuda) && spec.role == Role::AddOn
-        });
-        let version = abi
-            .filter(|abi| *abi > 0)
-            .map(|abi| Requirement::within(Version::new(&[abi])))
-            .unwrap_or_default();
-        needs.add(LibraryRequest { version, ..LibraryRequest::new(spec, LinkMode::Load) })?;
+        let Some(spec) = catalog::identify(&name) else { continue };
+        let mut request = LibraryRequest::new(spec, LinkMode::Load);
+
+        // An add-on's soname number is its own major.
+        if spec.role == Role::AddOn
+            && !matches!(spec.abi, Abi::SameAsCuda)
+            && is_only_name_tried(case, miss)
+            && let Some(major @ 1..) = FileName::parse(&name).and_then(|name| name.abi())
+        {
+            request.version = within_major(major);
+        }
+        needs.add(request)?;
     }
     Ok(needs)
+}
+
+/// The major that the loaded or missing sonames show, or else the one that an opener is built for.
+fn cuda_major(case: &Case<'_>, misses: &[&Request]) -> Option<u32> {
+    let process = &case.process;
+    let loaded = process.library_ids().filter(|id| !is_stub(&process.objects[*id].object));
+    let missing = misses.iter().filter(|miss| is_only_name_tried(case, miss));
+
+    (loaded.map(|id| process.name_of(id)))
+        .chain(missing.map(|miss| name_of(miss.name.as_ref())))
+        .filter(|name| catalog::identify(name).is_some_and(|it| matches!(it.abi, Abi::SameAsCuda)))
+        .find_map(|name| FileName::parse(&name)?.abi())
+        .or_else(|| misses.iter().find_map(|miss| case.load_behind(miss)?.cuda_major))
+}
+
+/// An opener that tries several names has not settled on the one that is reported.
+fn is_only_name_tried(case: &Case<'_>, miss: &Request) -> bool {
+    miss.kind != RequestKind::Opened || case.load_behind(miss).is_none_or(|it| it.names.len() == 1)
+}
+
+fn within_major(major: u32) -> Requirement {
+    Requirement::within(Version::new(&[major]))
 }

@@ -1,97 +1,130 @@
 //! Writing `build.rs`, or adding the call to the one that is there.
 
-use super::Edits;
-use crate::cargo::graph::dir_of;
+use crate::cargo::package_dir;
+use crate::edits::Edits;
 use crate::error::Failure;
 use crate::helper::host::files;
-use anyhow::{Context, Result, ensure};
+use crate::rust_source;
+use anyhow::{Result, bail};
 use cargo_metadata::Package;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use syn::{AttrStyle, Item, ItemFn};
+use toml_edit::DocumentMut;
 
 const CALL: &str = "cudalink_build::setup();";
+const USUAL_INDENT: &str = "    ";
+
+const RERUN_NOTE: &str = "the build script used to run again on any change, and now does so only \
+                          for CUDA; print `cargo::rerun-if-changed` for the files that it reads";
 
 pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
-    let manifest: toml_edit::DocumentMut =
-        files::read_text(package.manifest_path.as_ref())?.parse()?;
-    let setting = manifest.get("package").and_then(|table| table.get("build"));
-    ensure!(
-        setting.and_then(|build| build.as_bool()) != Some(false),
-        Failure::new(
-            "the manifest has `build = false`, so nothing was changed",
-            "remove that line"
-        )
-    );
-    let path = dir_of(package).join(setting.and_then(|build| build.as_str()).unwrap_or("build.rs"));
-    let (is_new, mut loses_default_reruns) = (!path.exists(), false);
-    edits.text(&path, |source, log| {
-        if source.trim().is_empty() {
-            log.push("wrote the build script".to_owned());
-            return Ok(format!("fn main() {{\n    {CALL}\n}}\n"));
-        }
-        let cannot = |why: &str| {
-            Failure::new(
-                format!("{why}"),
-                format!("add `{CALL}` to its `main` yourself, and run this again"),
-            )
-        };
-        let tokens: TokenStream =
-            source.parse().ok().with_context(|| cannot("it is not valid Rust"))?;
-        if mentions_helper(tokens.clone()) {
-            return Ok(source.to_owned());
-        }
-        let at = start_of_main(tokens)
-            .with_context(|| cannot("it does not have exactly one plain `fn main`"))?;
-        loses_default_reruns = !source.contains("rerun-if-");
-        log.push(format!("added `{CALL}` to `main`"));
-        let (before, body) = source.split_at(at);
-        let next_line = body
-            .lines()
-            .skip(1)
-            .find(|line| !line.trim().is_empty())
-            .filter(|line| line.starts_with([' ', '\t']));
-        let indent = next_line.map_or("    ", |line| &line[..line.len() - line.trim_start().len()]);
-        let gap = if body.starts_with('\n') {
-            ""
-        } else if body.starts_with('}') {
-            "\n"
-        } else {
-            "\n   "
-        };
-        Ok(format!("{before}\n{indent}{CALL}{gap}{body}"))
-    })?;
-    let included = manifest.get("package").and_then(|table| table.get("include"));
-    if is_new && included.is_some_and(|list| !list.to_string().contains("build.rs")) {
+    let manifest: DocumentMut = files::read_text(package.manifest_path.as_ref())?.parse()?;
+    let setting = |key| manifest.get("package").and_then(|table| table.get(key));
+    if setting("build").and_then(|build| build.as_bool()) == Some(false) {
+        let problem = "the manifest has `build = false`, so nothing was changed";
+        bail!(Failure::new(problem, "remove that line"));
+    }
+
+    let name = setting("build").and_then(|build| build.as_str()).unwrap_or("build.rs");
+    let path = package_dir(package).join(name);
+    if !path.exists()
+        && setting("include").is_some_and(|list| !list.to_string().contains("build.rs"))
+    {
         edits
             .notes
             .push("add build.rs to `include`, or `cargo package` will leave it out".to_owned());
     }
+
+    // Cargo reruns a script on any change only for as long as the script prints no `rerun-if-`.
+    let mut loses_default_reruns = false;
+    edits.text(&path, |source, log| {
+        if source.trim().is_empty() {
+            log.push("wrote the build script".to_owned());
+            return Ok(format!("fn main() {{\n{USUAL_INDENT}{CALL}\n}}\n"));
+        }
+        if rust_source::identifiers(source).iter().any(|name| name == "cudalink_build") {
+            return Ok(source.to_owned());
+        }
+
+        loses_default_reruns = !source.contains("rerun-if-");
+        log.push(format!("added `{CALL}` to `main`"));
+        Ok(with_call(source)?)
+    })?;
+
     if loses_default_reruns {
-        let note = "the build script used to run again on any change, and now does so only for CUDA; print `cargo::rerun-if-changed` for the files that it reads";
-        edits.notes.push(note.to_owned());
+        edits.notes.push(RERUN_NOTE.to_owned());
     }
     Ok(())
 }
 
-fn mentions_helper(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(name) => name == "cudalink_build",
-        TokenTree::Group(group) => mentions_helper(group.stream()),
-        _ => false,
-    })
+/// Puts the call first in `main`, indented like the statements that are there.
+fn with_call(source: &str) -> Result<String, Failure> {
+    let (before, body) = source.split_at(start_of_main_body(source)?);
+
+    let next_line = body.lines().skip(1).find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let indent = match &next_line[..next_line.len() - next_line.trim_start().len()] {
+        "" => USUAL_INDENT,
+        indent => indent,
+    };
+    let line_break = match body.chars().next() {
+        Some('\n') => "",
+        Some('}') => "\n",
+        // The body is on the brace's line, and brings one space of its indent along.
+        _ => "\n   ",
+    };
+    Ok(format!("{before}\n{indent}{CALL}{line_break}{body}"))
 }
 
-/// The offset just inside the braces of the only `main`. Tokens leave out comments and strings.
-fn start_of_main(tokens: TokenStream) -> Option<usize> {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let is_main = |at: &usize| matches!(&tokens[*at..], [TokenTree::Ident(keyword), TokenTree::Ident(name), ..] if keyword == "fn" && name == "main");
-    let mut mains = (0..tokens.len()).filter(is_main);
-    let (main, None) = (mains.next()?, mains.next()) else { return None };
-    let body = tokens[main..].iter().find_map(|token| match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
+/// The offset just inside the braces of the only `main`.
+fn start_of_main_body(source: &str) -> Result<usize, Failure> {
+    let refusal =
+        |why| Failure::new(why, format!("add `{CALL}` to its `main` yourself, and run this again"));
+    let Ok(file) = syn::parse_file(source) else { return Err(refusal("it is not valid Rust")) };
+
+    let mains = file.items.iter().filter_map(|item| match item {
+        Item::Fn(function) if function.sig.ident == "main" => Some(function),
         _ => None,
-    })?;
-    // An inner attribute must stay first.
-    let has_attribute =
-        body.stream().into_iter().take(2).map(|token| token.to_string()).eq(["#", "!"]);
-    (!has_attribute).then(|| body.span_open().byte_range().end)
+    });
+    match mains.collect::<Vec<_>>().as_slice() {
+        [main] if !has_inner_attribute(main) => {
+            // syn counts from the end of a `#!` line.
+            let skipped = file.shebang.as_ref().map_or(0, String::len);
+            Ok(skipped + main.block.brace_token.span.open().byte_range().end)
+        }
+        _ => Err(refusal("it does not have exactly one plain `fn main`")),
+    }
+}
+
+/// Nothing may be put before such an attribute.
+fn has_inner_attribute(function: &ItemFn) -> bool {
+    function.attrs.iter().any(|attribute| matches!(attribute.style, AttrStyle::Inner(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_call_comes_first_in_main() {
+        for (source, edited) in [
+            ("fn main() {}", "fn main() {\n    @\n}"),
+            ("fn main() { a(); }", "fn main() {\n    @\n    a(); }"),
+            (
+                "// é fn main() {\nfn main() {\n\ta();\n}",
+                "// é fn main() {\nfn main() {\n\t@\n\ta();\n}",
+            ),
+            ("#!/bin/run\nfn main() {}", "#!/bin/run\nfn main() {\n    @\n}"),
+        ] {
+            assert_eq!(with_call(source).unwrap(), edited.replace('@', CALL));
+        }
+    }
+
+    #[test]
+    fn a_script_without_one_plain_main_is_refused() {
+        let two_mains = "#[cfg(unix)] fn main() {} #[cfg(windows)] fn main() {}";
+        for source in
+            ["fn main() {", "include!(\"a.rs\");", two_mains, "fn main() { #![allow(a)] }"]
+        {
+            assert!(with_call(source).is_err(), "{source}");
+        }
+    }
 }

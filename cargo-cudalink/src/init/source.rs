@@ -1,10 +1,14 @@
 //! Where the build dependency comes from.
 
-use super::edits::table_at;
+use crate::edits::{Log, table_at};
+use crate::helper::SOURCE_DIR;
 use crate::helper::host::files;
+use crate::helper::toml_file::{Entries, TomlFile};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use std::path::{Path, PathBuf};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Value};
 
 const HELPER: &str = "cudalink-build";
@@ -29,26 +33,33 @@ pub struct HelperSource {
     rev: Option<String>,
 }
 
+/// The `.crates.toml` in which `cargo install` lists what it installed.
+#[derive(Debug, Deserialize)]
+struct InstalledCrates {
+    /// A key reads like `cargo-cudalink 0.1.0 (git+URL?branch=main#COMMIT)`.
+    v1: Entries<IgnoredAny>,
+}
+
 impl HelperSource {
     pub(super) fn add_to(
         &self,
         manifest: &mut DocumentMut,
         package_dir: &Path,
-        log: &mut Vec<String>,
+        log: &mut Log,
     ) -> Result<()> {
         // Cargo ignores the old spelling once the new one is there.
-        let is_old = manifest.contains_key("build_dependencies")
+        let has_old_spelling = manifest.contains_key("build_dependencies")
             && !manifest.contains_key("build-dependencies");
-        let key = if is_old { "build_dependencies" } else { "build-dependencies" };
-        let existing = manifest
-            .get(key)
-            .and_then(|table| table.get(HELPER))
-            .map(|item| item.to_string().trim().to_owned());
+        let key = if has_old_spelling { "build_dependencies" } else { "build-dependencies" };
+
+        let existing =
+            manifest.get(key).and_then(|table| table.get(HELPER)).map(ToString::to_string);
         if existing.is_some() && self.path.is_none() && self.git.is_none() {
             return Ok(());
         }
+
         let dependency = self.dependency(package_dir)?;
-        if existing.as_deref() != Some(dependency.to_string().trim()) {
+        if existing.is_none_or(|existing| existing.trim() != dependency.to_string().trim()) {
             log.push(format!("added the build dependency {HELPER} = {dependency}"));
             table_at(manifest, &[key])?.insert(HELPER, dependency.into());
         }
@@ -56,65 +67,69 @@ impl HelperSource {
     }
 
     fn dependency(&self, package_dir: &Path) -> Result<Value> {
-        if let Some(url) = &self.git {
-            let references = [("branch", &self.branch), ("tag", &self.tag), ("rev", &self.rev)];
-            let reference =
-                references.into_iter().filter_map(|(key, name)| Some((key, name.as_deref()?)));
-            return Ok(InlineTable::from_iter(
-                [("git", url.as_str())].into_iter().chain(reference),
-            )
-            .into());
+        if let Some(path) = &self.path {
+            return by_path(path, package_dir);
         }
-        match &self.path {
-            Some(path) => by_path(path, package_dir),
-            None => as_this_program_got_it(package_dir),
+        let Some(url) = &self.git else { return as_this_program_got_it(package_dir) };
+
+        let mut table = InlineTable::from_iter([("git", url)]);
+        for (key, name) in [("branch", &self.branch), ("tag", &self.tag), ("rev", &self.rev)] {
+            if let Some(name) = name {
+                table.insert(key, name.into());
+            }
         }
+        Ok(table.into())
     }
 }
 
 /// The source that this very program was built from is known to resolve.
 fn as_this_program_got_it(package_dir: &Path) -> Result<Value> {
-    let dir = Path::new(crate::helper::SOURCE_DIR);
-    if dir.ancestors().any(|dir| dir.ends_with("registry/src")) {
+    let source = Path::new(SOURCE_DIR);
+    let is_in_cargo_home = |subdir| source.ancestors().any(|dir| dir.ends_with(subdir));
+
+    if is_in_cargo_home("registry/src") {
         return Ok(env!("CARGO_PKG_VERSION").into());
     }
-    if let Some((url, commit)) =
-        installed_from_git().filter(|_| dir.ancestors().any(|dir| dir.ends_with("git/checkouts")))
+    if is_in_cargo_home("git/checkouts")
+        && let Some(dependency) = as_installed_from_git()
     {
-        return Ok(InlineTable::from_iter([("git", url), ("rev", commit)]).into());
+        return Ok(dependency);
     }
-    by_path(dir, package_dir)
+    by_path(source, package_dir)
         .context("the source that this program was built from is gone; pass --path or --git")
 }
 
-/// `cargo install` lists what it installed, with each source, beside the `bin` directory.
-fn installed_from_git() -> Option<(String, String)> {
-    let list =
-        files::read_text(&std::env::current_exe().ok()?.parent()?.parent()?.join(".crates.toml"))
-            .ok()?;
-    let line = list.lines().find(|line| line.starts_with("\"cargo-cudalink "))?;
-    let (url, commit) = line.split_once("(git+")?.1.split_once(')')?.0.rsplit_once('#')?;
-    Some((url.split('?').next()?.to_owned(), commit.to_owned()))
+fn as_installed_from_git() -> Option<Value> {
+    let program = std::env::current_exe().ok()?;
+    let list = program.parent()?.with_file_name(".crates.toml");
+    let installed: InstalledCrates = TomlFile::read(&list).ok()?.parse().ok()?;
+
+    let (key, _) = installed.v1.iter().find(|(key, _)| key.starts_with("cargo-cudalink "))?;
+    let (url, commit) = key.split_once("(git+")?.1.strip_suffix(')')?.rsplit_once('#')?;
+    Some(InlineTable::from_iter([("git", url.split('?').next()?), ("rev", commit)]).into())
 }
 
 fn by_path(path: &Path, package_dir: &Path) -> Result<Value> {
-    let dir = files::real(
-        &Some(path.join(HELPER)).filter(|inner| inner.is_dir()).unwrap_or_else(|| path.to_owned()),
-    );
+    let in_checkout = path.join(HELPER);
+    let dir = files::real(if in_checkout.is_dir() { &in_checkout } else { path });
     let manifest = files::read_text(&dir.join("Cargo.toml")).unwrap_or_default();
-    ensure!(
-        manifest.contains(&format!("name = \"{HELPER}\"")),
-        "{} does not hold {HELPER}",
-        path.display()
-    );
-    // Within one tree a relative path survives moving the tree.
-    let from = files::real(package_dir);
-    let shared = from.ancestors().enumerate().find_map(|(up, base)| {
-        Some((up, dir.strip_prefix(base).ok().filter(|_| base.parent().is_some())?))
-    });
-    let written = shared.map_or(dir.clone(), |(up, rest)| {
-        std::iter::repeat_n("..", up).collect::<PathBuf>().join(rest)
-    });
+    let is_helper = manifest.contains(&format!("name = \"{HELPER}\""));
+    ensure!(is_helper, "{} does not hold {HELPER}", path.display());
+
+    let written = relative_path(&files::real(package_dir), &dir).unwrap_or(dir);
     let text = written.to_str().with_context(|| format!("{} is not UTF-8", written.display()))?;
-    Ok(InlineTable::from_iter([("path", text.replace(std::path::MAIN_SEPARATOR, "/"))]).into())
+    Ok(InlineTable::from_iter([("path", text.replace(MAIN_SEPARATOR, "/"))]).into())
+}
+
+/// A relative path survives moving the tree that holds both ends. Paths that share only the root
+/// directory are not in one tree.
+fn relative_path(from: &Path, to: &Path) -> Option<PathBuf> {
+    let mut way_up = PathBuf::new();
+    for base in from.ancestors().filter(|base| base.parent().is_some()) {
+        if let Ok(way_down) = to.strip_prefix(base) {
+            return Some(way_up.join(way_down));
+        }
+        way_up.push("..");
+    }
+    None
 }

@@ -1,8 +1,10 @@
 //! `install`: getting a matching set of NVIDIA's wheels into `CUDALINK_HOME`.
+//!
+//! `releases` works out which CUDA releases will do, `sets` reuses or makes a set, and `installer`
+//! runs uv or pip.
 
-mod home;
 mod installer;
+mod releases;
 mod sets;
 
-pub use home::Home;
-pub use sets::{Outcome, install};
+pub use sets::{Outcome, install, why_builds_may_differ};

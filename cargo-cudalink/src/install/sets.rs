@@ -1,23 +1,22 @@
-//! `install`: one matching set of wheels for what is asked.
+//! Reusing an installed set that has what is asked, or else making a new one.
 
-use super::{Home, installer};
+use super::{installer, releases};
 use crate::cargo::CargoFlags;
 use crate::error::Failure;
-use crate::helper::catalog::{self, Abi, Role, releases};
-use crate::helper::config::{LibraryRequest, LinkMode, Needs};
-use crate::helper::discover::remedy::{PackageRequest, newest_major};
+use crate::helper::catalog::Role;
+use crate::helper::config::{LibraryRequest, Needs};
+use crate::helper::discover::remedy::PackageRequest;
 use crate::helper::discover::sources::installed::{InstalledSets, read_names, write_names};
-use crate::helper::discover::{self, Candidates, Installation, Selection};
+use crate::helper::discover::{Installation, Search, Selection, release};
 use crate::helper::host::Host;
-use crate::helper::version::Requirement;
-use crate::requirements::ProjectRequirements;
-use crate::{doctor, report};
-use anyhow::{Context, Result, bail, ensure};
-use cudalink_build::Version;
+use crate::helper::text::join;
+use crate::home::Home;
+use crate::requirements::{ProjectRequirements, needs_of_names};
+use crate::terminal;
+use anyhow::{Context, Result, bail};
+use cudalink_build::{Requirement, Version};
 use std::path::{Path, PathBuf};
-
-/// The first major whose wheels have a compiler.
-const NVCC_SINCE: u32 = 13;
+use std::sync::Arc;
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -26,194 +25,112 @@ pub struct Outcome {
     pub is_new: bool,
 }
 
-pub fn install(wish: &ProjectRequirements, flags: &CargoFlags) -> Result<Outcome> {
-    let host = &wish.host;
+/// The toolkit of a set that is installed already.
+#[derive(Debug)]
+struct EarlierToolkit {
+    release: Version,
+    /// What the set was installed for.
+    needs: Needs,
+}
+
+pub fn install(requirements: &ProjectRequirements, flags: &CargoFlags) -> Result<Outcome> {
+    let host = &requirements.host;
     if let Some(why) = host.target.why_no_cuda() {
-        bail!(Failure::new(
-            format!("there is no CUDA for {}: {why}", host.target.triple),
-            "name another platform with --target"
-        ));
+        let problem = format!("there is no CUDA for {}: {why}", host.target.triple);
+        bail!(Failure::new(problem, "name another platform with --target"));
     }
-    let mut needs = install_requirements(wish)?;
+    let mut needs = releases::install_requirements(requirements)?;
+
     let home = Home::lock(host)?;
-    let (sets, next) = InstalledSets::of(host).context("there is no home directory")?.list(host);
-    let sets: Vec<(PathBuf, Vec<String>)> = sets
-        .into_iter()
-        .filter_map(|set| read_names(&set).ok().map(|names| (set, names)))
-        .collect();
-    // Add-ons are of use only beside a toolkit of their major.
-    if needs
-        .requests
-        .iter()
-        .all(|request| request.spec.role == Role::AddOn && request.spec.is_from_nvidia())
-        && let Some(major) = toolkit_at_hand(host, &needs).filter(|major| fits(&needs, *major))
-    {
-        needs.cuda.narrow(&Requirement::within(Version::new(&[major])));
+    let installed = InstalledSets::of(host).context("there is no home directory")?;
+    let mut sets = installed.list(host);
+    sets.retain(|set| read_names(set).is_ok());
+    releases::match_toolkit_at_hand(host, &mut needs);
+
+    for set in &sets {
+        if let Ok(selection) = choose_in(host, set, &needs) {
+            return Ok(Outcome { set: set.clone(), selection, is_new: false });
+        }
     }
-    if let Some((set, selection)) =
-        sets.iter().find_map(|(set, _)| Some((set, choose_in(host, set, &needs).ok()?)))
+
+    // A build takes its toolkit libraries from one set, so a new set also has those of the last one.
+    let mut contents = needs.clone();
+    if let Some(earlier) =
+        sets.iter().find_map(|set| EarlierToolkit::if_compatible(host, set, &needs))
     {
-        return Ok(Outcome { set: set.clone(), selection, is_new: false });
+        earlier.add_to(&mut contents);
     }
-    let asked = needs.clone();
-    sets.iter().any(|(set, names)| carry_over(host, flags, set, names, &mut needs));
-    let major = major_for(host, &needs)?;
-    let libraries =
-        needs.requests.iter().map(|request| (request.spec, request.version.clone())).collect();
-    let requirements = PackageRequest { libraries, nvcc: needs.nvcc }.wheel_set(major, &needs.cuda);
+
+    let set = installed.next_dir(host);
+    home.publish(&set, |staged| fill(host, flags, &contents, staged))?;
+    Ok(Outcome { selection: choose_in(host, &set, &needs)?, set, is_new: true })
+}
+
+fn fill(host: &Host, flags: &CargoFlags, needs: &Needs, dir: &Path) -> Result<()> {
+    let major = releases::major_to_install(host, needs)?;
+    let wheels = PackageRequest::new(&needs.requests, needs.nvcc).wheel_set(major, &needs.cuda);
     if !flags.verbosity.quiet {
-        report::status("Installing", requirements.join(" "));
+        terminal::status("Installing", wheels.join(" "));
     }
-    home.publish(&next, |staged| {
-        installer::fetch(host, flags, &requirements, staged)?;
-        choose_in(host, staged, &needs)
-            .context("the wheels do not hold what was asked for, so nothing was changed")?;
-        Ok(write_names(staged, &names(&needs))?)
-    })?;
-    Ok(Outcome { selection: choose_in(host, &next, &asked)?, set: next, is_new: true })
-}
 
-/// The wish, with what only an installer must heed.
-fn install_requirements(wish: &ProjectRequirements) -> Result<Needs> {
-    let mut needs = wish.needs.clone();
-    let implied = wish.clients.needs()?.cuda;
-    needs.cuda.narrow(&implied);
-    for request in needs
-        .requests
-        .iter_mut()
-        .filter(|request| request.spec.name == "torch" && request.version.is_any())
-    {
-        request.version = wish
-            .clients
-            .torch
-            .flatten()
-            .map(|expected| Requirement::within(expected.truncated(2)))
-            .unwrap_or_default();
-    }
-    for major in catalog::KNOWN_MAJORS {
-        if needs.requests.iter().any(|request| !may_be_in(request, Version::new(&[major]))) {
-            needs.cuda.narrow(&Requirement::parse(&format!("!={major}"))?);
-        }
-    }
+    installer::fetch(host, flags, &wheels, dir)?;
+    choose_in(host, dir, needs)
+        .context("the wheels do not hold what was asked for, so nothing was changed")?;
+
+    let mut names = Vec::from_iter(needs.requests.iter().map(LibraryRequest::to_string));
     if needs.nvcc {
-        let no_nvcc = Failure::new(
-            "the wheels for CUDA 12 and older have no nvcc",
-            "use CUDA 13, conda's `cuda-nvcc`, or NVIDIA's toolkit",
-        );
-        ensure!(newest_major(&needs.cuda).is_none_or(|major| major >= NVCC_SINCE), no_nvcc);
-        needs.cuda.narrow(&Requirement::parse(&format!(">={NVCC_SINCE}"))?);
+        names.push("nvcc".to_owned());
     }
-    // The driver is the machine's own; there is something to install only for linking it.
-    needs
-        .requests
-        .retain(|request| request.spec.role != Role::Driver || request.mode == LinkMode::Link);
-    ensure!(
-        !needs.is_empty(),
-        "there is nothing to install: only the driver is used, and that comes with the machine"
-    );
-    Ok(needs)
-}
-
-/// Whether a CUDA release may have the library, in a version that will do.
-fn may_be_in(request: &LibraryRequest, cuda: Version) -> bool {
-    let admits = |version| request.version.check(version) != Some(false);
-    match (request.spec.name, request.spec.abi) {
-        ("cudart" | "nvrtc" | "cupti", _) => admits(cuda),
-        ("nvJitLink" | "nvfatbin", _) => cuda.major() >= 12 && admits(cuda),
-        ("cudnn", _) => {
-            cuda.major() < 13
-                || (0..100).any(|minor| admits(Version::new(&[9, minor])))
-                || request.version.majors().any(|major| major > 9)
-        }
-        (_, Abi::SameAsCuda) => admits(cuda.truncated(1)),
-        _ => true,
-    }
+    Ok(write_names(dir, &names)?)
 }
 
 /// What a build would choose if this set were all there is.
 fn choose_in(host: &Host, set: &Path, needs: &Needs) -> Result<Selection> {
-    let alone = Host::new(
-        [("CUDALINK_ROOT".into(), set.into())],
-        host.target.clone(),
-        host.project_dir.clone(),
-    );
-    let search = discover::search(&alone, needs)?;
-    let reasons = || {
-        search
-            .rejected
-            .iter()
-            .flat_map(|attempt| &attempt.reasons)
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("; ")
-    };
-    search
-        .selection
-        .clone()
-        .filter(|selection| selection.installation.is_some())
-        .with_context(reasons)
+    let variables = [("CUDALINK_ROOT".into(), set.into())];
+    let alone = Host::new(variables, host.target.clone(), host.project_dir.clone());
+    let search = Search::run(&alone, needs)?;
+
+    match search.selection {
+        Some(selection) if selection.installation.is_some() => Ok(selection),
+        _ => bail!(join(search.rejected.iter().flat_map(|attempt| &attempt.reasons), "; ")),
+    }
 }
 
-/// Toolkit libraries must come from one installation, so a new set has all of the last one that fits.
-fn carry_over(
-    host: &Host,
-    flags: &CargoFlags,
-    set: &Path,
-    names: &[String],
-    needs: &mut Needs,
-) -> bool {
-    let Ok(ProjectRequirements { needs: mut earlier, .. }) =
-        ProjectRequirements::named(flags, names)
-    else {
-        return false;
-    };
-    // Add-ons are large, and serve from the set that they are in.
-    earlier.requests.retain(|request| request.spec.role != Role::AddOn);
-    let installed = std::sync::Arc::new(Installation::wheels(host, "", set)).releases(host);
-    let serves = |release: &Version| {
+impl EarlierToolkit {
+    fn if_compatible(host: &Host, set: &Path, wanted: &Needs) -> Option<Self> {
         // A framework pins its own CUDA, which need not be that set's.
-        needs.cuda.check(*release) == Some(true)
-            && needs
-                .requests
-                .iter()
-                .all(|request| request.spec.is_from_nvidia() && may_be_in(request, *release))
+        let serves = |release: &Version| {
+            let mut requests = wanted.requests.iter();
+            wanted.cuda.matches(*release)
+                && requests.all(|it| it.spec.is_from_nvidia() && releases::may_be_in(it, *release))
+        };
+        let installed = release::releases(host, &Arc::new(Installation::wheels(host, "", set)));
+
+        let needs = needs_of_names(&read_names(set).ok()?).ok()?;
+        Some(Self { release: installed.into_iter().find(serves)?, needs })
+    }
+
+    /// Add-ons are left out. They are large, and serve from the set that they are in.
+    fn add_to(self, needs: &mut Needs) {
+        needs.cuda.narrow(&Requirement::within(self.release));
+        needs.nvcc |= self.needs.nvcc;
+
+        for request in self.needs.requests {
+            let is_asked_anew = needs.requests.iter().any(|new| new.spec == request.spec);
+            if request.spec.role != Role::AddOn && !is_asked_anew {
+                needs.requests.push(request);
+            }
+        }
+    }
+}
+
+/// A warning, if a build with these needs would not use what was just installed.
+pub fn why_builds_may_differ(host: &Host, needs: &Needs, installed: &Selection) -> Option<String> {
+    let search = Search::run(host, needs).ok()?;
+    let Some(chosen) = search.selection else {
+        return Some(format!("builds will not look there, because {}", search.restriction?));
     };
-    let Some(release) = installed.into_iter().find(serves) else { return false };
-    needs.cuda.narrow(&Requirement::within(release));
-    needs.nvcc |= earlier.nvcc;
-    let kept: Vec<LibraryRequest> = earlier
-        .requests
-        .into_iter()
-        .filter(|old| !needs.requests.iter().any(|new| new.spec == old.spec))
-        .collect();
-    needs.requests.extend(kept);
-    true
-}
 
-fn fits(needs: &Needs, major: u32) -> bool {
-    major >= catalog::KNOWN_MAJORS[0] && needs.cuda.check(Version::new(&[major])) != Some(false)
-}
-
-/// The major of the first toolkit that a build would see.
-fn toolkit_at_hand(host: &Host, needs: &Needs) -> Option<u32> {
-    let mut candidates = Candidates::new(host, needs).ok()?;
-    let all = candidates.all().ok()?;
-    all.iter().find_map(|installation| installation.releases(host).first().map(Version::major))
-}
-
-/// The newest major that fits, unless this machine's driver calls for an older one.
-fn major_for(host: &Host, needs: &Needs) -> Result<u32> {
-    let newest = newest_major(&needs.cuda)
-        .with_context(|| format!("no CUDA release meets `{}`", needs.cuda))?;
-    let of_driver = || releases::newest_major_for(doctor::driver(host)?.1?.major());
-    Ok(of_driver().filter(|major| fits(needs, *major)).unwrap_or(newest))
-}
-
-fn names(needs: &Needs) -> Vec<String> {
-    needs
-        .requests
-        .iter()
-        .map(LibraryRequest::to_string)
-        .chain(needs.nvcc.then(|| "nvcc".to_owned()))
-        .collect()
+    let other = chosen.cuda.filter(|release| Some(*release) != installed.cuda)?;
+    Some(format!("builds here find CUDA {other} first; `cuda-version` decides which they take"))
 }

@@ -1,21 +1,22 @@
 //! What this processor means to glibc's search. Another machine's is taken to be the baseline.
 
 use crate::helper::target::{Arch, Target};
-use std::sync::OnceLock;
+use std::sync::LazyLock;
+
+/// The levels of the x86-64 psABI, best first.
+const LEVELS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64-v2"];
 
 /// The `glibc-hwcaps` subdirectories that it may use, best first.
 pub fn levels(arch: Arch) -> &'static [&'static str] {
-    static SUPPORTED: OnceLock<usize> = OnceLock::new();
-    const LEVELS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64-v2"];
-    let supported =
-        if arch == Target::native().arch { *SUPPORTED.get_or_init(supported_levels) } else { 0 };
-    &LEVELS[LEVELS.len() - supported..]
+    static SUPPORTED: LazyLock<usize> = LazyLock::new(supported_levels);
+    if arch == Target::native().arch { &LEVELS[LEVELS.len() - *SUPPORTED..] } else { &[] }
 }
 
-/// The value of `$PLATFORM`. glibc calls Intel's processors since Haswell by that name.
+/// The value of `$PLATFORM`. `sysdeps/x86/cpu-features.c` calls Intel's processors since Haswell
+/// by that name.
 pub fn platform(arch: Arch) -> Option<&'static str> {
     match arch {
-        Arch::X86_64 if levels(arch).len() >= 2 && is_intel() => Some("haswell"),
+        Arch::X86_64 if levels(arch).contains(&"x86-64-v3") && is_intel() => Some("haswell"),
         Arch::X86_64 | Arch::Aarch64 => Some(arch.name()),
         _ => None,
     }
@@ -23,11 +24,15 @@ pub fn platform(arch: Arch) -> Option<&'static str> {
 
 /// The names that glibc before 2.37 combines into further subdirectories, outermost first.
 pub fn legacy_names(arch: Arch) -> Vec<&'static str> {
-    let avx512 = (levels(arch).len() == 3 && is_intel()).then_some("avx512_1");
-    [Some("tls"), platform(arch), avx512, (arch == Arch::X86_64).then_some("x86_64")]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut names = vec!["tls"];
+    names.extend(platform(arch));
+    if levels(arch).contains(&"x86-64-v4") && is_intel() {
+        names.push("avx512_1");
+    }
+    if arch == Arch::X86_64 {
+        names.push("x86_64");
+    }
+    names
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -35,6 +40,7 @@ fn supported_levels() -> usize {
     macro_rules! has {
         ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
     }
+
     let levels = [
         has!("cmpxchg16b" "popcnt" "sse3" "ssse3" "sse4.1" "sse4.2"),
         has!("avx" "avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe"),
@@ -47,7 +53,9 @@ fn supported_levels() -> usize {
 #[allow(unused_unsafe)]
 fn is_intel() -> bool {
     // SAFETY: every x86-64 processor has this instruction. Later Rust releases call it safe.
-    unsafe { std::arch::x86_64::__cpuid(0) }.ebx == u32::from_le_bytes(*b"Genu")
+    let vendor = unsafe { std::arch::x86_64::__cpuid(0) };
+    // The start of "GenuineIntel".
+    vendor.ebx == u32::from_le_bytes(*b"Genu")
 }
 
 #[cfg(not(target_arch = "x86_64"))]

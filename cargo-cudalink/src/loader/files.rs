@@ -1,16 +1,28 @@
-//! The file system as the audited machine sees it. Each file is mapped and parsed once.
+//! The file system as the audited machine sees it.
+//!
+//! The artifacts of one audit ask about the same few directories and libraries, so every answer is
+//! remembered, and each file is mapped and parsed once.
 
-use super::{FileId, Object};
+use super::object::{FileId, Object};
 use crate::error::Failure;
 use crate::helper::binary::{Binary, BinaryError, Bytes};
-use crate::helper::host::files::dir_of;
+use crate::helper::host::files::{self, dir_of};
 use crate::limits;
+use goblin::elf64::header::SIZEOF_EHDR;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{OnceCell, RefCell};
 use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind::{NotADirectory, NotFound, OutOfMemory, PermissionDenied};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
+
+/// The size of a directory with a few hundred entries. Listing a larger one costs more than trying
+/// each name in it.
+const LARGEST_LISTED_DIR: u64 = 16 << 10;
+
+/// A longer path is resolved in one step, which bounds the recursion.
+const LONGEST_PATH_BY_PARTS: usize = 512;
 
 #[derive(Clone, Debug)]
 pub enum Opened {
@@ -30,9 +42,9 @@ pub enum Opened {
 pub struct Files {
     /// Another machine's root. Paths stay those of this machine, and so start with it.
     pub sysroot: Option<PathBuf>,
-    by_path: RefCell<FxHashMap<OsString, Opened>>,
-    by_id: RefCell<FxHashMap<FileId, Rc<Object>>>,
-    dirs: RefCell<FxHashMap<OsString, Option<Rc<Dir>>>>,
+    opened_by_path: RefCell<FxHashMap<OsString, Opened>>,
+    objects_by_id: RefCell<FxHashMap<FileId, Rc<Object>>>,
+    dirs_by_path: RefCell<FxHashMap<OsString, Option<Rc<Dir>>>>,
     dirs_by_id: RefCell<FxHashMap<FileId, Rc<Dir>>>,
     real_paths: RefCell<FxHashMap<OsString, PathBuf>>,
     /// The first file that there was no memory to map.
@@ -41,25 +53,26 @@ pub struct Files {
 
 /// One directory, by whichever path. Most names that a loader tries are absent, and one listing
 /// tells that for them all.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Dir {
-    /// Absent if listing it would cost more than it saves.
-    to_list: Option<PathBuf>,
-    names: OnceCell<Option<FxHashSet<OsString>>>,
+    /// Its path, unless it is too large to list.
+    path_to_list: Option<PathBuf>,
+    listing: OnceCell<Option<FxHashSet<OsString>>>,
     /// Without a listing, the names that were tried in vain.
     lacking: RefCell<FxHashSet<OsString>>,
 }
 
 impl Dir {
     pub fn may_have(&self, name: &OsStr) -> bool {
-        let list = || {
-            let entries = fs::read_dir(self.to_list.as_ref()?).ok()?;
-            entries.map(|entry| Some(entry.ok()?.file_name())).collect()
-        };
-        match self.names.get_or_init(list) {
+        match self.listing.get_or_init(|| self.list()) {
             Some(names) => names.contains(name),
             None => !self.lacking.borrow().contains(name),
         }
+    }
+
+    fn list(&self) -> Option<FxHashSet<OsString>> {
+        let entries = fs::read_dir(self.path_to_list.as_ref()?).ok()?;
+        entries.map(|entry| Some(entry.ok()?.file_name())).collect()
     }
 }
 
@@ -78,142 +91,150 @@ impl Files {
 
     /// A path that this machine's kernel resolves as the audited machine's would resolve `path`.
     fn confined(&self, path: &Path) -> io::Result<PathBuf> {
-        let Some((root, inside)) =
-            self.sysroot.as_ref().and_then(|root| Some((root, path.strip_prefix(root).ok()?)))
-        else {
-            return Ok(path.to_owned());
-        };
-        let (mut resolved, mut rest, mut links) = (root.clone(), inside.to_owned(), 0);
-        loop {
-            let mut parts = rest.components();
-            let Some(part) = parts.next() else { return Ok(resolved) };
-            let mut after = parts.as_path().to_owned();
-            match part {
-                Component::RootDir | Component::Prefix(_) => resolved.clone_from(root),
-                Component::ParentDir if resolved != *root => _ = resolved.pop(),
-                Component::ParentDir | Component::CurDir => {}
-                Component::Normal(name)
-                    if !fs::symlink_metadata(resolved.join(name))?.is_symlink() =>
-                {
-                    resolved.push(name)
-                }
-                Component::Normal(_) if links == limits::SYMLINKS => {
-                    return Err(io::Error::other("too many levels of symbolic links"));
-                }
-                Component::Normal(name) => {
-                    (after, links) = (fs::read_link(resolved.join(name))?.join(after), links + 1)
-                }
-            }
-            rest = after;
+        if let Some(root) = &self.sysroot
+            && let Ok(inside) = path.strip_prefix(root)
+        {
+            return resolve_in_root(root, inside);
         }
+        Ok(path.to_owned())
     }
 
-    fn resolve(&self, path: &Path) -> PathBuf {
-        self.confined(path)
-            .map_or_else(|_| path.to_owned(), |path| crate::helper::host::files::real(&path))
-    }
-
-    /// `path` with every symlink resolved, or as it is if it leads nowhere. Its ancestors are
-    /// remembered too, because many libraries share few directories.
+    /// `path` with every symlink resolved, or as it is if it leads nowhere.
     pub fn real(&self, path: &Path) -> PathBuf {
-        /// Bounds the recursion.
-        const SHORT: usize = 512;
         if let Some(known) = self.real_paths.borrow().get(path.as_os_str()) {
             return known.clone();
         }
 
-        let (mut parts, is_plain) = (
-            path.components(),
-            cfg!(unix)
-                && self.sysroot.is_none()
-                && path.is_absolute()
-                && path.as_os_str().len() < SHORT,
-        );
-        let real = match parts.next_back().filter(|_| is_plain) {
-            Some(Component::ParentDir) if self.is_dir(path) => {
-                dir_of(&self.real(parts.as_path())).to_owned()
-            }
-            Some(Component::Normal(name)) => {
-                let below = self.real(parts.as_path()).join(name);
-                if below.is_symlink() { self.resolve(path) } else { below }
-            }
-            _ => self.resolve(path),
-        };
+        let real = self.real_from_parent(path).unwrap_or_else(|| match self.confined(path) {
+            Ok(confined) => files::real(&confined),
+            Err(_) => path.to_owned(),
+        });
         self.real_paths.borrow_mut().insert(path.into(), real.clone());
         real
+    }
+
+    /// Many libraries share few directories, so this resolves each directory only once.
+    fn real_from_parent(&self, path: &Path) -> Option<PathBuf> {
+        let is_plain = cfg!(unix) && self.sysroot.is_none() && path.is_absolute();
+        if !is_plain || path.as_os_str().len() >= LONGEST_PATH_BY_PARTS {
+            return None;
+        }
+
+        let mut parts = path.components();
+        match parts.next_back()? {
+            Component::ParentDir if self.is_dir(path) => {
+                Some(dir_of(&self.real(parts.as_path())).to_owned())
+            }
+            Component::Normal(name) => {
+                let in_real_dir = self.real(parts.as_path()).join(name);
+                (!in_real_dir.is_symlink()).then_some(in_real_dir)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether `path` is in or below `dir`, once the symlinks of both are resolved.
+    pub fn is_inside(&self, path: &Path, dir: &Path) -> bool {
+        self.real(path).starts_with(self.real(dir))
     }
 
     pub fn is_dir(&self, path: &Path) -> bool {
         self.dir(path).is_some()
     }
 
-    pub fn dir(&self, path: &Path) -> Option<Rc<Dir>> {
-        /// In bytes, as the file system gives it: a few hundred entries.
-        const WORTH_LISTING: u64 = 16 << 10;
-        if let Some(known) = self.dirs.borrow().get(path.as_os_str()) {
+    pub(super) fn dir(&self, path: &Path) -> Option<Rc<Dir>> {
+        if let Some(known) = self.dirs_by_path.borrow().get(path.as_os_str()) {
             return known.clone();
         }
-        let open = |path: PathBuf| {
-            let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_dir)?;
 
-            let list = || {
-                Rc::new(Dir {
-                    to_list: (metadata.len() <= WORTH_LISTING).then(|| path.clone()),
-                    names: OnceCell::new(),
-                    lacking: RefCell::default(),
-                })
-            };
-            Some(
-                self.dirs_by_id
-                    .borrow_mut()
-                    .entry(identity(&path, &metadata).0)
-                    .or_insert_with(list)
-                    .clone(),
-            )
-        };
-        self.dirs
-            .borrow_mut()
-            .entry(path.into())
-            .or_insert(self.confined(path).ok().and_then(open))
-            .clone()
+        let dir = self.open_dir(path);
+        self.dirs_by_path.borrow_mut().insert(path.into(), dir.clone());
+        dir
     }
 
-    pub fn read(&self, path: &Path) -> Option<Bytes> {
-        Bytes::open(&self.confined(path).ok()?)
-            .inspect_err(|cause| self.note_failure(path, cause))
-            .ok()
+    fn open_dir(&self, path: &Path) -> Option<Rc<Dir>> {
+        let path = self.confined(path).ok()?;
+        let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_dir)?;
+
+        let mut dirs = self.dirs_by_id.borrow_mut();
+        let dir = dirs.entry(file_id(&path, &metadata)).or_insert_with(|| {
+            let path_to_list = (metadata.len() <= LARGEST_LISTED_DIR).then_some(path);
+            Rc::new(Dir { path_to_list, ..Dir::default() })
+        });
+        Some(dir.clone())
     }
 
     pub fn list(&self, dir: &Path) -> Vec<OsString> {
-        let entries = self.confined(dir).and_then(fs::read_dir).into_iter().flatten().flatten();
-        entries.map(|entry| entry.file_name()).collect()
+        let Ok(entries) = self.confined(dir).and_then(fs::read_dir) else { return Vec::new() };
+        entries.flatten().map(|entry| entry.file_name()).collect()
+    }
+
+    pub fn read(&self, path: &Path) -> Option<Bytes> {
+        let bytes = Bytes::open(&self.confined(path).ok()?);
+        bytes.inspect_err(|cause| self.record_failure(path, cause)).ok()
+    }
+
+    pub fn object(&self, path: &Path) -> Option<Rc<Object>> {
+        match self.open(path) {
+            Opened::Object(object) => Some(object),
+            _ => None,
+        }
     }
 
     pub fn open(&self, path: &Path) -> Opened {
-        if let Some(known) = self.by_path.borrow().get(path.as_os_str()) {
+        if let Some(known) = self.opened_by_path.borrow().get(path.as_os_str()) {
             return known.clone();
         }
-        let opened = match self.confined(path).and_then(|path| self.map(&path)) {
+
+        let opened = match self.confined(path).and_then(|path| self.parse(&path)) {
             Ok(opened) => opened,
-            Err(cause) => match cause.kind() {
-                io::ErrorKind::NotFound
-                | io::ErrorKind::NotADirectory
-                | io::ErrorKind::PermissionDenied => {
-                    self.note_miss(path);
-                    return Opened::Absent;
-                }
-                _ => {
-                    self.note_failure(path, &cause);
-                    Opened::Failed(cause.into())
-                }
-            },
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => {
+                self.record_miss(path);
+                return Opened::Absent;
+            }
+            Err(cause) => {
+                self.record_failure(path, &cause);
+                Opened::Failed(cause.into())
+            }
         };
-        self.by_path.borrow_mut().insert(path.into(), opened.clone());
+        self.opened_by_path.borrow_mut().insert(path.into(), opened.clone());
         opened
     }
 
-    fn note_failure(&self, path: &Path, cause: &io::Error) {
-        if cause.kind() == io::ErrorKind::OutOfMemory {
+    fn parse(&self, path: &Path) -> io::Result<Opened> {
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_file() {
+            let why =
+                if metadata.is_dir() { BinaryError::Directory } else { BinaryError::SpecialFile };
+            return Ok(Opened::Damaged { head: Vec::new(), why });
+        }
+
+        let id = file_id(path, &metadata);
+        if let Some(object) = self.objects_by_id.borrow().get(&id) {
+            return Ok(Opened::Object(object.clone()));
+        }
+
+        let bytes = Bytes::open(path)?;
+        let head = bytes[..bytes.len().min(SIZEOF_EHDR)].to_vec();
+        let mut object = match Binary::parse(bytes) {
+            Ok(binary) => Object::new(binary, id),
+            Err(why) => return Ok(Opened::Damaged { head, why }),
+        };
+        object.is_privileged = is_privileged(&metadata);
+
+        let object = Rc::new(object);
+        self.objects_by_id.borrow_mut().insert(id, object.clone());
+        Ok(Opened::Object(object))
+    }
+
+    fn record_miss(&self, path: &Path) {
+        if let Some(Some(dir)) = self.dirs_by_path.borrow().get(dir_of(path).as_os_str()) {
+            dir.lacking.borrow_mut().extend(path.file_name().map(OsStr::to_owned));
+        }
+    }
+
+    fn record_failure(&self, path: &Path, cause: &io::Error) {
+        if cause.kind() == OutOfMemory {
             self.unmapped.get_or_init(|| path.to_owned());
         }
     }
@@ -226,57 +247,82 @@ impl Files {
             "raise `ulimit -v`; mapped libraries count against it"
         ))
     }
+}
 
-    fn note_miss(&self, path: &Path) {
-        if let Some(Some(dir)) = self.dirs.borrow().get(dir_of(path).as_os_str()) {
-            dir.lacking.borrow_mut().extend(path.file_name().map(OsStr::to_owned));
-        }
-    }
+/// Resolves a path as after `chroot`: neither `..` nor an absolute symlink leads out of `root`.
+fn resolve_in_root(root: &Path, path: &Path) -> io::Result<PathBuf> {
+    let mut resolved = root.to_owned();
+    let mut rest = path.to_owned();
+    let mut links_followed = 0;
 
-    pub fn object(&self, path: &Path) -> Option<Rc<Object>> {
-        match self.open(path) {
-            Opened::Object(object) => Some(object),
-            _ => None,
-        }
-    }
+    loop {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return Ok(resolved) };
+        let mut after = parts.as_path().to_owned();
 
-    fn map(&self, path: &Path) -> io::Result<Opened> {
-        let metadata = fs::metadata(path)?;
-        if !metadata.is_file() {
-            let why =
-                if metadata.is_dir() { BinaryError::Directory } else { BinaryError::SpecialFile };
-            return Ok(Opened::Damaged { head: Vec::new(), why });
-        }
-        let (id, is_privileged) = identity(path, &metadata);
-        if let Some(object) = self.by_id.borrow().get(&id) {
-            return Ok(Opened::Object(object.clone()));
-        }
-        Ok(match Binary::parse(Bytes::open(path)?) {
-            Ok(binary) => {
-                let mut object = Object::new(binary, id);
-                object.is_privileged = is_privileged;
-                let object = self.by_id.borrow_mut().entry(id).or_insert(Rc::new(object)).clone();
-                Opened::Object(object)
+        match part {
+            Component::RootDir | Component::Prefix(_) => resolved = root.to_owned(),
+            Component::ParentDir if resolved != root => resolved = dir_of(&resolved).to_owned(),
+            Component::ParentDir | Component::CurDir => {}
+            Component::Normal(name) => {
+                let next = resolved.join(name);
+                if !fs::symlink_metadata(&next)?.is_symlink() {
+                    resolved = next;
+                } else if links_followed < limits::SYMLINKS {
+                    after = fs::read_link(next)?.join(after);
+                    links_followed += 1;
+                } else {
+                    return Err(io::Error::other("too many levels of symbolic links"));
+                }
             }
-            Err(why) => {
-                Opened::Damaged { head: Bytes::open(path)?.iter().take(64).copied().collect(), why }
-            }
-        })
+        }
+        rest = after;
     }
 }
 
 #[cfg(unix)]
-fn identity(_: &Path, metadata: &fs::Metadata) -> (FileId, bool) {
+fn file_id(_: &Path, metadata: &fs::Metadata) -> FileId {
     use std::os::unix::fs::MetadataExt;
-    (
-        FileId(metadata.dev(), metadata.ino()),
-        metadata.mode() & 0o4000 != 0 || metadata.mode() & 0o2010 == 0o2010,
-    )
+    FileId(metadata.dev(), metadata.ino())
 }
 
 #[cfg(not(unix))]
-fn identity(path: &Path, metadata: &fs::Metadata) -> (FileId, bool) {
+fn file_id(path: &Path, metadata: &fs::Metadata) -> FileId {
     use std::hash::BuildHasher;
-    let name = crate::helper::host::files::real(path).into_os_string().to_ascii_lowercase();
-    (FileId(rustc_hash::FxBuildHasher.hash_one(name), metadata.len()), false)
+    let name = files::real(path).into_os_string().to_ascii_lowercase();
+    FileId(rustc_hash::FxBuildHasher.hash_one(name), metadata.len())
+}
+
+/// Linux honours the setgid bit only if the group may execute the file.
+#[cfg(unix)]
+fn is_privileged(metadata: &fs::Metadata) -> bool {
+    const SETUID: u32 = 0o4000;
+    const SETGID_AND_EXECUTABLE: u32 = 0o2010;
+
+    let mode = std::os::unix::fs::MetadataExt::mode(metadata);
+    mode & SETUID != 0 || mode & SETGID_AND_EXECUTABLE == SETGID_AND_EXECUTABLE
+}
+
+#[cfg(not(unix))]
+fn is_privileged(_: &fs::Metadata) -> bool {
+    false
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_leads_out_of_a_sysroot() {
+        let root = tempfile::tempdir().unwrap();
+        let root = root.path();
+        files::write(&root.join("etc/passwd"), "").unwrap();
+        files::symlink("/etc".as_ref(), &root.join("absolute")).unwrap();
+        files::symlink("loop".as_ref(), &root.join("loop")).unwrap();
+
+        for path in ["absolute/passwd", "../../etc/passwd", "absolute/../../etc/./passwd"] {
+            assert_eq!(resolve_in_root(root, path.as_ref()).unwrap(), root.join("etc/passwd"));
+        }
+        assert!(resolve_in_root(root, "loop".as_ref()).is_err());
+    }
 }

@@ -1,11 +1,17 @@
-//! glibc's search: inherited `DT_RPATH`, `LD_LIBRARY_PATH`, `DT_RUNPATH`, the cache, the defaults.
+//! glibc's search, as in `_dl_map_object` in its `elf/dl-load.c`.
+//!
+//! The order is: inherited `DT_RPATH`, `LD_LIBRARY_PATH`, `DT_RUNPATH`, the cache, the defaults.
 
+use super::error::LoadError;
+use super::files::{Dir, Files, Opened};
+use super::glibc_checks::{self, HeaderVerdict};
 use super::interpreter::Builtins;
-use super::ld_cache::Cache;
-use super::search::{Hit, Query, Rules};
-use super::tokens::{self, Token};
-use super::{Dir, Files, LoadError, Object, ObjectId, Opened, Process, SearchDir, Via, cpu};
-use crate::helper::binary::{Elf, Segment};
+use super::ld_cache::{self, Cache};
+use super::records::LoadedObject;
+use super::search::{Hit, Query, SearchRules};
+use super::search_dir::{SearchDir, Via};
+use super::tokens::Token;
+use super::{cpu, tokens};
 use crate::helper::target::Arch;
 use crate::text::os_string;
 use cudalink_build::Version;
@@ -15,286 +21,239 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+// The minor versions at which the behaviour changed, from glibc's NEWS.
+const FIRST_WITH_HWCAPS: u32 = 33;
+const FIRST_WITHOUT_LEGACY_SUBDIRS: u32 = 37;
+const FIRST_TO_REFUSE_EXECUTABLE_STACKS: u32 = 41;
+
 #[derive(Debug)]
 pub struct Glibc {
     arch: Arch,
     builtins: Builtins,
     cache: OnceCell<Option<Cache>>,
-    /// For each directory, those of its hardware subdirectories that exist, then itself.
-    variants: RefCell<FxHashMap<OsString, Variants>>,
+    variants_by_dir: RefCell<FxHashMap<OsString, Variants>>,
 }
 
+/// Those of a directory's subdirectories for particular processors that exist, and then itself.
 type Variants = Rc<[(PathBuf, Rc<Dir>)]>;
 
 /// What trying one file does to the search.
 #[derive(Debug)]
 enum Step {
     Done(Hit),
-    Next,
+    NextFile,
     /// The rest of this list is skipped.
     NextList,
 }
 
 impl Glibc {
     pub fn new(arch: Arch, builtins: Builtins) -> Self {
-        Self { arch, builtins, cache: OnceCell::new(), variants: RefCell::default() }
+        Self { arch, builtins, cache: OnceCell::new(), variants_by_dir: RefCell::default() }
     }
 
-    fn is_before(&self, minor: u32) -> bool {
-        self.builtins.glibc.is_none_or(|version| version < Version::new(&[2, minor]))
+    /// A loader that does not tell its version is taken to be old.
+    fn is_at_least(&self, minor: u32) -> bool {
+        self.builtins.version >= Some(Version::new(&[2, minor]))
     }
 
-    /// An entry or a name with its tokens replaced; `None` if it leads nowhere certain.
+    /// An entry or a name with its tokens replaced. It is `None` if it leads nowhere certain.
     fn expand(
         &self,
-        process: &Process<'_>,
-        owner: ObjectId,
+        files: &Files,
+        owner: &LoadedObject,
         entry: &[u8],
         via: Via,
     ) -> Option<SearchDir> {
-        let origin = process.objects[owner].origin.as_os_str().as_encoded_bytes();
         let value = |token| match token {
-            Token::Origin => Some(origin),
+            Token::Origin => Some(owner.origin().as_os_str().as_encoded_bytes()),
             Token::Lib => self.builtins.lib.as_deref().map(str::as_bytes),
             Token::Platform => cpu::platform(self.arch).map(str::as_bytes),
         };
-        let path = PathBuf::from(os_string(
-            &tokens::expand(entry, value).filter(|_| !tokens::is_relative(entry))?,
-        ));
-        let by_origin = tokens::starts_at_origin(entry);
-        let dir = if by_origin { path } else { process.files().rooted(&path) };
-        // A privileged program's `$ORIGIN` counts only if it leads to a system directory.
-        let is_trusted = || {
-            self.default_places(process.files()).any(|place| {
-                process.files().real(&dir).starts_with(process.files().real(&place.dir))
-            })
-        };
-        (!by_origin || owner != ObjectId::ROOT || !process.root().is_privileged || is_trusted())
-            .then_some(SearchDir { dir, via, by_origin })
-    }
+        let expanded = tokens::search_dir(files, entry, via, value)?;
 
-    fn default_places(&self, files: &Files) -> impl Iterator<Item = SearchDir> {
-        self.builtins
-            .default_dirs
-            .iter()
-            .map(|dir| SearchDir::fixed(files.rooted(dir), Via::Default))
-    }
-
-    /// The lists that come before the cache.
-    fn lists<'p>(
-        &self,
-        process: &'p Process<'_>,
-        requester: ObjectId,
-    ) -> impl Iterator<Item = &'p [SearchDir]> {
-        let has_runpath = process.objects[requester].object.runpath().is_some();
-        let mut owners: Vec<ObjectId> =
-            std::iter::successors(Some(requester), |index| process.objects[*index].parent)
-                .collect();
-        if !owners.contains(&ObjectId::ROOT) && process.root().is_executable() {
-            owners.push(ObjectId::ROOT);
+        // A privileged program's `$ORIGIN` counts only if it leads to a default directory.
+        if expanded.by_origin
+            && owner.is_root()
+            && owner.object.is_privileged
+            && !self.default_dirs(files).iter().any(|it| files.is_inside(&expanded.dir, &it.dir))
+        {
+            return None;
         }
-        owners.retain(|index| !has_runpath && process.objects[*index].object.rpath().is_some());
-        let inherited = owners.into_iter().map(|index| process.own_search_dirs(index));
-        inherited
-            .chain([process.library_path()])
-            .chain(has_runpath.then(|| process.own_search_dirs(requester)))
+        Some(expanded)
+    }
+
+    fn default_dirs(&self, files: &Files) -> Vec<SearchDir> {
+        let dirs = self.builtins.default_dirs.iter();
+        dirs.map(|dir| SearchDir::fixed(files.rooted(dir), Via::Default)).collect()
+    }
+
+    fn default_dirs_for(&self, query: &Query<'_>) -> Vec<SearchDir> {
+        let skips_them = query.loaded(query.requester).object.skips_default_dirs();
+        if skips_them { Vec::new() } else { self.default_dirs(query.files) }
     }
 
     fn variants(&self, files: &Files, dir: &Path) -> Variants {
-        if let Some(known) = self.variants.borrow().get(dir.as_os_str()) {
+        if let Some(known) = self.variants_by_dir.borrow().get(dir.as_os_str()) {
             return known.clone();
         }
-        let mut dirs = Vec::new();
-        if let Some(listed) = files.dir(dir) {
-            let has = |name: &str| listed.may_have(name.as_ref()) && files.is_dir(&dir.join(name));
-            let hwcaps = dir.join("glibc-hwcaps");
-            if !self.is_before(33) && has("glibc-hwcaps") {
-                dirs.extend(cpu::levels(self.arch).iter().map(|level| hwcaps.join(level)));
-            }
-            // Asking the processor is slow in a virtual machine, so it waits until it matters.
-            let has_legacy = self.is_before(37)
-                && ["tls", "haswell", "avx512_1", self.arch.name()].into_iter().any(has);
-            let names = if has_legacy { cpu::legacy_names(self.arch) } else { Vec::new() };
-            for chosen in (0..1usize << names.len()).rev() {
-                let parts = names
-                    .iter()
-                    .enumerate()
-                    .filter(|(at, _)| chosen >> (names.len() - 1 - at) & 1 == 1);
-                dirs.push(parts.fold(dir.to_owned(), |dir, (_, name)| dir.join(name)));
-            }
-        }
-        self.variants
-            .borrow_mut()
-            .entry(dir.into())
-            .or_insert(
-                dirs.into_iter()
-                    .filter_map(|path| files.dir(&path).map(|dir| (path, dir)))
-                    .collect(),
-            )
-            .clone()
+
+        let existing = |path: PathBuf| files.dir(&path).map(|listing| (path, listing));
+        let variants: Variants =
+            self.variant_paths(files, dir).into_iter().filter_map(existing).collect();
+        self.variants_by_dir.borrow_mut().insert(dir.into(), variants.clone());
+        variants
     }
 
-    fn search(&self, query: &Query<'_>, list: &[SearchDir]) -> Option<Hit> {
-        query.process.count_tries(list.len());
+    /// As `_dl_important_hwcaps` in `elf/dl-hwcaps.c`. Asking the processor is slow in a virtual
+    /// machine, so that waits until a subdirectory makes it matter.
+    fn variant_paths(&self, files: &Files, dir: &Path) -> Vec<PathBuf> {
+        let Some(listing) = files.dir(dir) else { return Vec::new() };
+        let has = |name: &str| listing.may_have(name.as_ref()) && files.is_dir(&dir.join(name));
+
+        let mut paths = Vec::new();
+        if self.is_at_least(FIRST_WITH_HWCAPS) && has("glibc-hwcaps") {
+            let hwcaps = dir.join("glibc-hwcaps");
+            paths.extend(cpu::levels(self.arch).iter().map(|level| hwcaps.join(level)));
+        }
+
+        let has_legacy_subdirs = !self.is_at_least(FIRST_WITHOUT_LEGACY_SUBDIRS)
+            && ["tls", "haswell", "avx512_1", self.arch.name()].into_iter().any(has);
+        let names = if has_legacy_subdirs { cpu::legacy_names(self.arch) } else { Vec::new() };
+        paths.extend(combinations(dir, &names));
+        paths
+    }
+
+    /// As `open_path`.
+    fn search_list(&self, query: &Query<'_>, list: &[SearchDir]) -> Option<Hit> {
+        query.count_tries(list.len());
+
         for place in list {
-            let variants = self.variants(query.process.files(), &place.dir);
-            for (dir, _) in variants.iter().filter(|(_, listed)| listed.may_have(query.name)) {
+            for (dir, listing) in self.variants(query.files, &place.dir).iter() {
+                if !listing.may_have(query.name) {
+                    continue;
+                }
                 match self.try_file(query, dir.join(query.name), place) {
                     Step::Done(hit) => return Some(hit),
-                    Step::Next => {}
+                    // Only the error of the directory's last variant counts.
                     Step::NextList if *dir == place.dir => return None,
-                    Step::NextList => {}
+                    Step::NextFile | Step::NextList => {}
                 }
             }
         }
         None
     }
 
-    fn in_cache(&self, query: &Query<'_>, skip_defaults: bool) -> Option<Hit> {
-        let files = query.process.files();
-        let cache = self.cache.get_or_init(|| {
-            Cache::parse(files.read(&files.rooted(self.builtins.cache.as_ref()?))?)
-        });
-        let flags: &[u64] = match (self.arch, query.process.root().elf()?.machine) {
-            (Arch::X86_64, _) => &[0x303],
-            (Arch::Aarch64, _) => &[0xa03],
-            (Arch::Ppc64le, _) => &[0x503],
-            (_, 62) => &[0x803],
-            (_, 40) => &[0x903, 3],
-            (_, 243) => &[0x1003],
-            _ => &[1, 3],
-        };
-        let path = PathBuf::from(os_string(cache.as_ref()?.lookup(
-            query.name.as_encoded_bytes(),
-            flags,
-            || cpu::levels(self.arch),
-        )?));
-        if skip_defaults && self.builtins.default_dirs.iter().any(|dir| path.starts_with(dir)) {
+    fn search_cache(&self, query: &Query<'_>) -> Option<Hit> {
+        let files = query.files;
+        let read = || Cache::parse(files.read(&files.rooted(self.builtins.cache.as_ref()?))?);
+        let cache = self.cache.get_or_init(read).as_ref()?;
+
+        let flags = ld_cache::flags_for(query.root().elf()?);
+        let path = cache.lookup(query.name.as_encoded_bytes(), flags, || cpu::levels(self.arch))?;
+        let path = PathBuf::from(os_string(path));
+
+        let skips_defaults = query.loaded(query.requester).object.skips_default_dirs();
+        if skips_defaults && self.builtins.default_dirs.iter().any(|dir| path.starts_with(dir)) {
             return None;
         }
-        self.try_file(query, files.rooted(&path), &SearchDir::fixed(PathBuf::new(), Via::Cache))
-            .done()
+        self.try_only_file(query, &SearchDir::fixed(files.rooted(&path), Via::Cache))
+    }
+
+    /// For a search with one candidate, whose whole path is in `place`.
+    fn try_only_file(&self, query: &Query<'_>, place: &SearchDir) -> Option<Hit> {
+        match self.try_file(query, place.dir.clone(), place) {
+            Step::Done(hit) => Some(hit),
+            Step::NextFile | Step::NextList => None,
+        }
     }
 
     fn try_file(&self, query: &Query<'_>, path: PathBuf, place: &SearchDir) -> Step {
-        let Some(program) = query.process.root().elf() else { return Step::Next };
-        let (head, outcome) = match query.process.try_open(&path) {
-            Opened::Absent => return Step::Next,
+        let Some(program) = query.root().elf() else { return Step::NextFile };
+
+        let object = match query.try_open(&path) {
+            Opened::Object(object) => object,
+            Opened::Absent => return Step::NextFile,
             Opened::Failed(_) => return Step::NextList,
-            Opened::Damaged { head, why } => (head, Err(LoadError::Unreadable(why))),
-            Opened::Object(object) => (
-                object
-                    .elf()
-                    .map(|elf| elf.bytes[..64.min(elf.bytes.len())].to_vec())
-                    .unwrap_or_default(),
-                Ok(object),
-            ),
+            Opened::Damaged { head, why } => {
+                return match glibc_checks::header(program, &head) {
+                    HeaderVerdict::OtherMachine => Step::NextFile,
+                    _ => Step::Done(Hit::Bad { path, why: LoadError::Unreadable(why) }),
+                };
+            }
         };
-        let is_elf = head.len() >= 52 && head.starts_with(b"\x7fELF");
-        let ident_fault = is_elf.then(|| ident_fault(program, &head)).flatten();
-        let is_other_machine =
-            ident_fault.is_none() && program.number_in(&head, 18, 2) != Some(program.machine);
-        if is_elf && (u64::from(head[4]) * 4 != program.word || is_other_machine) {
-            return Step::Next;
-        }
-        let fault = |object: &Object| {
-            ident_fault.or_else(|| self.fault(query, object)).map(LoadError::Refused)
+
+        let refusal = match glibc_checks::header(program, object.bytes()) {
+            HeaderVerdict::OtherMachine => return Step::NextFile,
+            HeaderVerdict::Refused(reason) => Some(reason),
+            HeaderVerdict::NoObjection => {
+                let refuses_stacks = self.is_at_least(FIRST_TO_REFUSE_EXECUTABLE_STACKS);
+                glibc_checks::content(query, &object, refuses_stacks)
+            }
         };
-        Step::Done(match outcome.and_then(|object| fault(&object).map_or(Ok(object), Err)) {
-            Ok(object) => Hit::File { path, object, via: place.via, by_origin: place.by_origin },
-            Err(why) => Hit::Bad { path, why },
+        Step::Done(match refusal {
+            Some(reason) => Hit::Bad { path, why: LoadError::Refused(reason) },
+            None => Hit::file(path, object, place),
         })
     }
-
-    fn fault(&self, query: &Query<'_>, object: &Object) -> Option<&'static str> {
-        const STACK: u64 = 0x6474_e551;
-        let wants_executable_stack = |object: &Object| {
-            object
-                .elf()
-                .is_some_and(|elf| elf.segments.iter().any(|s| s.kind == STACK && s.flags & 1 != 0))
-        };
-        let Some(elf) = object.elf() else { return Some("it is a Windows file") };
-        if object.id == query.process.root().id {
-            None
-        } else if object.is_marked_executable() {
-            Some("it is an executable, not a library")
-        } else if elf.file_type != 3 {
-            Some("it is not a shared library")
-        } else if elf.segment(Segment::LOAD).is_none() || elf.dynamic.is_empty() {
-            Some("it has no dynamic segment; it may hold only debug data")
-        } else if query.is_dlopen() && object.refuses_dlopen() {
-            Some("it is marked as not to be opened at run time")
-        } else {
-            let is_refused = query.is_dlopen()
-                && !self.is_before(41)
-                && wants_executable_stack(object)
-                && !wants_executable_stack(query.process.root());
-            is_refused
-                .then_some("it needs an executable stack, which glibc no longer grants at run time")
-        }
-    }
 }
 
-impl Step {
-    fn done(self) -> Option<Hit> {
-        match self {
-            Self::Done(hit) => Some(hit),
-            _ => None,
-        }
-    }
-}
-
-fn ident_fault(program: &Elf, head: &[u8]) -> Option<&'static str> {
-    if head[5] != 1 + u8::from(program.big_endian) {
-        Some("it has the wrong byte order")
-    } else if head[6] != 1 || program.number_in(head, 20, 4) != Some(1) {
-        Some("its ELF version is wrong")
-    } else if !matches!((head[7], head[8]), (0, 0) | (3, 0..4)) {
-        Some("it is built for another operating system")
-    } else {
-        head[9..16].iter().any(|byte| *byte != 0).then_some("its ELF header has nonzero padding")
-    }
-}
-
-impl Rules for Glibc {
+impl SearchRules for Glibc {
     fn find(&self, query: &Query<'_>) -> Hit {
-        let Query { process, requester, name, .. } = *query;
-        if name.as_encoded_bytes().contains(&b'/') {
-            let place = self.expand(process, requester, name.as_encoded_bytes(), Via::Path);
-            return place
-                .and_then(|place| self.try_file(query, place.dir.clone(), &place).done())
-                .unwrap_or(Hit::Missing);
-        }
-        let skip_defaults = process.objects[requester].object.skips_default_dirs();
-        let in_defaults = || {
-            self.search(
-                query,
-                &self
-                    .default_places(process.files())
-                    .filter(|_| !skip_defaults)
-                    .collect::<Vec<_>>(),
-            )
+        let hit = if query.is_path() {
+            let (requester, name) = (query.loaded(query.requester), query.name.as_encoded_bytes());
+            let place = self.expand(query.files, requester, name, Via::Path);
+            place.and_then(|place| self.try_only_file(query, &place))
+        } else {
+            (lists_before_cache(query).iter().find_map(|list| self.search_list(query, list)))
+                .or_else(|| self.search_cache(query))
+                .or_else(|| self.search_list(query, &self.default_dirs_for(query)))
         };
-        (self.lists(process, requester).find_map(|list| self.search(query, list)))
-            .or_else(|| self.in_cache(query, skip_defaults))
-            .or_else(in_defaults)
-            .unwrap_or(Hit::Missing)
+        hit.unwrap_or(Hit::Missing)
     }
 
-    fn places(&self, query: &Query<'_>) -> Vec<SearchDir> {
-        let Query { process, requester, .. } = *query;
-        let files = process.files();
-        let cache =
-            self.builtins.cache.iter().map(|path| SearchDir::fixed(files.rooted(path), Via::Cache));
-        let defaults = self
-            .default_places(files)
-            .filter(|_| !process.objects[requester].object.skips_default_dirs());
-        self.lists(process, requester).flatten().cloned().chain(cache).chain(defaults).collect()
+    fn dirs_searched(&self, query: &Query<'_>) -> Vec<SearchDir> {
+        let mut dirs = lists_before_cache(query).concat();
+        if let Some(cache) = &self.builtins.cache {
+            dirs.push(SearchDir::fixed(query.files.rooted(cache), Via::Cache));
+        }
+        dirs.extend(self.default_dirs_for(query));
+        dirs
     }
 
-    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir> {
-        let object = &process.objects[index].object;
-        let via = if object.runpath().is_some() { Via::Runpath } else { Via::Rpath };
-        object.search_path().filter_map(|entry| self.expand(process, index, entry, via)).collect()
+    fn own_search_dirs(&self, files: &Files, loaded: &LoadedObject) -> Vec<SearchDir> {
+        let (entries, via) = (loaded.object.search_path(), loaded.search_path_tag());
+        entries.filter_map(|entry| self.expand(files, loaded, entry, via)).collect()
+    }
+}
+
+/// A requester with a `DT_RUNPATH` inherits nothing, and its own list comes after the variable's.
+fn lists_before_cache<'q>(query: &Query<'q>) -> Vec<&'q [SearchDir]> {
+    let requester = query.loaded(query.requester);
+    if requester.object.runpath().is_some() {
+        return vec![query.library_path, &requester.search_dirs];
+    }
+
+    let owners = query.inheritance_chain().filter(|owner| owner.object.rpath().is_some());
+    owners.map(|owner| owner.search_dirs.as_slice()).chain([query.library_path]).collect()
+}
+
+/// `dir` with every choice of `names` below it, in glibc's order: `a/b`, `a`, `b`, and none.
+fn combinations(dir: &Path, names: &[&str]) -> Vec<PathBuf> {
+    match names.split_first() {
+        Some((first, rest)) => {
+            [combinations(&dir.join(first), rest), combinations(dir, rest)].concat()
+        }
+        None => vec![dir.to_owned()],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_specific_subdirectory_comes_first() {
+        let expected = ["/lib/tls/x86_64", "/lib/tls", "/lib/x86_64", "/lib"].map(Path::new);
+        assert_eq!(combinations("/lib".as_ref(), &["tls", "x86_64"]), expected);
     }
 }

@@ -1,66 +1,106 @@
 //! The dynamic loader's own file: which one applies, and what is compiled into it.
 
-use super::Object;
-use crate::helper::binary::tag;
-use crate::helper::discover::release::strings_from;
+use super::object::Object;
 use crate::text::os_string;
 use cudalink_build::Version;
+use goblin::elf::dynamic::DT_NEEDED;
+use goblin::elf::header::{EM_AARCH64, EM_ARM, EM_PPC64, EM_RISCV, EM_X86_64};
+use memchr::memmem;
 use std::path::PathBuf;
 
 /// The program's interpreter. For a library, the one that a program on its platform would have.
 pub fn of(object: &Object) -> Option<PathBuf> {
-    if let Some(path) = object.interpreter().filter(|_| object.is_executable()) {
+    if object.is_executable()
+        && let Some(path) = object.interpreter()
+    {
         return Some(path.into());
     }
+
     let elf = object.elf()?;
-    if elf.strings(tag::NEEDED).any(|name| name == b"libc.so" || name.starts_with(b"libc.musl-")) {
+    if elf.names(DT_NEEDED).any(|name| name == b"libc.so" || name.starts_with(b"libc.musl-")) {
         return Some(format!("/lib/ld-musl-{}.so.1", elf.arch().name()).into());
     }
-    let path = match (elf.machine, elf.word) {
-        (62, 8) => "/lib64/ld-linux-x86-64.so.2",
-        (183, _) => "/lib/ld-linux-aarch64.so.1",
-        (21, _) => "/lib64/ld64.so.2",
-        (40, _) => "/lib/ld-linux-armhf.so.3",
-        (243, _) => "/lib/ld-linux-riscv64-lp64d.so.1",
+
+    // These are from the "ABIList" page of glibc's wiki.
+    let path = match elf.header.e_machine {
+        EM_X86_64 if elf.is_64_bit() => "/lib64/ld-linux-x86-64.so.2",
+        EM_AARCH64 => "/lib/ld-linux-aarch64.so.1",
+        EM_PPC64 => "/lib64/ld64.so.2",
+        EM_ARM => "/lib/ld-linux-armhf.so.3",
+        EM_RISCV => "/lib/ld-linux-riscv64-lp64d.so.1",
         _ => "/lib/ld-linux.so.2",
     };
     Some(path.into())
 }
 
+/// What a distribution chose when it compiled glibc's loader.
 #[derive(Debug, Default)]
 pub struct Builtins {
     pub default_dirs: Vec<PathBuf>,
     /// The value of `$LIB`.
     pub lib: Option<String>,
     pub cache: Option<PathBuf>,
-    pub glibc: Option<Version>,
+    pub version: Option<Version>,
 }
 
-pub fn builtins(loader: &Object) -> Builtins {
-    let data = loader.binary.read_only_data();
-    let strings = || data.iter().flat_map(|data| data.split(|byte| *byte == 0));
-    let is_path =
-        |text: &&[u8]| text.len() > 3 && text[0] == b'/' && text.iter().all(u8::is_ascii_graphic);
-    let is_library_dir = |text: &&[u8]| {
-        is_path(text) && text.ends_with(b"/") && memchr::memmem::find(text, b"/lib").is_some()
-    };
-    let dirs: Vec<&[u8]> =
-        strings().skip_while(|text| !is_library_dir(text)).take_while(is_library_dir).collect();
-    let lib = dirs
-        .first()
-        .and_then(|dir| std::str::from_utf8(dir).ok())
-        .and_then(|dir| Some(dir[dir.rfind("/lib")? + 1..].trim_end_matches('/')));
-    let release = |data: &&[u8]| {
-        let at = memchr::memmem::find(data, b"release version ")? + "release version ".len();
-        strings_from(&data[at..], b"2.", memchr::memmem::find).next().and_then(Version::leading)
-    };
-    Builtins {
-        default_dirs: dirs.iter().map(|dir| os_string(&dir[..dir.len() - 1]).into()).collect(),
-        lib: lib.map(str::to_owned),
-        cache: strings()
-            .filter(is_path)
-            .find(|text| text.ends_with(b"/ld.so.cache"))
-            .map(|path| os_string(path).into()),
-        glibc: data.iter().find_map(release),
+impl Builtins {
+    /// The loader would print these if it were run. The audit runs nothing, so it reads the
+    /// loader's string constants.
+    pub fn read(loader: &Object) -> Self {
+        Self::in_constants(&loader.binary.read_only_data())
+    }
+
+    fn in_constants(constants: &[&[u8]]) -> Self {
+        let strings = || constants.iter().flat_map(|data| data.split(|byte| *byte == 0));
+
+        // `system_dirs` in `elf/dl-load.c` is a run of strings that each end with a slash.
+        let is_dir = |text: &&[u8]| {
+            is_path(text) && text.ends_with(b"/") && memmem::find(text, b"/lib").is_some()
+        };
+        let dirs = strings().skip_while(|text| !is_dir(text)).take_while(is_dir);
+        let dirs: Vec<&[u8]> = dirs.filter_map(|dir| dir.strip_suffix(b"/")).collect();
+        let cache = strings().find(|text| text.ends_with(b"/ld.so.cache") && is_path(text));
+
+        Self {
+            lib: dirs.first().and_then(|dir| lib_part(dir)),
+            default_dirs: dirs.iter().map(|dir| os_string(dir).into()).collect(),
+            cache: cache.map(|path| os_string(path).into()),
+            version: constants.iter().find_map(|data| version_in(data)),
+        }
+    }
+}
+
+fn is_path(text: &[u8]) -> bool {
+    text.starts_with(b"/") && text.iter().all(u8::is_ascii_graphic)
+}
+
+/// The `lib/x86_64-linux-gnu` of `/usr/lib/x86_64-linux-gnu`.
+fn lib_part(dir: &[u8]) -> Option<String> {
+    let dir = str::from_utf8(dir).ok()?;
+    Some(dir[dir.rfind("/lib")? + 1..].to_owned())
+}
+
+/// From the text of `ld.so --version`, which ends like "stable release version 2.36.".
+fn version_in(constants: &[u8]) -> Option<Version> {
+    const LEAD_IN: &[u8] = b"release version ";
+    let rest = &constants[memmem::find(constants, LEAD_IN)? + LEAD_IN.len()..];
+    let word = rest.split(|byte| !byte.is_ascii_graphic()).next()?;
+    Version::leading(str::from_utf8(word).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_builtins_are_read_from_strings() {
+        let constants = b"/proc/\0/lib/arm-gnu/\0/usr/lib/\0other\0/lib/later/\0/etc/ld.so.cache\0\
+                          ld.so (Debian GLIBC 2.36-9) stable release version 2.36.\n\0";
+        let builtins = Builtins::in_constants(&[constants]);
+
+        assert_eq!(builtins.default_dirs, ["/lib/arm-gnu", "/usr/lib"].map(PathBuf::from));
+        assert_eq!(builtins.lib.unwrap(), "lib/arm-gnu");
+        assert_eq!(builtins.cache.unwrap(), PathBuf::from("/etc/ld.so.cache"));
+        assert_eq!(builtins.version.unwrap().parts(), [2, 36]);
     }
 }

@@ -1,13 +1,16 @@
 //! The machine that a program is imagined to start on.
 
+use super::bindings::Binding;
+use super::files::Files;
 use super::glibc::Glibc;
+use super::interpreter::{self, Builtins};
 use super::musl::Musl;
-use super::search::Rules;
+use super::object::{FileId, Object};
+use super::records::LoaderKind;
+use super::search::SearchRules;
 use super::windows::Windows;
-use super::{FileId, Files, LoaderKind, Object, Process, interpreter};
 use crate::helper::host::files::name_of;
 use crate::helper::target::Target;
-use anyhow::Result;
 use cudalink_build::Version;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -17,29 +20,21 @@ use std::rc::Rc;
 #[derive(Debug, Default)]
 pub struct Machine {
     pub files: Files,
-    systems: RefCell<FxHashMap<Option<PathBuf>, Rc<System>>>,
-    pub(super) bindings: RefCell<FxHashMap<FileId, super::binding::Binding>>,
-}
-
-/// Departures from an empty environment.
-#[derive(Clone, Debug, Default)]
-pub struct LoadOptions {
-    pub library_path: Vec<PathBuf>,
-    /// A directory to treat as deleted.
-    pub deleted_dir: Option<PathBuf>,
-    /// Whether a path that leads nowhere is searched for by its file name.
-    pub searches_for_pinned: bool,
+    /// By the path of the interpreter. Windows has none.
+    loaders: RefCell<FxHashMap<Option<PathBuf>, Rc<Loader>>>,
+    pub(super) bindings: RefCell<FxHashMap<FileId, Binding>>,
 }
 
 /// One loader, with what it has read of the machine.
 #[derive(Debug)]
-pub(super) struct System {
-    pub rules: Box<dyn Rules>,
-    pub loader_kind: LoaderKind,
+pub struct Loader {
+    pub kind: LoaderKind,
+    pub rules: Box<dyn SearchRules>,
     pub interpreter: Option<PathBuf>,
-    pub glibc: Option<Version>,
-    /// Whether it is another machine's, so that its own libraries cannot be checked.
-    pub is_foreign_system: bool,
+    pub glibc_version: Option<Version>,
+    /// Whether it is another kind of machine's, so that its system libraries cannot be checked.
+    pub is_foreign: bool,
+    /// The libraries that every process gets.
     pub preloads: Vec<PathBuf>,
 }
 
@@ -48,70 +43,70 @@ impl Machine {
         Self { files: Files::new(sysroot), ..Self::default() }
     }
 
-    /// Loads what a program needs to start, or what a library needs when it is opened.
-    pub fn start(
-        &self,
-        path: &Path,
-        object: Rc<Object>,
-        options: &LoadOptions,
-    ) -> Result<Process<'_>> {
-        let interpreter = interpreter::of(&object);
-        let known = self.systems.borrow().get(&interpreter).cloned();
-        let system = known.unwrap_or_else(|| Rc::new(self.system(&object, interpreter.clone())));
-        self.systems.borrow_mut().insert(interpreter, system.clone());
-        Process::start(self, system, path, object, options)
+    pub(super) fn loader_for(&self, object: &Object) -> Rc<Loader> {
+        let mut loaders = self.loaders.borrow_mut();
+        let loader = loaders.entry(interpreter::of(object)).or_insert_with_key(|interpreter| {
+            Rc::new(match interpreter {
+                Some(path) => self.linux_loader(object, path),
+                None => Loader::new(LoaderKind::Windows, Windows::default()),
+            })
+        });
+        loader.clone()
     }
 
-    fn system(&self, object: &Object, interpreter: Option<PathBuf>) -> System {
-        let Some(path) = &interpreter else {
-            let rules = Box::new(Windows::default());
-            return System {
-                rules,
-                loader_kind: LoaderKind::Windows,
-                interpreter,
-                glibc: None,
-                is_foreign_system: false,
-                preloads: Vec::new(),
-            };
+    fn linux_loader(&self, object: &Object, interpreter: &Path) -> Loader {
+        let file = self.files.object(&self.files.rooted(interpreter));
+        let (os, arch) = object.binary.platform();
+        let is_musl = name_of(interpreter).starts_with("ld-musl-");
+
+        let mut loader = if is_musl {
+            Loader::new(LoaderKind::Musl, Musl::new(&self.files, interpreter))
+        } else {
+            let builtins = file.as_deref().map(Builtins::read).unwrap_or_default();
+            Loader {
+                glibc_version: builtins.version,
+                preloads: if file.is_some() { self.preloads() } else { Vec::new() },
+                ..Loader::new(LoaderKind::Glibc, Glibc::new(arch, builtins))
+            }
         };
-        let files = &self.files;
-        let (platform, native) = (object.binary.platform(), Target::native());
-        let loader = files.object(&files.rooted(path));
-        let is_musl = name_of(path).starts_with("ld-musl-");
-        // A loader missing from a usual place is another kind of machine's; from any other, a fault.
-        let is_usual = path.starts_with("/lib") || path.starts_with("/lib64");
-        let is_foreign_system = loader.is_none()
-            && files.sysroot.is_none()
-            && (platform != (native.os, native.arch)
-                || is_usual && (is_musl || cfg!(target_env = "musl")));
-        if is_musl {
-            return System {
-                rules: Box::new(Musl::new(files, path)),
-                loader_kind: LoaderKind::Musl,
-                interpreter,
-                glibc: None,
-                is_foreign_system,
-                preloads: Vec::new(),
-            };
-        }
-        let builtins = loader.as_deref().map(interpreter::builtins).unwrap_or_default();
-        let listed = loader
-            .and_then(|_| files.read(&files.rooted("/etc/ld.so.preload".as_ref())))
-            .map(|list| crate::text::lossy(&list));
-        let lines =
-            listed.iter().flat_map(|list| list.lines()).filter_map(|line| line.split('#').next());
-        let preloads = lines
+
+        // The loader of another libc is foreign if it is missing from its usual place. Missing from
+        // any other place, it is a fault of the program.
+        let native = Target::native();
+        let is_in_usual_place =
+            interpreter.starts_with("/lib") || interpreter.starts_with("/lib64");
+        let is_other_libc = is_in_usual_place && (is_musl || cfg!(target_env = "musl"));
+        let is_other_kind = (os, arch) != (native.os, native.arch) || is_other_libc;
+
+        loader.is_foreign = is_other_kind && file.is_none() && self.files.sysroot.is_none();
+        loader.interpreter = Some(interpreter.to_owned());
+        loader
+    }
+
+    /// Reads `/etc/ld.so.preload` as `dl_main` in glibc's `elf/rtld.c` does.
+    fn preloads(&self) -> Vec<PathBuf> {
+        let Some(list) = self.files.read(&self.files.rooted("/etc/ld.so.preload".as_ref())) else {
+            return Vec::new();
+        };
+        String::from_utf8_lossy(&list)
+            .lines()
+            .filter_map(|line| line.split('#').next())
             .flat_map(|line| line.split([' ', '\t', ':']))
             .filter(|name| !name.is_empty())
             .map(PathBuf::from)
-            .collect();
-        System {
-            glibc: builtins.glibc,
-            rules: Box::new(Glibc::new(platform.1, builtins)),
-            loader_kind: LoaderKind::Glibc,
-            interpreter,
-            is_foreign_system,
-            preloads,
+            .collect()
+    }
+}
+
+impl Loader {
+    fn new(kind: LoaderKind, rules: impl SearchRules + 'static) -> Self {
+        Self {
+            kind,
+            rules: Box::new(rules),
+            interpreter: None,
+            glibc_version: None,
+            is_foreign: false,
+            preloads: Vec::new(),
         }
     }
 }

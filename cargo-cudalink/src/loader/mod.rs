@@ -1,35 +1,43 @@
 //! Models of the loaders of glibc, musl and Windows. They know nothing of CUDA, and run nothing.
+//!
+//! A [`Machine`] is a file system with the loaders that are installed in it. [`start`] loads a
+//! program there and gives a [`Process`], and [`open`] adds a `dlopen` to one. Each loader's search
+//! is a file of its own, behind the trait in `search`. A [`Binder`] then tells which symbols and
+//! versions the process lacks.
+//!
+//! `tests/offline/loader_cases.rs` holds the models against the real loaders.
 
-pub mod binding;
+mod binder;
+mod bindings;
 mod cpu;
 mod error;
 mod files;
-mod forwards;
 mod glibc;
+mod glibc_checks;
 mod ids;
 mod interpreter;
 pub mod ld_cache;
+mod loading;
 mod machine;
 mod musl;
 mod object;
-pub mod pe_imports;
 mod process;
 mod python_package;
 mod records;
 mod search;
-mod symbols;
+mod search_dir;
 pub mod tokens;
-mod versions;
 mod windows;
+mod windows_dlls;
 
-pub use error::LoadError;
-pub use files::{Dir, Files, Opened};
+pub use binder::Binder;
+pub use bindings::Unbound;
+pub use files::{Files, Opened};
 pub use ids::{GroupId, ObjectId, RequestId};
-pub use machine::{LoadOptions, Machine};
+pub use loading::{open, start};
+pub use machine::Machine;
 pub use object::{FileId, Object};
-pub use process::Process;
+pub use process::{LoadOptions, Process};
 pub use records::{LoadedObject, LoaderKind, Outcome, Request, RequestKind};
-pub use search::{SearchDir, Via};
-pub use symbols::{Import, Name};
-pub use versions::VersionNeed;
-pub use windows::{is_extension, is_redistributable};
+pub use search_dir::{SearchDir, Via};
+pub use windows_dlls::is_redistributable;

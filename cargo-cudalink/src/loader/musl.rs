@@ -1,112 +1,99 @@
-//! musl's search: both tags are inherited, there is no cache, and the first file that opens is final.
+//! musl's search, as in `load_library` in its `ldso/dynlink.c`.
+//!
+//! Both tags are inherited, there is no cache, and the first file that opens is final.
 
-use super::search::{Hit, Query, Rules};
-use super::tokens::{self, Token};
-use super::{Files, LoadError, ObjectId, Opened, Process, SearchDir, Via};
+use super::error::LoadError;
+use super::files::{Files, Opened};
+use super::object::Object;
+use super::records::LoadedObject;
+use super::search::{Hit, Query, SearchRules};
+use super::search_dir::{SearchDir, Via};
+use super::tokens;
 use crate::helper::host::files::{dir_of, name_of};
 use crate::text::os_string;
 use std::path::{Path, PathBuf};
 
+const DEFAULT_DIRS: &[u8] = b"/lib:/usr/local/lib:/usr/lib";
+
 #[derive(Debug)]
 pub struct Musl {
-    system_dirs: Vec<PathBuf>,
+    system_dirs: Vec<SearchDir>,
+}
+
+/// Whether a name stands for the loader itself, which holds all of libc.
+pub fn is_libc(name: &[u8]) -> bool {
+    let Some(rest) = name.strip_prefix(b"lib") else { return false };
+    let stems = ["c.", "pthread.", "rt.", "m.", "dl.", "util.", "xnet."];
+    stems.iter().any(|stem| rest.starts_with(stem.as_bytes()))
 }
 
 impl Musl {
+    /// `/lib/ld-musl-x86_64.so.1` reads its directories from `/etc/ld-musl-x86_64.path`.
     pub fn new(files: &Files, interpreter: &Path) -> Self {
-        let list = dir_of(dir_of(interpreter))
-            .join("etc")
-            .join(name_of(interpreter).replace(".so.1", ".path"));
-        let list = files.read(&files.rooted(&list));
-        let entries = split(list.as_deref().unwrap_or(b"/lib:/usr/local/lib:/usr/lib"));
-        Self { system_dirs: entries.map(|dir| files.rooted(os_string(dir).as_ref())).collect() }
-    }
+        let list_name = name_of(interpreter).replace(".so.1", ".path");
+        let list_path = dir_of(dir_of(interpreter)).join("etc").join(list_name);
+        let list = files.read(&files.rooted(&list_path));
 
-    /// Names that mean the loader itself.
-    pub fn is_libc(name: &[u8]) -> bool {
-        let stem = name
-            .strip_prefix(b"lib")
-            .and_then(|rest| Some(&rest[..rest.iter().position(|byte| *byte == b'.')?]));
-        matches!(stem, Some(b"c" | b"pthread" | b"rt" | b"m" | b"dl" | b"util" | b"xnet"))
-    }
-
-    fn try_file(query: &Query<'_>, path: PathBuf, place: &SearchDir) -> Option<Hit> {
-        Some(match query.process.try_open(&path) {
-            Opened::Absent => return None,
-            Opened::Failed(why) | Opened::Damaged { why, .. } => {
-                Hit::Bad { path, why: LoadError::Unreadable(why) }
-            }
-            Opened::Object(object)
-                if object.elf().is_none_or(|elf| {
-                    elf.dynamic.is_empty()
-                        || Some(elf.word) != query.process.root().elf().map(|own| own.word)
-                }) =>
-            {
-                Hit::Bad {
-                    path,
-                    why: LoadError::Refused("it is not a shared library for this machine"),
-                }
-            }
-            Opened::Object(object) => {
-                Hit::File { path, object, via: place.via, by_origin: place.by_origin }
-            }
-        })
+        let dirs = entries(list.as_deref().unwrap_or(DEFAULT_DIRS))
+            .map(|dir| SearchDir::fixed(files.rooted(os_string(dir).as_ref()), Via::Default));
+        Self { system_dirs: dirs.collect() }
     }
 }
 
-fn split(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    list.split(|byte| b":\n".contains(byte)).filter(|entry| !entry.is_empty())
-}
-
-impl Rules for Musl {
+impl SearchRules for Musl {
     fn find(&self, query: &Query<'_>) -> Hit {
         let name = Path::new(query.name);
-        let hit = if query.name.as_encoded_bytes().contains(&b'/') {
-            let place = SearchDir::fixed(PathBuf::new(), Via::Path);
-            name.has_root()
-                .then(|| Self::try_file(query, query.process.files().rooted(name), &place))
-                .flatten()
+        let hit = if name.has_root() {
+            let place = SearchDir::fixed(query.files.rooted(name), Via::Path);
+            try_file(query, place.dir.clone(), &place)
+        } else if query.is_path() {
+            // It would be taken from the working directory, which the audit does not know.
+            None
         } else {
-            let places = self.places(query);
-            places.iter().find_map(|place| Self::try_file(query, place.dir.join(name), place))
+            let places = self.dirs_searched(query);
+            places.iter().find_map(|place| try_file(query, place.dir.join(name), place))
         };
         hit.unwrap_or(Hit::Missing)
     }
 
-    fn places(&self, query: &Query<'_>) -> Vec<SearchDir> {
-        let Query { process, requester, .. } = *query;
-        // What is opened at run time counts as requested by the program, whoever calls.
-        let parent = |index: &ObjectId| {
-            process.objects[*index]
-                .parent
-                .or((*index != ObjectId::ROOT && process.root().is_executable())
-                    .then_some(ObjectId::ROOT))
-        };
-        let own = std::iter::successors(Some(requester), parent)
-            .flat_map(|index| process.own_search_dirs(index));
-        let system = self.system_dirs.iter().map(|dir| SearchDir::fixed(dir.clone(), Via::Default));
-        process.library_path().iter().chain(own).cloned().chain(system).collect()
+    fn dirs_searched(&self, query: &Query<'_>) -> Vec<SearchDir> {
+        let inherited = query.inheritance_chain().flat_map(|owner| &owner.search_dirs);
+        query.library_path.iter().chain(inherited).chain(&self.system_dirs).cloned().collect()
     }
 
-    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir> {
-        let loaded = &process.objects[index];
-        let via = if loaded.object.runpath().is_some() { Via::Runpath } else { Via::Rpath };
-        let list = loaded.object.runpath().or(loaded.object.rpath()).unwrap_or_default();
+    fn own_search_dirs(&self, files: &Files, loaded: &LoadedObject) -> Vec<SearchDir> {
+        // `fixup_rpath` drops the whole list for any token but `$ORIGIN`.
+        let list = loaded.object.search_path_text().unwrap_or_default();
         if memchr::memchr_iter(b'$', list).any(|at| !tokens::starts_at_origin(&list[at..])) {
             return Vec::new();
         }
-        let origin = |_: Token| Some(loaded.origin.as_os_str().as_encoded_bytes());
-        let place = |entry| {
-            let (dir, by_origin) = (
-                PathBuf::from(os_string(&tokens::expand(entry, origin)?)),
-                tokens::starts_at_origin(entry),
-            );
-            Some(SearchDir {
-                dir: if by_origin { dir } else { process.files().rooted(&dir) },
-                via,
-                by_origin,
-            })
-        };
-        split(list).filter(|entry| !tokens::is_relative(entry)).filter_map(place).collect()
+
+        let origin = |_| Some(loaded.origin().as_os_str().as_encoded_bytes());
+        let via = loaded.search_path_tag();
+        entries(list).filter_map(|entry| tokens::search_dir(files, entry, via, origin)).collect()
     }
+}
+
+fn entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split(|byte| matches!(byte, b':' | b'\n')).filter(|entry| !entry.is_empty())
+}
+
+fn try_file(query: &Query<'_>, path: PathBuf, place: &SearchDir) -> Option<Hit> {
+    Some(match query.try_open(&path) {
+        Opened::Absent => return None,
+        Opened::Failed(why) | Opened::Damaged { why, .. } => {
+            Hit::Bad { path, why: LoadError::Unreadable(why) }
+        }
+        Opened::Object(object) if can_load(query.root(), &object) => Hit::file(path, object, place),
+        Opened::Object(_) => Hit::Bad {
+            path,
+            why: LoadError::Refused("it is not a shared library for this machine"),
+        },
+    })
+}
+
+/// musl never looks at the machine in a header, but misreads a file of the other word size.
+fn can_load(program: &Object, library: &Object) -> bool {
+    let (Some(program), Some(library)) = (program.elf(), library.elf()) else { return false };
+    !library.dynamic.is_empty() && library.is_64_bit() == program.is_64_bit()
 }

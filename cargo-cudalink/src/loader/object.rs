@@ -1,13 +1,22 @@
 //! A program or library file, with the facts about it that a loader goes by.
 
-use super::{Name, symbols, versions};
-use crate::helper::binary::{Binary, Elf, Pe, Segment, c_string, slice, tag};
+use crate::helper::binary::{
+    Binary, DynamicSymbols, Elf, HashedName, Pe, PeFunction, Symbol, c_string, pe_exports,
+    pe_imports, slice,
+};
 use crate::text::os_string;
+use goblin::elf::SectionHeader;
+use goblin::elf::dynamic::{
+    DF_1_NODEFLIB, DF_1_NOOPEN, DF_1_PIE, DT_FLAGS_1, DT_RPATH, DT_RUNPATH, DT_SONAME,
+};
+use goblin::elf::header::{EM_CUDA, ET_DYN, ET_EXEC};
+use goblin::elf::program_header::{PT_INTERP, PT_LOAD};
 use rustc_hash::FxHashMap;
-use std::cell::{OnceCell, RefCell};
+use std::any::Any;
+use std::cell::RefCell;
 use std::ffi::OsString;
 
-/// Tells files apart, whatever their names.
+/// Tells files apart, whatever their names. On Unix it is the device and the inode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FileId(pub u64, pub u64);
 
@@ -18,27 +27,13 @@ pub struct Object {
     /// Whether it is setuid or setgid.
     pub is_privileged: bool,
     pub soname: Option<OsString>,
-    pub(super) hash_table: OnceCell<symbols::HashTable>,
-    pub(super) version_names: OnceCell<Vec<versions::VersionName>>,
-    answers: RefCell<FxHashMap<String, Option<String>>>,
+    answers: RefCell<FxHashMap<String, Box<dyn Any>>>,
 }
-
-const FLAG_NO_DEFAULT_DIRS: u64 = 0x800;
-const FLAG_NO_DLOPEN: u64 = 0x40;
-const FLAG_PIE: u64 = 0x800_0000;
 
 impl Object {
     pub fn new(binary: Binary, id: FileId) -> Self {
-        let soname = binary.elf().and_then(|elf| elf.strings(tag::SONAME).last()).map(os_string);
-        Self {
-            binary,
-            id,
-            is_privileged: false,
-            soname,
-            hash_table: OnceCell::new(),
-            version_names: OnceCell::new(),
-            answers: RefCell::default(),
-        }
+        let soname = binary.elf().and_then(|elf| elf.name(DT_SONAME)).map(os_string);
+        Self { binary, id, is_privileged: false, soname, answers: RefCell::default() }
     }
 
     pub fn elf(&self) -> Option<&Elf> {
@@ -46,115 +41,141 @@ impl Object {
     }
 
     pub fn pe(&self) -> Option<&Pe> {
-        match &self.binary {
-            Binary::Pe(pe) => Some(pe),
-            Binary::Elf(_) => None,
-        }
+        self.binary.pe()
     }
 
     pub fn bytes(&self) -> &[u8] {
         self.binary.bytes()
     }
 
+    pub fn symbols(&self) -> Option<DynamicSymbols<'_>> {
+        self.elf().map(DynamicSymbols::of)
+    }
+
+    /// The path of the loader that a program asks the kernel for.
     pub fn interpreter(&self) -> Option<OsString> {
         let elf = self.elf()?;
-        c_string(elf.content(elf.segment(Segment::INTERP)?), 0).map(os_string)
+        c_string(elf.content(elf.segment(PT_INTERP)?), 0).map(os_string)
     }
 
     fn has_flag(&self, flag: u64) -> bool {
-        self.elf().and_then(|elf| elf.value(tag::FLAGS_1)).is_some_and(|flags| flags & flag != 0)
+        self.elf().and_then(|elf| elf.value(DT_FLAGS_1)).is_some_and(|flags| flags & flag != 0)
     }
 
     pub fn skips_default_dirs(&self) -> bool {
-        self.has_flag(FLAG_NO_DEFAULT_DIRS)
+        self.has_flag(DF_1_NODEFLIB)
     }
 
     pub fn refuses_dlopen(&self) -> bool {
-        self.has_flag(FLAG_NO_DLOPEN)
+        self.has_flag(DF_1_NOOPEN)
     }
 
     /// Whether its header says that it can only be a program.
     pub fn is_marked_executable(&self) -> bool {
-        self.elf().is_some_and(|elf| elf.file_type == 2) || self.has_flag(FLAG_PIE)
+        self.elf().is_some_and(|elf| elf.header.e_type == ET_EXEC) || self.has_flag(DF_1_PIE)
     }
 
-    /// Older linkers leave a position-independent program unmarked, and libc has an interpreter too.
     pub fn is_executable(&self) -> bool {
-        match self.pe() {
-            Some(pe) => !pe.is_dll,
-            None => {
-                self.is_marked_executable()
-                    || (self.soname.is_none() && self.interpreter().is_some())
-            }
+        if let Some(pe) = self.pe() {
+            return !pe.is_dll;
         }
-    }
-
-    /// Whether it is a program or a library, rather than an object file, a cubin or debug data.
-    pub fn is_loadable(&self) -> bool {
-        const CUDA: u64 = 190;
-        let Some(elf) = self.elf() else { return true };
-        let has_code =
-            elf.segments.iter().any(|s| s.kind == Segment::LOAD && s.flags & 1 != 0 && s.size > 0);
-        elf.machine != CUDA
-            && (elf.file_type == 2 && has_code || elf.file_type == 3 && !elf.dynamic.is_empty())
-    }
-
-    /// Whether its section headers lie past its end. The loader does not mind, but a download broke off.
-    pub fn is_cut_short(&self) -> bool {
-        let end = |elf: &Elf| {
-            let field = |at, width| elf.number(at, width);
-            let (table, count) =
-                (field(24 + 2 * elf.word, elf.word)?, field(36 + 3 * elf.word, 2)?);
-            (count > 0).then(|| table.saturating_add(count * (16 + 6 * elf.word)))
-        };
-        self.elf().and_then(end).is_some_and(|end| !self.binary.bytes().reaches(0, end))
+        // Older linkers leave a position-independent program unmarked. An interpreter alone does
+        // not tell, because libc has one too.
+        self.is_marked_executable() || (self.soname.is_none() && self.interpreter().is_some())
     }
 
     pub fn is_static(&self) -> bool {
         self.elf().is_some() && self.is_executable() && self.interpreter().is_none()
     }
 
-    pub fn runpath(&self) -> Option<&[u8]> {
-        self.elf()?.strings(tag::RUNPATH).last()
+    /// Whether it is a program or a library, rather than an object file, GPU code or debug data.
+    pub fn is_loadable(&self) -> bool {
+        let Some(elf) = self.elf() else { return true };
+        match elf.header.e_type {
+            _ if elf.header.e_machine == EM_CUDA => false,
+            ET_EXEC => elf.segments_of(PT_LOAD).any(|segment| segment.is_executable()),
+            ET_DYN => !elf.dynamic.is_empty(),
+            _ => false,
+        }
     }
 
-    /// A `DT_RUNPATH` cancels it.
+    /// Whether its section headers lie past its end. The loader does not mind, but it shows that a
+    /// download broke off.
+    pub fn is_cut_short(&self) -> bool {
+        let Some(elf) = self.elf() else { return false };
+        let size = usize::from(elf.header.e_shnum) * SectionHeader::size(elf.ctx);
+        size > 0 && slice(&elf.bytes, elf.header.e_shoff, size as u64).is_none()
+    }
+
+    pub fn runpath(&self) -> Option<&[u8]> {
+        self.elf()?.name(DT_RUNPATH)
+    }
+
+    /// Its `DT_RPATH`, unless a `DT_RUNPATH` cancels that.
     pub fn rpath(&self) -> Option<&[u8]> {
-        self.elf()?.strings(tag::RPATH).last().filter(|_| self.runpath().is_none())
+        if self.runpath().is_some() { None } else { self.elf()?.name(DT_RPATH) }
+    }
+
+    /// The text of whichever search path it has.
+    pub fn search_path_text(&self) -> Option<&[u8]> {
+        self.runpath().or_else(|| self.rpath())
     }
 
     /// The entries of whichever search path it has.
     pub fn search_path(&self) -> impl Iterator<Item = &[u8]> {
-        let list = self.runpath().or(self.rpath()).filter(|list| !list.is_empty());
+        let list = self.search_path_text().filter(|list| !list.is_empty());
         list.into_iter().flat_map(|list| list.split(|byte| *byte == b':'))
+    }
+
+    /// An ELF file's export of this name, in any version.
+    pub fn export(&self, name: &str) -> Option<Symbol<'_>> {
+        self.symbols()?.find_export(HashedName::new(name.as_bytes()), |_| true)
+    }
+
+    pub fn exports(&self, name: &str) -> bool {
+        match self.pe() {
+            Some(pe) => pe_exports::find(pe, PeFunction::Named(name.as_bytes())).is_some(),
+            None => self.export(name).is_some(),
+        }
+    }
+
+    /// The names of everything that it imports.
+    pub fn imported_names(&self) -> Vec<&[u8]> {
+        match &self.binary {
+            Binary::Elf(elf) => {
+                let imports = DynamicSymbols::of(elf).imports(self.is_executable());
+                imports.iter().map(|import| import.name.text).collect()
+            }
+            Binary::Pe(pe) => {
+                let functions = pe_imports::imports(pe).into_iter().flat_map(|dll| dll.functions);
+                functions.filter_map(PeFunction::name).collect()
+            }
+        }
+    }
+
+    /// The first bytes of an exported function's machine code.
+    pub fn code_of(&self, function: &str, most: u64) -> Option<&[u8]> {
+        let (elf, symbol) = (self.elf()?, self.export(function)?.entry);
+        slice(&elf.bytes, elf.offset_of(symbol.st_value)? as u64, symbol.st_size.min(most))
     }
 
     /// Whether `text` is among its string constants.
     pub fn mentions(&self, text: &str) -> bool {
-        let has_it = |data: &&[u8]| memchr::memmem::find(data, text.as_bytes()).is_some();
         self.remember(&format!("mentions {text}"), || {
-            self.binary.read_only_data().iter().any(has_it).then(String::new)
-        })
-        .is_some()
-    }
-
-    /// Answers a question about its content once, however many artifacts load it.
-    pub fn remember(
-        &self,
-        question: &str,
-        answer: impl FnOnce() -> Option<String>,
-    ) -> Option<String> {
-        let known = self.answers.borrow().get(question).cloned();
-        known.unwrap_or_else(|| {
-            let answer = answer();
-            self.answers.borrow_mut().entry(question.to_owned()).or_insert(answer).clone()
+            let constants = self.binary.read_only_data();
+            constants.iter().any(|data| memchr::memmem::find(data, text.as_bytes()).is_some())
         })
     }
 
-    /// The start of a function's machine code.
-    pub fn code_of(&self, function: &str, most: u64) -> Option<&[u8]> {
-        let (elf, symbol) =
-            (self.elf()?, self.find_export(Name::new(function.as_bytes()), |_, _| true)?);
-        slice(&elf.bytes, elf.offset_of(symbol.value)?, symbol.size.min(most))
+    /// Answers a question about its content once, however many artifacts load it. Such a question
+    /// may take reading hundreds of megabytes.
+    pub fn remember<T: Clone + 'static>(&self, question: &str, answer: impl FnOnce() -> T) -> T {
+        if let Some(known) = self.answers.borrow().get(question).and_then(|it| it.downcast_ref()) {
+            return T::clone(known);
+        }
+
+        let answer = answer();
+        self.answers.borrow_mut().insert(question.to_owned(), Box::new(answer.clone()));
+        answer
     }
 }

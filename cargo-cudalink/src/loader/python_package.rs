@@ -2,23 +2,22 @@
 //!
 //! Its `__init__.py` files are read, not run, so the directories are an estimate.
 
-use super::Files;
+use super::files::Files;
 use crate::helper::host::files::{dir_of, name_of};
 use std::path::{Path, PathBuf};
 
-/// Ways to reach a plain `LoadLibrary`, which `os.add_dll_directory` does not: by `PATH`, or by
-/// loading the DLLs first.
-const PRELOADS: [&str; 6] =
-    ["\"PATH\"", "'PATH'", "CDLL", "WinDLL", "LoadLibrary", "load_nvidia_dynamic_lib"];
+/// Calls that load DLLs ahead of the extension.
+const PRELOADING_CALLS: [&str; 4] = ["CDLL", "WinDLL", "LoadLibrary", "load_nvidia_dynamic_lib"];
 
 #[derive(Debug)]
-pub struct Package {
-    /// Those that hold the extension, innermost first.
+pub struct PythonPackage {
+    /// The package directories that hold the extension, innermost first.
     dirs: Vec<PathBuf>,
+    /// Their `__init__.py` files, without comments.
     code: String,
 }
 
-impl Package {
+impl PythonPackage {
     pub fn around(files: &Files, extension: &Path) -> Self {
         let mut package = Self { dirs: Vec::new(), code: String::new() };
         for dir in extension.ancestors().skip(1) {
@@ -31,31 +30,42 @@ impl Package {
         package
     }
 
+    /// `os.add_dll_directory` does not reach a plain `LoadLibrary`. Changing `PATH` does, and so
+    /// does loading the DLLs first.
     pub fn serves_run_time_loads(&self) -> bool {
-        PRELOADS.iter().any(|sign| self.code.contains(sign))
+        self.mentions(&["\"PATH\"", "'PATH'"]) || self.mentions(&PRELOADING_CALLS)
     }
 
-    /// The usual places for DLLs, and its own directories that it names.
+    /// The usual places for DLLs, and those of its own directories that it names.
     pub fn dll_dirs(&self, files: &Files) -> Vec<PathBuf> {
-        let adds = ["add_dll_directory"].iter().chain(&PRELOADS[2..]);
-        let Some(top) =
-            self.dirs.last().filter(|_| adds.into_iter().any(|s| self.code.contains(s)))
-        else {
+        let Some(top) = self.dirs.last() else { return Vec::new() };
+        if !self.mentions(&["add_dll_directory"]) && !self.mentions(&PRELOADING_CALLS) {
             return Vec::new();
-        };
-        let below =
-            |dir: &Path| files.list(dir).into_iter().map(|name| dir.join(name)).collect::<Vec<_>>();
-        let vendored = below(dir_of(top))
-            .into_iter()
-            .filter(|dir| dir.extension().is_some_and(|extension| extension == "libs"));
-        let wheels = below(&dir_of(top).join("nvidia"))
-            .into_iter()
-            .flat_map(|dir| [dir.join("bin"), dir.join("bin").join("x86_64")]);
-        let is_named = |dir: &PathBuf| {
-            self.code.split(['"', '\'', '/', '\\']).any(|piece| piece == name_of(dir))
-        };
-        let named = self.dirs.iter().flat_map(|dir| below(dir)).filter(is_named);
-        let own = self.dirs.iter().cloned().chain(named);
-        vendored.chain(wheels).chain(own).filter(|dir| files.is_dir(dir)).collect()
+        }
+        let entries_of = |dir: &Path| Vec::from_iter(files.list(dir).iter().map(|it| dir.join(it)));
+        let site = dir_of(top);
+
+        // delvewheel puts DLLs into `<package>.libs`.
+        let mut dirs = entries_of(site);
+        dirs.retain(|dir| dir.extension().is_some_and(|extension| extension == "libs"));
+
+        for wheel in entries_of(&site.join("nvidia")) {
+            dirs.extend([wheel.join("bin"), wheel.join("bin").join("x86_64")]);
+        }
+
+        dirs.extend_from_slice(&self.dirs);
+        let subdirs = self.dirs.iter().flat_map(|dir| entries_of(dir));
+        dirs.extend(subdirs.filter(|dir| self.has_in_a_string(&name_of(dir))));
+
+        dirs.retain(|dir| files.is_dir(dir));
+        dirs
+    }
+
+    fn mentions(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.code.contains(word))
+    }
+
+    fn has_in_a_string(&self, dir_name: &str) -> bool {
+        self.code.split(['"', '\'', '/', '\\']).any(|piece| piece == dir_name)
     }
 }

@@ -1,10 +1,13 @@
 //! What a process records of each object and each request.
 
-use super::{GroupId, LoadError, Object, ObjectId, RequestId, SearchDir, Via};
-use std::cell::OnceCell;
+use super::error::LoadError;
+use super::ids::{GroupId, ObjectId, RequestId};
+use super::object::Object;
+use super::search_dir::{SearchDir, Via};
+use crate::helper::host::files::dir_of;
 use std::ffi::OsString;
 use std::ops::Index;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,15 +22,35 @@ pub struct LoadedObject {
     pub object: Rc<Object>,
     /// As it was opened: symlinks are not resolved.
     pub path: PathBuf,
-    /// The value of its `$ORIGIN`.
-    pub origin: PathBuf,
     /// Whose search path it inherits. An object opened at run time has nobody's.
     pub parent: Option<ObjectId>,
     /// The request that brought it in.
     pub request: Option<RequestId>,
     /// What it loaded together with.
     pub group: GroupId,
-    pub(super) places: OnceCell<Vec<SearchDir>>,
+    /// The directories of its own search path.
+    pub search_dirs: Vec<SearchDir>,
+}
+
+impl LoadedObject {
+    /// The value of its `$ORIGIN`.
+    pub fn origin(&self) -> &Path {
+        dir_of(&self.path)
+    }
+
+    /// Whether it is the file that the process starts from.
+    pub fn is_root(&self) -> bool {
+        self.request.is_none()
+    }
+
+    pub fn is_windows_extension(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pyd"))
+    }
+
+    /// The tag that its search path is from.
+    pub(super) fn search_path_tag(&self) -> Via {
+        if self.object.runpath().is_some() { Via::Runpath } else { Via::Rpath }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,16 +60,18 @@ pub enum RequestKind {
     Dispensable,
     /// A Windows import that loads at its first call.
     Delayed,
+    /// By `dlopen` or `LoadLibrary`.
     Opened,
 }
 
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Found {
-        index: ObjectId,
+        id: ObjectId,
         via: Via,
         by_origin: bool,
     },
+    /// The loader stops at this file, and cannot use it.
     Bad {
         path: PathBuf,
         why: LoadError,
@@ -56,6 +81,7 @@ pub enum Outcome {
     System,
 }
 
+/// One time that an object asked for a library.
 #[derive(Debug)]
 pub struct Request {
     pub requester: ObjectId,
@@ -68,7 +94,7 @@ pub struct Request {
 impl Request {
     pub fn found(&self) -> Option<ObjectId> {
         match self.outcome {
-            Outcome::Found { index, .. } => Some(index),
+            Outcome::Found { id, .. } => Some(id),
             _ => None,
         }
     }

@@ -1,100 +1,108 @@
 //! What the three loaders have in common when they look for a name.
 
-use super::{LoadError, Object, ObjectId, Process};
+use super::error::LoadError;
+use super::files::{Files, Opened};
+use super::ids::ObjectId;
+use super::object::Object;
+use super::records::LoadedObject;
+use super::search_dir::{SearchDir, Via};
+use crate::helper::host::files::dir_of;
+use std::cell::Cell;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-/// The rule by which a library was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Via {
-    Rpath,
-    Runpath,
-    LibraryPath,
-    Cache,
-    Default,
-    /// The name is a path.
-    Path,
-    Interpreter,
-    /// An object of that name was loaded already.
-    Loaded,
-    /// The directory of a Windows program, or of a Python extension.
-    ApplicationDir,
-    /// Part of the operating system, or of the program that loads the artifact.
-    System,
+/// How one loader searches.
+pub trait SearchRules: std::fmt::Debug {
+    fn find(&self, query: &Query<'_>) -> Hit;
+
+    /// Where `find` looks, in order, to tell of a miss.
+    fn dirs_searched(&self, query: &Query<'_>) -> Vec<SearchDir>;
+
+    /// The directories that an object adds to the search, with its tokens replaced.
+    fn own_search_dirs(&self, files: &Files, loaded: &LoadedObject) -> Vec<SearchDir>;
 }
 
-impl Via {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rpath => "rpath",
-            Self::Runpath => "runpath",
-            Self::LibraryPath => "LD_LIBRARY_PATH",
-            Self::Cache => "ld.so.cache",
-            Self::Default => "default",
-            Self::Path => "path",
-            Self::Interpreter => "interpreter",
-            Self::Loaded => "loaded",
-            Self::ApplicationDir => "application-dir",
-            Self::System => "system",
-        }
-    }
-}
-
-/// A directory that is searched, and why.
-#[derive(Clone, Debug)]
-pub struct SearchDir {
-    pub dir: PathBuf,
-    pub via: Via,
-    /// Whether it moves with the object that names it.
-    pub by_origin: bool,
-}
-
-impl SearchDir {
-    pub fn fixed(dir: PathBuf, via: Via) -> Self {
-        Self { dir, via, by_origin: false }
-    }
+/// One name to look for, with all that bears on the search.
+#[derive(Debug)]
+pub struct Query<'a> {
+    pub name: &'a OsStr,
+    pub requester: ObjectId,
+    /// Whether a run-time load led to it.
+    pub is_at_run_time: bool,
+    pub files: &'a Files,
+    pub objects: &'a [LoadedObject],
+    pub library_path: &'a [SearchDir],
+    /// A directory to treat as deleted.
+    pub deleted_dir: Option<&'a Path>,
+    pub files_tried: &'a Cell<usize>,
 }
 
 #[derive(Debug)]
-pub(super) enum Hit {
+pub enum Hit {
     File {
         path: PathBuf,
         object: Rc<Object>,
         via: Via,
         by_origin: bool,
     },
-    /// The loader stops at this file.
+    /// The loader stops at this file, and cannot use it.
     Bad {
         path: PathBuf,
         why: LoadError,
     },
     Missing,
+    /// The operating system has it.
     System,
 }
 
-#[derive(Debug)]
-pub(super) struct Query<'a> {
-    pub process: &'a Process<'a>,
-    pub requester: ObjectId,
-    pub name: &'a OsStr,
-    /// Whether a run-time load led to it.
-    pub is_at_run_time: bool,
-}
-
-impl Query<'_> {
-    /// A library is itself opened by whatever uses it.
-    pub fn is_dlopen(&self) -> bool {
-        self.is_at_run_time || !self.process.root().is_executable()
+impl Hit {
+    pub fn file(path: PathBuf, object: Rc<Object>, found_in: &SearchDir) -> Self {
+        Self::File { path, object, via: found_in.via, by_origin: found_in.by_origin }
     }
 }
 
-pub(super) trait Rules: std::fmt::Debug {
-    fn find(&self, query: &Query<'_>) -> Hit;
+impl<'a> Query<'a> {
+    pub fn loaded(&self, id: ObjectId) -> &'a LoadedObject {
+        &self.objects[id.index()]
+    }
 
-    /// Where `find` looks, in order, to tell of a miss.
-    fn places(&self, query: &Query<'_>) -> Vec<SearchDir>;
+    pub fn root(&self) -> &'a Object {
+        &self.loaded(ObjectId::ROOT).object
+    }
 
-    /// The directories of one object's own search path.
-    fn own_search_dirs(&self, process: &Process<'_>, index: ObjectId) -> Vec<SearchDir>;
+    /// The requester, then the object that needed it, and so on. If the root is a program it comes
+    /// last, even for an object that was opened at run time.
+    pub fn inheritance_chain(&self) -> impl Iterator<Item = &'a LoadedObject> {
+        std::iter::successors(Some(self.loaded(self.requester)), |loaded| match loaded.parent {
+            Some(parent) => Some(self.loaded(parent)),
+            None if loaded.is_root() || !self.root().is_executable() => None,
+            None => Some(self.loaded(ObjectId::ROOT)),
+        })
+    }
+
+    /// A library at the root is itself opened by whatever uses it.
+    pub fn is_dlopen(&self) -> bool {
+        self.is_at_run_time || !self.root().is_executable()
+    }
+
+    /// A name with a slash is opened as it is, and never searched for.
+    pub fn is_path(&self) -> bool {
+        self.name.as_encoded_bytes().contains(&b'/')
+    }
+
+    pub fn count_tries(&self, count: usize) {
+        self.files_tried.update(|tried| tried + count);
+    }
+
+    pub fn try_open(&self, path: &Path) -> Opened {
+        self.count_tries(1);
+
+        if let Some(deleted) = self.deleted_dir
+            && [dir_of(path), path].iter().any(|it| self.files.real(it).starts_with(deleted))
+        {
+            return Opened::Absent;
+        }
+        self.files.open(path)
+    }
 }

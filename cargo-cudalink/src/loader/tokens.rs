@@ -1,31 +1,36 @@
 //! `$ORIGIN`, `$LIB` and `$PLATFORM` in search paths.
 
+use super::files::Files;
+use super::search_dir::{SearchDir, Via};
+use crate::text::os_string;
+use std::path::PathBuf;
+
+const TOKENS: [(&str, Token); 3] =
+    [("ORIGIN", Token::Origin), ("LIB", Token::Lib), ("PLATFORM", Token::Platform)];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Token {
+pub(super) enum Token {
     Origin,
     Lib,
     Platform,
 }
 
-/// The token that `text` starts with, and its length.
-pub fn leading(text: &[u8]) -> Option<(Token, usize)> {
-    let rest = text.strip_prefix(b"$")?;
-    [("ORIGIN", Token::Origin), ("LIB", Token::Lib), ("PLATFORM", Token::Platform)]
-        .into_iter()
-        .find_map(|(name, token)| {
-            if let Some(braced) = rest.strip_prefix(b"{") {
-                return braced
-                    .strip_prefix(name.as_bytes())?
-                    .starts_with(b"}")
-                    .then_some((token, name.len() + 3));
-            }
-            let next = rest.strip_prefix(name.as_bytes())?.first();
-            next.is_none_or(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-                .then_some((token, name.len() + 1))
-        })
+/// The token that `text` starts with, and what follows it. See `is_dst` in glibc's `elf/dl-load.c`.
+fn leading(text: &[u8]) -> Option<(Token, &[u8])> {
+    let after_dollar = text.strip_prefix(b"$")?;
+
+    TOKENS.into_iter().find_map(|(name, token)| {
+        if let Some(braced) = after_dollar.strip_prefix(b"{") {
+            return Some((token, braced.strip_prefix(name.as_bytes())?.strip_prefix(b"}")?));
+        }
+        let rest = after_dollar.strip_prefix(name.as_bytes())?;
+        let goes_on =
+            rest.first().is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+        (!goes_on).then_some((token, rest))
+    })
 }
 
-pub fn starts_at_origin(entry: &[u8]) -> bool {
+pub(super) fn starts_at_origin(entry: &[u8]) -> bool {
     matches!(leading(entry), Some((Token::Origin, _)))
 }
 
@@ -34,16 +39,36 @@ pub fn is_relative(entry: &[u8]) -> bool {
     !entry.starts_with(b"/") && !starts_at_origin(entry)
 }
 
+/// Where an entry leads on this machine. A relative entry leads nowhere certain.
+pub(super) fn search_dir<'v>(
+    files: &Files,
+    entry: &[u8],
+    via: Via,
+    value: impl Fn(Token) -> Option<&'v [u8]>,
+) -> Option<SearchDir> {
+    if is_relative(entry) {
+        return None;
+    }
+
+    // The value of `$ORIGIN` is a path on this machine already.
+    let path = PathBuf::from(os_string(&expand(entry, value)?));
+    let by_origin = starts_at_origin(entry);
+    Some(SearchDir { dir: if by_origin { path } else { files.rooted(&path) }, via, by_origin })
+}
+
 /// Replaces the tokens. One without a value drops the entry, and an unknown `$X` stays as it is.
-pub fn expand<'v>(entry: &[u8], value: impl Fn(Token) -> Option<&'v [u8]>) -> Option<Vec<u8>> {
-    let (mut expanded, mut rest) = (Vec::with_capacity(entry.len() + 128), entry);
-    while let Some(first) = rest.first() {
-        let (text, len) = match leading(rest) {
-            Some((token, len)) => (value(token)?, len),
-            None => (std::slice::from_ref(first), 1),
-        };
-        expanded.extend(text);
-        rest = &rest[len..];
+fn expand<'v>(entry: &[u8], value: impl Fn(Token) -> Option<&'v [u8]>) -> Option<Vec<u8>> {
+    let mut expanded = Vec::new();
+    let mut rest = entry;
+
+    while let Some((first, after_first)) = rest.split_first() {
+        if let Some((token, after_token)) = leading(rest) {
+            expanded.extend(value(token)?);
+            rest = after_token;
+        } else {
+            expanded.push(*first);
+            rest = after_first;
+        }
     }
     Some(expanded)
 }

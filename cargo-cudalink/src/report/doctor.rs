@@ -1,118 +1,100 @@
 //! What `doctor` says.
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, styled};
-use crate::doctor::{Checkup, Choice, Installed, Library};
-use crate::helper::text::{join, printable};
+use crate::doctor::{Checkup, Choice, Chosen, Driver, Installed, Library};
+use crate::helper::text::printable;
+use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::text::display_path;
-use std::fmt::Write;
 
 pub fn human(checkup: &Checkup) -> String {
-    let mut out = format!(
-        "{} for {}, in search order\n",
-        styled(BOLD, "Installations"),
-        printable(&checkup.target)
-    );
-    let (with_cuda, empty): (Vec<&Installed>, Vec<&Installed>) = checkup
-        .installations
-        .iter()
-        .partition(|i| !i.libraries.is_empty() || !i.problems.is_empty() || i.nvcc.is_some());
-    for installed in &with_cuda {
-        let releases = if installed.cuda.is_empty() {
-            String::new()
-        } else {
-            format!(", CUDA {}", installed.cuda.join(" and "))
-        };
-        _ = writeln!(
-            out,
-            "  {} {}",
-            styled(BOLD, display_path(&installed.root)),
-            printable(&format!("({}, {}{releases})", installed.source, installed.origin))
-        );
-        let names = installed
-            .libraries
-            .iter()
-            .map(with_version)
-            .chain(installed.nvcc.iter().map(|_| "nvcc".to_owned()));
-        _ = writeln!(out, "    {}", join(names, ", "));
-        installed
-            .problems
-            .iter()
-            .for_each(|problem| _ = writeln!(out, "    {}", styled(YELLOW, problem)));
-    }
-    if with_cuda.is_empty() {
-        out += "  none has CUDA\n";
-    }
-    for installed in empty {
-        _ = writeln!(
-            out,
-            "  {}",
-            styled(
-                DIM,
-                format_args!("{} ({}): no CUDA", display_path(&installed.root), installed.origin)
-            )
-        );
-    }
-    checkup.restriction.iter().for_each(|why| {
-        _ = writeln!(out, "  nothing else was searched, because {}", printable(why))
-    });
-    let driver = checkup.driver.as_ref().map_or(
-        "none is installed; building and auditing need none".to_owned(),
-        |driver| {
-            format!(
-                "{}{}",
-                driver.path,
-                driver
-                    .version
-                    .as_ref()
-                    .map_or(String::new(), |version| format!(", version {version}"))
-            )
-        },
-    );
-    _ = writeln!(out, "\n{}: {}", styled(BOLD, "Driver"), printable(&driver));
-    checkup.choices.iter().for_each(|choice| describe(&mut out, choice));
+    let mut out = installations(checkup);
+    out += &format!("\n{}: {}\n", styled(BOLD, "Driver"), printable(&driver(&checkup.driver)));
+    out.extend(checkup.choices.iter().map(choice));
     out
 }
 
-fn with_version(library: &Library) -> String {
-    library
-        .version
-        .as_ref()
-        .map_or(library.name.to_owned(), |version| format!("{} {version}", library.name))
+fn installations(checkup: &Checkup) -> String {
+    let (title, target) = (styled(BOLD, "Installations"), printable(&checkup.target));
+    let mut out = format!("{title} for {target}, in search order\n");
+
+    let (empty, with_cuda): (Vec<_>, Vec<_>) =
+        checkup.installations.iter().partition(|it| it.is_empty());
+    if with_cuda.is_empty() {
+        out += "  none has CUDA\n";
+    }
+    out.extend(with_cuda.into_iter().map(installation));
+
+    for Installed { root, origin, .. } in empty {
+        let line = format!("{} ({origin}): no CUDA", display_path(root));
+        out += &format!("  {}\n", styled(DIM, line));
+    }
+    if let Some(why) = &checkup.restriction {
+        out += &format!("  nothing else was searched, because {}\n", printable(why));
+    }
+    out
 }
 
-fn describe(out: &mut String, choice: &Choice) {
-    let asker = choice.package.as_deref().unwrap_or("A build");
-    _ = writeln!(out, "\n{} asks for {}", styled(BOLD, asker), printable(&choice.wants));
-    choice.rejected.iter().for_each(|rejection| {
-        _ = writeln!(out, "  {} {}", styled(DIM, "passed over"), printable(rejection))
-    });
-    match &choice.chosen {
-        None => _ = writeln!(out, "  {}", styled(RED, "nothing fits")),
-        Some(chosen) => {
-            let release =
-                chosen.cuda.as_ref().map_or(String::new(), |cuda| format!("CUDA {cuda} from "));
-            _ = writeln!(
-                out,
-                "  {} {release}{}",
-                styled(GREEN, "chooses"),
-                printable(
-                    &chosen.root.as_ref().map_or("the driver alone".to_owned(), display_path)
-                )
-            );
-            let files =
-                chosen.libraries.iter().map(|library| (with_version(library), &library.path));
-            for (name, path) in
-                files.chain(chosen.nvcc.iter().map(|path| ("nvcc".to_owned(), path)))
-            {
-                _ = writeln!(out, "    {name:<20} {}", printable(&display_path(path)));
-            }
-        }
+fn installation(installed: &Installed) -> String {
+    let mut details = format!("{}, {}", installed.source, installed.origin);
+    if !installed.cuda.is_empty() {
+        details += &format!(", CUDA {}", installed.cuda.join(" and "));
     }
-    choice.warnings.iter().for_each(|warning| {
-        _ = writeln!(out, "  {}: {}", styled(YELLOW, "warning"), printable(warning))
-    });
-    choice
-        .help
-        .iter()
-        .for_each(|help| _ = writeln!(out, "  {}: {}", styled(BOLD, "help"), printable(help)));
+    let mut contents = Vec::from_iter(installed.libraries.iter().map(name_and_version));
+    if installed.nvcc.is_some() {
+        contents.push("nvcc".to_owned());
+    }
+
+    let root = styled(BOLD, display_path(&installed.root));
+    let mut out = format!("  {root} ({})\n    {}\n", printable(&details), contents.join(", "));
+    for problem in &installed.problems {
+        out += &format!("    {}\n", styled(YELLOW, problem));
+    }
+    out
+}
+
+fn name_and_version(library: &Library) -> String {
+    match &library.version {
+        Some(version) => format!("{} {version}", library.name),
+        None => library.name.to_owned(),
+    }
+}
+
+fn driver(driver: &Option<Driver>) -> String {
+    match driver {
+        Some(Driver { path, version: Some(version) }) => format!("{path}, version {version}"),
+        Some(Driver { path, version: None }) => path.clone(),
+        None => "none is installed; building and auditing need none".to_owned(),
+    }
+}
+
+fn choice(choice: &Choice) -> String {
+    let asker = styled(BOLD, choice.package.as_deref().unwrap_or("A build"));
+    let mut out = format!("\n{asker} asks for {}\n", printable(&choice.wants));
+
+    for rejection in &choice.rejected {
+        out += &format!("  {} {}\n", styled(DIM, "passed over"), printable(rejection));
+    }
+    out += &match &choice.chosen {
+        Some(found) => chosen(found),
+        None => format!("  {}\n", styled(RED, "nothing fits")),
+    };
+    for warning in &choice.warnings {
+        out += &format!("  {}: {}\n", styled(YELLOW, "warning"), printable(warning));
+    }
+    for help in &choice.help {
+        out += &format!("  {}: {}\n", styled(BOLD, "help"), printable(help));
+    }
+    out
+}
+
+fn chosen(chosen: &Chosen) -> String {
+    let mut source = chosen.root.as_ref().map_or("the driver alone".to_owned(), display_path);
+    if let Some(cuda) = &chosen.cuda {
+        source = format!("CUDA {cuda} from {source}");
+    }
+    let mut out = format!("  {} {source}\n", styled(GREEN, "chooses"));
+
+    let file_line = |name: &str, path: &str| format!("    {name:<20} {}\n", display_path(path));
+    out.extend(chosen.libraries.iter().map(|it| file_line(&name_and_version(it), &it.path)));
+    out.extend(chosen.nvcc.iter().map(|path| file_line("nvcc", path)));
+    out
 }

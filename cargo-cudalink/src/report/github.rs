@@ -1,72 +1,81 @@
-//! GitHub Actions: an annotation for each finding, and a job summary.
+//! GitHub Actions: an annotation for each finding, and a job summary. The escapes are those of
+//! `command.ts` in GitHub's `actions/toolkit`.
 
-use super::human::summary;
-use crate::audit::{Level, Report};
+use super::human::{summary, verdict};
+use crate::audit::{Artifact, Level, Report};
 use crate::helper::text::{join, printable};
 use crate::text::display_path;
 use anyhow::{Context, Result};
+use std::env;
+use std::fs::File;
 use std::io::Write;
-use std::path::Path;
-
-fn data(text: &str) -> String {
-    printable(text).replace('%', "%25")
-}
-
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
-}
-
-/// A path as the forge knows it: relative to the checkout.
-pub fn in_checkout(path: &Path) -> String {
-    let inside = std::env::var_os("GITHUB_WORKSPACE")
-        .and_then(|root| Some(path.strip_prefix(root).ok()?.to_string_lossy().into_owned()));
-    inside.unwrap_or_else(|| display_path(path)).replace(std::path::MAIN_SEPARATOR, "/")
-}
+use std::path::{MAIN_SEPARATOR, Path};
 
 pub fn annotations(report: &Report) -> String {
     let mut out = String::new();
     for (artifact, finding) in report.findings() {
         let command = if finding.level == Level::Note { "notice" } else { finding.level.name() };
-        let file =
-            property(&in_checkout(artifact.manifest.as_deref().unwrap_or(artifact.path.as_ref())));
-        let text = join(finding.lines().iter().map(|line| data(line)), "%0A");
-        out += &format!(
-            "::{command} file={file},title={}::{text}\n",
-            property(&format!("cudalink: {}", finding.code))
-        );
+        let file = escape_property(&file_to_annotate(artifact));
+        let title = escape_property(&format!("cudalink: {}", finding.code));
+        let text = join(finding.lines().iter().map(|line| escape_data(line)), "%0A");
+        out += &format!("::{command} file={file},title={title}::{text}\n");
     }
-    out + &format!("{}: {}\n", verdict(report), printable(&summary(report)))
+    out + &format!("{}: {}\n", verdict(report), summary(report))
 }
 
-fn verdict(report: &Report) -> &'static str {
-    if report.passed { "passed" } else { "failed" }
+/// A built file is not in the repository, so this is its manifest where it has one. The path is
+/// relative to the checkout.
+pub fn file_to_annotate(artifact: &Artifact) -> String {
+    let path = artifact.manifest.as_deref().unwrap_or(Path::new(&artifact.path));
+    let shown = match env::var_os("GITHUB_WORKSPACE").and_then(|root| path.strip_prefix(root).ok())
+    {
+        Some(inside) => inside.to_string_lossy().into_owned(),
+        None => display_path(path),
+    };
+    shown.replace(MAIN_SEPARATOR, "/")
 }
 
-fn markdown(text: &str) -> String {
-    let escape =
-        |c: char| if "\\`*_[]<>|&~#!$@".contains(c) { format!("\\{c}") } else { c.to_string() };
-    printable(text).chars().map(escape).collect()
+fn escape_data(text: &str) -> String {
+    printable(text).replace('%', "%25")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
 pub fn write_job_summary(report: &Report) -> Result<()> {
-    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+    let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
         return Ok(());
     };
-    let mut text =
-        format!("### cudalink audit {}\n\n{}\n\n", verdict(report), markdown(&summary(report)));
+
+    // The file belongs to the whole step, so it is added to.
+    let file = File::options().create(true).append(true).open(&path);
+    file.and_then(|mut file| writeln!(file, "{}", job_summary(report)))
+        .with_context(|| format!("cannot write the job summary {}", path.display()))
+}
+
+fn job_summary(report: &Report) -> String {
+    let summary = escape_markdown(&summary(report));
+    let mut text = format!("### cudalink audit {}\n\n{summary}\n\n", verdict(report));
+
     if report.findings().next().is_some() {
         text += "| Level | Code | Artifact | Finding | Fix |\n|---|---|---|---|---|\n";
     }
     for (artifact, finding) in report.findings() {
-        let cells = join(
-            [&display_path(&artifact.path), &finding.message, &finding.help]
-                .map(|cell| markdown(cell)),
-            " | ",
-        );
+        let cells = [&display_path(&artifact.path), &finding.message, &finding.help];
+        let cells = join(cells.map(|cell| escape_markdown(cell)), " | ");
         text += &format!("| {} | `{}` | {cells} |\n", finding.level.name(), finding.code);
     }
-    // The file belongs to the whole step, so it is added to.
-    let file = std::fs::File::options().create(true).append(true).open(&path);
-    file.and_then(|mut file| writeln!(file, "{text}"))
-        .with_context(|| format!("cannot write the job summary {}", path.display()))
+    text
+}
+
+fn escape_markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in printable(text).chars() {
+        if "\\`*_[]<>|&~#!$@".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }

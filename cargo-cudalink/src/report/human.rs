@@ -1,10 +1,38 @@
 //! Findings for people, laid out like rustc's.
 
-use super::{BLUE, BOLD, CYAN, GREEN, RED, YELLOW, count, styled};
-use crate::audit::{Finding, Level, Report, rules};
+use crate::audit::{Artifact, Finding, Level, Report, rules};
 use crate::helper::text::printable;
-use crate::text::display_path;
-use std::fmt::Write;
+use crate::terminal::{BLUE, BOLD, CYAN, GREEN, RED, YELLOW, styled};
+use crate::text::{count, display_path};
+use rustc_hash::FxHashSet;
+
+pub fn full(report: &Report, is_quiet: bool) -> String {
+    let mut out = String::new();
+    for (_, finding) in shown_findings(report, is_quiet) {
+        let chain = finding.chain.join(" -> ");
+        out += &format!("{}\n  {} {}\n", heading(finding), styled(BLUE, "-->"), printable(&chain));
+
+        out.extend(finding.notes.iter().map(|note| remark("note", note)));
+        if !finding.help.is_empty() {
+            out += &remark("help", &finding.help);
+        }
+        out.push('\n');
+    }
+    out + &closing_line(report, is_quiet)
+}
+
+/// One line for each finding.
+pub fn short(report: &Report, is_quiet: bool) -> String {
+    let mut out = String::new();
+    for (artifact, finding) in shown_findings(report, is_quiet) {
+        out += &format!("{}: {}\n", display_path(&artifact.path), heading(finding));
+    }
+    out + &closing_line(report, is_quiet)
+}
+
+fn shown_findings(report: &Report, is_quiet: bool) -> impl Iterator<Item = (&Artifact, &Finding)> {
+    report.findings().filter(move |(_, finding)| !is_quiet || finding.level != Level::Note)
+}
 
 fn heading(finding: &Finding) -> String {
     let style = match finding.level {
@@ -12,86 +40,52 @@ fn heading(finding: &Finding) -> String {
         Level::Warning => YELLOW,
         Level::Note => CYAN,
     };
-    format!(
-        "{}: {}",
-        styled(style, format_args!("{}[{}]", finding.level.name(), finding.code)),
-        styled(BOLD, &finding.message)
-    )
+    let label = styled(style, format_args!("{}[{}]", finding.level.name(), finding.code));
+    format!("{label}: {}", styled(BOLD, &finding.message))
 }
 
-fn is_shown(finding: &Finding, is_quiet: bool) -> bool {
-    !is_quiet || finding.level != Level::Note
+fn remark(label: &str, text: &str) -> String {
+    format!("   {} {}: {}\n", styled(BLUE, "="), styled(BOLD, label), printable(text))
 }
 
-pub fn full(report: &Report, is_quiet: bool) -> String {
-    let mut out = String::new();
-    for (_, finding) in report.findings().filter(|(_, finding)| is_shown(finding, is_quiet)) {
-        _ = writeln!(
-            out,
-            "{}\n  {} {}",
-            heading(finding),
-            styled(BLUE, "-->"),
-            printable(&finding.chain.join(" -> "))
-        );
-        let help = Some(("help", &finding.help)).filter(|(_, help)| !help.is_empty());
-        for (label, text) in finding.notes.iter().map(|note| ("note", note)).chain(help) {
-            _ = writeln!(
-                out,
-                "   {} {}: {}",
-                styled(BLUE, "="),
-                styled(BOLD, label),
-                printable(text)
-            );
-        }
-        out.push('\n');
+fn closing_line(report: &Report, is_quiet: bool) -> String {
+    if report.passed && is_quiet {
+        return String::new();
     }
-    out + &closing(report, is_quiet)
+    let style = if report.passed { GREEN } else { RED };
+    format!("{}: {}\n", styled(style, verdict(report)), summary(report))
 }
 
-pub fn short(report: &Report, is_quiet: bool) -> String {
-    let findings = report.findings().filter(|(_, finding)| is_shown(finding, is_quiet));
-    let lines = findings.map(|(artifact, finding)| {
-        format!("{}: {}\n", printable(&display_path(&artifact.path)), heading(finding))
-    });
-    lines.collect::<String>() + &closing(report, is_quiet)
+pub fn verdict(report: &Report) -> &'static str {
+    if report.passed { "passed" } else { "failed" }
 }
 
-fn closing(report: &Report, is_quiet: bool) -> String {
-    match report.passed {
-        true if is_quiet => String::new(),
-        true => format!("{}: {}\n", styled(GREEN, "passed"), printable(&summary(report))),
-        false => format!("{}: {}\n", styled(RED, "failed"), printable(&summary(report))),
-    }
-}
-
+/// Reads like "app, 5 libraries resolved, 1 warning".
 pub fn summary(report: &Report) -> String {
-    let of_level = |level| report.findings().filter(|(_, finding)| finding.level == level).count();
-    let mut parts = vec![match &report.artifacts[..] {
+    let mut parts = vec![match report.artifacts.as_slice() {
         [only] => display_path(&only.path),
         all => count(all.len(), "artifact"),
     }];
-    let loaded = report
-        .artifacts
-        .iter()
-        .flat_map(|artifact| &artifact.libraries)
-        .filter_map(|library| library.path.as_ref());
-    let loaded = loaded.collect::<rustc_hash::FxHashSet<_>>().len();
-    parts.push(format!("{loaded} {} resolved", if loaded == 1 { "library" } else { "libraries" }));
-    let allowed = report.artifacts.iter().map(|artifact| artifact.allowed.len()).sum();
-    let counts = [
-        (of_level(Level::Error), "error"),
-        (of_level(Level::Warning), "warning"),
-        (allowed, "allowed finding"),
-    ];
-    parts.extend(
-        counts
-            .into_iter()
-            .filter(|(number, _)| *number > 0)
-            .map(|(number, noun)| count(number, noun)),
-    );
-    let is_unchecked = report
-        .findings()
-        .any(|(_, finding)| finding.code == &rules::NOT_CHECKED && finding.level != Level::Note);
-    parts.extend(is_unchecked.then(|| "system libraries not checked".to_owned()));
+
+    let libraries = report.artifacts.iter().flat_map(|artifact| &artifact.libraries);
+    parts.push(match FxHashSet::from_iter(libraries.filter_map(|it| it.path.as_ref())).len() {
+        1 => "1 library resolved".to_owned(),
+        files => format!("{files} libraries resolved"),
+    });
+
+    let findings = || report.findings().map(|(_, finding)| finding);
+    for (number, noun) in [
+        (report.errors().count(), "error"),
+        (findings().filter(|finding| finding.level == Level::Warning).count(), "warning"),
+        (report.artifacts.iter().map(|artifact| artifact.allowed.len()).sum(), "allowed finding"),
+    ] {
+        if number > 0 {
+            parts.push(count(number, noun));
+        }
+    }
+
+    if findings().any(|it| *it.code == rules::NOT_CHECKED && it.level != Level::Note) {
+        parts.push("system libraries not checked".to_owned());
+    }
     parts.join(", ")
 }

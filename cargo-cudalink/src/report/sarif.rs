@@ -1,66 +1,70 @@
 //! SARIF 2.1.0, for code scanning.
 
-use super::github::in_checkout;
-use crate::audit::{Artifact, Finding, Report, rules};
+use super::github::file_to_annotate;
+use crate::audit::{Artifact, Code, Finding, Report, rules};
 use crate::helper::text::{join, printable};
 use serde_json::{Value, json};
+use std::path::Path;
 
 pub fn log(report: &Report) -> Value {
-    let rule = |rule: &crate::audit::Code| {
-        json!({
-            "id": rule.name,
-            "shortDescription": { "text": rule.summary },
-            "fullDescription": { "text": rule.explanation },
-            "help": { "text": rule.fix },
-        })
-    };
-    let reported = report.findings().map(|(artifact, finding)| result(artifact, finding));
-    let allowed = report.artifacts.iter().flat_map(|artifact| {
-        artifact.allowed.iter().map(move |allowed| {
+    let mut results = Vec::from_iter(report.findings().map(|(artifact, it)| result(artifact, it)));
+    for artifact in &report.artifacts {
+        for allowed in &artifact.allowed {
             let mut result = result(artifact, &allowed.finding);
             result["suppressions"] =
                 json!([{ "kind": "external", "justification": allowed.reason }]);
-            result
-        })
+            results.push(result);
+        }
+    }
+
+    let tool = json!({
+        "name": "cudalink",
+        "semanticVersion": env!("CARGO_PKG_VERSION"),
+        "rules": Vec::from_iter(rules::all_codes().into_iter().map(rule)),
     });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": {
-                "name": "cudalink",
-                "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": rules::all_codes().into_iter().map(rule).collect::<Vec<_>>(),
-            } },
-            "results": reported.chain(allowed).collect::<Vec<_>>(),
-        }],
+        "runs": [{ "tool": { "driver": tool }, "results": results }],
     })
 }
 
-/// A built file is not in the repository, so a result points at the manifest where there is one.
+fn rule(code: &Code) -> Value {
+    json!({
+        "id": code.name,
+        "shortDescription": { "text": code.summary },
+        "fullDescription": { "text": code.explanation },
+        "help": { "text": code.fix },
+    })
+}
+
 fn result(artifact: &Artifact, finding: &Finding) -> Value {
-    let file = in_checkout(artifact.manifest.as_deref().unwrap_or(artifact.path.as_ref()));
+    let location = json!({
+        "artifactLocation": { "uri": uri(&file_to_annotate(artifact)) },
+        "region": { "startLine": 1 },
+    });
     json!({
         "ruleId": finding.code.name,
         "ruleIndex": finding.code.number,
         "level": finding.level.name(),
         "message": { "text": join(finding.lines().iter().map(|line| printable(line)), "\n") },
-        "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri(&file) }, "region": { "startLine": 1 } } }],
+        "locations": [{ "physicalLocation": location }],
     })
 }
 
+/// A relative path stays a relative reference. The characters left as they are come from RFC 3986.
 fn uri(path: &str) -> String {
-    let encode = |byte: u8| {
+    let mut uri = String::new();
+    if Path::new(path).is_absolute() {
+        uri += if path.starts_with('/') { "file://" } else { "file:///" };
+    }
+
+    for byte in path.bytes() {
         if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            char::from(byte).to_string()
+            uri.push(byte.into());
         } else {
-            format!("%{byte:02X}")
+            uri += &format!("%{byte:02X}");
         }
-    };
-    let scheme = if std::path::Path::new(path).is_absolute() {
-        if path.starts_with('/') { "file://" } else { "file:///" }
-    } else {
-        ""
-    };
-    format!("{scheme}{}", path.bytes().map(encode).collect::<String>())
+    }
+    uri
 }

@@ -1,6 +1,6 @@
 //! Environment variables, quoted for whatever will read them.
 
-use crate::helper::text::{quoted, shell_word};
+use crate::helper::text::{shell_word, string_literal};
 use anyhow::{Result, ensure};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -21,28 +21,41 @@ pub enum Syntax {
 }
 
 pub fn render(settings: &[(&str, String)], syntax: Syntax) -> Result<String> {
-    let mut out = if syntax == Syntax::Cargo { "[env]\n".to_owned() } else { String::new() };
+    let mut out = String::new();
+    if syntax == Syntax::Cargo {
+        out += "[env]\n";
+    }
+
     for (name, value) in settings {
-        ensure!(
-            !value.contains(char::is_control),
-            "cannot set {name}: its value has a control character"
-        );
+        let is_plain_text = !value.contains(char::is_control);
+        ensure!(is_plain_text, "cannot set {name}: its value has a control character");
+
         out += &match syntax {
             Syntax::Sh => format!("export {name}={}\n", shell_word(value)),
-            Syntax::Fish => {
-                format!("set -gx {name} '{}'\n", value.replace('\\', r"\\").replace('\'', r"\'"))
-            }
-            // PowerShell takes typographic quotes for plain ones.
-            Syntax::Powershell => {
-                let doubled = value
-                    .chars()
-                    .flat_map(|c| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 }));
-                format!("$env:{name} = '{}'\n", doubled.collect::<String>())
-            }
+            Syntax::Fish => format!("set -gx {name} '{}'\n", escape_for_fish(value)),
+            Syntax::Powershell => format!("$env:{name} = '{}'\n", escape_for_powershell(value)),
             Syntax::Github => format!("{name}={value}\n"),
             // Forced, so that an editor and a shell with other variables build the same thing.
-            Syntax::Cargo => format!("{name} = {{ value = {}, force = true }}\n", quoted(value)),
+            Syntax::Cargo => {
+                format!("{name} = {{ value = {}, force = true }}\n", string_literal(value))
+            }
         };
     }
     Ok(out)
+}
+
+fn escape_for_fish(value: &str) -> String {
+    value.replace('\\', r"\\").replace('\'', r"\'")
+}
+
+/// A quote is escaped by doubling it. PowerShell takes typographic quotes for plain ones.
+fn escape_for_powershell(value: &str) -> String {
+    let mut escaped = String::new();
+    for character in value.chars() {
+        if "'‘’‚‛".contains(character) {
+            escaped.push(character);
+        }
+        escaped.push(character);
+    }
+    escaped
 }

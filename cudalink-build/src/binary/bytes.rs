@@ -1,7 +1,13 @@
 //! A file's content. Libraries are hundreds of megabytes, so files are mapped rather than read.
 
 use memmap2::Mmap;
-use std::{fs::File, io, ops::Deref, path::Path};
+use scroll::ctx::TryFromCtx;
+use scroll::{Endian, Pread};
+use std::ffi::CStr;
+use std::fs::File;
+use std::io;
+use std::ops::Deref;
+use std::path::Path;
 
 #[derive(Debug)]
 pub enum Bytes {
@@ -22,11 +28,6 @@ impl Bytes {
         let map = unsafe { Mmap::map(&file) }?;
         Ok(Self::Mapped(map))
     }
-
-    /// Whether the file has this range.
-    pub fn reaches(&self, offset: u64, len: u64) -> bool {
-        super::slice(self, offset, len).is_some()
-    }
 }
 
 impl Deref for Bytes {
@@ -39,4 +40,22 @@ impl Deref for Bytes {
             Self::Owned(bytes) => bytes,
         }
     }
+}
+
+/// The `len` bytes at `offset`, if there are that many.
+pub fn slice(bytes: &[u8], offset: u64, len: u64) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(len).ok()?)
+}
+
+/// The NUL-terminated string at `offset`. Names in binaries need not be UTF-8.
+pub fn c_string(bytes: &[u8], offset: usize) -> Option<&[u8]> {
+    CStr::from_bytes_until_nul(bytes.get(offset..)?).ok().map(CStr::to_bytes)
+}
+
+/// The little-endian number or struct at `offset`.
+pub fn little_endian<'a, T>(bytes: &'a [u8], offset: usize) -> Option<T>
+where
+    T: TryFromCtx<'a, Endian, Error = scroll::Error>,
+{
+    bytes.pread_with(offset, Endian::Little).ok()
 }

@@ -1,147 +1,146 @@
-//! A Windows executable or DLL: its sections, imported DLLs and exported names.
+//! A Windows executable or DLL: its headers, its sections and the DLLs that it imports.
+//!
+//! Tables are found by *relative addresses*, which count from where the file is mapped. The layouts
+//! are those of Microsoft's "PE Format" page.
 
-use super::{BinaryError, Bytes, c_string, little, slice};
+use super::bytes::{Bytes, c_string, little_endian, slice};
+use super::error::BinaryError;
 use crate::target::Arch;
+use goblin::pe::characteristic::IMAGE_FILE_DLL;
+use goblin::pe::data_directories::DataDirectories;
+use goblin::pe::header::{
+    COFF_MACHINE_ARM64, COFF_MACHINE_X86_64, CoffHeader, DosHeader, SIZEOF_PE_MAGIC,
+};
+use goblin::pe::import::{ImportDirectoryEntry, SIZEOF_IMPORT_DIRECTORY_ENTRY};
+use goblin::pe::optional_header::{MAGIC_64, OptionalHeader};
+use goblin::pe::section_table::SectionTable;
+use scroll::Pread;
+use std::fmt;
 
-const MAX_SECTIONS: u64 = 1024;
-const MAX_IMPORTED_DLLS: usize = 4096;
-
-#[derive(Debug)]
-struct Section {
-    name: [u8; 8],
-    address: u64,
-    offset: u64,
-    size: u64,
-}
+// Real files stay far below these bounds, which keep a damaged one from costing time or memory.
+const MAX_SECTIONS: u16 = 1024;
+pub(super) const MAX_IMPORTED_DLLS: usize = 4096;
 
 #[derive(Debug)]
 pub struct Pe {
     pub bytes: Bytes,
-    pub machine: u64,
+    pub machine: u16,
     pub is_dll: bool,
-    /// The size of an address: 4 or 8.
-    pub word: u64,
-    pub image_base: u64,
-    directories: Vec<(u64, u64)>,
-    sections: Vec<Section>,
+    pub is_64_bit: bool,
+    pub(super) image_base: u64,
+    pub(super) directories: Box<DataDirectories>,
+    sections: Vec<SectionTable>,
+    imports: Vec<ImportDirectoryEntry>,
+}
+
+/// How one file names a function of another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PeFunction<'a> {
+    Named(&'a [u8]),
+    Ordinal(u32),
 }
 
 impl Pe {
-    pub fn parse(bytes: Bytes) -> Result<Self, BinaryError> {
-        Self::read_headers(bytes).ok_or(BinaryError::DamagedPe)
+    pub(super) fn parse(bytes: Bytes) -> Result<Self, BinaryError> {
+        let mut pe = Self::read_headers(bytes).ok_or(BinaryError::DamagedPe)?;
+        pe.imports = pe.read_imports().ok_or(BinaryError::DamagedPe)?;
+        Ok(pe)
     }
 
     fn read_headers(bytes: Bytes) -> Option<Self> {
-        let field = |offset, width| little(&bytes, offset, width);
-        let header = field(0x3c, 4)?;
-        (field(header, 4)? == 0x4550).then_some(())?;
-        let optional = header + 24;
-        let word = match field(optional, 2)? {
-            0x10b => 4,
-            0x20b => 8,
-            _ => return None,
-        };
-        let directories_at = optional + 80 + 4 * word;
-        let directory = |i: u64| {
-            Some((field(directories_at + 8 * i, 4)?, field(directories_at + 8 * i + 4, 4)?))
-        };
-        let sections_at = optional + field(header + 20, 2)?;
-        let section = |index: u64| {
-            let at = sections_at + 40 * index;
-            let (offset, size) = (field(at + 20, 4)?, field(at + 16, 4)?);
-            slice(&bytes, offset, size)?;
-            Some(Section {
-                name: field(at, 8)?.to_le_bytes(),
-                address: field(at + 12, 4)?,
-                offset,
-                size,
-            })
-        };
-        let section_count = field(header + 6, 2).filter(|count| *count <= MAX_SECTIONS)?;
-        let pe = Self {
-            machine: field(header + 4, 2)?,
-            is_dll: field(header + 22, 2)? & 0x2000 != 0,
-            word,
-            image_base: field(optional + 32 - word, word)?,
-            directories: (0..field(directories_at - 4, 4)?.min(16))
-                .map(directory)
-                .collect::<Option<_>>()?,
-            sections: (0..section_count).map(section).collect::<Option<_>>()?,
+        let mut offset = DosHeader::parse(&bytes).ok()?.pe_pointer as usize + SIZEOF_PE_MAGIC;
+        let coff = CoffHeader::parse(&bytes, &mut offset).ok()?;
+        let optional: OptionalHeader = bytes.pread(offset).ok()?;
+        if coff.number_of_sections > MAX_SECTIONS {
+            return None;
+        }
+
+        offset += usize::from(coff.size_of_optional_header);
+        let sections = coff.sections(&bytes, &mut offset).ok()?;
+        if sections.iter().any(|section| content(&bytes, section).is_none()) {
+            return None;
+        }
+
+        Some(Self {
             bytes,
+            machine: coff.machine,
+            is_dll: coff.characteristics & IMAGE_FILE_DLL != 0,
+            is_64_bit: optional.standard_fields.magic == MAGIC_64,
+            image_base: optional.windows_fields.image_base,
+            directories: Box::new(optional.data_directories),
+            sections,
+            imports: Vec::new(),
+        })
+    }
+
+    fn read_imports(&self) -> Option<Vec<ImportDirectoryEntry>> {
+        let table = match self.directories.get_import_table() {
+            Some(table) if table.virtual_address != 0 => self.at(table.virtual_address)?,
+            _ => return Some(Vec::new()),
         };
-        pe.descriptors(1, 20, 12)?;
-        Some(pe)
+
+        let entries: Vec<ImportDirectoryEntry> = table
+            .chunks_exact(SIZEOF_IMPORT_DIRECTORY_ENTRY)
+            .map_while(|record| little_endian::<ImportDirectoryEntry>(record, 0))
+            .take_while(|entry| entry.name_rva != 0)
+            .take(MAX_IMPORTED_DLLS + 1)
+            .collect();
+        (entries.len() <= MAX_IMPORTED_DLLS).then_some(entries)
     }
 
     pub fn arch(&self) -> Arch {
         match self.machine {
-            0x8664 => Arch::X86_64,
-            0xaa64 => Arch::Aarch64,
+            COFF_MACHINE_X86_64 => Arch::X86_64,
+            COFF_MACHINE_ARM64 => Arch::Aarch64,
             _ => Arch::Other,
         }
     }
 
     /// The bytes from a relative address to the end of its section.
-    pub fn at(&self, address: u64) -> Option<&[u8]> {
-        let section = self.sections.iter().find(|s| address.wrapping_sub(s.address) < s.size)?;
-        let skipped = address - section.address;
-        slice(&self.bytes, section.offset + skipped, section.size - skipped)
+    pub(super) fn at(&self, address: u32) -> Option<&[u8]> {
+        self.sections.iter().find_map(|section| {
+            let distance = address.checked_sub(section.virtual_address)?;
+            content(&self.bytes, section)?.get(distance as usize..).filter(|rest| !rest.is_empty())
+        })
     }
 
-    pub fn string(&self, address: u64) -> Option<&[u8]> {
+    pub(super) fn string(&self, address: u32) -> Option<&[u8]> {
         c_string(self.at(address)?, 0)
     }
 
-    /// Section names are cut to eight bytes.
-    pub fn section(&self, name: &[u8]) -> Option<&[u8]> {
-        let name = &name[..name.len().min(8)];
-        let section =
-            self.sections.iter().find(|s| s.name.split(|byte| *byte == 0).next() == Some(name))?;
-        slice(&self.bytes, section.offset, section.size)
+    /// The content of a section. Linkers cut names to eight bytes, and so does this.
+    pub fn section(&self, name: &str) -> Option<&[u8]> {
+        let mut padded = [0; 8];
+        for (place, byte) in padded.iter_mut().zip(name.bytes()) {
+            *place = byte;
+        }
+        content(&self.bytes, self.sections.iter().find(|section| section.name == padded)?)
     }
 
-    /// The records of a data directory that each name a DLL, or `None` if they are damaged.
-    pub fn descriptors(
-        &self,
-        directory: usize,
-        size: usize,
-        name_at: u64,
-    ) -> Option<Vec<(u64, &[u8])>> {
-        let Some(&(address @ 1.., _)) = self.directories.get(directory) else {
-            return Some(Vec::new());
-        };
-        let named = self.at(address)?.chunks_exact(size).map_while(|record| {
-            little(record, name_at, 4).filter(|name| *name != 0).map(|name| (name, record))
-        });
-        let records: Vec<_> = named.take(MAX_IMPORTED_DLLS + 1).collect();
-        (records.len() <= MAX_IMPORTED_DLLS).then_some(records)
+    /// Each DLL that loads with the file, by name.
+    pub(super) fn imported_dlls(&self) -> impl Iterator<Item = (&[u8], &ImportDirectoryEntry)> {
+        self.imports.iter().filter_map(|entry| Some((self.string(entry.name_rva)?, entry)))
     }
+}
 
-    /// Each imported DLL's name and its 20-byte descriptor.
-    pub fn import_descriptors(&self) -> Vec<(&[u8], &[u8])> {
-        let records = self.descriptors(1, 20, 12).unwrap_or_default();
-        records
-            .into_iter()
-            .filter_map(|(name, record)| Some((self.string(name)?, record)))
-            .collect()
+fn content<'a>(bytes: &'a [u8], section: &SectionTable) -> Option<&'a [u8]> {
+    slice(bytes, section.pointer_to_raw_data.into(), section.size_of_raw_data.into())
+}
+
+impl<'a> PeFunction<'a> {
+    pub fn name(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Named(name) => Some(name),
+            Self::Ordinal(_) => None,
+        }
     }
+}
 
-    /// The export directory's address and size.
-    pub fn export_directory(&self) -> Option<(u64, u64)> {
-        self.directories.first().copied().filter(|(address, _)| *address != 0)
-    }
-
-    /// Exported names in the file's order, which is sorted.
-    pub fn export_names(&self) -> Vec<&[u8]> {
-        let read = || {
-            let directory = self.at(self.export_directory()?.0)?;
-            let names =
-                slice(self.at(little(directory, 32, 4)?)?, 0, 4 * little(directory, 24, 4)?)?;
-            names
-                .chunks_exact(4)
-                .map(|entry| self.string(little(entry, 0, 4)?))
-                .collect::<Option<Vec<_>>>()
-        };
-        read().unwrap_or_default()
+impl fmt::Display for PeFunction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => f.write_str(&String::from_utf8_lossy(name)),
+            Self::Ordinal(ordinal) => write!(f, "#{ordinal}"),
+        }
     }
 }

@@ -12,6 +12,7 @@ pub static DRIVER: LibrarySpec = LibrarySpec {
     dll: Dll::Named("nvcuda"),
     conda_package: Some("cuda-driver-dev"),
     header_version: Some(HeaderVersion::Packed("CUDA_VERSION")),
+    follows_cuda_version: true,
     driver_api: Some(DriverApi {
         function_prefix: "cu",
         extra_headers: &[

@@ -51,6 +51,15 @@ pub fn lookup(typed: &str) -> Result<&'static LibrarySpec> {
     Err(unknown_name("library", typed, &known))
 }
 
+/// Whether a wheel with this normalised name is NVIDIA's, or is one that a row names.
+pub fn may_hold_cuda(wheel_name: &str) -> bool {
+    let is_named_by = |spec: &LibrarySpec| match spec.wheel.name.split_once("-cu{}") {
+        Some((product, _)) => wheel_name.starts_with(product),
+        None => wheel_name == spec.wheel.name || wheel_name == spec.name,
+    };
+    wheel_name.starts_with("nvidia") || wheel_name.starts_with("cu") || libraries().any(is_named_by)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

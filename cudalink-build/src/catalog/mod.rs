@@ -18,7 +18,7 @@ mod torch;
 
 pub use driver::DRIVER;
 pub use file_names::{FileName, identify, opened_by};
-pub use index::{by_name, libraries, lookup};
+pub use index::{by_name, libraries, lookup, may_hold_cuda};
 pub use onnxruntime::ONNXRUNTIME;
 pub use opens::{Naming, Need, Opens};
 pub use releases::KNOWN_MAJORS;

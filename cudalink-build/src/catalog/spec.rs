@@ -330,6 +330,14 @@ impl LibrarySpec {
         }
     }
 
+    /// Its soname number in a CUDA major, or failing that all those seen so far, newest first.
+    pub fn likely_abis(&self, cuda_major: Option<u32>) -> Vec<u32> {
+        match cuda_major.and_then(|major| self.abi_in(major)) {
+            Some(abi) => vec![abi],
+            None => self.known_abis().iter().rev().copied().collect(),
+        }
+    }
+
     /// The name of the wheel that holds it, for a CUDA major.
     pub fn wheel_name(&self, cuda_major: u32) -> String {
         if self.role != Role::AddOn && cuda_major < FIRST_MERGED_WHEELS {
@@ -344,6 +352,11 @@ impl LibrarySpec {
             Dll::Named(stem) => stem,
             _ => self.name,
         }
+    }
+
+    /// The name that programs ask for a driver library by. Its soname number never changes.
+    pub fn driver_file_name(&self, is_dll: bool) -> String {
+        self.file_name(self.known_abis().last().copied(), is_dll)
     }
 
     /// The name that programs ask the loader for, given the soname number.

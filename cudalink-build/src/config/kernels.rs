@@ -1,6 +1,5 @@
-//! `[package.metadata.cudalink.kernels]` and its builder.
+//! The settings for compiling kernels.
 
-use super::table::Value;
 use crate::error::Result;
 use crate::host::Host;
 use crate::text::choose;
@@ -17,6 +16,12 @@ pub enum Context {
     Cpu,
 }
 
+impl Context {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        choose("context", text, &[("cuda", Self::Cuda), ("cpu", Self::Cpu)])
+    }
+}
+
 /// What kernels are compiled into.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,6 +33,13 @@ pub enum Output {
     Ptx,
     /// A `&[u8]` constant with a fatbin for each source, for the driver API.
     Fatbin,
+}
+
+impl Output {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let outputs = [("archive", Self::Archive), ("ptx", Self::Ptx), ("fatbin", Self::Fatbin)];
+        choose("output", text, &outputs)
+    }
 }
 
 /// `.cu` files to compile. The result is `$OUT_DIR/cudalink_kernels.rs`.
@@ -121,75 +133,8 @@ impl Kernels {
         Self { device_link: Some(device_link), ..self }
     }
 
+    /// The context of this build, in which `CUDALINK_CONTEXT` outranks the setting.
     pub(crate) fn context_in(&self, host: &Host) -> Result<Context> {
-        let from_variable = host.setting_text("CUDALINK_CONTEXT").map(|text| context(&text));
-        from_variable.unwrap_or(Ok(self.context)).map_err(|error| error.within("CUDALINK_CONTEXT"))
+        Ok(host.parse_setting("CUDALINK_CONTEXT", Context::parse)?.unwrap_or(self.context))
     }
-
-    pub(super) fn read(table: Value<'_>) -> Result<Self> {
-        table.check_keys(&[
-            "sources",
-            "gpus",
-            "instantiate",
-            "context",
-            "output",
-            "include",
-            "defines",
-            "flags",
-            "cpu-flags",
-            "debug",
-            "device-link",
-        ])?;
-        let list = |key| -> Result<Vec<String>> {
-            Ok(table
-                .get(key)
-                .map(Value::texts)
-                .transpose()?
-                .unwrap_or_default()
-                .into_iter()
-                .map(str::to_owned)
-                .collect())
-        };
-        let defines = match table.get("defines").filter(|defines| defines.is_table()) {
-            Some(defines) => defines
-                .entries()?
-                .into_iter()
-                .map(|entry| Ok(format!("{}={}", entry.key(), entry.text()?)))
-                .collect(),
-            None => list("defines"),
-        };
-        Ok(Self {
-            sources: table.required("sources")?.texts()?.into_iter().map(PathBuf::from).collect(),
-            gpus: list("gpus")?,
-            instances: list("instantiate")?,
-            context: table
-                .get("context")
-                .map(|value| value.parse(context))
-                .transpose()?
-                .unwrap_or_default(),
-            output: table
-                .get("output")
-                .map(|value| value.parse(output))
-                .transpose()?
-                .unwrap_or_default(),
-            include_dirs: list("include")?.into_iter().map(PathBuf::from).collect(),
-            defines: defines?,
-            flags: list("flags")?,
-            cpu_flags: list("cpu-flags")?,
-            debug: table.flag_at("debug")?,
-            device_link: table.get("device-link").map(Value::flag).transpose()?,
-        })
-    }
-}
-
-fn context(text: &str) -> Result<Context> {
-    choose("context", text, &[("cuda", Context::Cuda), ("cpu", Context::Cpu)])
-}
-
-fn output(text: &str) -> Result<Output> {
-    choose(
-        "output",
-        text,
-        &[("archive", Output::Archive), ("ptx", Output::Ptx), ("fatbin", Output::Fatbin)],
-    )
 }

@@ -1,3 +1,9 @@
+//! One entry of `link` or `load`, as the user wrote it.
+
+use super::request::{LibraryRequest, LinkMode};
+use crate::catalog::{self, LibrarySpec, Role};
+use crate::error::{Error, Result};
+
 /// One library to link or load, with its options.
 ///
 /// ```
@@ -9,19 +15,19 @@
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Library {
-    pub(super) name: String,
-    pub(super) versions: Vec<String>,
+    name: String,
+    versions: Vec<String>,
     pub(super) feature: Option<String>,
-    pub(super) statically: bool,
-    pub(super) keep: bool,
+    statically: bool,
+    keep: bool,
 }
 
 impl Library {
     /// A library by its link name, which a version requirement may follow: `cudnn >=9.1`.
     pub fn new(name: &str) -> Self {
-        let name = name.trim();
-        let (name, version) =
-            name.split_at(name.find([' ', '<', '>', '=', '~', '^', '!']).unwrap_or(name.len()));
+        let text = name.trim();
+        let name_end = text.find([' ', '<', '>', '=', '~', '^', '!']).unwrap_or(text.len());
+        let (name, version) = text.split_at(name_end);
         Self { name: name.to_owned(), versions: vec![version.to_owned()], ..Self::default() }
     }
 
@@ -47,6 +53,43 @@ impl Library {
     pub fn keep(mut self, keep: bool) -> Self {
         self.keep = keep;
         self
+    }
+
+    /// Looks the name up in the catalog, and refuses options that this library cannot have.
+    #[doc(hidden)]
+    pub fn resolve(&self, mode: LinkMode) -> Result<LibraryRequest> {
+        let spec = catalog::lookup(&self.name)?;
+        let mut request = LibraryRequest::new(spec, mode);
+        request.statically = self.statically;
+        request.keep = self.keep;
+        for version in &self.versions {
+            request.version.narrow(&version.parse()?);
+        }
+
+        let name = spec.name;
+        if spec.role == Role::Driver && !request.version.is_any() {
+            let message = format!("`{name}` takes no version: it comes with the host's driver");
+            return Err(Error::config(message).with_help("use `cuda-version` for the toolkit"));
+        }
+        if self.statically
+            && let Some(reason) = why_not_static(spec, mode)
+        {
+            let message = format!("`{name}` cannot be static: {reason}");
+            return Err(Error::config(message).with_help("remove `static`"));
+        }
+        Ok(request)
+    }
+}
+
+fn why_not_static(spec: &LibrarySpec, mode: LinkMode) -> Option<&'static str> {
+    if mode == LinkMode::Load {
+        Some("it is opened at run time")
+    } else if spec.role == Role::Driver {
+        Some("it comes with the host's driver")
+    } else if spec.archives.is_empty() {
+        Some("only its shared library is supported")
+    } else {
+        None
     }
 }
 

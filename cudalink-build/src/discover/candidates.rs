@@ -1,55 +1,55 @@
-//! The installations in search order. Later steps run only if the search gets that far, so that
-//! their variables do not cause reruns and a Python shim is not started for nothing.
+//! The installations in search order.
+//!
+//! A step of the search runs only if the search gets that far. Otherwise its variables would cause
+//! needless reruns, and a Python shim would be started for nothing.
 
-use super::sources::{self, Step};
-use super::{Installation, Source};
+use super::installation::{Installation, Layout, Source};
+use super::sources::{self, Remarks, Step};
 use crate::config::Needs;
 use crate::error::Result;
 use crate::host::{Host, files};
 use crate::text::unknown_name;
-
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Debug)]
 pub struct Candidates<'h> {
     host: &'h Host,
-    /// Each step with the kind wanted from it, if `CUDALINK_SOURCES` restricts that.
-    pending: Vec<(&'static Step, Option<Source>)>,
+    /// The steps still to run, each with the kind wanted from it if `CUDALINK_SOURCES` is set.
+    pending: VecDeque<(&'static Step, Option<Source>)>,
     listed: Vec<Arc<Installation>>,
-    identities: Vec<(Vec<PathBuf>, super::Layout)>,
+    /// The real roots of what is listed, because several steps may lead to one place.
+    seen: Vec<(Vec<PathBuf>, Layout)>,
     /// Why the search covers less than the usual places.
     pub restriction: Option<String>,
-    /// Places that were passed over without being candidates.
-    pub warnings: Vec<String>,
+    pub(super) remarks: Remarks,
 }
 
 impl<'h> Candidates<'h> {
     pub fn new(host: &'h Host, needs: &Needs) -> Result<Self> {
-        let (steps, mut restriction) = sources::steps(host);
-        let pending = match host.setting_text("CUDALINK_SOURCES") {
-            None => steps.iter().map(|step| (step, None)).collect(),
-            Some(text) => {
-                let other = restriction.map_or(String::new(), |why| why + " and ");
-                restriction = Some(format!("{other}CUDALINK_SOURCES is `{text}`"));
-                let kinds =
-                    parse_sources(&text).map_err(|error| error.within("CUDALINK_SOURCES"))?;
-                let of_kind = |kind| {
-                    steps
-                        .iter()
-                        .filter(move |step| step.may_give(kind))
-                        .map(move |step| (step, Some(kind)))
-                };
-                kinds.into_iter().flat_map(of_kind).collect()
+        let (steps, restriction) = sources::steps(host);
+        let mut restrictions = Vec::from_iter(restriction.map(str::to_owned));
+
+        let mut pending = VecDeque::new();
+        if let Some(text) = host.setting_text("CUDALINK_SOURCES") {
+            restrictions.push(format!("CUDALINK_SOURCES is `{text}`"));
+            // The variable's order outranks the usual one.
+            for kind in parse_sources(&text).map_err(|error| error.within("CUDALINK_SOURCES"))? {
+                let giving = steps.iter().filter(|step| step.may_give(kind));
+                pending.extend(giving.map(|step| (step, Some(kind))));
             }
-        };
+        } else {
+            pending.extend(steps.iter().map(|step| (step, None)));
+        }
+
         let mut candidates = Self {
             host,
             pending,
             listed: Vec::new(),
-            identities: Vec::new(),
-            restriction,
-            warnings: Vec::new(),
+            seen: Vec::new(),
+            restriction: (!restrictions.is_empty()).then(|| restrictions.join(" and ")),
+            remarks: Remarks::default(),
         };
         for (package, roots) in &needs.inherited {
             candidates.push(sources::reopen(host, &format!("chosen by {package}"), roots));
@@ -57,47 +57,55 @@ impl<'h> Candidates<'h> {
         Ok(candidates)
     }
 
-    pub fn get(&mut self, index: usize) -> Result<Option<Arc<Installation>>> {
-        while self.listed.len() <= index {
-            if self.pending.is_empty() {
-                return Ok(None);
-            }
-            let (step, kind) = self.pending.remove(0);
-            for installation in (step.find)(self.host, &mut self.warnings)? {
-                if kind.is_none_or(|kind| kind.includes(installation.source)) {
-                    self.push(installation);
-                }
-            }
+    /// The candidate at a position, or `None` past the last.
+    pub(super) fn get(&mut self, index: usize) -> Result<Option<Arc<Installation>>> {
+        while self.listed.len() <= index && !self.pending.is_empty() {
+            self.run_next_step()?;
         }
-        Ok(Some(self.listed[index].clone()))
+        Ok(self.listed.get(index).cloned())
     }
 
     pub fn all(&mut self) -> Result<&[Arc<Installation>]> {
-        self.get(usize::MAX - 1)?;
+        while !self.pending.is_empty() {
+            self.run_next_step()?;
+        }
         Ok(&self.listed)
     }
 
+    fn run_next_step(&mut self) -> Result<()> {
+        let Some((step, wanted_kind)) = self.pending.pop_front() else { return Ok(()) };
+        log::debug!("looking in {}", step.description);
+
+        for installation in (step.find)(self.host, &mut self.remarks)? {
+            if wanted_kind.is_none_or(|kind| kind.includes(installation.source)) {
+                self.push(installation);
+            }
+        }
+        Ok(())
+    }
+
     fn push(&mut self, installation: Installation) {
-        let identity = (
-            installation.roots.iter().map(|root| files::real(root)).collect(),
-            installation.layout,
-        );
-        if !self.identities.contains(&identity) {
-            self.identities.push(identity);
+        let real_roots = installation.roots.iter().map(|root| files::real(root)).collect();
+        let identity = (real_roots, installation.layout);
+        if !self.seen.contains(&identity) {
+            log::debug!("found the candidate {installation}");
+            self.seen.push(identity);
             self.listed.push(Arc::new(installation));
         }
     }
 }
 
 fn parse_sources(text: &str) -> Result<Vec<Source>> {
-    let parse = |word: &str| {
-        let name = match word.to_lowercase().as_str() {
-            "wheels" | "pip" => "wheel".to_owned(),
-            "pixi" => "conda".to_owned(),
-            other => other.to_owned(),
-        };
-        let known = Source::ALL.into_iter().find(|source| source.name() == name);
-        known.ok_or_else(|| unknown_name("source", word, &Source::ALL.map(Source::name)))
-    };
-    text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse).collect()
+    text.split([',', ' ', ':', ';']).filter(|word| !word.is_empty()).map(parse_source).collect()
+}
+
+fn parse_source(word: &str) -> Result<Source> {
+    match word.to_lowercase().as_str() {
+        "wheels" | "pip" => Ok(Source::Wheel),
+        "pixi" => Ok(Source::Conda),
+        name => Source::ALL
+            .into_iter()
+            .find(|source| source.name() == name)
+            .ok_or_else(|| unknown_name("source", word, &Source::ALL.map(Source::name))),
+    }
 }

@@ -1,6 +1,7 @@
-//! What to link a driver library against. The driver itself is always the host's.
+//! What to link a driver library against. The driver that runs is always the machine's own.
 
-use super::Installation;
+use super::installation::Installation;
+use super::layout;
 use super::lookup::open_for_target;
 use crate::catalog::LibrarySpec;
 use crate::host::Host;
@@ -20,54 +21,67 @@ pub enum DriverSource {
 pub const NIX_DRIVER_DIR: &str = "run/opengl-driver/lib";
 
 /// This machine's own copy of a driver library.
-pub fn installed_driver(host: &Host, spec: &LibrarySpec) -> Option<PathBuf> {
+pub fn installed(host: &Host, spec: &LibrarySpec) -> Option<PathBuf> {
+    let name = spec.driver_file_name(host.target.is_windows());
     if host.target.is_windows() {
-        let path =
-            host.path("SystemRoot")?.join("System32").join(format!("{}.dll", spec.dll_stem()));
-        return host.is_file(&path).then_some(path);
+        let path = host.path("SystemRoot")?.join("System32").join(name);
+        return host.disk.is_file(&path).then_some(path);
     }
-    let multiarch = format!("usr/lib/{}", host.target.multiarch());
-    let below_multiarch =
-        ["nvidia/current", "nvidia", "tegra"].map(|dir| format!("{multiarch}/{dir}"));
+
+    let multiarch = host.target.multiarch();
     let dirs = [
         "usr/lib/wsl/lib",
-        &multiarch,
+        &format!("usr/lib/{multiarch}"),
         "usr/lib64",
         "usr/lib",
         NIX_DRIVER_DIR,
         "usr/local/nvidia/lib64",
+        &format!("usr/lib/{multiarch}/nvidia/current"),
+        &format!("usr/lib/{multiarch}/nvidia"),
+        &format!("usr/lib/{multiarch}/tegra"),
     ];
     // Under WSL the unversioned name may be another file, so only the soname counts.
-    (dirs.into_iter().chain(below_multiarch.iter().map(String::as_str)))
-        .map(|dir| host.system_path(dir).join(format!("lib{}.so.1", spec.name)))
-        .find(|path| host.is_file(path) && open_for_target(host, path).is_ok())
+    dirs.iter()
+        .map(|dir| host.system_path(dir).join(&name))
+        .find(|path| host.disk.is_file(path) && open_for_target(host, path).is_ok())
 }
 
-impl Installation {
-    /// The toolkit's own files come first, because they have every function of its headers.
-    pub fn driver_source(
-        &self,
-        host: &Host,
-        spec: &LibrarySpec,
-        cuda_major: u32,
-    ) -> Option<DriverSource> {
-        let stub = if host.target.is_windows() {
-            let name =
-                format!("{}.lib", if spec.name == "cuda" { spec.name } else { spec.dll_stem() });
-            self.link_file(host, spec, &name, Some(cuda_major)).filter(|_| host.target.is_msvc())
-        } else {
-            let stub =
-                self.link_file(host, spec, &format!("lib{}.so", spec.name), Some(cuda_major));
-            stub.filter(|stub| open_for_target(host, stub).is_ok())
-        };
-        if let Some(stub) = stub {
-            self.watch(host, &stub);
-            return Some(DriverSource::Stub(stub));
-        }
-        if let Some(dir) = self.header_dir(host, spec, Some(cuda_major)) {
-            self.watch(host, &dir.join(spec.header));
-            return Some(DriverSource::Headers(dir));
-        }
-        installed_driver(host, spec).inspect(|path| host.watch(path)).map(DriverSource::Installed)
+/// The toolkit's own files come first, because they have every function of its headers.
+pub fn source(
+    host: &Host,
+    toolkit: &Installation,
+    spec: &LibrarySpec,
+    cuda_major: u32,
+) -> Option<DriverSource> {
+    if let Some(stub) = shipped_stub(host, toolkit, spec, cuda_major) {
+        toolkit.watch(host, &stub);
+        return Some(DriverSource::Stub(stub));
+    }
+
+    if let Some(dir) = layout::header_dir(host, toolkit, spec, Some(cuda_major)) {
+        toolkit.watch(host, &dir.join(spec.header));
+        return Some(DriverSource::Headers(dir));
+    }
+
+    let driver = installed(host, spec)?;
+    host.disk.watch(&driver);
+    Some(DriverSource::Installed(driver))
+}
+
+fn shipped_stub(
+    host: &Host,
+    toolkit: &Installation,
+    spec: &LibrarySpec,
+    cuda_major: u32,
+) -> Option<PathBuf> {
+    let find = |name: &str| layout::link_file(host, toolkit, spec, name, Some(cuda_major));
+
+    if host.target.is_msvc() {
+        find(spec.driver_api.as_ref()?.import_library)
+    } else if host.target.is_windows() {
+        // NVIDIA's import libraries are for MSVC alone.
+        None
+    } else {
+        find(&spec.file_name(None, false)).filter(|stub| open_for_target(host, stub).is_ok())
     }
 }

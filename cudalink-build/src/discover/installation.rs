@@ -1,7 +1,10 @@
 //! One place that may hold CUDA libraries, and how it came to be considered.
 
 use super::packages::Package;
+use crate::catalog;
 use crate::host::{Host, files};
+use crate::text::printable;
+use crate::version::Version;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +18,7 @@ pub enum Source {
     Installed,
 }
 
+/// How an installation arranges its files.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     /// Directories with `lib`, `include` and `bin`, in one of the usual arrangements.
@@ -30,7 +34,7 @@ pub struct Installation {
     pub origin: String,
     pub source: Source,
     pub layout: Layout,
-    /// Several where one release is split up, as by the HPC SDK and Nix. Never empty.
+    /// There is at least one. The HPC SDK and Nix split one release over several.
     pub roots: Vec<PathBuf>,
     /// Whether the user has activated it, and so expects it to be used.
     pub is_active: bool,
@@ -38,6 +42,7 @@ pub struct Installation {
     pub alias: Option<PathBuf>,
     /// Where nvcc is, if not among the roots.
     pub tools: Option<PathBuf>,
+    /// What its package manager has installed, as far as that may bear on CUDA.
     pub packages: Vec<Package>,
 }
 
@@ -53,6 +58,7 @@ impl Source {
         }
     }
 
+    /// Whether asking for this kind admits `other`. Installed sets are wheels too.
     pub fn includes(self, other: Self) -> bool {
         self == other || (self, other) == (Self::Wheel, Self::Installed)
     }
@@ -73,35 +79,26 @@ impl Installation {
     }
 
     pub fn conda(host: &Host, origin: &str, root: &Path) -> Self {
-        let meta = root.join("conda-meta");
-        host.watch(&meta);
+        let records = root.join("conda-meta");
+        host.disk.watch(&records);
+        let names = host.disk.list(&records);
+
         Self {
             source: Source::Conda,
             layout: Layout::Conda,
-            packages: host
-                .list(&meta)
-                .iter()
-                .filter_map(|entry| Package::of_conda(&meta, entry))
-                .collect(),
+            packages: names.iter().filter_map(|name| Package::of_conda(&records, name)).collect(),
             ..Self::prefix(origin, vec![root.to_owned()])
         }
     }
 
     pub fn wheels(host: &Host, origin: &str, site: &Path) -> Self {
-        let is_relevant = |entry: &&String| {
-            ["nvidia", "cu", "tensorrt", "torch-", "onnxruntime"]
-                .iter()
-                .any(|start| entry.starts_with(start))
-        };
-        let entries = host.list(site);
+        let names = host.disk.list(site);
+        let packages = names.iter().filter_map(|name| Package::of_wheel(site, name));
+
         Self {
             source: Source::Wheel,
             layout: Layout::Wheels,
-            packages: entries
-                .iter()
-                .filter(is_relevant)
-                .filter_map(|entry| Package::of_wheel(site, entry))
-                .collect(),
+            packages: packages.filter(|package| catalog::may_hold_cuda(&package.name)).collect(),
             ..Self::prefix(origin, vec![site.to_owned()])
         }
     }
@@ -110,10 +107,10 @@ impl Installation {
         &self.roots[0]
     }
 
-    /// What `CUDALINK_ROOT` must list to lead here again. The HPC SDK's other parts follow from the first.
+    /// What `CUDALINK_ROOT` must list to lead here again.
     pub fn roots_to_name(&self) -> &[PathBuf] {
-        let is_sdk =
-            self.roots.get(1).is_some_and(|second| files::dir_of(second).ends_with("math_libs"));
+        // The other parts of an HPC SDK are found from the first.
+        let is_sdk = self.roots.get(1).is_some_and(|dir| files::dir_of(dir).ends_with("math_libs"));
         if is_sdk { &self.roots[..1] } else { &self.roots }
     }
 
@@ -121,27 +118,40 @@ impl Installation {
         self.packages.iter().find(|package| package.name == name)
     }
 
-    /// Watches one of its files. Packages keep old time stamps, so what tells of an upgrade is
-    /// that the fully versioned name, or the way to it, is gone.
+    /// The release that a conda environment is pinned to.
+    pub fn conda_release(&self) -> Option<Version> {
+        if self.layout != Layout::Conda {
+            return None;
+        }
+        let package = self.package("cuda-version").or(self.package("cudatoolkit"))?;
+        Some(package.version.truncated(2))
+    }
+
+    /// Watches one of its files. Packages keep old time stamps, so an upgrade shows only in that
+    /// the file with the full version in its name, or the link to that file, is gone.
     pub fn watch(&self, host: &Host, file: &Path) {
-        let real = host.real(file);
-        host.watch(file);
+        let real = host.disk.real(file);
+        host.disk.watch(file);
+
         if let Ok(target) = file.read_link() {
             let is_beside = target.components().count() == 1;
-            host.watch(&if is_beside {
-                file.with_file_name(&*files::name_of(&real))
+            if is_beside {
+                host.disk.watch(&file.with_file_name(&*files::name_of(&real)));
             } else {
-                real.clone()
-            });
+                host.disk.watch(&real);
+            }
         }
-        if let (Some(alias), Ok(inside)) = (&self.alias, real.strip_prefix(self.root())) {
-            host.watch(&alias.join(inside));
+
+        if let Some(alias) = &self.alias
+            && let Ok(inside) = real.strip_prefix(self.root())
+        {
+            host.disk.watch(&alias.join(inside));
         }
     }
 }
 
 impl fmt::Display for Installation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", crate::text::printable(&self.root().to_string_lossy()), self.origin)
+        write!(f, "{} ({})", printable(&self.root().to_string_lossy()), self.origin)
     }
 }

@@ -1,15 +1,17 @@
 //! Where in an installation its libraries, headers, stubs and compiler are.
 
-use super::{Installation, Layout};
-use crate::catalog::{KNOWN_MAJORS, LibrarySpec};
-use crate::host::Host;
+use super::installation::{Installation, Layout};
+use crate::catalog::releases::FIRST_MERGED_WHEELS;
+use crate::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::host::{Host, files};
 use crate::target::Arch;
 use crate::text::push_unique;
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
 /// A directory, and the CUDA major that its place implies.
-#[derive(Debug, PartialEq)]
-pub struct Place {
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Place {
     pub dir: PathBuf,
     pub cuda_major: Option<u32>,
 }
@@ -19,177 +21,221 @@ impl Place {
         Self { dir, cuda_major: None }
     }
 
-    fn join(&self, below: &str) -> Self {
-        Self {
-            dir: if below.is_empty() { self.dir.clone() } else { self.dir.join(below) },
-            ..*self
-        }
+    /// An empty `subdir` stands for the directory itself.
+    fn join(&self, subdir: &str) -> Self {
+        if subdir.is_empty() { self.clone() } else { Self { dir: self.dir.join(subdir), ..*self } }
+    }
+
+    fn may_serve(&self, cuda_major: Option<u32>) -> bool {
+        self.cuda_major.is_none() || cuda_major.is_none() || self.cuda_major == cuda_major
     }
 }
 
-impl Installation {
-    fn prefixes(&self, host: &Host, wheel_dirs: &[&str]) -> Vec<Place> {
-        if self.layout != Layout::Wheels {
-            let is_windows_conda = self.layout == Layout::Conda && host.target.is_windows();
-            let prefix = |root: &PathBuf| {
-                Place::plain(root.clone()).join(if is_windows_conda { "Library" } else { "" })
-            };
-            return self.roots.iter().map(prefix).collect();
+/// Where a library's shared files may be, best first.
+pub(super) fn library_places(
+    host: &Host,
+    installation: &Installation,
+    spec: &LibrarySpec,
+) -> Vec<Place> {
+    places(host, installation, spec, &library_subdirs(host, installation.layout))
+}
+
+/// A file that only the linker reads: a stub, a static archive or an import library.
+pub fn link_file(
+    host: &Host,
+    installation: &Installation,
+    spec: &LibrarySpec,
+    name: &str,
+    cuda_major: Option<u32>,
+) -> Option<PathBuf> {
+    link_place(host, installation, spec, name, cuda_major).map(|place| place.dir.join(name))
+}
+
+/// The place that [`link_file`] is in.
+pub(super) fn link_place(
+    host: &Host,
+    installation: &Installation,
+    spec: &LibrarySpec,
+    name: &str,
+    cuda_major: Option<u32>,
+) -> Option<Place> {
+    let mut places = if host.target.is_windows() {
+        places(host, installation, spec, &[format!("lib/{}", windows_arch(host)), "lib".into()])
+    } else {
+        let places = library_places(host, installation, spec).into_iter();
+        places.flat_map(|place| [place.join("stubs"), place]).collect()
+    };
+    places.retain(|place| host.disk.is_dir(&place.dir) && place.may_serve(cuda_major));
+
+    // A toolkit wheel's directory without a major in its name is from before the merged layout.
+    let is_toolkit_wheel = installation.layout == Layout::Wheels && spec.role != Role::AddOn;
+    if is_toolkit_wheel && cuda_major >= Some(FIRST_MERGED_WHEELS) {
+        places.retain(|place| place.cuda_major.is_some());
+    }
+    places.into_iter().find(|place| host.disk.is_file(&place.dir.join(name)))
+}
+
+/// The directory that holds a library's main header.
+pub fn header_dir(
+    host: &Host,
+    installation: &Installation,
+    spec: &LibrarySpec,
+    cuda_major: Option<u32>,
+) -> Option<PathBuf> {
+    places(host, installation, spec, &header_subdirs(host, installation.layout))
+        .into_iter()
+        .filter(|place| place.may_serve(cuda_major))
+        .map(|place| place.dir)
+        .find(|dir| host.disk.is_file(&dir.join(spec.header)))
+}
+
+/// Directories that the runtime's headers include from, where those are packaged apart.
+pub fn extra_header_dirs(installation: &Installation, runtime_headers: &Path) -> Vec<PathBuf> {
+    let mut dirs = vec![runtime_headers.join("cccl")];
+    if runtime_headers.ends_with("cuda_runtime/include") {
+        for wheel in ["cuda_nvcc", "cuda_cccl"] {
+            dirs.push(installation.root().join("nvidia").join(wheel).join("include"));
         }
-        let nvidia = self.root().join("nvidia");
-        let merged = host.versioned(&nvidia, "cu").into_iter();
-        let mut prefixes: Vec<Place> =
-            merged.map(|(version, dir)| Place { dir, cuda_major: Some(version.major()) }).collect();
-        let newest = nvidia.join(format!("cu{}", KNOWN_MAJORS[2]));
-        if !prefixes.iter().any(|prefix| prefix.dir == newest) {
-            host.watch(&newest);
-        }
-        // Some builds of PyTorch carry their own CUDA.
-        for dir in wheel_dirs.iter().chain(&["torch"]) {
-            push_unique(
-                &mut prefixes,
-                Place::plain(self.root().join(dir.split('/').collect::<PathBuf>())),
-            );
-        }
-        prefixes.retain(|prefix| host.is_dir(&prefix.dir));
-        prefixes
+    } else if installation.layout == Layout::Prefix {
+        let includes = installation.roots.iter().map(|root| root.join("include"));
+        dirs.extend(includes.filter(|dir| dir.join("crt").is_dir() || dir.join("nv").is_dir()));
     }
 
-    /// Subdirectories that exist, and below them those named for a CUDA version, as in cuDNN's
-    /// Windows installer (`bin/12.9/x64`) and cuTENSOR's archives (`lib/12`).
-    fn places(&self, host: &Host, spec: &LibrarySpec, subdirs: &[String]) -> Vec<Place> {
-        let mut places = Vec::new();
-        for prefix in self.prefixes(host, spec.wheel.dirs) {
-            for place in
-                subdirs.iter().map(|sub| prefix.join(sub)).filter(|place| host.is_dir(&place.dir))
-            {
-                let has_levels = self.layout == Layout::Prefix && place.dir != prefix.dir;
-                let levels = if has_levels { host.versioned(&place.dir, "") } else { Vec::new() };
-                places.push(place);
-                for (version, dir) in levels.into_iter().filter(|(_, dir)| dir.is_dir()) {
-                    let level = Place { dir, cuda_major: Some(version.major()) };
-                    places.extend(
-                        [level.join(windows_arch(host)), level]
-                            .into_iter()
-                            .filter(|p| p.dir.is_dir()),
-                    );
-                }
+    dirs.retain(|dir| dir.is_dir() && files::real(dir) != files::real(runtime_headers));
+    dirs
+}
+
+pub fn nvcc(host: &Host, installation: &Installation, cuda_major: u32) -> Option<PathBuf> {
+    let prefixes = match &installation.tools {
+        Some(tools) => vec![Place::plain(tools.clone()), Place::plain(tools.join("Library"))],
+        None => prefixes(host, installation, &["nvidia/cuda_nvcc"]),
+    };
+    prefixes
+        .iter()
+        .filter(|prefix| prefix.may_serve(Some(cuda_major)))
+        .map(|prefix| prefix.dir.join("bin").join(format!("nvcc{EXE_SUFFIX}")))
+        .find(|path| host.disk.is_file(path))
+}
+
+/// The directories that have `lib`, `include` and `bin` below them.
+fn prefixes(host: &Host, installation: &Installation, wheel_dirs: &[&str]) -> Vec<Place> {
+    let subdir = match installation.layout {
+        Layout::Wheels => return wheel_prefixes(host, installation.root(), wheel_dirs),
+        Layout::Conda if host.target.is_windows() => "Library",
+        Layout::Conda | Layout::Prefix => "",
+    };
+    installation.roots.iter().map(|root| Place::plain(root.clone()).join(subdir)).collect()
+}
+
+fn wheel_prefixes(host: &Host, site: &Path, wheel_dirs: &[&str]) -> Vec<Place> {
+    let disk = &host.disk;
+    let nvidia = site.join("nvidia");
+
+    let mut prefixes = Vec::new();
+    for (version, dir) in disk.versioned(&nvidia, "cu") {
+        prefixes.push(Place { dir, cuda_major: Some(version.major()) });
+    }
+    let [.., newest_major] = KNOWN_MAJORS;
+    disk.watch_if_absent(&nvidia.join(format!("cu{newest_major}")));
+
+    // A framework's wheel may carry its own copies of NVIDIA's libraries.
+    let bundlers = catalog::libraries().filter(|spec| spec.wheel.bundles_cuda);
+    for dir in wheel_dirs.iter().chain(bundlers.flat_map(|spec| spec.wheel.dirs)) {
+        let native_path: PathBuf = dir.split('/').collect();
+        push_unique(&mut prefixes, Place::plain(site.join(native_path)));
+    }
+
+    prefixes.retain(|prefix| disk.is_dir(&prefix.dir));
+    prefixes
+}
+
+/// Those of `subdirs` that exist below each prefix.
+fn places(
+    host: &Host,
+    installation: &Installation,
+    spec: &LibrarySpec,
+    subdirs: &[String],
+) -> Vec<Place> {
+    let mut places = Vec::new();
+    for prefix in prefixes(host, installation, spec.wheel.dirs) {
+        for subdir in subdirs {
+            let place = prefix.join(subdir);
+            if !host.disk.is_dir(&place.dir) {
+                continue;
+            }
+
+            places.push(place.clone());
+            if installation.layout == Layout::Prefix && !subdir.is_empty() {
+                places.extend(places_for_each_release(host, &place.dir));
             }
         }
-        places
     }
-
-    /// Narrow directories come first: conda's `lib` also holds its libstdc++ and OpenSSL.
-    fn library_subdirs(&self, host: &Host) -> Vec<String> {
-        if host.target.is_windows() {
-            let by_arch =
-                [format!("bin/{}", windows_arch(host)), format!("bin/{}", host.target.arch.name())];
-            let nvvm = format!("nvvm/{}", by_arch[0]);
-            return [
-                &by_arch[..],
-                &owned(&["bin", "lib", &nvvm, "nvvm/bin", "extras/CUPTI/lib64", ""]),
-            ]
-            .concat();
-        }
-        if self.layout == Layout::Wheels {
-            return owned(&["lib", "lib64", ""]);
-        }
-        let multiarch = format!("lib/{}", host.target.multiarch());
-        let (current, cutensor) =
-            (format!("{multiarch}/nvidia/current"), format!("{multiarch}/libcutensor"));
-        let rest = owned(&[
-            "lib64",
-            &multiarch,
-            &current,
-            &cutensor,
-            "lib",
-            "nvvm/lib64",
-            "extras/CUPTI/lib64",
-            "",
-        ]);
-        [target_dirs(host, "lib"), rest].concat()
-    }
-
-    pub(super) fn library_places(&self, host: &Host, spec: &LibrarySpec) -> Vec<Place> {
-        self.places(host, spec, &self.library_subdirs(host))
-    }
-
-    /// Where link-time files are: stubs, static archives and import libraries.
-    pub(super) fn link_places(&self, host: &Host, spec: &LibrarySpec) -> Vec<Place> {
-        if host.target.is_windows() {
-            return self.places(
-                host,
-                spec,
-                &[format!("lib/{}", windows_arch(host)), "lib".to_owned()],
-            );
-        }
-        let with_stubs = |place: Place| [place.join("stubs"), place];
-        let mut places: Vec<Place> =
-            self.library_places(host, spec).into_iter().flat_map(with_stubs).collect();
-        places.retain(|place| host.is_dir(&place.dir));
-        places
-    }
-
-    /// The directory that holds a library's header, for one CUDA major.
-    pub fn header_dir(
-        &self,
-        host: &Host,
-        spec: &LibrarySpec,
-        cuda_major: Option<u32>,
-    ) -> Option<PathBuf> {
-        let mut subdirs = target_dirs(host, "include");
-        subdirs.push(format!("include/{}", host.target.multiarch()));
-        subdirs.extend(owned(&["include", "nvvm/include", "extras/CUPTI/include", ""]));
-        let subdirs =
-            if self.layout == Layout::Wheels { &["include".to_owned()] } else { &subdirs[..] };
-        let mut places = self.places(host, spec, subdirs);
-        places.retain(|place| {
-            place.cuda_major.is_none() || cuda_major.is_none() || place.cuda_major == cuda_major
-        });
-        places.into_iter().map(|place| place.dir).find(|dir| host.is_file(&dir.join(spec.header)))
-    }
-
-    /// Directories that the runtime's headers include from, where those are packaged apart.
-    pub fn extra_header_dirs(&self, runtime_headers: &Path) -> Vec<PathBuf> {
-        let mut dirs = vec![runtime_headers.join("cccl")];
-        if runtime_headers.ends_with("cuda_runtime/include") {
-            dirs.extend(
-                ["cuda_nvcc", "cuda_cccl"]
-                    .iter()
-                    .map(|part| self.root().join("nvidia").join(part).join("include")),
-            );
-        } else if self.layout == Layout::Prefix {
-            dirs.extend(
-                self.roots
-                    .iter()
-                    .map(|root| root.join("include"))
-                    .filter(|dir| dir.join("crt").is_dir() || dir.join("nv").is_dir()),
-            );
-        }
-        dirs.retain(|dir| {
-            dir.is_dir()
-                && crate::host::files::real(dir) != crate::host::files::real(runtime_headers)
-        });
-        dirs
-    }
-
-    pub fn nvcc(&self, host: &Host, cuda_major: u32) -> Option<PathBuf> {
-        let prefixes = match &self.tools {
-            Some(tools) => vec![Place::plain(tools.clone()), Place::plain(tools.join("Library"))],
-            None => self.prefixes(host, &["nvidia/cuda_nvcc"]),
-        };
-        let file = format!("nvcc{}", std::env::consts::EXE_SUFFIX);
-        (prefixes.iter().filter(|prefix| prefix.cuda_major.is_none_or(|major| major == cuda_major)))
-            .map(|prefix| prefix.dir.join("bin").join(&file))
-            .find(|path| host.is_file(path))
-    }
+    places
 }
 
-fn owned(names: &[&str]) -> Vec<String> {
-    names.iter().map(|name| name.to_string()).collect()
+/// Directories named for a CUDA version, as in cuDNN's Windows installer (`bin/12.9/x64`) and
+/// cuTENSOR's archives (`lib/12`).
+fn places_for_each_release(host: &Host, parent: &Path) -> Vec<Place> {
+    let mut places = Vec::new();
+    for (version, dir) in host.disk.versioned(parent, "") {
+        let place = Place { dir, cuda_major: Some(version.major()) };
+        places.extend([place.join(windows_arch(host)), place]);
+    }
+    places.retain(|place| place.dir.is_dir());
+    places
 }
 
-fn target_dirs(host: &Host, leaf: &str) -> Vec<String> {
+fn library_subdirs(host: &Host, layout: Layout) -> Vec<String> {
+    if host.target.is_windows() {
+        let arch = windows_arch(host);
+        return vec![
+            format!("bin/{arch}"),
+            format!("bin/{}", host.target.arch.name()),
+            "bin".into(),
+            "lib".into(),
+            format!("nvvm/bin/{arch}"),
+            "nvvm/bin".into(),
+            "extras/CUPTI/lib64".into(),
+            "".into(),
+        ];
+    }
+    if layout == Layout::Wheels {
+        return vec!["lib".into(), "lib64".into(), "".into()];
+    }
+
+    // Narrow directories come first, because conda's `lib` also holds its libstdc++ and OpenSSL.
+    let multiarch = host.target.multiarch();
+    let mut subdirs = target_subdirs(host, "lib");
+    subdirs.extend([
+        "lib64".into(),
+        format!("lib/{multiarch}"),
+        format!("lib/{multiarch}/nvidia/current"),
+        format!("lib/{multiarch}/libcutensor"),
+        "lib".into(),
+        "nvvm/lib64".into(),
+        "extras/CUPTI/lib64".into(),
+        "".into(),
+    ]);
+    subdirs
+}
+
+fn header_subdirs(host: &Host, layout: Layout) -> Vec<String> {
+    if layout == Layout::Wheels {
+        return vec!["include".into()];
+    }
+
+    let mut subdirs = target_subdirs(host, "include");
+    subdirs.extend([
+        format!("include/{}", host.target.multiarch()),
+        "include".into(),
+        "nvvm/include".into(),
+        "extras/CUPTI/include".into(),
+        "".into(),
+    ]);
+    subdirs
+}
+
+fn target_subdirs(host: &Host, leaf: &str) -> Vec<String> {
     host.target.toolkit_targets().iter().map(|target| format!("targets/{target}/{leaf}")).collect()
 }
 

@@ -1,16 +1,21 @@
 //! Looking for one library in one installation.
 
-use super::layout::Place;
+use super::evidence;
+use super::installation::{Installation, Layout};
+use super::layout::{self, Place};
 use super::packages::Package;
-use super::{Installation, Layout, Rejection, release};
-use crate::Version;
+use super::rejection::Rejection;
 use crate::binary::Binary;
-use crate::catalog::{FileName, LibrarySpec, Role};
+use crate::catalog::releases::FIRST_MERGED_WHEELS;
+use crate::catalog::{self, FileName, LibrarySpec, Role};
 use crate::config::{LibraryRequest, LinkMode};
 use crate::host::{Host, files};
+use crate::version::Version;
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// One copy of a library, in an installation.
 #[derive(Clone, Debug)]
 pub struct LocatedLibrary {
     pub spec: &'static LibrarySpec,
@@ -20,300 +25,313 @@ pub struct LocatedLibrary {
     pub version: Option<Version>,
     /// The CUDA major that it was built for, if anything tells.
     pub cuda_major: Option<u32>,
-    /// For static linking: its archive, and those that this one needs.
+    /// For static linking, its archive and the archives that this one needs.
     pub archives: Vec<PathBuf>,
-    has_soname: bool,
+    /// Whether no file beside it has the name that a program linked against it would ask for.
+    lacks_soname_file: bool,
+}
+
+/// The best copy that meets a request, or else the reason why the best copy does not.
+pub fn find(
+    host: &Host,
+    installation: &Arc<Installation>,
+    request: &LibraryRequest,
+    cuda_major: Option<u32>,
+) -> Result<LocatedLibrary, Rejection> {
+    let copies = if request.statically {
+        vec![static_copy(host, installation, request.spec, cuda_major)]
+    } else {
+        copies(host, installation, request.spec)
+    };
+
+    let mut reasons = Vec::new();
+    for copy in copies {
+        match copy.and_then(|found| found.accept(request, cuda_major)) {
+            Ok(found) => return Ok(found),
+            Err(reason) => reasons.push(reason),
+        }
+    }
+    Err(reasons.into_iter().next().unwrap_or(Rejection::Lacks(request.spec)))
+}
+
+/// Every shared copy of a library, best first. A file that cannot be used gives the reason.
+pub fn copies(
+    host: &Host,
+    installation: &Arc<Installation>,
+    spec: &'static LibrarySpec,
+) -> Vec<Result<LocatedLibrary, Rejection>> {
+    let mut copies = Vec::new();
+    let mut seen = Vec::new();
+
+    for place in layout::library_places(host, installation, spec) {
+        let names = match host.disk.try_list(&place.dir) {
+            Ok(names) => names,
+            Err(cause) => {
+                copies.push(Err(Rejection::unusable(&place.dir, cause)));
+                continue;
+            }
+        };
+        watch_for_arrival(host, spec, &place.dir);
+
+        for name in names_of(spec, &names, host.target.is_windows()) {
+            let file = place.dir.join(name);
+            let real = host.disk.real(&file);
+            if !seen.contains(&real) {
+                seen.push(real);
+                copies.push(shared_copy(host, installation, spec, &place, file));
+            }
+        }
+    }
+    copies
+}
+
+/// Those of a directory's entries that are this library, best first.
+fn names_of<'a>(spec: &LibrarySpec, entries: &'a [String], is_dll: bool) -> Vec<&'a String> {
+    let mut names = Vec::new();
+    for entry in entries {
+        if let Some(parsed) = FileName::parse(entry)
+            && parsed.is(spec)
+            && parsed.is_dll == is_dll
+        {
+            names.push((entry, parsed));
+        }
+    }
+
+    // The unversioned link comes first: it is the administrator's choice among several releases.
+    names.sort_by_key(|(_, name)| (name.version.is_some(), Reverse(name.version), name.is_renamed));
+    names.into_iter().map(|(entry, _)| entry).collect()
+}
+
+/// Watches the names that the library would have. The directory itself changes too often.
+fn watch_for_arrival(host: &Host, spec: &LibrarySpec, dir: &Path) {
+    for abi in spec.known_abis().iter().copied().map(Some).chain([None]) {
+        host.disk.watch(&dir.join(spec.file_name(abi, host.target.is_windows())));
+    }
+}
+
+fn shared_copy(
+    host: &Host,
+    installation: &Arc<Installation>,
+    spec: &'static LibrarySpec,
+    place: &Place,
+    file: PathBuf,
+) -> Result<LocatedLibrary, Rejection> {
+    installation.watch(host, &file);
+    let binary = open_for_target(host, &file)?;
+
+    let mut found = LocatedLibrary::new(spec, installation, file, place);
+    if let Some(soname) = binary.soname() {
+        let by_soname = place.dir.join(soname);
+        if host.disk.is_file(&by_soname) {
+            found.path = by_soname;
+        } else {
+            found.lacks_soname_file = true;
+        }
+    }
+    found.identify(host);
+    Ok(found)
+}
+
+fn static_copy(
+    host: &Host,
+    installation: &Arc<Installation>,
+    spec: &'static LibrarySpec,
+    cuda_major: Option<u32>,
+) -> Result<LocatedLibrary, Rejection> {
+    let mut found = None;
+    for archive in spec.archives {
+        let stem = archive.stem;
+        let name =
+            if host.target.is_windows() { format!("{stem}.lib") } else { format!("lib{stem}.a") };
+
+        // An archive that this library needs may be in another library's wheel.
+        let owner = catalog::by_name(stem.trim_end_matches("_static")).unwrap_or(&catalog::CUDART);
+        let place_with = |spec| layout::link_place(host, installation, spec, &name, cuda_major);
+        let Some(place) = place_with(spec).or_else(|| place_with(owner)) else {
+            if archive.is_optional {
+                continue;
+            }
+            return Err(Rejection::LacksArchive(spec, name));
+        };
+
+        let path = place.dir.join(&name);
+        installation.watch(host, &path);
+        let found = found
+            .get_or_insert_with(|| LocatedLibrary::new(spec, installation, path.clone(), &place));
+        found.archives.push(path);
+    }
+
+    let mut found = found.ok_or(Rejection::Lacks(spec))?;
+    found.identify(host);
+    Ok(found)
+}
+
+/// Opens a file, if it is a sound binary for the target.
+pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Arc<Binary>, Rejection> {
+    let binary = host.disk.binary(file).map_err(|cause| match file.read_link() {
+        Ok(target) if !file.exists() => {
+            Rejection::unusable(file, format!("it is a dangling symlink to {}", target.display()))
+        }
+        _ => Rejection::unusable(file, cause),
+    })?;
+
+    let (os, arch) = binary.platform();
+    if (os, arch) != (host.target.os, host.target.arch) {
+        let cause = format!("it is built for {}, not for {}", arch.name(), host.target.triple);
+        return Err(Rejection::unusable(file, cause));
+    }
+    Ok(binary)
 }
 
 impl LocatedLibrary {
+    fn new(
+        spec: &'static LibrarySpec,
+        installation: &Arc<Installation>,
+        path: PathBuf,
+        place: &Place,
+    ) -> Self {
+        Self {
+            spec,
+            installation: installation.clone(),
+            path,
+            version: None,
+            cuda_major: place.cuda_major,
+            archives: Vec::new(),
+            lacks_soname_file: false,
+        }
+    }
+
     pub fn dir(&self) -> &Path {
         files::dir_of(&self.path)
     }
 
-    pub fn abi(&self) -> Option<u32> {
-        FileName::parse(&files::name_of(&self.path))?.abi()
+    /// The directory that has its `lib` and `include`. Each wheel has its own in site-packages.
+    pub fn prefix(&self) -> &Path {
+        let roots = &self.installation.roots;
+        let root = roots.iter().find(|root| self.path.starts_with(root)).unwrap_or(&roots[0]);
+        if self.installation.layout != Layout::Wheels {
+            return root;
+        }
+
+        let mut dirs_in_wheel = self.dir().ancestors().take_while(|dir| dir != root);
+        let library_dir = dirs_in_wheel
+            .find(|dir| ["lib", "lib64", "bin"].iter().any(|name| dir.ends_with(name)));
+        library_dir.map_or(self.dir(), files::dir_of)
     }
 
-    fn check(&self, request: &LibraryRequest, cuda_major: Option<u32>) -> Result<(), Rejection> {
+    /// Its soname number.
+    pub fn abi(&self) -> Option<u32> {
+        evidence::abi_of(&self.path)
+    }
+
+    /// Whether its soname number, if it has one, can belong to a CUDA major.
+    pub(super) fn abi_fits(&self, cuda_major: u32) -> bool {
+        self.abi().is_none_or(|abi| self.spec.abi_fits(abi, cuda_major))
+    }
+
+    /// Gives the library back if it meets a request.
+    fn accept(self, request: &LibraryRequest, cuda_major: Option<u32>) -> Result<Self, Rejection> {
         let spec = self.spec;
-        let fits = |wanted| match self.cuda_major {
-            Some(built_for) => built_for == wanted,
-            None => self.abi().is_none_or(|abi| spec.abi_fits(abi, wanted)),
-        };
-        if let Some(wanted) = cuda_major.filter(|wanted| !fits(*wanted)) {
-            return Err(Rejection::OtherMajor {
-                spec,
-                file: self.path.clone(),
-                built_for: self.cuda_major,
-                wanted,
-            });
-        }
-        if !request.version.is_any()
-            && self.version.and_then(|v| request.version.check(v)) != Some(true)
+        if let Some(wanted) = cuda_major
+            && !self.cuda_major.map_or(self.abi_fits(wanted), |own| own == wanted)
         {
+            let built_for = self.cuda_major;
+            return Err(Rejection::OtherMajor { spec, file: self.path, built_for, wanted });
+        }
+
+        let wanted = &request.version;
+        if !wanted.is_any() && !self.version.is_some_and(|version| wanted.matches(version)) {
             return Err(Rejection::LibraryVersion {
                 spec,
                 found: self.version,
-                wanted: request.version.clone(),
+                wanted: wanted.clone(),
             });
         }
-        if request.mode == LinkMode::Link && !self.has_soname {
-            return Err(unusable(
-                &self.path,
-                "no file beside it is named after its soname, so it can be in `load` but not in `link`",
-            ));
-        }
-        match &request.inherited {
-            Some(chosen) if !request.statically && *chosen != self.path => {
-                Err(Rejection::NotInherited { spec, chosen: chosen.clone() })
-            }
-            _ => Ok(()),
-        }
-    }
-}
 
-impl Installation {
-    /// The best copy that meets a request, or the most telling reason why there is none.
-    pub fn find(
-        self: &Arc<Self>,
-        host: &Host,
-        request: &LibraryRequest,
-        cuda_major: Option<u32>,
-    ) -> Result<LocatedLibrary, Rejection> {
-        let copies = if request.statically {
-            vec![self.archives(host, request.spec, cuda_major)]
-        } else {
-            self.copies(host, request.spec)
-        };
-        let mut first_reason = None;
-        for copy in copies {
-            match copy.and_then(|found| found.check(request, cuda_major).map(|()| found)) {
-                Ok(found) => return Ok(found),
-                Err(reason) => _ = first_reason.get_or_insert(reason),
-            }
+        if request.mode == LinkMode::Link && self.lacks_soname_file {
+            let cause = "no file beside it is named after its soname, so it can be in `load` but \
+                         not in `link`";
+            return Err(Rejection::unusable(&self.path, cause));
         }
-        Err(first_reason.unwrap_or(Rejection::Lacks(request.spec)))
-    }
 
-    /// Every shared copy of a library, best first.
-    pub fn copies(
-        self: &Arc<Self>,
-        host: &Host,
-        spec: &'static LibrarySpec,
-    ) -> Vec<Result<LocatedLibrary, Rejection>> {
-        let mut copies = Vec::new();
-        let mut seen = Vec::new();
-        for place in self.library_places(host, spec) {
-            let names = match host.try_list(&place.dir) {
-                Ok(names) => names,
-                Err(cause) => {
-                    copies.push(Err(unusable(&place.dir, cause)));
-                    continue;
-                }
-            };
-            let mut names: Vec<(&String, FileName<'_>)> = names
-                .iter()
-                .filter(|name| {
-                    host.target.is_windows()
-                        || name.get(3..).is_some_and(|rest| rest.starts_with(spec.name))
-                })
-                .filter_map(|name| Some((name, FileName::parse(name)?)))
-                .filter(|(_, parsed)| parsed.is(spec) && parsed.is_dll == host.target.is_windows())
-                .collect();
-            // The unversioned link is the administrator's choice among several releases.
-            names.sort_by_key(|(_, parsed)| {
-                (parsed.version.is_some(), std::cmp::Reverse(parsed.version), parsed.is_renamed)
-            });
-            watch_for_arrival(host, spec, &place.dir);
-            for path in names.iter().map(|(name, _)| place.dir.join(name)) {
-                let real = host.real(&path);
-                if !seen.contains(&real) {
-                    seen.push(real);
-                    copies.push(self.examine(host, spec, &place, &path));
-                }
-            }
-        }
-        copies
-    }
-
-    fn examine(
-        self: &Arc<Self>,
-        host: &Host,
-        spec: &'static LibrarySpec,
-        place: &Place,
-        file: &Path,
-    ) -> Result<LocatedLibrary, Rejection> {
-        self.watch(host, file);
-        let binary = open_for_target(host, file)?;
-        let soname = binary.soname().map(|soname| place.dir.join(soname));
-        let has_soname = soname.as_ref().is_none_or(|soname| host.is_file(soname));
-        let path = soname.filter(|_| has_soname).unwrap_or_else(|| file.to_owned());
-        let mut found = LocatedLibrary { has_soname, ..self.found(spec, path, place) };
-        self.describe(host, &mut found);
-        Ok(found)
-    }
-
-    fn found(
-        self: &Arc<Self>,
-        spec: &'static LibrarySpec,
-        path: PathBuf,
-        place: &Place,
-    ) -> LocatedLibrary {
-        let (installation, cuda_major) = (self.clone(), place.cuda_major);
-        LocatedLibrary {
-            spec,
-            installation,
-            path,
-            version: None,
-            cuda_major,
-            archives: Vec::new(),
-            has_soname: true,
-        }
-    }
-
-    /// Fills in the version and the CUDA major: from package metadata, else from the files.
-    fn describe(&self, host: &Host, found: &mut LocatedLibrary) {
-        let spec = found.spec;
-        if let Some(package) = self.wheel_of(found) {
-            host.watch(&package.record);
-            found.version = Some(package.version);
-            found.cuda_major = package.cuda_suffix().or(found.cuda_major);
-        }
-        if spec.role == Role::AddOn && found.cuda_major.is_none() {
-            found.cuda_major = self
-                .conda_cuda()
-                .map(|version| version.major())
-                .or_else(|| release::built_for(&found.path));
-        }
-        let in_name =
-            FileName::parse(&files::name_of(&host.real(&found.path))).and_then(|name| name.version);
-        let in_header =
-            || release::in_header(host, &self.header_dir(host, spec, found.cuda_major)?, spec);
-        found.version = (found.version.or(in_name.filter(|version| version.parts().len() > 2)))
-            .or_else(in_header)
-            .or(in_name);
-    }
-
-    /// The wheel that installed a file. The cu11 and cu12 wheels share their directories.
-    fn wheel_of(&self, found: &LocatedLibrary) -> Option<&Package> {
-        if self.layout != Layout::Wheels
-            || (found.dir().ends_with("torch/lib") && found.spec.name != "torch")
+        if let Some(chosen) = &request.inherited
+            && !request.statically
+            && *chosen != self.path
         {
+            return Err(Rejection::NotInherited { spec, chosen: chosen.clone() });
+        }
+        Ok(self)
+    }
+
+    /// Fills in the version and the CUDA major, from package metadata or else from the files.
+    fn identify(&mut self, host: &Host) {
+        if let Some(wheel) = self.wheel().cloned() {
+            host.disk.watch(&wheel.record);
+            self.version = Some(wheel.version);
+            self.cuda_major = wheel.cuda_suffix().or(self.cuda_major);
+        }
+
+        if self.spec.role == Role::AddOn && self.cuda_major.is_none() {
+            self.cuda_major = match self.installation.conda_release() {
+                Some(release) => Some(release.major()),
+                None => evidence::built_for(&self.path),
+            };
+        }
+
+        if self.version.is_none() {
+            self.version = self.version_in_files(host);
+        }
+    }
+
+    fn version_in_files(&self, host: &Host) -> Option<Version> {
+        let real = host.disk.real(&self.path);
+        let in_name = FileName::parse(&files::name_of(&real)).and_then(|name| name.version);
+        if in_name.is_some_and(|version| version.parts().len() > 2) {
+            return in_name;
+        }
+
+        // The name has only the soname's numbers, so a header may know more.
+        layout::header_dir(host, &self.installation, self.spec, self.cuda_major)
+            .and_then(|dir| evidence::version_in_header(host, &dir, self.spec))
+            .or(in_name)
+    }
+
+    /// The wheel that installed it. Wheels for CUDA 11 and 12 share their directories.
+    fn wheel(&self) -> Option<&Package> {
+        if self.installation.layout != Layout::Wheels || self.is_bundled_copy() {
             return None;
         }
-        let edition = if found.dir().to_string_lossy().contains("cudnn_jit") { "-jit" } else { "" };
-        let plain_name = found.spec.wheel_name(found.cuda_major.unwrap_or(12));
-        let plain_name =
-            plain_name.replace(&format!("-cu{}", found.cuda_major.unwrap_or(12)), edition);
-        let fits = |package: &&Package| match (package.cuda_suffix(), found.cuda_major) {
-            (Some(suffix), Some(place)) => suffix == place,
-            (Some(suffix), None) => found.abi().is_none_or(|abi| found.spec.abi_fits(abi, suffix)),
-            (None, place) => place.is_some() || found.spec.role == Role::AddOn,
+
+        let name = self.plain_wheel_name();
+        let may_be_owner = |package: &&Package| match (package.cuda_suffix(), self.cuda_major) {
+            (Some(suffix), Some(major)) => suffix == major,
+            (Some(suffix), None) => self.abi_fits(suffix),
+            (None, major) => major.is_some() || self.spec.role == Role::AddOn,
         };
-        let owners: Vec<_> =
-            self.packages.iter().filter(|p| p.plain_name() == plain_name).filter(fits).collect();
+        let named = self.installation.packages.iter().filter(|wheel| wheel.plain_name() == name);
+        let owners: Vec<&Package> = named.filter(may_be_owner).collect();
+
         match owners[..] {
             [only] => Some(only),
             _ => owners.into_iter().find(|package| package.is_intact()),
         }
     }
 
-    /// A link-time file, such as a stub or an archive, of one CUDA major.
-    pub fn link_file(
-        &self,
-        host: &Host,
-        spec: &LibrarySpec,
-        name: &str,
-        cuda_major: Option<u32>,
-    ) -> Option<PathBuf> {
-        self.link_place(host, spec, name, cuda_major).map(|place| place.dir.join(name))
+    /// Whether it is a copy that a framework's wheel carries beside its own libraries.
+    fn is_bundled_copy(&self) -> bool {
+        catalog::libraries()
+            .filter(|spec| spec.wheel.bundles_cuda && *spec != self.spec)
+            .flat_map(|spec| spec.wheel.dirs)
+            .any(|dir| self.dir().ends_with(Path::new(dir).join("lib")))
     }
 
-    fn link_place(
-        &self,
-        host: &Host,
-        spec: &LibrarySpec,
-        name: &str,
-        cuda_major: Option<u32>,
-    ) -> Option<Place> {
-        // A wheel directory without a major in its name is from before the merged layout.
-        let is_old_wheel = |place: &Place| {
-            self.layout == Layout::Wheels && spec.role != Role::AddOn && place.cuda_major.is_none()
+    /// The name of its wheel, without a `-cuNN` suffix.
+    fn plain_wheel_name(&self) -> String {
+        let major = self.cuda_major.unwrap_or(FIRST_MERGED_WHEELS - 1);
+        let edition_suffix = match &self.spec.wheel.edition {
+            Some(edition) if self.prefix().ends_with(edition.dir_name) => edition.name_suffix,
+            _ => "",
         };
-        let fits = |place: &Place| {
-            cuda_major.is_none_or(|major| {
-                place.cuda_major.map_or(major < 13 || !is_old_wheel(place), |own| own == major)
-            })
-        };
-        self.link_places(host, spec)
-            .into_iter()
-            .filter(fits)
-            .find(|place| host.is_file(&place.dir.join(name)))
+        self.spec.wheel_name(major).replace(&format!("-cu{major}"), edition_suffix)
     }
-
-    fn archives(
-        self: &Arc<Self>,
-        host: &Host,
-        spec: &'static LibrarySpec,
-        cuda_major: Option<u32>,
-    ) -> Result<LocatedLibrary, Rejection> {
-        let mut found: Option<LocatedLibrary> = None;
-        for entry in spec.archives {
-            let stem = entry.stem;
-            let name = if host.target.is_windows() {
-                format!("{stem}.lib")
-            } else {
-                format!("lib{stem}.a")
-            };
-            // The archives that it needs may be in another library's wheel.
-            let owner = crate::catalog::by_name(stem.trim_end_matches("_static"))
-                .or(crate::catalog::by_name("cudart"));
-            let place = [Some(spec), owner]
-                .into_iter()
-                .flatten()
-                .find_map(|s| self.link_place(host, s, &name, cuda_major));
-            match place {
-                Some(place) => {
-                    let path = place.dir.join(&name);
-                    self.watch(host, &path);
-                    found
-                        .get_or_insert_with(|| self.found(spec, path.clone(), &place))
-                        .archives
-                        .push(path);
-                }
-                None if entry.is_optional => {}
-                None => return Err(Rejection::LacksArchive(spec, name)),
-            }
-        }
-        let mut found = found.ok_or(Rejection::Lacks(spec))?;
-        self.describe(host, &mut found);
-        Ok(found)
-    }
-}
-
-pub(super) fn open_for_target(host: &Host, file: &Path) -> Result<Arc<Binary>, Rejection> {
-    let binary = host.binary(file).map_err(|cause| match (file.read_link(), file.exists()) {
-        (Ok(target), false) => {
-            unusable(file, format!("it is a dangling symlink to {}", target.display()))
-        }
-        _ => unusable(file, cause),
-    })?;
-    match binary.platform() {
-        platform if platform == (host.target.os, host.target.arch) => Ok(binary),
-        (_, arch) => Err(unusable(
-            file,
-            format!("it is built for {}, not for {}", arch.name(), host.target.triple),
-        )),
-    }
-}
-
-fn unusable(path: &Path, cause: impl ToString) -> Rejection {
-    Rejection::Unusable { path: path.to_owned(), cause: cause.to_string() }
-}
-
-/// Watches the names that the library would have. The directory itself changes too often.
-fn watch_for_arrival(host: &Host, spec: &LibrarySpec, dir: &Path) {
-    let is_dll = host.target.is_windows();
-    let numbered = spec.known_abis().iter().map(|abi| Some(*abi));
-    numbered.chain([None]).for_each(|abi| host.watch(&dir.join(spec.file_name(abi, is_dll))));
 }

@@ -1,11 +1,17 @@
 //! The command that installs what is lacking, for the package manager that the user has.
 
-use super::{Installation, Layout, Source};
-use crate::Version;
-use crate::catalog::{KNOWN_MAJORS, LibrarySpec, Role};
+use super::installation::{Installation, Layout, Source};
+use crate::catalog::releases::FIRST_WHEELS_WITH_NVCC;
+use crate::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::config::LibraryRequest;
 use crate::host::{Host, files};
-use crate::text::{join, push_unique, shell_word};
-use crate::version::Requirement;
+use crate::requirement::Requirement;
+use crate::text::{join, push_unique, shell_word, unique};
+use crate::version::Version;
+use std::path::Path;
+
+/// The extras of the `cuda-toolkit` meta-package that make up a working compiler.
+const NVCC_EXTRAS: [&str; 5] = ["cudart", "nvcc", "crt", "cccl", "nvvm"];
 
 /// What is to be installed.
 #[derive(Debug, Default)]
@@ -14,153 +20,171 @@ pub struct PackageRequest {
     pub nvcc: bool,
 }
 
-/// The `cuda-toolkit` extras that make up a working compiler.
-const NVCC_EXTRAS: [&str; 5] = ["cudart", "nvcc", "crt", "cccl", "nvvm"];
-
-/// The newest major that a requirement may admit. An unknown one counts only if it is named.
+/// The newest major that a requirement may admit. An unknown major counts only if it is named.
 pub fn newest_major(cuda: &Requirement) -> Option<u32> {
-    let admits = |major: &u32| cuda.check(Version::new(&[*major])) != Some(false);
-    KNOWN_MAJORS
-        .into_iter()
-        .rev()
-        .find(admits)
-        .or_else(|| cuda.majors().flat_map(|m| [m, m.saturating_add(1)]).find(admits))
+    let known = KNOWN_MAJORS.into_iter().rev();
+    // `>14` names 15.
+    let named = cuda.majors().flat_map(|major| [major, major.saturating_add(1)]);
+    known.chain(named).find(|major| cuda.may_match(Version::new(&[*major])))
 }
 
 impl PackageRequest {
-    /// Requirements for pip that give one matching set.
+    pub fn new<'a>(requests: impl IntoIterator<Item = &'a LibraryRequest>, nvcc: bool) -> Self {
+        let libraries = requests.into_iter().map(|request| (request.spec, request.version.clone()));
+        Self { libraries: libraries.collect(), nvcc }
+    }
+
+    /// Requirements for pip that give one whole matching set.
     pub fn wheel_set(&self, major: u32, cuda: &Requirement) -> Vec<String> {
-        let mut libraries = self.libraries.clone();
-        let mut next = 0;
-        while let Some((spec, _)) = libraries.get(next) {
-            next += 1;
-            for needed in spec.needs.iter().filter_map(|name| crate::catalog::by_name(name)) {
-                if !libraries.iter().any(|(known, _)| *known == needed) {
-                    libraries.push((needed, Requirement::default()));
-                }
-            }
-        }
         let mut extras = if self.nvcc { NVCC_EXTRAS.to_vec() } else { Vec::new() };
         let mut requirements = Vec::new();
-        for (spec, version) in &libraries {
-            if spec.role != Role::AddOn {
-                push_unique(&mut extras, spec.wheel.toolkit_extra.unwrap_or_default());
+        for (spec, version) in self.libraries_with_their_needs() {
+            if let Some(extra) = spec.wheel.toolkit_extra {
+                push_unique(&mut extras, extra);
             }
             if spec.role == Role::AddOn || !version.is_any() {
                 requirements.push(spec.wheel_name(major) + &version.for_pip());
             }
         }
-        let mut pin = Requirement::within(Version::new(&[major]));
-        pin.narrow(cuda);
-        let toolkit = format!("cuda-toolkit[{}]{}", extras.join(","), pin.for_pip());
-        (!extras.is_empty()).then_some(toolkit).into_iter().chain(requirements).collect()
+
+        if !extras.is_empty() {
+            let mut release = Requirement::within(Version::new(&[major]));
+            release.narrow(cuda);
+            requirements
+                .insert(0, format!("cuda-toolkit[{}]{}", extras.join(","), release.for_pip()));
+        }
+        requirements
     }
 
-    /// The packages that add these to an installation of a release, by their own names.
-    pub fn packages(&self, layout: Layout, cuda: Version) -> Vec<String> {
-        let mut names = Vec::new();
+    fn libraries_with_their_needs(&self) -> Vec<(&'static LibrarySpec, Requirement)> {
+        let mut libraries = self.libraries.clone();
+        let mut next = 0;
+        while let Some(&(spec, _)) = libraries.get(next) {
+            for needed in spec.needs.iter().filter_map(|name| catalog::by_name(name)) {
+                if !libraries.iter().any(|(known, _)| *known == needed) {
+                    libraries.push((needed, Requirement::default()));
+                }
+            }
+            next += 1;
+        }
+        libraries
+    }
+
+    /// The wheels that add these libraries to an environment that has a release already.
+    pub fn wheels_to_add(&self, cuda: Version) -> Vec<String> {
+        let mut wheels = Vec::new();
         for (spec, version) in &self.libraries {
-            let name = match layout {
-                Layout::Conda => spec.conda_package.map(str::to_owned),
-                _ => Some(spec.wheel_name(cuda.major())),
-            };
-            // These wheels are numbered like the toolkit, and would otherwise come at the newest minor.
-            let follows_cuda = layout != Layout::Conda
-                && matches!(spec.wheel.toolkit_extra.unwrap_or_default(), "cudart" | "nvrtc")
-                && cuda.minor().is_some();
-            let version =
-                if follows_cuda && version.is_any() { &Requirement::within(cuda) } else { version };
-            name.into_iter().for_each(|name| push_unique(&mut names, name + &version.for_pip()));
-            // The others' numbers tell nothing of the release, so the meta-package pins them.
-            if layout != Layout::Conda
+            let name = spec.wheel_name(cuda.major());
+
+            // Left alone, pip would take a toolkit wheel from the newest minor. A wheel that is
+            // numbered like the release can be pinned directly, and the meta-package pins the rest.
+            let is_pinned = cuda.minor().is_some();
+            if is_pinned && spec.follows_cuda_version && version.is_any() {
+                wheels.push(format!("{name}=={cuda}.*"));
+                continue;
+            }
+            wheels.push(name + &version.for_pip());
+            if is_pinned
                 && spec.role == Role::Toolkit
-                && !follows_cuda
-                && cuda.minor().is_some()
+                && !spec.follows_cuda_version
+                && let Some(extra) = spec.wheel.toolkit_extra
             {
-                push_unique(
-                    &mut names,
-                    format!(
-                        "cuda-toolkit[{}]=={cuda}.*",
-                        spec.wheel.toolkit_extra.unwrap_or_default()
-                    ),
-                );
+                wheels.push(format!("cuda-toolkit[{extra}]=={cuda}.*"));
             }
         }
-        match layout {
-            _ if !self.nvcc => {}
-            Layout::Conda => names.push("cuda-nvcc".to_owned()),
-            _ => names.extend(
-                Self { nvcc: true, ..Self::default() }
-                    .wheel_set(cuda.major(), &Requirement::within(cuda)),
-            ),
+
+        if self.nvcc {
+            let compiler = Self { libraries: Vec::new(), nvcc: true };
+            wheels.extend(compiler.wheel_set(cuda.major(), &Requirement::within(cuda)));
         }
-        names
+        unique(wheels)
     }
 
-    /// The command for an environment that the user manages; `None` for any other place.
-    pub fn command_for(
+    fn conda_packages(&self, environment: &Installation, cuda: Version) -> Vec<String> {
+        let mut packages = Vec::new();
+        for (spec, version) in &self.libraries {
+            if let Some(name) = spec.conda_package {
+                push_unique(&mut packages, format!("{name}{}", version.for_pip()));
+            }
+        }
+        if self.nvcc {
+            packages.push("cuda-nvcc".to_owned());
+        }
+
+        if !packages.is_empty() && environment.package("cuda-version").is_none() {
+            packages.push(format!("cuda-version={cuda}"));
+        }
+        packages
+    }
+
+    /// The command for an environment that the user manages. Any other place has none.
+    pub(super) fn command_for(
         &self,
         host: &Host,
         installation: &Installation,
         cuda: Version,
     ) -> Option<String> {
-        let root = installation.root();
-        let command = match (installation.source, installation.layout) {
-            (_, Layout::Conda) if root.components().any(|part| part.as_os_str() == ".pixi") => {
-                "pixi add".to_owned()
-            }
-            (_, Layout::Conda) => {
-                let tool = host
-                    .unwatched_var("MAMBA_EXE")
-                    .map_or("conda".into(), |exe| files::name_of(exe.as_ref()));
-                format!("{tool} install -c conda-forge -p {}", shell_word(&root.to_string_lossy()))
-            }
-            (Source::Wheel, _) if self.nvcc && cuda.major() < 13 => return None,
-            (Source::Wheel, _) => {
-                let venv = root.ancestors().take(4).find(|dir| dir.join("pyvenv.cfg").is_file());
-                let settings = venv.and_then(|dir| files::read_text(&dir.join("pyvenv.cfg")).ok());
-                let is_uvs =
-                    settings.is_some_and(|text| text.lines().any(|line| line.starts_with("uv ")));
-                let tool = if is_uvs { "uv pip" } else { "pip" };
-                match venv
-                    .filter(|_| !installation.is_active)
-                    .map(|dir| shell_word(&dir.to_string_lossy()))
-                {
-                    Some(dir) if is_uvs => format!("{tool} install --python {dir}"),
-                    Some(dir) => format!("{tool} --python {dir} install"),
-                    None => format!("{tool} install"),
-                }
-            }
-            _ => return None,
+        let wheels_suffice = !self.nvcc || cuda.major() >= FIRST_WHEELS_WITH_NVCC;
+        let (command, packages) = if installation.layout == Layout::Conda {
+            (conda_install(host, installation.root()), self.conda_packages(installation, cuda))
+        } else if installation.source == Source::Wheel && wheels_suffice {
+            (pip_install(installation), self.wheels_to_add(cuda))
+        } else {
+            return None;
         };
-        let mut packages = self.packages(installation.layout, cuda);
-        if installation.layout == Layout::Conda
-            && !packages.is_empty()
-            && installation.package("cuda-version").is_none()
-        {
-            packages.push(format!("cuda-version={cuda}"));
+
+        if packages.is_empty() {
+            return None;
         }
-        (!packages.is_empty()).then(|| {
-            format!("{command} {}", join(packages.iter().map(|name| shell_word(name)), " "))
-        })
+        Some(format!("{command} {}", join(packages.iter().map(|name| shell_word(name)), " ")))
     }
 
     pub fn cudalink_command(&self, cuda: &Requirement) -> String {
-        let names = self.libraries.iter().map(|(spec, version)| {
+        let mut words = vec!["cargo cudalink install".to_owned()];
+        for (spec, version) in &self.libraries {
             if version.is_any() {
-                spec.name.to_owned()
+                words.push(spec.name.to_owned());
             } else {
-                shell_word(&format!("{} {version}", spec.name))
+                words.push(shell_word(&format!("{} {version}", spec.name)));
             }
-        });
-        let version = if cuda.is_any() {
-            String::new()
-        } else {
-            format!(" --cuda {}", shell_word(&cuda.to_string()))
-        };
-        format!(
-            "cargo cudalink install {}{version}",
-            join(names.chain(self.nvcc.then(|| "nvcc".to_owned())), " ")
-        )
+        }
+
+        if self.nvcc {
+            words.push("nvcc".to_owned());
+        }
+        if !cuda.is_any() {
+            words.push(format!("--cuda {}", shell_word(&cuda.to_string())));
+        }
+        words.join(" ")
+    }
+}
+
+fn conda_install(host: &Host, prefix: &Path) -> String {
+    if prefix.iter().any(|part| part == ".pixi") {
+        return "pixi add".to_owned();
+    }
+
+    let tool = match host.unwatched_var("MAMBA_EXE") {
+        Some(program) => files::name_of(program.as_ref()),
+        None => "conda".into(),
+    };
+    format!("{tool} install -c conda-forge -p {}", shell_word(&prefix.to_string_lossy()))
+}
+
+fn pip_install(site: &Installation) -> String {
+    // The site is at most `lib/pythonX.Y/site-packages` below its venv.
+    let venv = site.root().ancestors().take(4).find(|dir| dir.join("pyvenv.cfg").is_file());
+    let Some(venv) = venv else { return "pip install".to_owned() };
+
+    // A venv that uv made has no pip.
+    let settings = files::read_text(&venv.join("pyvenv.cfg")).unwrap_or_default();
+    let is_from_uv = settings.lines().any(|line| line.starts_with("uv "));
+
+    let venv = shell_word(&venv.to_string_lossy());
+    match (is_from_uv, site.is_active) {
+        (true, true) => "uv pip install".to_owned(),
+        (true, false) => format!("uv pip install --python {venv}"),
+        (false, true) => "pip install".to_owned(),
+        (false, false) => format!("pip --python {venv} install"),
     }
 }

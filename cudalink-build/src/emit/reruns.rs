@@ -1,31 +1,44 @@
 //! Asking cargo to run the build script again exactly when the choice could change.
+//!
+//! Cargo takes a watched path that is absent as changed, and would rerun the script on every build.
+//! But in a watched directory it skips a dangling symlink until the target appears. So absent paths
+//! are awaited through a directory of symlinks.
 
-use super::Directives;
+use super::directives::Directives;
 use crate::error::Result;
 use crate::host::{Host, files};
+use crate::link::paths::plain_text;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-pub fn add(directives: &mut Directives, host: &Host, out_dir: &Path) -> Result<()> {
-    let awaited_dir = &out_dir.join("cudalink").join("awaited");
-    host.watch(&host.project_dir.join("Cargo.toml"));
-    let inputs = host.inputs();
-    let mut paths: Vec<&std::ffi::OsStr> = inputs.paths.iter().map(|path| &**path).collect();
-    paths.sort();
-    inputs.variables.iter().for_each(|name| directives.add("rerun-if-env-changed", name));
+pub fn add(
+    directives: &mut Directives,
+    host: &Host,
+    out_dir: &Path,
+    awaited_dir: &Path,
+) -> Result<()> {
+    for name in host.watched_variables().iter() {
+        directives.add("rerun-if-env-changed", name);
+    }
 
-    // Cargo takes a watched path that is absent as changed on every build, but skips a dangling
-    // symlink in a watched directory until its target appears.
+    host.disk.watch(&host.project_dir.join("Cargo.toml"));
     files::recreate_dir(awaited_dir)?;
-    for (index, path) in paths.into_iter().map(Path::new).enumerate() {
+    for (index, path) in host.disk.watched_paths().iter().enumerate() {
+        // The build script wrote such a file, so it would look changed on every build.
         if path.starts_with(out_dir) {
-            // The build script wrote it, so it would be newer than the run on every build.
-        } else if !path.exists() {
+            continue;
+        }
+
+        if !path.exists() {
+            // Windows may refuse to make symlinks. Then only this path's arrival goes unnoticed.
             let _ = files::symlink(path, &awaited_dir.join(index.to_string()));
-        } else if let Ok(text) = crate::link::search_path::plain_text(path) {
+        } else if let Ok(text) = plain_text(path) {
             directives.add("rerun-if-changed", text);
         }
     }
+
     // The directory itself was changed just now, which cargo would count too.
     if backdate(awaited_dir).is_ok() {
         directives.add("rerun-if-changed", awaited_dir.display());
@@ -33,16 +46,25 @@ pub fn add(directives: &mut Directives, host: &Host, out_dir: &Path) -> Result<(
     Ok(())
 }
 
-fn backdate(dir: &Path) -> std::io::Result<()> {
-    let mut options = std::fs::File::options();
-    // Windows opens a directory only with backup semantics, and for writing attributes.
-    #[cfg(windows)]
-    std::os::windows::fs::OpenOptionsExt::custom_flags(
-        std::os::windows::fs::OpenOptionsExt::access_mode(&mut options, 0x100),
-        0x0200_0000,
-    );
-    options
-        .read(true)
-        .open(dir)?
-        .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000))
+fn backdate(dir: &Path) -> io::Result<()> {
+    let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000);
+    open_dir(dir)?.set_modified(long_ago)
+}
+
+#[cfg(not(windows))]
+fn open_dir(dir: &Path) -> io::Result<File> {
+    File::open(dir)
+}
+
+#[cfg(windows)]
+fn open_dir(dir: &Path) -> io::Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+    // `CreateFile` opens a directory only with this flag.
+    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+
+    File::options()
+        .access_mode(FILE_WRITE_ATTRIBUTES)
+        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+        .open(dir)
 }

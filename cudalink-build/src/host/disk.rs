@@ -1,34 +1,58 @@
-//! Looking at the disk. What is absent is watched, because its arrival could change the choice.
+//! The disk as one search sees it.
+//!
+//! Every library's search asks about the same few paths, so answers are remembered. A path that
+//! turns out to be absent is watched, because its arrival could change the choice.
 
-use super::{Host, files};
+use super::files;
 use crate::binary::{Binary, BinaryError};
-use std::collections::HashMap;
+use crate::text::push_unique;
+use crate::version::Version;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
+use std::fs::FileType;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// What is known of each path: every library's search asks about the same few.
 #[derive(Debug, Default)]
-pub(super) struct Seen(Mutex<HashMap<OsString, Arc<Facts>>>);
+pub struct Disk {
+    state: Mutex<State>,
+}
 
+#[derive(Debug, Default)]
+struct State {
+    facts: HashMap<OsString, Arc<Facts>>,
+    watched: BTreeSet<OsString>,
+    unreadable_dirs: Vec<PathBuf>,
+}
+
+/// What is known of one path. Each fact is looked up when it is first needed.
 #[derive(Debug, Default)]
 struct Facts {
-    file_type: OnceLock<Option<std::fs::FileType>>,
+    file_type: OnceLock<Option<FileType>>,
     names: OnceLock<Arc<[String]>>,
-    real: OnceLock<PathBuf>,
+    real_path: OnceLock<PathBuf>,
     binary: OnceLock<Result<Arc<Binary>, BinaryError>>,
 }
 
-impl Host {
-    fn facts(&self, path: &Path) -> Arc<Facts> {
-        let mut seen = self.seen.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(facts) = seen.get(path.as_os_str()) {
-            return facts.clone();
-        }
-        let facts = Arc::<Facts>::default();
-        seen.insert(path.into(), facts.clone());
-        facts
+impl Disk {
+    /// Asks for a rerun of the build script when `path` changes, appears or disappears.
+    pub fn watch(&self, path: &Path) {
+        self.state().watched.insert(path.into());
+    }
+
+    /// Asks for a rerun only when `path` appears.
+    pub fn watch_if_absent(&self, path: &Path) {
+        self.file_type(path);
+    }
+
+    pub fn watched_paths(&self) -> Vec<PathBuf> {
+        self.state().watched.iter().map(PathBuf::from).collect()
+    }
+
+    /// Directories that the user may not read, and that may hide what was looked for.
+    pub fn unreadable_dirs(&self) -> Vec<PathBuf> {
+        self.state().unreadable_dirs.clone()
     }
 
     pub fn is_dir(&self, path: &Path) -> bool {
@@ -39,62 +63,48 @@ impl Host {
         self.file_type(path).is_some_and(|file_type| file_type.is_file())
     }
 
-    fn file_type(&self, path: &Path) -> Option<std::fs::FileType> {
-        let look = || {
-            Some(path.metadata().inspect_err(|cause| self.missed(path, cause)).ok()?.file_type())
-        };
-        *self.facts(path).file_type.get_or_init(look)
-    }
-
-    fn missed(&self, path: &Path, cause: &io::Error) {
-        if cause.kind() != io::ErrorKind::PermissionDenied {
-            return self.watch(path);
-        }
-        let closed = path.ancestors().find(|dir| dir.exists()).unwrap_or(path);
-        crate::text::push_unique(&mut self.inputs().unreadable, closed.to_owned());
-    }
-
     pub fn binary(&self, path: &Path) -> Result<Arc<Binary>, BinaryError> {
         self.facts(path).binary.get_or_init(|| Binary::open(path).map(Arc::new)).clone()
     }
 
-    /// The names in `dir`; none if it does not exist.
+    /// The names in `dir`. A directory that does not exist has none.
     pub fn try_list(&self, dir: &Path) -> io::Result<Arc<[String]>> {
         let facts = self.facts(dir);
         if let Some(names) = facts.names.get() {
             return Ok(names.clone());
         }
+
         let names = match files::names_in(dir) {
             Ok(names) => names,
-            Err(e)
-                if matches!(e.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-            {
-                self.watch(dir);
-                Vec::new()
-            }
-            Err(e) => {
-                self.missed(dir, &e);
-                return Err(e);
+            Err(cause) => {
+                self.record_miss(dir, &cause);
+                match cause.kind() {
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Vec::new(),
+                    _ => return Err(cause),
+                }
             }
         };
         Ok(facts.names.get_or_init(|| names.into()).clone())
     }
 
+    /// The names in `dir`. A directory that cannot be read has none.
     pub fn list(&self, dir: &Path) -> Arc<[String]> {
         self.try_list(dir).unwrap_or_default()
     }
 
-    /// The entries of `dir` named `prefix` and a version, newest first.
-    pub fn versioned(&self, dir: &Path, prefix: &str) -> Vec<(crate::Version, PathBuf)> {
-        let parse = |name: &String| {
-            Some((crate::Version::leading(name.strip_prefix(prefix)?)?, dir.join(name)))
-        };
-        let mut entries: Vec<_> = self.list(dir).iter().filter_map(parse).collect();
+    /// The entries of `dir` whose name is `prefix` and a version, newest first.
+    pub fn versioned(&self, dir: &Path, prefix: &str) -> Vec<(Version, PathBuf)> {
+        let mut entries = Vec::new();
+        for name in self.list(dir).iter() {
+            if let Some(version) = name.strip_prefix(prefix).and_then(Version::leading) {
+                entries.push((version, dir.join(name)));
+            }
+        }
         entries.sort_by(|a, b| b.cmp(a));
         entries
     }
 
-    /// As [`files::real`], without resolving a directory again for each of its entries.
+    /// As [`files::real`], but a directory is resolved once for all of its entries.
     pub fn real(&self, path: &Path) -> PathBuf {
         let resolve = || match (path.parent(), path.file_name()) {
             (Some(dir), Some(name)) if cfg!(unix) && path.is_absolute() && !path.is_symlink() => {
@@ -102,11 +112,39 @@ impl Host {
             }
             _ => files::real(path),
         };
-        self.facts(path).real.get_or_init(resolve).clone()
+        self.facts(path).real_path.get_or_init(resolve).clone()
     }
 
+    /// Reads a text file, and watches it.
     pub fn read_text(&self, path: &Path) -> Option<String> {
         self.watch(path);
         files::read_text(path).ok()
+    }
+
+    fn file_type(&self, path: &Path) -> Option<FileType> {
+        *self.facts(path).file_type.get_or_init(|| match path.metadata() {
+            Ok(metadata) => Some(metadata.file_type()),
+            Err(cause) => {
+                self.record_miss(path, &cause);
+                None
+            }
+        })
+    }
+
+    fn record_miss(&self, path: &Path, cause: &io::Error) {
+        if cause.kind() == io::ErrorKind::PermissionDenied {
+            let closed_dir = path.ancestors().find(|dir| dir.exists()).unwrap_or(path);
+            push_unique(&mut self.state().unreadable_dirs, closed_dir.to_owned());
+        } else {
+            self.watch(path);
+        }
+    }
+
+    fn facts(&self, path: &Path) -> Arc<Facts> {
+        self.state().facts.entry(path.into()).or_default().clone()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -21,15 +21,24 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 /// Gives `to` the content of `from`, sharing the disk space where the file system can.
 pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     let from = real(from);
-    replace(to, |new| fs::hard_link(&from, new).or_else(|_| fs::copy(&from, new).map(drop)))
+    replace(to, |temporary| {
+        if fs::hard_link(&from, temporary).is_err() {
+            fs::copy(&from, temporary)?;
+        }
+        Ok(())
+    })
 }
 
+/// Lets `fill` make a file under a temporary name, then renames that file to `path`.
 fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let mut temporary = path.as_os_str().to_owned();
     temporary.push(format!(".{}.tmp", std::process::id()));
-    let outcome = (path.parent().map_or(Ok(()), fs::create_dir_all))
+
+    let outcome = fs::create_dir_all(dir_of(path))
         .and_then(|()| fill(temporary.as_ref()))
         .and_then(|()| fs::rename(&temporary, path));
+
+    // It is left after a failure, and after renaming a hard link onto its own twin.
     let _ = fs::remove_file(&temporary);
     outcome.map_err(|cause| Error::io("write", path, cause))
 }
@@ -50,6 +59,7 @@ pub fn real(path: &Path) -> PathBuf {
     }
 }
 
+/// The names in `dir` that are UTF-8.
 pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
     Ok(fs::read_dir(dir)?
         .flatten()

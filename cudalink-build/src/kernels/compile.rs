@@ -2,23 +2,24 @@
 
 use super::cache::{Cache, Entry, hash};
 use super::headers::Headers;
-use super::toolchain::{Toolchain, nvcc_path};
+use super::nvcc::nvcc_path;
+use super::toolchain::Toolchain;
 use super::units::Unit;
+use super::wrapper::symbol_prefix;
 use super::{jobs, launchers};
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::link::search_path::plain_text;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::{Mutex, PoisonError};
 
-/// Whether nvcc says that device code refers to another file's.
-fn needs_device_linking(messages: &str) -> bool {
-    ["Unresolved extern", "is treated as a static definition", "requires separate compilation"]
-        .iter()
-        .any(|sign| messages.contains(sign))
-}
+/// What nvcc prints when device code refers to another file's. It has no exit code for that.
+const SIGNS_OF_DEVICE_LINKING: [&str; 3] =
+    ["Unresolved extern", "is treated as a static definition", "requires separate compilation"];
+
+/// Device linking reads no headers, so its entries all have this fingerprint.
+const LINKED: &str = "linked";
 
 #[derive(Debug)]
 pub struct Build<'a> {
@@ -32,11 +33,35 @@ pub struct Build<'a> {
     used_keys: Mutex<Vec<String>>,
 }
 
+/// An object, PTX file or fatbin.
 #[derive(Debug)]
 pub struct Product {
     pub path: PathBuf,
+    /// What the compiler printed.
     pub messages: String,
     pub is_relocatable: bool,
+}
+
+/// Whether the device code of several sources is linked together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum DeviceLinking {
+    On,
+    Off,
+    /// Off, to see whether nvcc complains. A failure for want of it is a result, and is cached.
+    Undecided,
+}
+
+/// One run of the compiler on one unit.
+struct Job<'a> {
+    unit: &'a Unit,
+    linking: DeviceLinking,
+    /// The generated C++, which includes the source.
+    text: String,
+    /// The file name of the input and the output, without the extension.
+    stem: String,
+    /// The flag that says what to make.
+    action: &'static str,
+    output: PathBuf,
 }
 
 impl<'a> Build<'a> {
@@ -47,175 +72,198 @@ impl<'a> Build<'a> {
         dir: &'a Path,
         out_dir: &Path,
     ) -> Result<Self> {
-        let shared = host.setting_path("CUDALINK_KERNEL_CACHE");
-        let searched: Vec<PathBuf> =
+        let include_dirs: Vec<PathBuf> =
             kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).collect();
         // A new header may come before one in use. A directory that holds `target` always changes.
-        for include in &searched {
+        for include in &include_dirs {
             if !files::real(out_dir).starts_with(files::real(include)) {
-                host.watch(include);
+                host.disk.watch(include);
             }
         }
+
+        let shared_cache = host.setting_path("CUDALINK_KERNEL_CACHE");
+        let private_cache = out_dir.join("cudalink").join("cache");
+        let toolkit = toolchain.toolkit.as_deref();
         Ok(Self {
             host,
             kernels,
             toolchain,
             dir,
-            cache: Cache::open(shared.as_ref().unwrap_or(&out_dir.join("cudalink").join("cache")))?,
-            is_cache_shared: shared.is_some(),
-            headers: Headers::new(
-                &host.project_dir,
-                out_dir,
-                dir,
-                toolchain.toolkit.as_deref(),
-                searched,
-            ),
+            cache: Cache::open(shared_cache.as_ref().unwrap_or(&private_cache))?,
+            is_cache_shared: shared_cache.is_some(),
+            headers: Headers::new(&host.project_dir, out_dir, dir, toolkit, include_dirs),
             used_keys: Mutex::default(),
         })
     }
 
     /// Device linking costs speed, so it is used only once nvcc has shown that it is needed.
-    pub fn all(&self, units: &[Unit]) -> Result<Vec<Product>> {
-        let each = |linking| {
-            jobs::run(self.host, units.len(), &|place| self.one(&units[place], place, linking))
-        };
-        if self.toolchain.context == Context::Cpu || self.kernels.output != Output::Archive {
-            return each(Some(false));
+    pub fn compile_all(&self, units: &[Unit]) -> Result<Vec<Product>> {
+        let compile_with =
+            |linking| jobs::run(self.host, units, |unit| self.compile(unit, linking));
+
+        let linking = self.requested_linking();
+        let products = compile_with(linking)?;
+        if linking == DeviceLinking::Undecided
+            && products.iter().any(|product| asks_for_device_linking(&product.messages))
+        {
+            return compile_with(DeviceLinking::On);
         }
-        let linking = self.kernels.device_link.or(self.toolchain.must_device_link.then_some(true));
-        let products = each(linking)?;
-        let is_needed = products.iter().any(|product| needs_device_linking(&product.messages));
-        if linking.is_none() && is_needed { each(Some(true)) } else { Ok(products) }
+        Ok(products)
     }
 
-    fn key(&self, parts: &[&[u8]]) -> String {
-        let flags = self.headers.portable(&self.toolchain.flags());
-        let key = hash(
-            &[
-                &[
-                    self.toolchain.identity.as_bytes(),
-                    flags.as_bytes(),
-                    launchers::HEADER.as_bytes(),
-                ],
-                parts,
-            ]
-            .concat(),
-        );
+    fn requested_linking(&self) -> DeviceLinking {
+        if self.toolchain.context == Context::Cpu || self.kernels.output != Output::Archive {
+            return DeviceLinking::Off;
+        }
+        match self.kernels.device_link {
+            Some(true) => DeviceLinking::On,
+            Some(false) => DeviceLinking::Off,
+            None if self.toolchain.must_device_link => DeviceLinking::On,
+            None => DeviceLinking::Undecided,
+        }
+    }
+
+    fn compile(&self, unit: &Unit, linking: DeviceLinking) -> Result<Product> {
+        let source = self.host.project_dir.join(&unit.source);
+        let job = self.job(unit, &source, linking)?;
+        let slot = self.cache.lock(&self.key(&[
+            self.headers.portable(&job.text).as_bytes(),
+            self.headers.content_hash(&source).unwrap_or_default().as_bytes(),
+            job.stem.as_bytes(),
+            job.action.as_bytes(),
+            &[u8::from(linking == DeviceLinking::Undecided)],
+        ]))?;
+        let fingerprint = |list: &[String]| self.headers.fingerprint(list, files::dir_of(&source));
+
+        let entry = if let Some(entry) = slot.find(fingerprint) {
+            files::write(&job.output, &entry.object)?;
+            entry
+        } else {
+            let entry = self.run_job(&job)?;
+            // With no list of headers, nothing could tell when the entry goes stale.
+            if !entry.headers.is_empty()
+                && !self.headers.changed_meanwhile(&entry.headers)
+                && let Some(fingerprint) = fingerprint(&entry.headers)
+            {
+                slot.store(&fingerprint, &entry)?;
+            }
+            entry
+        };
+
+        self.headers.watch(self.host, &entry.headers);
+        Ok(Product {
+            path: job.output,
+            messages: self.headers.local(&entry.messages),
+            is_relocatable: linking == DeviceLinking::On,
+        })
+    }
+
+    fn job<'u>(&self, unit: &'u Unit, source: &Path, linking: DeviceLinking) -> Result<Job<'u>> {
+        let (action, extension) = match self.kernels.output {
+            Output::Ptx => ("-ptx", "ptx"),
+            Output::Fatbin => ("-fatbin", "fatbin"),
+            Output::Archive if linking == DeviceLinking::On => ("-dc", "o"),
+            Output::Archive => ("-c", "o"),
+        };
+        let text = launchers::translation_unit(unit, source, &self.kernels.defines)?;
+
+        // nvcc derives private symbols from the file's name, so that must be this source's alone.
+        let package = symbol_prefix(self.host);
+        let id = hash(&[package.as_bytes(), unit.source.as_os_str().as_encoded_bytes()]);
+        let stem = format!("unit_{id}");
+        let output = self.dir.join(&stem).with_extension(extension);
+        Ok(Job { unit, linking, text, stem, action, output })
+    }
+
+    fn run_job(&self, job: &Job<'_>) -> Result<Entry> {
+        let (input, depfile) = (job.output.with_extension("cu"), job.output.with_extension("d"));
+        files::write(&input, &job.text)?;
+
+        let mut command = self.toolchain.compile_command(self.host);
+        command.arg(job.action).arg(&input);
+        if self.toolchain.is_msvc {
+            command.arg(format!("-Fo{}", job.output.display()));
+        } else {
+            command.arg("-o").arg(&job.output).args(["-MD", "-MF"]).arg(&depfile);
+        }
+        let (status, messages) = run(&mut command)?;
+
+        let object = if status.success() {
+            read_output(&job.output)?
+        } else if job.linking == DeviceLinking::Undecided && asks_for_device_linking(&messages) {
+            Vec::new()
+        } else {
+            return Err(failure(&job.unit.source.to_string_lossy(), status, &messages));
+        };
+        let headers = self.headers.in_depfile(&files::read_text(&depfile).unwrap_or_default());
+        Ok(Entry { headers, messages: self.headers.portable(&messages), object })
+    }
+
+    /// Links the device code of relocatable objects into one further object.
+    pub fn device_link(&self, objects: &[PathBuf]) -> Result<PathBuf> {
+        let output = self.dir.join("device_link.o");
+        let hashes: String =
+            objects.iter().filter_map(|it| self.headers.content_hash(it)).collect();
+        let slot = self.cache.lock(&self.key(&[hashes.as_bytes()]))?;
+        if let Some(entry) = slot.find(|_| Some(LINKED.to_owned())) {
+            files::write(&output, entry.object)?;
+            return Ok(output);
+        }
+
+        let mut command = self.toolchain.link_command(self.host);
+        command.arg("-dlink").args(objects).arg("-o").arg(&output);
+        if let Some(runtime) = &self.toolchain.device_runtime {
+            command.arg(format!("-L{}", nvcc_path(files::dir_of(runtime))?));
+        }
+        let (status, messages) = run(&mut command)?;
+        if !status.success() {
+            return Err(failure("the device code", status, &messages));
+        }
+
+        slot.store(LINKED, &Entry { object: read_output(&output)?, ..Entry::default() })?;
+        Ok(output)
+    }
+
+    /// The cache key of `inputs` under this toolchain.
+    fn key(&self, inputs: &[&[u8]]) -> String {
+        let flags = self.headers.portable(&self.toolchain.flags_as_text());
+        let mut parts = vec![
+            self.toolchain.identity.as_bytes(),
+            flags.as_bytes(),
+            launchers::HEADER.as_bytes(),
+        ];
+        parts.extend(inputs);
+
+        let key = hash(&parts);
         self.used_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key.clone());
         key
     }
 
-    /// With `linking` undecided, a failure for want of it is a result, and is cached as one.
-    fn one(&self, unit: &Unit, place: usize, linking: Option<bool>) -> Result<Product> {
-        let is_relocatable = linking == Some(true);
-        let source = self.host.project_dir.join(&unit.source);
-        let (action, extension) = match self.kernels.output {
-            Output::Ptx => ("-ptx", "ptx"),
-            Output::Fatbin => ("-fatbin", "fatbin"),
-            Output::Archive => (if is_relocatable { "-dc" } else { "-c" }, "o"),
-        };
-        let text = format!(
-            "{}#include \"{}\"\n{}",
-            launchers::definitions(&self.kernels.defines)?,
-            plain_text(&source)?,
-            launchers::after_source(unit)
-        );
-        // nvcc derives private symbols from the file's name, so that must be this source's alone.
-        let stem = format!(
-            "unit_{}",
-            hash(&[
-                super::units::symbol_prefix(self.host).as_bytes(),
-                unit.source.as_os_str().as_encoded_bytes()
-            ])
-        );
-        let (input, depfile, path) = (
-            self.dir.join(format!("{stem}.cu")),
-            self.dir.join(format!("{place}.d")),
-            self.dir.join(format!("{stem}.{extension}")),
-        );
-        let content = self.headers.content_hash(&source).unwrap_or_default();
-        let slot = self.cache.lock(&self.key(&[
-            self.headers.portable(&text).as_bytes(),
-            content.as_bytes(),
-            stem.as_bytes(),
-            action.as_bytes(),
-            &[linking.is_none().into()],
-        ]))?;
-        let fingerprint =
-            |headers: &[String]| self.headers.fingerprint(headers, files::dir_of(&source));
-        let entry = match slot.find(fingerprint) {
-            Some(entry) => files::write(&path, &entry.object).map(|()| entry)?,
-            None => {
-                files::write(&input, text)?;
-                let mut command = self.toolchain.command(self.host, true);
-                command.args(&self.toolchain.compile_flags).arg(action).arg(&input);
-                match self.toolchain.is_msvc {
-                    true => command.arg(format!("-Fo{}", path.display())),
-                    false => command.arg("-o").arg(&path).args(["-MD", "-MF"]).arg(&depfile),
-                };
-                let mut entry = match self.run(&mut command, &path, &unit.source.to_string_lossy())
-                {
-                    Err(error) if linking.is_none() && needs_device_linking(&error.to_string()) => {
-                        Entry {
-                            messages: self.headers.portable(&error.to_string()),
-                            ..Entry::default()
-                        }
-                    }
-                    outcome => outcome?,
-                };
-                entry.headers =
-                    self.headers.in_depfile(&files::read_text(&depfile).unwrap_or_default());
-                // With no list of headers, nothing could tell when the entry goes stale.
-                let is_sound =
-                    !entry.headers.is_empty() && !self.headers.changed_meanwhile(&entry.headers);
-                fingerprint(&entry.headers)
-                    .filter(|_| is_sound)
-                    .map_or(Ok(()), |fingerprint| slot.store(&fingerprint, &entry))?;
-                entry
-            }
-        };
-        self.headers.watch(self.host, &entry.headers);
-        Ok(Product { path, messages: self.headers.local(&entry.messages), is_relocatable })
-    }
-
-    pub fn device_link(&self, objects: &[PathBuf]) -> Result<PathBuf> {
-        let path = self.dir.join("device_link.o");
-        let contents: String =
-            objects.iter().filter_map(|object| self.headers.content_hash(object)).collect();
-        let slot = self.cache.lock(&self.key(&[contents.as_bytes()]))?;
-        if let Some(entry) = slot.find(|_| Some("linked".to_owned())) {
-            return files::write(&path, entry.object).map(|()| path);
-        }
-        let mut command = self.toolchain.command(self.host, false);
-        command.arg("-dlink").args(objects).arg("-o").arg(&path);
-        if let Some(runtime) = &self.toolchain.device_runtime {
-            command.arg(format!("-L{}", nvcc_path(files::dir_of(runtime))?));
-        }
-        slot.store("linked", &self.run(&mut command, &path, "the device code")?).map(|()| path)
-    }
-
-    fn run(&self, command: &mut Command, product: &Path, what: &str) -> Result<Entry> {
-        let output = command
-            .output()
-            .map_err(|cause| Error::io("run", command.get_program().as_ref(), cause))?;
-        let messages =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        if !output.status.success() {
-            return Err(Error::config(format!(
-                "cannot compile {what} ({}):\n{}",
-                output.status,
-                messages.trim_end()
-            )));
-        }
-        let object = std::fs::read(product)
-            .map_err(|cause| Error::io("read the compiler's output", product, cause))?;
-        Ok(Entry { headers: Vec::new(), messages: self.headers.portable(&messages), object })
-    }
-
     /// Keeps the package's private cache from growing with every edit.
-    pub fn forget_the_unused(&self) {
+    pub fn forget_unused_entries(&self) {
         if !self.is_cache_shared {
             self.cache.keep_only(&self.used_keys.lock().unwrap_or_else(PoisonError::into_inner));
         }
     }
+}
+
+fn asks_for_device_linking(messages: &str) -> bool {
+    SIGNS_OF_DEVICE_LINKING.iter().any(|sign| messages.contains(sign))
+}
+
+/// The compiler's exit status, and all that it printed.
+fn run(command: &mut Command) -> Result<(ExitStatus, String)> {
+    let output = command.output().map_err(|cause| {
+        Error::tool(format!("cannot run {}", command.get_program().display())).with_source(cause)
+    })?;
+    let printed = [output.stdout, output.stderr].concat();
+    Ok((output.status, String::from_utf8_lossy(&printed).into_owned()))
+}
+
+fn failure(what: &str, status: ExitStatus, messages: &str) -> Error {
+    Error::tool(format!("cannot compile {what} ({status}):\n{}", messages.trim_end()))
+}
+
+fn read_output(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|cause| Error::io("read the compiler's output", path, cause))
 }

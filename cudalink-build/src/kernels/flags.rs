@@ -3,9 +3,8 @@
 use crate::config::Kernels;
 use crate::host::{Host, files};
 
-/// Variables that the compilers read by themselves.
-pub const IMPLICIT_FLAGS: [&str; 4] =
-    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"];
+/// Variables from which nvcc takes further arguments by itself.
+pub const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 #[derive(Debug, Default)]
 pub struct Flags {
@@ -21,12 +20,13 @@ impl Flags {
         for flag in &kernels.flags {
             flags.add(flag);
         }
-        for name in &IMPLICIT_FLAGS[..2] {
-            flags.add_all(&host.var(name).unwrap_or_default().to_string_lossy());
+        for name in FLAG_VARIABLES {
+            flags.add_all(&host.var_text(name));
         }
+
         for file in flags.values(&["optf", "options-file"]).join(",").split_terminator(',') {
             let path = host.project_dir.join(file);
-            host.watch(&path);
+            host.disk.watch(&path);
             let text = files::read_text(&path).unwrap_or_default();
             flags.add_all(&text);
             flags.in_files += &text;
@@ -34,9 +34,10 @@ impl Flags {
         flags
     }
 
+    /// A quote that is never closed ends the list. nvcc reports it.
     fn add_all(&mut self, text: &str) {
-        for flag in text.split_whitespace() {
-            self.add(flag);
+        for flag in shlex::Shlex::new(text) {
+            self.add(&flag);
         }
     }
 
@@ -48,21 +49,33 @@ impl Flags {
         }
     }
 
+    /// Whether an option is given under one of its names, which are written without dashes.
     pub fn has(&self, names: &[&str]) -> bool {
         self.words.iter().any(|word| is_one_of(word, names))
     }
 
+    /// The value of each use of an option.
     pub fn values(&self, names: &[&str]) -> Vec<String> {
-        let mut values = Vec::new();
-        for at in 1..self.words.len() {
-            if is_one_of(&self.words[at - 1], names) {
-                values.push(self.words[at].clone());
-            }
-        }
-        values
+        let uses = self.words.windows(2).filter(|pair| is_one_of(&pair[0], names));
+        uses.map(|pair| pair[1].clone()).collect()
     }
 }
 
 fn is_one_of(word: &str, names: &[&str]) -> bool {
     word.starts_with('-') && names.contains(&word.trim_start_matches('-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_follows_a_space_or_an_equals_sign_and_may_be_quoted() {
+        let mut flags = Flags::default();
+        flags.add_all("-ccbin \"/my tools/g++\" --compiler-bindir=/usr/bin -w std");
+
+        assert_eq!(flags.values(&["ccbin", "compiler-bindir"]), ["/my tools/g++", "/usr/bin"]);
+        assert!(flags.has(&["w"]));
+        assert!(!flags.has(&["std"]));
+    }
 }

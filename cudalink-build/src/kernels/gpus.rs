@@ -6,146 +6,189 @@ use crate::host::Host;
 use crate::text::{join, push_unique};
 use std::path::Path;
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Architectures {
-    pub cubins: Vec<Gpu>,
-    pub ptx: Vec<Gpu>,
-}
-
 /// Older GPUs lack atomics and half precision that ordinary kernels use.
 const OLDEST_BY_DEFAULT: u32 = 70;
 
+#[derive(Debug, Default, PartialEq)]
+pub struct Architectures {
+    /// Those that get machine code.
+    pub cubins: Vec<Gpu>,
+    /// Those that get PTX, which the driver compiles for later GPUs.
+    pub ptx: Vec<Gpu>,
+}
+
+/// What one entry of a list asks for. The suffixes are CMake's and PyTorch's.
+#[derive(Clone, Copy, Debug)]
+enum CodeKind {
+    Cubin,
+    Ptx,
+    Both,
+    /// A cubin, and PTX too if it is the newest such entry.
+    Unstated,
+}
+
+const SUFFIXES: [(&str, CodeKind); 3] =
+    [("-real", CodeKind::Cubin), ("-virtual", CodeKind::Ptx), ("+ptx", CodeKind::Both)];
+
+/// `CUDALINK_GPUS` outranks the settings, which outrank CMake's `CUDAARCHS`.
 pub fn choose(
     host: &Host,
     listed: &[String],
     nvcc: &Path,
     warnings: &mut Vec<String>,
 ) -> Result<Architectures> {
-    let from_cmake =
-        || host.var("CUDAARCHS").map(|text| ("CUDAARCHS", text.to_string_lossy().into_owned()));
-    let (origin, text) = (host.setting_text("CUDALINK_GPUS").map(|text| ("CUDALINK_GPUS", text)))
-        .or_else(|| (!listed.is_empty()).then(|| ("`gpus`", listed.join(","))))
-        .or_else(from_cmake)
-        .unwrap_or_default();
-    let ask = |program: &Path, arguments: &[&str]| {
-        let output = host
-            .command(program)
-            .args(arguments)
-            .output()
-            .ok()
-            .filter(|output| output.status.success());
-        let text = output
-            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-            .unwrap_or_default();
-        words(&text).filter_map(|word| Gpu::parse(word).ok()).collect::<Vec<_>>()
+    let (origin, list) = match host.setting_text("CUDALINK_GPUS") {
+        Some(list) => ("CUDALINK_GPUS", list),
+        None if !listed.is_empty() => ("`gpus`", listed.join(",")),
+        None => ("CUDAARCHS", host.var_text("CUDAARCHS")),
     };
-    let mut supported = ask(nvcc, &["--list-gpu-code"]);
+
+    let mut supported = printed_by(host, nvcc, &["--list-gpu-code"]);
     supported.sort();
+    if supported.is_empty() {
+        return Err(Error::tool("nvcc does not run, or lists no architecture")
+            .with_help("try `nvcc --list-gpu-code`"));
+    }
+
     let mut installed = || {
-        let mut found = ask(&nvcc.with_file_name("__nvcc_device_query"), &[]);
+        let found = installed_gpus(host, nvcc);
         if found.is_empty() {
-            found =
-                ask("nvidia-smi".as_ref(), &["--query-gpu=compute_cap", "--format=csv,noheader"]);
+            let warning =
+                "`native` found no GPU here, so the default architecture and its PTX stand in";
+            warnings.push(warning.to_owned());
         }
-        warnings.extend(found.is_empty().then(|| {
-            "`native` found no GPU here, so the default architecture and its PTX stand in"
-                .to_owned()
-        }));
         found
     };
-    resolve(&text, &supported, &mut installed)
-        .map_err(|error| if origin.is_empty() { error } else { error.within(origin) })
+    resolve(&list, &supported, &mut installed).map_err(|error| error.within(origin))
+}
+
+fn installed_gpus(host: &Host, nvcc: &Path) -> Vec<Gpu> {
+    let found = printed_by(host, &nvcc.with_file_name("__nvcc_device_query"), &[]);
+    if !found.is_empty() {
+        return found;
+    }
+    printed_by(host, "nvidia-smi".as_ref(), &["--query-gpu=compute_cap", "--format=csv,noheader"])
+}
+
+/// The architectures that a program lists. One that fails lists none.
+fn printed_by(host: &Host, program: &Path, arguments: &[&str]) -> Vec<Gpu> {
+    match host.command(program).args(arguments).output() {
+        Ok(output) if output.status.success() => {
+            let text = String::from_utf8_lossy(&output.stdout);
+            words(&text).filter_map(|word| Gpu::parse(word).ok()).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c.is_whitespace() || ",;".contains(c)).filter(|word| !word.is_empty())
+    text.split(|c: char| c.is_whitespace() || c == ',' || c == ';').filter(|word| !word.is_empty())
 }
 
-/// Each gets a cubin, and the newest PTX for later GPUs too. CMake's `-real` and `-virtual` say otherwise.
+/// `supported` is sorted and not empty. `installed` is called only if the list has `native`.
 fn resolve(
-    text: &str,
+    list: &str,
     supported: &[Gpu],
     installed: &mut dyn FnMut() -> Vec<Gpu>,
 ) -> Result<Architectures> {
-    let default = supported.iter().find(|gpu| gpu.number >= OLDEST_BY_DEFAULT).or(supported.last());
-    let default = *default.ok_or_else(|| {
-        Error::config("nvcc does not run, or lists no architecture")
-            .with_help("try `nvcc --list-gpu-code`")
-    })?;
-    let mut chosen = Architectures::default();
-    let mut unqualified = Vec::from_iter(words(text).next().is_none().then_some(default));
-    for word in words(text).map(str::to_lowercase) {
-        let (name, qualifier) = ["-real", "-virtual", "+ptx"]
-            .iter()
-            .find_map(|end| Some((word.strip_suffix(end)?, *end)))
-            .unwrap_or((&word, ""));
-        let gpus = match name {
-            "native" => {
-                Some(installed()).filter(|found| !found.is_empty()).unwrap_or(vec![default])
-            }
-            "all" => supported.to_vec(),
-            "all-major" => supported
-                .iter()
-                .filter(|gpu| gpu.number % 10 == 0 || **gpu == supported[0])
-                .copied()
-                .collect(),
-            _ => vec![Gpu::parse(name)?],
-        };
-        for gpu in gpus {
-            let first_with_variant = [0, 100, 90][gpu.variant as usize];
-            if gpu.number < first_with_variant
-                || !supported.iter().any(|known| known.number == gpu.number)
-            {
-                return Err(Error::config(format!("this nvcc cannot compile for {gpu}"))
-                    .with_help(format!("it has {}", join(supported, ", "))));
-            }
-            match qualifier {
-                "-real" => push_unique(&mut chosen.cubins, gpu),
-                "-virtual" => push_unique(&mut chosen.ptx, gpu),
-                "" if name.starts_with("compute_") => push_unique(&mut chosen.ptx, gpu),
-                "" => unqualified.push(gpu),
-                _ => [&mut chosen.cubins, &mut chosen.ptx]
-                    .into_iter()
-                    .for_each(|list| push_unique(list, gpu)),
-            }
+    let mut entries = Vec::new();
+    for word in words(&list.to_lowercase()) {
+        let (name, kind) = split_suffix(word);
+        for gpu in expand(name, supported, installed)? {
+            check_support(gpu, supported)?;
+            entries.push((gpu, kind));
         }
     }
-    unqualified.iter().for_each(|gpu| push_unique(&mut chosen.cubins, *gpu));
-    unqualified
-        .iter()
-        .filter(|gpu| gpu.variant == Variant::Plain)
-        .max()
-        .into_iter()
-        .for_each(|newest| push_unique(&mut chosen.ptx, *newest));
-    chosen.cubins.sort();
-    chosen.ptx.sort();
-    Ok(chosen)
+
+    if entries.is_empty() {
+        entries.push((default_gpu(supported), CodeKind::Unstated));
+    }
+    Ok(Architectures::of(&entries))
+}
+
+fn split_suffix(word: &str) -> (&str, CodeKind) {
+    for (suffix, kind) in SUFFIXES {
+        if let Some(name) = word.strip_suffix(suffix) {
+            return (name, kind);
+        }
+    }
+    (word, if word.starts_with("compute_") { CodeKind::Ptx } else { CodeKind::Unstated })
+}
+
+fn expand(
+    name: &str,
+    supported: &[Gpu],
+    installed: &mut dyn FnMut() -> Vec<Gpu>,
+) -> Result<Vec<Gpu>> {
+    Ok(match name {
+        "native" => {
+            let found = installed();
+            if found.is_empty() { vec![default_gpu(supported)] } else { found }
+        }
+        "all" => supported.to_vec(),
+        "all-major" => {
+            let starts_a_major = |gpu: &Gpu| gpu.number.is_multiple_of(10) || *gpu == supported[0];
+            supported.iter().copied().filter(starts_a_major).collect()
+        }
+        _ => vec![Gpu::parse(name)?],
+    })
+}
+
+fn default_gpu(supported: &[Gpu]) -> Gpu {
+    let newest = &supported[supported.len() - 1];
+    *supported.iter().find(|gpu| gpu.number >= OLDEST_BY_DEFAULT).unwrap_or(newest)
+}
+
+/// nvcc lists only the plain architectures. Its manual says from when on each variant exists.
+fn check_support(gpu: Gpu, supported: &[Gpu]) -> Result<()> {
+    let first_with_variant = match gpu.variant {
+        Variant::Plain => 0,
+        Variant::Exact => 90,
+        Variant::Family => 100,
+    };
+    if gpu.number >= first_with_variant && supported.iter().any(|it| it.number == gpu.number) {
+        return Ok(());
+    }
+    Err(Error::config(format!("this nvcc cannot compile for {gpu}"))
+        .with_help(format!("it has {}", join(supported, ", "))))
 }
 
 impl Architectures {
+    fn of(entries: &[(Gpu, CodeKind)]) -> Self {
+        let mut chosen = Self::default();
+        let mut newest_unstated = None;
+        for &(gpu, kind) in entries {
+            if !matches!(kind, CodeKind::Ptx) {
+                push_unique(&mut chosen.cubins, gpu);
+            }
+            if matches!(kind, CodeKind::Ptx | CodeKind::Both) {
+                push_unique(&mut chosen.ptx, gpu);
+            }
+            // The PTX of a variant does not run on later GPUs.
+            if matches!(kind, CodeKind::Unstated) && gpu.variant == Variant::Plain {
+                newest_unstated = newest_unstated.max(Some(gpu));
+            }
+        }
+        if let Some(gpu) = newest_unstated {
+            push_unique(&mut chosen.ptx, gpu);
+        }
+
+        chosen.cubins.sort();
+        chosen.ptx.sort();
+        chosen
+    }
+
     pub fn flags(&self) -> Vec<String> {
-        let cubins = self
-            .cubins
-            .iter()
-            .map(|gpu| format!("-gencode=arch={},code={gpu}", gpu.virtual_name()));
-        cubins
-            .chain(
-                self.ptx
-                    .iter()
-                    .map(|gpu| format!("-gencode=arch={0},code={0}", gpu.virtual_name())),
-            )
-            .collect()
+        let flag = |gpu: &Gpu, code| format!("-gencode=arch={},code={code}", gpu.virtual_name());
+        let cubins = self.cubins.iter().map(|gpu| flag(gpu, gpu.to_string()));
+        let ptx = self.ptx.iter().map(|gpu| flag(gpu, gpu.virtual_name()));
+        cubins.chain(ptx).collect()
     }
 
     /// One PTX file must serve them all, so it is for the oldest.
-    pub fn ptx_flag(&self) -> Vec<String> {
-        self.cubins
-            .iter()
-            .chain(&self.ptx)
-            .min()
-            .map(|oldest| format!("-arch={}", oldest.virtual_name()))
-            .into_iter()
-            .collect()
+    pub fn ptx_flag(&self) -> Option<String> {
+        let oldest = self.cubins.iter().chain(&self.ptx).min()?;
+        Some(format!("-arch={}", oldest.virtual_name()))
     }
 }
 
@@ -154,7 +197,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lists() {
+    fn each_entry_gets_a_cubin_and_the_newest_gets_ptx() {
         let gpus = |text| words(text).map(|word| Gpu::parse(word).unwrap()).collect::<Vec<_>>();
         let supported = gpus("52 75 80 86 90 100 120");
         for (text, installed, cubins, ptx) in [
@@ -174,12 +217,8 @@ mod tests {
             );
         }
         for text in ["70", "80a", "90f"] {
-            assert!(
-                resolve(text, &supported, &mut Vec::new)
-                    .unwrap_err()
-                    .to_string()
-                    .contains("it has sm_52, sm_75")
-            );
+            let error = resolve(text, &supported, &mut Vec::new).unwrap_err();
+            assert!(error.help()[0].starts_with("it has sm_52, sm_75"));
         }
     }
 }

@@ -1,73 +1,93 @@
-//! Running jobs side by side, within the number that cargo allows.
+//! Running jobs side by side, within the number that cargo allows for the whole build.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::Host;
-use std::fs::File;
-use std::io::{Read, Write};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use jobserver::Client;
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, mpsc};
+use std::thread;
 
-/// The outcomes in order. After a failure no further job starts.
-pub fn run<T: Send + Sync>(
+/// The outcomes, in the order of the items. After a failure no further job starts.
+pub fn run<I: Sync, T: Send + Sync>(
     host: &Host,
-    count: usize,
-    job: &(dyn Fn(usize) -> Result<T> + Sync),
+    items: &[I],
+    job: impl Fn(&I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let limit =
-        host.unwatched_var("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1);
-    let (tokens, next) = (jobserver(host), AtomicUsize::new(0));
-    let outcomes: Vec<OnceLock<Result<T>>> = (0..count).map(|_| OnceLock::new()).collect();
-    let work = |tokens: Option<&File>| {
-        while next.load(Relaxed) < count {
-            let mut token = [0];
-            if tokens.is_some_and(|mut pipe| pipe.read_exact(&mut token).is_err()) {
-                std::thread::sleep(std::time::Duration::from_millis(5));
-                continue;
+    let outcomes: Vec<OnceLock<Result<T>>> = items.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+
+    let work_until_done = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { return };
+            if outcomes[index].get_or_init(|| job(item)).is_err() {
+                next.store(items.len(), Ordering::Relaxed);
             }
-            let place = next.fetch_add(1, Relaxed);
-            if outcomes
-                .get(place)
-                .is_some_and(|outcome| outcome.get_or_init(|| job(place)).is_err())
-            {
-                next.store(count, Relaxed);
-            }
-            let _ = tokens.map(|mut pipe| pipe.write_all(&token));
         }
     };
-    std::thread::scope(|scope| {
-        (1..count.min(limit)).for_each(|_| _ = scope.spawn(|| work(tokens.as_ref())));
-        // The build script holds one token already.
-        work(None);
-    });
+    in_parallel(host, items.len(), &work_until_done)
+        .map_err(|cause| Error::tool("cannot use cargo's jobserver").with_source(cause))?;
+
     outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
-/// Cargo's pipe of tokens, opened anew so that reading it need not block. The jobserver crate
-/// would cost every user the libc crate. Off Linux, `NUM_JOBS` alone is the limit.
-fn jobserver(host: &Host) -> Option<File> {
-    let address = host
-        .unwatched_var("CARGO_MAKEFLAGS")?
-        .to_str()?
-        .rsplit_once("--jobserver-auth=")?
-        .1
-        .split(' ')
-        .next()?;
-    let path = address
-        .strip_prefix("fifo:")
-        .map(str::to_owned)
-        .or_else(|| Some(format!("/proc/self/fd/{}", address.split_once(',')?.0)))?;
-    open_pipe(&path)
+/// Calls `work` on this thread, and on one more for each token that the jobserver grants meanwhile.
+fn in_parallel(host: &Host, most_threads: usize, work: &(impl Fn() + Sync)) -> io::Result<()> {
+    thread::scope(|scope| {
+        // Dropping `requests` withdraws those that are still open, and closes the channel.
+        let (sender, tokens) = mpsc::channel();
+        let requests = jobserver(host)?.into_helper_thread(move |token| {
+            let _ = sender.send(token);
+        })?;
+        for _ in 1..most_threads {
+            requests.request_token();
+        }
+
+        scope.spawn(move || {
+            for token in tokens.into_iter().flatten() {
+                scope.spawn(move || {
+                    work();
+                    drop(token);
+                });
+            }
+        });
+
+        // A build script holds one token from the start.
+        work();
+        Ok(())
+    })
 }
 
-#[cfg(target_os = "linux")]
-fn open_pipe(path: &str) -> Option<File> {
-    use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
-    const NONBLOCK: i32 = 0o4000;
-    std::fs::metadata(path).ok().filter(|metadata| metadata.file_type().is_fifo())?;
-    File::options().read(true).write(true).custom_flags(NONBLOCK).open(path).ok()
+fn jobserver(host: &Host) -> io::Result<Client> {
+    // SAFETY: the descriptors named in cargo's variables are open for as long as a build script
+    // runs. The client checks that they are pipes, and works on duplicates of them.
+    if let Ok(client) = unsafe { Client::from_env_ext(true) }.client {
+        return Ok(client);
+    }
+
+    let jobs = host.unwatched_var("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse::<usize>().ok());
+    Client::new(jobs.unwrap_or(1).saturating_sub(1))
 }
 
-#[cfg(not(target_os = "linux"))]
-fn open_pipe(_: &str) -> Option<File> {
-    None
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::Target;
+
+    fn host(jobs: &str) -> Host {
+        Host::new([("NUM_JOBS".into(), jobs.into())], Target::native(), "/project".into())
+    }
+
+    #[test]
+    fn outcomes_keep_the_order_of_the_items() {
+        let doubled = run(&host("3"), &[1, 2, 3, 4], |number| Ok(number * 2));
+        assert_eq!(doubled.unwrap(), [2, 4, 6, 8]);
+    }
+
+    #[test]
+    fn the_first_failure_is_the_outcome() {
+        let fail = |name: &&str| Err::<(), _>(Error::tool(*name));
+        assert_eq!(run(&host("2"), &["first", "second"], fail).unwrap_err().message(), "first");
+    }
 }

@@ -1,82 +1,80 @@
-//! The C++ that is compiled for a source: the definitions, the source, and a C function for each wrapper.
+//! The C++ that is compiled for a source: the macro definitions, the source itself, and a C
+//! function for each wrapper.
 
 use super::tokens::is_word;
-use super::units::{Unit, Wrapper};
+use super::types::Type;
+use super::units::Unit;
+use super::wrapper::Wrapper;
 use crate::error::{Error, Result};
-use crate::text::{join, printable, quoted};
+use crate::link::paths::plain_text;
+use crate::text::{join, printable, string_literal};
+use std::path::Path;
 
 pub const HEADER: &str = include_str!("templates/cudalink.h");
 
-/// nvcc would pass `-D` through a shell, so macros are defined in the text instead.
-pub fn definitions(defines: &[String]) -> Result<String> {
-    let line = |define: &String| {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        let is_sound = name.starts_with(is_word)
-            && name.chars().all(|c| is_word(c) || "(), ".contains(c))
-            && !value.contains(['\n', '\r'])
-            && !value.ends_with('\\');
-        let unsound = || {
-            Error::config(format!("cannot define `{}`", printable(define)))
-                .with_help("write NAME or NAME=value, on one line")
-        };
-        is_sound.then(|| format!("#define {name} {value}\n")).ok_or_else(unsound)
-    };
-    defines.iter().map(line).collect()
+/// `source` is the absolute path of the unit's source.
+pub fn translation_unit(unit: &Unit, source: &Path, defines: &[String]) -> Result<String> {
+    // nvcc would pass `-D` through a shell, so macros are defined in the text instead.
+    let mut text = defines.iter().map(|it| definition(it)).collect::<Result<String>>()?;
+    text += &format!("#include \"{}\"\n", plain_text(source)?);
+
+    if !unit.wrappers.is_empty() {
+        text += "#include <cudalink.h>\n";
+    }
+    // With `#line`, a signature that was misread is reported at the function it was read from.
+    let file_name = string_literal(&unit.source.to_string_lossy());
+    for wrapper in &unit.wrappers {
+        text += &format!("#line {} {file_name}\n{}\n", wrapper.line, c_function(wrapper));
+    }
+    Ok(text)
 }
 
-pub fn after_source(unit: &Unit) -> String {
-    // A signature that was misread is reported at the function that it was read from.
-    let at = |wrapper: &Wrapper| {
-        format!(
-            "#line {} {}\n{}\n",
-            wrapper.line,
-            quoted(&unit.source.to_string_lossy()),
-            function(wrapper)
-        )
-    };
-    let functions: String = unit.wrappers.iter().map(at).collect();
-    if functions.is_empty() { functions } else { format!("#include <cudalink.h>\n{functions}") }
+fn definition(define: &str) -> Result<String> {
+    let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+
+    let is_name =
+        name.starts_with(is_word) && name.chars().all(|c| is_word(c) || "(), ".contains(c));
+    let is_one_line = !value.contains(['\n', '\r']) && !value.ends_with('\\');
+    if !is_name || !is_one_line {
+        return Err(Error::config(format!("cannot define `{}`", printable(define)))
+            .with_help("write NAME or NAME=value, on one line"));
+    }
+    Ok(format!("#define {name} {value}\n"))
 }
 
-fn function(wrapper: &Wrapper) -> String {
-    let types = || wrapper.types().into_iter();
-    let (declared, passed): (Vec<_>, Vec<_>) = types()
-        .enumerate()
-        .map(|(n, kind)| (format!("{} cudalink_{n}", kind.cpp()), format!("cudalink_{n}")))
-        .unzip();
-    let returns = wrapper.returns.map_or("void".to_owned(), |kind| kind.cpp());
-    let sized = types()
-        .chain(wrapper.returns)
-        .filter_map(|kind| Some((kind.scalar?.cpp, kind.scalar?.size?)));
-    let checks: String = sized
-        .map(|(name, size)| {
-            format!("static_assert(sizeof({name}) == {size}, \"{name} is redefined\"); ")
-        })
-        .collect();
+fn c_function(wrapper: &Wrapper) -> String {
+    let types: Vec<String> = wrapper.parameter_types().map(Type::cpp).collect();
+    let names: Vec<String> = (0..types.len()).map(|index| format!("cudalink_{index}")).collect();
+    let mut declared: Vec<String> =
+        types.iter().zip(&names).map(|(its_type, name)| format!("{its_type} {name}")).collect();
+
     // The cast compiles only if the function has exactly this type.
-    let callee = format!(
-        "static_cast<{returns} (*)({})>(&{})",
-        join(types().map(|kind| kind.cpp()), ", "),
-        wrapper.callee
-    );
-    let (returns, declared, call) = match wrapper.returns {
-        Some(_) => (returns, declared, format!("{callee}({})", passed.join(", "))),
-        None => {
-            let declared =
-                [vec!["const ::cudalink::Launch *cudalink_launch".to_owned()], declared].concat();
-            (
-                "int".to_owned(),
-                declared,
-                format!(
-                    "::cudalink::launch({})",
-                    [vec!["*cudalink_launch".to_owned(), callee], passed].concat().join(", ")
-                ),
-            )
-        }
+    let mut returns = wrapper.returns.map_or("void".to_owned(), Type::cpp);
+    let callee = format!("static_cast<{returns} (*)({})>(&{})", types.join(", "), wrapper.callee);
+
+    let call = if wrapper.returns.is_some() {
+        format!("{callee}({})", names.join(", "))
+    } else {
+        // A kernel's function takes the launch first, and returns a `cudaError_t`.
+        declared.insert(0, "const ::cudalink::Launch *cudalink_launch".to_owned());
+        returns = "int".to_owned();
+        let arguments = join([&callee].into_iter().chain(&names), ", ");
+        format!("::cudalink::launch(*cudalink_launch, {arguments})")
     };
-    format!(
-        "extern \"C\" {returns} {}({}) noexcept {{ {checks}return {call}; }}",
-        wrapper.symbol,
-        declared.join(", ")
-    )
+
+    let (symbol, declared, checks) = (&wrapper.symbol, declared.join(", "), size_checks(wrapper));
+    format!("extern \"C\" {returns} {symbol}({declared}) noexcept {{ {checks}return {call}; }}")
+}
+
+/// A macro such as `#define float double` would get past the cast, but not past these.
+fn size_checks(wrapper: &Wrapper) -> String {
+    let mut checks = String::new();
+    for scalar in wrapper.parameter_types().chain(wrapper.returns).filter_map(|it| it.scalar) {
+        if let Some(size) = scalar.size {
+            let name = scalar.cpp;
+            checks +=
+                &format!("static_assert(sizeof({name}) == {size}, \"{name} is redefined\"); ");
+        }
+    }
+    checks
 }

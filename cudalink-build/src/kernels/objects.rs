@@ -1,61 +1,55 @@
 //! Checks on the compiled objects. A linker would take the first of two definitions in silence.
 
 use super::units::{Unit, defined_twice};
-use crate::binary::{Binary, Bytes, Elf, find};
+use super::wrapper::location;
+use crate::binary::{Binary, Bytes, SymbolTable};
 use crate::error::{Error, Result};
-
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub fn check(units: &[Unit], objects: &[PathBuf]) -> Result<()> {
     let mut definers: HashMap<String, &Unit> = HashMap::new();
+
     for (unit, object) in units.iter().zip(objects) {
-        let open = || Bytes::open(object).map_err(|cause| Error::io("read", object, cause));
-        let (bytes, defined) = (
-            open()?,
-            Binary::parse(open()?).ok().and_then(|binary| binary.elf().map(strong_definitions)),
-        );
-        // Of a COFF object, only that the name is in it is checked.
-        let has = |symbol: &String| {
-            defined.as_ref().map_or_else(
-                || find(&bytes, symbol.as_bytes()).is_some(),
-                |names| names.contains(symbol),
-            )
+        let Some(definitions) = strong_definitions(object) else {
+            // Of a COFF object, only that each name occurs in it is checked.
+            let bytes = Bytes::open(object).map_err(|cause| Error::io("read", object, cause))?;
+            check_wrappers(unit, |name| memchr::memmem::find(&bytes, name.as_bytes()).is_some())?;
+            continue;
         };
-        if let Some(wrapper) = unit.wrappers.iter().find(|wrapper| !has(&wrapper.symbol)) {
-            let problem = format!(
-                "{}:{}: the compiled code lacks the wrapper `{}`",
-                unit.source.display(),
-                wrapper.line,
-                wrapper.name
-            );
-            return Err(Error::config(problem).with_help(
-                "look for a flag, such as -flto, that keeps the compiler from making machine code",
-            ));
-        }
-        for name in defined.into_iter().flatten() {
+
+        check_wrappers(unit, |name| definitions.iter().any(|defined| defined == name))?;
+        for name in definitions {
             if let Some(first) = definers.insert(name.clone(), unit) {
-                return Err(defined_twice(
-                    &name,
-                    &first.source.to_string_lossy(),
-                    &unit.source.to_string_lossy(),
-                )
-                .with_help("rename one, or make it `static`"));
+                return Err(defined_twice(&name, first.source.display(), unit.source.display())
+                    .with_help("rename one, or make it `static`"));
             }
         }
     }
     Ok(())
 }
 
-fn strong_definitions(elf: &Elf) -> Vec<String> {
-    const COMMON: u64 = 0xfff2;
-    let mut names = Vec::new();
-    for (name, symbol) in super::rename_symbols::symbols(elf) {
-        if symbol.is_global() && !symbol.is_undefined() && symbol.section != COMMON {
-            names.push(name);
-        }
-    }
+fn check_wrappers(unit: &Unit, is_defined: impl Fn(&str) -> bool) -> Result<()> {
+    let Some(missing) = unit.wrappers.iter().find(|it| !is_defined(&it.symbol)) else {
+        return Ok(());
+    };
+    let help = "look for a flag, such as -flto, that keeps the compiler from making machine code";
+    Err(Error::config(format!("the compiled code lacks the wrapper `{}`", missing.name))
+        .within(location(&unit.source, missing.line))
+        .with_help(help))
+}
+
+/// The names that no other object may define too, or `None` if this is not an ELF object.
+fn strong_definitions(object: &Path) -> Option<Vec<String>> {
+    let binary = Binary::open(object).ok()?;
+    let table = SymbolTable::full(binary.elf()?).unwrap_or_default();
+
+    let mut names: Vec<String> = table
+        .iter()
+        .filter(|symbol| symbol.is_global() && !symbol.is_undefined() && !symbol.is_common())
+        .map(|symbol| String::from_utf8_lossy(symbol.name()).into_owned())
+        .collect();
     // nvcc's own helpers come last, so that the user's function is the one that is named.
     names.sort_by_key(|name| name.contains("__device_stub__") || name.starts_with("__"));
-    names
+    Some(names)
 }

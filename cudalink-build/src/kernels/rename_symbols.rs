@@ -2,72 +2,83 @@
 //! the linker would take the first for every crate in the program.
 
 use super::units::Unit;
-use crate::binary::{Binary, Elf, Symbol, c_string};
+use crate::binary::{Binary, Elf, Symbol, SymbolTable};
 use crate::error::Result;
 use crate::host::files;
+use goblin::elf::section_header::SHT_SYMTAB;
+use goblin::elf::sym::{STB_LOCAL, STT_NOTYPE};
+use goblin::elf::{SectionHeader, Sym};
+use scroll::Pwrite;
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Appends `.suffix` to the names of marked and of inline functions, in 64-bit ELF objects.
 pub fn rename(units: &[Unit], objects: &[PathBuf], suffix: &str) -> Result<()> {
-    let mut marked = Vec::new();
-    for unit in units {
-        for wrapper in &unit.wrappers {
-            marked.push(format!("{}{}", wrapper.function.len(), wrapper.function));
-        }
+    // In a mangled name, each identifier follows its length.
+    let wrappers = units.iter().flat_map(|unit| &unit.wrappers);
+    let marked: Vec<String> =
+        wrappers.map(|it| format!("{}{}", it.function.len(), it.function)).collect();
+
+    // One object may define what another refers to, so the names are collected from all first.
+    let mut private_names = HashSet::new();
+    for elf in objects.iter().filter_map(|path| open(path)) {
+        let table = SymbolTable::full(&elf).unwrap_or_default();
+        let private = table.iter().filter(|symbol| is_private(symbol, &marked));
+        private_names.extend(private.map(|symbol| symbol.name().to_vec()));
     }
-    let (mut private, mut parsed) = (HashSet::new(), Vec::new());
+
     for path in objects {
-        let Ok(Binary::Elf(elf @ Elf { word: 8, .. })) = Binary::open(path) else { continue };
-        for (name, symbol) in symbols(&elf) {
-            // A local name without a type is that of a group, by which the linker merges too.
-            let is_merged = symbol.info == 0 || (symbol.is_weak() && symbol.is_function());
-            let is_own = is_merged || marked.iter().any(|function| name.contains(function));
-            if is_own && name.starts_with("_Z") && !symbol.is_undefined() {
-                private.insert(name);
-            }
-        }
-        parsed.push((path, elf));
-    }
-    for (path, elf) in parsed {
-        if let Some(object) = renamed(&elf, &private, suffix) {
-            drop(elf);
+        if let Some(object) = open(path).and_then(|elf| renamed(&elf, &private_names, suffix)) {
             files::write(path, object)?;
         }
     }
     Ok(())
 }
 
-/// Every entry of the full symbol table, in order.
-pub fn symbols(elf: &Elf) -> Vec<(String, Symbol)> {
-    let (table, strings) = elf.full_symbol_table().unwrap_or_default();
-    let mut symbols = Vec::new();
-    for entry in table.chunks_exact(elf.symbol_size() as usize) {
-        let Some(symbol) = elf.decode_symbol(entry) else { break };
-        let name = c_string(strings, symbol.name).unwrap_or_default();
-        symbols.push((String::from_utf8_lossy(name).into_owned(), symbol));
+fn open(object: &Path) -> Option<Elf> {
+    match Binary::open(object) {
+        Ok(Binary::Elf(elf)) if elf.is_64_bit() => Some(elf),
+        _ => None,
     }
-    symbols
 }
 
-/// The object with a longer copy of its string table at the end.
-fn renamed(elf: &Elf, private: &HashSet<String>, suffix: &str) -> Option<Vec<u8>> {
-    let sections = elf.sections();
-    let table = sections.iter().find(|section| section.name == b".symtab")?;
-    let table_at = table.data.as_ptr() as usize - elf.bytes.as_ptr() as usize;
-    let header_at = elf.number(40, 8)? as usize + 64 * table.link;
+fn is_private(symbol: &Symbol<'_>, marked: &[String]) -> bool {
+    let name = String::from_utf8_lossy(symbol.name());
+    if !name.starts_with("_Z") || symbol.is_undefined() {
+        return false;
+    }
+
+    // A local name without a type is that of a section group, by which the linker merges too.
+    let names_a_group = symbol.entry.st_bind() == STB_LOCAL && symbol.entry.st_type() == STT_NOTYPE;
+    let is_inline = symbol.is_weak() && symbol.is_function();
+    names_a_group || is_inline || marked.iter().any(|function| name.contains(function))
+}
+
+/// A copy of the object, with a longer string table at its end.
+fn renamed(elf: &Elf, private_names: &HashSet<Vec<u8>>, suffix: &str) -> Option<Vec<u8>> {
+    let headers = elf.section_headers();
+    let symbols_header = headers.iter().find(|header| header.sh_type == SHT_SYMTAB)?;
+    let strings_index = symbols_header.sh_link as usize;
+    let mut strings_header = headers.get(strings_index)?.clone();
+
     let mut object = elf.bytes.to_vec();
-    let strings_at = object.len();
-    object.extend_from_slice(sections.get(table.link)?.data);
-    for (index, (name, _)) in symbols(elf).iter().enumerate() {
-        if private.contains(name) {
-            let name_at = (object.len() - strings_at) as u32;
-            object[table_at + 24 * index..][..4].copy_from_slice(&name_at.to_le_bytes());
-            object.extend_from_slice(format!("{name}.{suffix}\0").as_bytes());
+    let mut strings = elf.section_content(&strings_header).to_vec();
+    for symbol in SymbolTable::full(elf)?.iter() {
+        if private_names.contains(symbol.name()) {
+            let entry = Sym { st_name: strings.len(), ..symbol.entry };
+            let offset =
+                symbols_header.sh_offset as usize + symbol.index * Sym::size(elf.ctx.container);
+            object.pwrite_with(entry, offset, elf.ctx).ok()?;
+
+            strings.extend(symbol.name());
+            strings.extend(format!(".{suffix}\0").bytes());
         }
     }
-    let size = object.len() - strings_at;
-    object[header_at + 24..][..8].copy_from_slice(&(strings_at as u64).to_le_bytes());
-    object[header_at + 32..][..8].copy_from_slice(&(size as u64).to_le_bytes());
+
+    strings_header.sh_offset = object.len() as u64;
+    strings_header.sh_size = strings.len() as u64;
+    let offset = elf.header.e_shoff as usize + strings_index * SectionHeader::size(elf.ctx);
+    object.pwrite_with(strings_header, offset, elf.ctx).ok()?;
+    object.extend(strings);
     Some(object)
 }

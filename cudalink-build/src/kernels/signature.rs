@@ -6,6 +6,24 @@
 use super::tokens::{Token, is_word, tokens};
 use super::types::is_type_keyword;
 
+const KERNEL_MARK: &str = "CUDALINK_KERNEL";
+const FUNCTION_MARK: &str = "CUDALINK_FUNC";
+
+/// Words before a function's name that are no part of its return type.
+const SPECIFIERS: [&str; 7] = [
+    "inline",
+    "static",
+    "constexpr",
+    "__host__",
+    "__device__",
+    "__forceinline__",
+    "CUDALINK_DEVICE",
+];
+
+const MAX_NESTING: usize = 256;
+
+const UNREADABLE: &str = "cannot read this signature";
+
 #[derive(Debug)]
 pub struct Function<'a> {
     pub is_kernel: bool,
@@ -13,8 +31,8 @@ pub struct Function<'a> {
     pub scope: Vec<&'a str>,
     pub name: &'a str,
     pub line: usize,
-    /// The names of its template parameters, if it is a template.
-    pub template: Option<Vec<&'a str>>,
+    pub template_parameters: Vec<&'a str>,
+    /// The words of its return type. A kernel has none.
     pub returns: Vec<&'a str>,
     pub parameters: Vec<Parameter<'a>>,
 }
@@ -22,42 +40,63 @@ pub struct Function<'a> {
 #[derive(Debug)]
 pub struct Parameter<'a> {
     pub name: Option<&'a str>,
+    /// The words of its type.
     pub words: Vec<&'a str>,
     pub line: usize,
 }
 
-/// A line, and what is wrong there.
-pub type Fault = (usize, &'static str);
+#[derive(Debug)]
+pub struct Fault {
+    pub line: usize,
+    pub problem: &'static str,
+}
 
-const MAX_NESTING: usize = 256;
+impl Function<'_> {
+    pub fn is_template(&self) -> bool {
+        !self.template_parameters.is_empty()
+    }
+
+    pub fn qualified_name(&self) -> String {
+        [self.scope.as_slice(), &[self.name]].concat().join("::")
+    }
+}
 
 /// `is_cuda` tells whether `__CUDACC__` is defined.
 pub fn functions(source: &str, is_cuda: bool) -> Result<Vec<Function<'_>>, Fault> {
     let tokens = tokens(source, is_cuda);
     let mut functions = Vec::new();
-    // For each open brace, its namespaces; `None` for a class or a function's body.
+    // For each open brace, the namespaces that it opens. A class or a function's body has `None`.
     let mut braces: Vec<Option<Vec<&str>>> = Vec::new();
-    let mut statement = 0;
-    for (at, token) in tokens.iter().enumerate() {
-        let before = &tokens[statement..at];
+    let mut statement_start = 0;
+
+    for (index, token) in tokens.iter().enumerate() {
+        let before = &tokens[statement_start..index];
+        let fault = |problem| Fault { line: token.line, problem };
+
         match token.text {
             "{" if braces.len() == MAX_NESTING => {
-                return Err((token.line, "braces are nested too deeply"));
+                return Err(fault("braces are nested too deeply"));
             }
-            "{" => braces.push(scope_opened_by(before)),
-            "}" => _ = braces.pop(),
-            ";" => {}
-            "CUDALINK_KERNEL" | "CUDALINK_FUNC" => {
-                let scope = braces.iter().cloned().collect::<Option<Vec<_>>>().ok_or((
-                    token.line,
-                    "a marked function must not be inside a class or a function",
-                ))?;
-                functions.extend(function(before, token, &tokens[at + 1..], scope.concat())?);
-                continue;
+            "{" => braces.push(namespaces_opened_by(&texts(before))),
+            "}" => {
+                braces.pop();
             }
-            _ => continue,
+            KERNEL_MARK | FUNCTION_MARK => {
+                let Some(scope) = braces.iter().cloned().collect::<Option<Vec<_>>>() else {
+                    return Err(fault(
+                        "a marked function must not be inside a class or a function",
+                    ));
+                };
+                let after = &tokens[index + 1..];
+                functions
+                    .extend(function(&texts(before), token, after, scope.concat()).map_err(fault)?);
+            }
+            _ => {}
         }
-        statement = at + 1;
+
+        if matches!(token.text, "{" | "}" | ";") {
+            statement_start = index + 1;
+        }
     }
     Ok(functions)
 }
@@ -66,127 +105,127 @@ fn texts<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
     tokens.iter().map(|token| token.text).collect()
 }
 
-fn scope_opened_by<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
-    match texts(before)[..] {
-        [.., "extern"] => Some(Vec::new()),
-        ref words => Some(
-            words[words.iter().position(|word| *word == "namespace")? + 1..]
-                .iter()
-                .copied()
-                .filter(|word| *word != ":")
-                .collect(),
-        ),
+fn namespaces_opened_by<'a>(before_brace: &[&'a str]) -> Option<Vec<&'a str>> {
+    // This is `extern "C" {`, because strings are not tokens.
+    if before_brace.last() == Some(&"extern") {
+        return Some(Vec::new());
     }
+
+    let keyword = before_brace.iter().position(|word| *word == "namespace")?;
+    Some(before_brace[keyword + 1..].iter().copied().filter(|word| *word != ":").collect())
 }
 
-/// `None` for a declaration without a body, and for what its primary template stands for.
+/// Reads the function around a mark. A declaration without a body gives `None`, and so does a
+/// specialisation, because its primary template stands for it.
 fn function<'a>(
-    before: &[Token<'a>],
+    before: &[&'a str],
     mark: &Token<'a>,
     after: &[Token<'a>],
     scope: Vec<&'a str>,
-) -> Result<Option<Function<'a>>, Fault> {
-    let unreadable = (mark.line, "cannot read this signature");
-    let is_kernel = mark.text == "CUDALINK_KERNEL";
-    let end = after
-        .iter()
-        .position(|token| matches!(token.text, "{" | ";" | "CUDALINK_KERNEL" | "CUDALINK_FUNC"))
-        .ok_or(unreadable)?;
-    let is_specialisation = texts(before).windows(3).any(|words| words == ["template", "<", ">"]);
+) -> Result<Option<Function<'a>>, &'static str> {
+    let ends_head =
+        |token: &Token<'_>| matches!(token.text, "{" | ";" | KERNEL_MARK | FUNCTION_MARK);
+    let end = after.iter().position(ends_head).ok_or(UNREADABLE)?;
+    let is_specialisation = before.windows(3).any(|words| words == ["template", "<", ">"]);
     if after[end].text == ";" || is_specialisation {
         return Ok(None);
     }
-    let mut head = &after[..end];
-    if head.first().is_some_and(|token| token.text == "__launch_bounds__") {
-        head = &head[closing(head, 1).ok_or(unreadable)? + 1..];
+
+    let head = Head::split(&after[..end]).ok_or(UNREADABLE)?;
+    let is_kernel = mark.text == KERNEL_MARK;
+    if is_kernel && !head.returns.is_empty() {
+        return Err("CUDALINK_KERNEL stands for the return type, so the name must follow it");
     }
-    let open = head.iter().position(|token| token.text == "(").ok_or(unreadable)?;
-    let close = closing(head, open).ok_or(unreadable)?;
-    let (name, returns) = head[..open]
-        .split_last()
-        .filter(|(name, _)| name.text.starts_with(is_word))
-        .ok_or(unreadable)?;
-    let mut returns = texts(returns);
-    returns.retain(|word| {
-        !matches!(
-            *word,
-            "inline"
-                | "static"
-                | "constexpr"
-                | "__host__"
-                | "__device__"
-                | "__forceinline__"
-                | "CUDALINK_DEVICE"
-        )
-    });
-    match (is_kernel, returns.is_empty(), &texts(&head[close + 1..])[..]) {
-        (true, false, _) => {
-            return Err((
-                mark.line,
-                "CUDALINK_KERNEL stands for the return type, so the name must follow it",
-            ));
-        }
-        (false, true, _) => {
-            return Err((mark.line, "CUDALINK_FUNC must be followed by the return type"));
-        }
-        (.., [] | ["noexcept"]) => {}
-        _ => return Err(unreadable),
+    if !is_kernel && head.returns.is_empty() {
+        return Err("CUDALINK_FUNC must be followed by the return type");
     }
-    let template = template_parameters(before)
-        .ok_or((mark.line, "each template parameter needs a name, and no default"))?;
-    let list = &head[open + 1..close];
-    let lists = if matches!(texts(list)[..], [] | ["void"]) {
-        Vec::new()
-    } else {
-        list.split(|token| token.text == ",").collect()
-    };
-    let parameters = lists
-        .into_iter()
-        .map(|tokens| parameter(tokens, template.as_deref().unwrap_or_default()).ok_or(unreadable));
-    let parameters = parameters.collect::<Result<_, _>>()?;
-    Ok(Some(Function {
-        is_kernel,
-        scope,
-        name: name.text,
-        line: mark.line,
-        template,
-        returns,
-        parameters,
-    }))
+    if !matches!(head.trailing[..], [] | ["noexcept"]) {
+        return Err(UNREADABLE);
+    }
+
+    let template_parameters = template_parameters(before)
+        .ok_or("each template parameter needs a name, and no default")?;
+    let parameters = parameters(head.parameters, &template_parameters).ok_or(UNREADABLE)?;
+    let Head { name, returns, .. } = head;
+    let line = mark.line;
+    Ok(Some(Function { is_kernel, scope, name, line, template_parameters, returns, parameters }))
+}
+
+/// What stands between a mark and the function's body.
+struct Head<'a, 't> {
+    returns: Vec<&'a str>,
+    name: &'a str,
+    /// The tokens between the parentheses.
+    parameters: &'t [Token<'a>],
+    trailing: Vec<&'a str>,
+}
+
+impl<'a, 't> Head<'a, 't> {
+    fn split(mut tokens: &'t [Token<'a>]) -> Option<Self> {
+        if tokens.first()?.text == "__launch_bounds__" {
+            tokens = &tokens[closing_parenthesis(tokens, 1)? + 1..];
+        }
+
+        let open = tokens.iter().position(|token| token.text == "(")?;
+        let close = closing_parenthesis(tokens, open)?;
+        let mut returns = texts(&tokens[..open]);
+        let name = returns.pop().filter(|name| name.starts_with(is_word))?;
+        returns.retain(|word| !SPECIFIERS.contains(word));
+
+        let (parameters, trailing) = (&tokens[open + 1..close], texts(&tokens[close + 1..]));
+        Some(Self { returns, name, parameters, trailing })
+    }
 }
 
 /// The index of the parenthesis that closes the one at `open`.
-fn closing(tokens: &[Token<'_>], open: usize) -> Option<usize> {
+fn closing_parenthesis(tokens: &[Token<'_>], open: usize) -> Option<usize> {
     let mut depth = 0;
-    (open..tokens.len()).find(|at| {
-        depth += i64::from(tokens[*at].text == "(") - i64::from(tokens[*at].text == ")");
-        depth == 0
-    })
+    for (index, token) in tokens.iter().enumerate().skip(open) {
+        match token.text {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 {
+            return Some(index);
+        }
+    }
+    None
 }
 
-fn template_parameters<'a>(before: &[Token<'a>]) -> Option<Option<Vec<&'a str>>> {
-    let words = texts(before);
-    let Some(start) = words.iter().position(|word| *word == "template") else { return Some(None) };
-    let list = words.get(start + 2..words.iter().rposition(|word| *word == ">")?)?;
-    let name = |words: &[&'a str]| {
-        words.last().copied().filter(|_| {
-            words.len() > 1 && words.iter().all(|word| word.starts_with(is_word) || *word == ":")
-        })
+/// The names in `template <typename T, int N>`, or `None` if a parameter is not that simple.
+fn template_parameters<'a>(before: &[&'a str]) -> Option<Vec<&'a str>> {
+    let Some(keyword) = before.iter().position(|word| *word == "template") else {
+        return Some(Vec::new());
     };
-    list.split(|word| *word == ",").map(name).collect::<Option<_>>().map(Some)
+    let list = before.get(keyword + 2..before.iter().rposition(|word| *word == ">")?)?;
+
+    let mut names = Vec::new();
+    for words in list.split(|word| *word == ",") {
+        let is_simple = words.iter().all(|word| word.starts_with(is_word) || *word == ":");
+        match words {
+            [_kind, .., name] if is_simple => names.push(*name),
+            _ => return None,
+        }
+    }
+    Some(names)
 }
 
-fn parameter<'a>(tokens: &[Token<'a>], template: &[&str]) -> Option<Parameter<'a>> {
-    let mut words = texts(tokens);
-    let is_name = |word: &&str| {
-        words.len() > 1
-            && word.starts_with(is_word)
-            && !is_type_keyword(word)
-            && !template.contains(word)
+fn parameters<'a>(list: &[Token<'a>], template_parameters: &[&str]) -> Option<Vec<Parameter<'a>>> {
+    if matches!(texts(list)[..], [] | ["void"]) {
+        return Some(Vec::new());
+    }
+    let is_name = |word: &str| {
+        word.starts_with(is_word) && !is_type_keyword(word) && !template_parameters.contains(&word)
     };
-    let name = words.last().copied().filter(is_name);
-    words.truncate(words.len() - usize::from(name.is_some()));
-    Some(Parameter { name, words, line: tokens.first()?.line })
+
+    let mut parameters = Vec::new();
+    for tokens in list.split(|token| token.text == ",") {
+        let mut words = texts(tokens);
+        let name = if words.len() > 1 { words.pop_if(|word| is_name(word)) } else { None };
+        parameters.push(Parameter { name, words, line: tokens.first()?.line });
+    }
+    Some(parameters)
 }
 
 #[cfg(test)]
@@ -214,8 +253,8 @@ mod tests {
         let found = functions(source, true).unwrap();
         let [scale, name] = &found[..] else { panic!("{found:?}") };
         assert_eq!(
-            (&scale.scope[..], scale.name, scale.line, scale.template.as_deref()),
-            (&["a", "b"][..], "scale", 12, Some(&["T", "N"][..]))
+            (&scale.scope[..], scale.name, scale.line, &scale.template_parameters[..]),
+            (&["a", "b"][..], "scale", 12, &["T", "N"][..])
         );
         let parameters: Vec<_> =
             scale.parameters.iter().map(|p| (p.name, p.words.join(" "), p.line)).collect();
@@ -274,7 +313,7 @@ mod tests {
             "struct S {\nCUDALINK_FUNC int f() {} };",
             "\nCUDALINK_KERNEL f(int",
         ] {
-            assert_eq!(functions(source, true).unwrap_err().0, 2, "{source}");
+            assert_eq!(functions(source, true).unwrap_err().line, 2, "{source}");
         }
     }
 }

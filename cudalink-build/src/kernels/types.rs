@@ -1,6 +1,13 @@
 //! The types that may cross from Rust to C++: scalars, and pointers to them.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Type {
+    /// `None` is `void`.
+    pub scalar: Option<Scalar>,
+    pointer: Option<Pointer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar {
     pub cpp: &'static str,
     pub rust: &'static str,
@@ -9,59 +16,88 @@ pub struct Scalar {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Type {
-    /// `None` is `void`.
-    pub scalar: Option<Scalar>,
-    /// For a pointer, whether what it points at is `const`.
-    pub pointer: Option<bool>,
+enum Pointer {
+    ToConst,
+    ToMutable,
 }
 
-#[rustfmt::skip]
-const SCALARS: [(&str, &str, u8); 26] = [
-    ("bool", "bool", 1), ("float", "f32", 4), ("double", "f64", 8),
-    ("char", "::core::ffi::c_char", 1), ("signed char", "i8", 1), ("unsigned char", "u8", 1),
-    ("short", "i16", 2), ("unsigned short", "u16", 2), ("int", "i32", 4), ("unsigned int", "u32", 4),
-    ("long", "::core::ffi::c_long", 0), ("unsigned long", "::core::ffi::c_ulong", 0),
-    ("long long", "i64", 8), ("unsigned long long", "u64", 8),
-    ("int8_t", "i8", 1), ("uint8_t", "u8", 1), ("int16_t", "i16", 2), ("uint16_t", "u16", 2),
-    ("int32_t", "i32", 4), ("uint32_t", "u32", 4), ("int64_t", "i64", 8), ("uint64_t", "u64", 8),
-    ("size_t", "usize", 0), ("ptrdiff_t", "isize", 0), ("intptr_t", "isize", 0), ("uintptr_t", "usize", 0),
+const SCALARS: &[Scalar] = &[
+    Scalar::sized("bool", "bool", 1),
+    Scalar::sized("float", "f32", 4),
+    Scalar::sized("double", "f64", 8),
+    Scalar::sized("char", "::core::ffi::c_char", 1),
+    Scalar::sized("signed char", "i8", 1),
+    Scalar::sized("unsigned char", "u8", 1),
+    Scalar::sized("short", "i16", 2),
+    Scalar::sized("unsigned short", "u16", 2),
+    Scalar::sized("int", "i32", 4),
+    Scalar::sized("unsigned int", "u32", 4),
+    Scalar::sized("long long", "i64", 8),
+    Scalar::sized("unsigned long long", "u64", 8),
+    Scalar::sized("int8_t", "i8", 1),
+    Scalar::sized("uint8_t", "u8", 1),
+    Scalar::sized("int16_t", "i16", 2),
+    Scalar::sized("uint16_t", "u16", 2),
+    Scalar::sized("int32_t", "i32", 4),
+    Scalar::sized("uint32_t", "u32", 4),
+    Scalar::sized("int64_t", "i64", 8),
+    Scalar::sized("uint64_t", "u64", 8),
+    Scalar::of_platform("long", "::core::ffi::c_long"),
+    Scalar::of_platform("unsigned long", "::core::ffi::c_ulong"),
+    Scalar::of_platform("size_t", "usize"),
+    Scalar::of_platform("ptrdiff_t", "isize"),
+    Scalar::of_platform("intptr_t", "isize"),
+    Scalar::of_platform("uintptr_t", "usize"),
 ];
 
-pub const QUALIFIERS: [&str; 4] = ["const", "__restrict__", "__restrict", "__grid_constant__"];
+const QUALIFIERS: [&str; 4] = ["const", "__restrict__", "__restrict", "__grid_constant__"];
 
 pub fn is_type_keyword(word: &str) -> bool {
     matches!(word, "void" | "signed" | "unsigned")
         || QUALIFIERS.contains(&word)
-        || SCALARS.iter().any(|(cpp, ..)| *cpp == word)
+        || SCALARS.iter().any(|scalar| scalar.cpp == word)
+}
+
+impl Scalar {
+    const fn sized(cpp: &'static str, rust: &'static str, size: u8) -> Self {
+        Self { cpp, rust, size: Some(size) }
+    }
+
+    const fn of_platform(cpp: &'static str, rust: &'static str) -> Self {
+        Self { cpp, rust, size: None }
+    }
+
+    /// C++ takes the words in any order, and lets `signed` and `int` go unsaid.
+    fn parse(mut words: Vec<&str>) -> Option<Self> {
+        words.sort_by_key(|word| (!word.ends_with("signed"), *word == "int"));
+        let spelled = words.join(" ");
+
+        let name = match words[..] {
+            ["signed"] | ["signed", "int"] => "int",
+            ["unsigned"] | ["unsigned", "int"] => "unsigned int",
+            ["signed", "char"] | [_] => &spelled,
+            _ => spelled.trim_start_matches("signed ").trim_end_matches(" int"),
+        };
+        SCALARS.iter().copied().find(|scalar| scalar.cpp == name)
+    }
 }
 
 impl Type {
-    /// From the words of a type, in any of C++'s orders.
+    /// Reads the tokens of a type. It is `None` for one that cannot be passed.
     pub fn parse(words: &[&str]) -> Option<Self> {
-        let (base, after_star) = match words.iter().position(|word| *word == "*") {
-            Some(star) => (&words[..star], Some(&words[star + 1..])),
-            None => (words, None),
-        };
-        after_star.unwrap_or_default().iter().all(|word| QUALIFIERS.contains(word)).then_some(())?;
-        let mut base: Vec<&str> = base.to_vec();
-        let pointer = after_star.map(|_| base.contains(&"const"));
-        base.retain(|word| !QUALIFIERS.contains(word) && !matches!(*word, "std" | ":"));
-        if base == ["void"] {
-            return Some(Self { scalar: None, pointer });
+        let (mut base, mut pointer) = (words.to_vec(), None);
+        if let Some(star) = words.iter().position(|word| *word == "*") {
+            if words[star + 1..].iter().any(|word| !QUALIFIERS.contains(word)) {
+                return None;
+            }
+            base.truncate(star);
+            pointer =
+                Some(if base.contains(&"const") { Pointer::ToConst } else { Pointer::ToMutable });
         }
-        base.sort_by_key(|word| (!word.ends_with("signed"), *word == "int"));
-        let name = match base[..] {
-            ["signed"] | ["signed", "int"] => "int".to_owned(),
-            ["unsigned"] | ["unsigned", "int"] => "unsigned int".to_owned(),
-            ["signed", "char"] | [_] => base.join(" "),
-            _ => base.join(" ").trim_start_matches("signed ").trim_end_matches(" int").to_owned(),
-        };
-        let &(cpp, rust, size) = SCALARS.iter().find(|(cpp, ..)| *cpp == name)?;
-        Some(Self {
-            scalar: Some(Scalar { cpp, rust, size: Some(size).filter(|size| *size > 0) }),
-            pointer,
-        })
+
+        base.retain(|word| !QUALIFIERS.contains(word) && !matches!(*word, "std" | ":"));
+        let scalar = if base == ["void"] { None } else { Some(Scalar::parse(base)?) };
+        Some(Self { scalar, pointer })
     }
 
     pub fn is_void(self) -> bool {
@@ -70,15 +106,36 @@ impl Type {
 
     pub fn cpp(self) -> String {
         let base = self.scalar.map_or("void", |scalar| scalar.cpp);
-        self.pointer.map_or(base.to_owned(), |is_const| {
-            format!("{}{base} *", if is_const { "const " } else { "" })
-        })
+        match self.pointer {
+            None => base.to_owned(),
+            Some(Pointer::ToConst) => format!("const {base} *"),
+            Some(Pointer::ToMutable) => format!("{base} *"),
+        }
     }
 
     pub fn rust(self) -> String {
         let base = self.scalar.map_or("::core::ffi::c_void", |scalar| scalar.rust);
-        self.pointer.map_or(base.to_owned(), |is_const| {
-            format!("*{} {base}", if is_const { "const" } else { "mut" })
-        })
+        match self.pointer {
+            None => base.to_owned(),
+            Some(Pointer::ToConst) => format!("*const {base}"),
+            Some(Pointer::ToMutable) => format!("*mut {base}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_is_read_in_any_order() {
+        let rust = |text: &str| Type::parse(&Vec::from_iter(text.split(' '))).map(Type::rust);
+
+        assert_eq!(rust("long int unsigned long").unwrap(), "u64");
+        assert_eq!(rust("float const * __restrict__").unwrap(), "*const f32");
+        assert_eq!(rust("std : : size_t * const").unwrap(), "*mut usize");
+        for refused in ["long double", "int * *", "float3", "int &"] {
+            assert_eq!(rust(refused), None, "{refused}");
+        }
     }
 }

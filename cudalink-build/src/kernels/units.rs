@@ -1,13 +1,15 @@
 //! The sources, each with the wrappers that it gets.
 
-use super::signature::{Function, functions};
-use super::tokens::{is_word, tokens};
-use super::types::Type;
+use super::instance::Instance;
+use super::signature::{self, Function};
+use super::sources;
+use super::wrapper::{Wrapper, location, symbol_prefix};
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::text::{join, printable, push_unique, unknown_name};
-use std::path::{Path, PathBuf};
+use crate::text::{push_unique, unknown_name};
+use std::fmt::Display;
+use std::path::PathBuf;
 
 #[derive(Debug)]
 pub struct Unit {
@@ -16,263 +18,102 @@ pub struct Unit {
     pub wrappers: Vec<Wrapper>,
 }
 
-#[derive(Debug)]
-pub struct Wrapper {
-    /// `axpy_f32`
-    pub name: String,
-    /// `axpy`
-    pub function: String,
-    /// The C function that Rust calls.
-    pub symbol: String,
-    /// `axpy<float>`, with its namespaces.
-    pub callee: String,
-    /// `None` for a kernel.
-    pub returns: Option<Type>,
-    pub parameters: Vec<(Option<String>, Type)>,
-    pub line: usize,
-}
-
-impl Wrapper {
-    /// Those of its parameters.
-    pub fn types(&self) -> Vec<Type> {
-        self.parameters.iter().map(|(_, kind)| *kind).collect()
-    }
-}
-
-/// Keeps the wrappers of two packages in one program apart.
-pub fn symbol_prefix(host: &Host) -> String {
-    let text = |name| host.unwatched_var(name).unwrap_or_default().to_string_lossy();
-    format!("cudalink_{}_{}", text("CARGO_PKG_NAME"), text("CARGO_PKG_VERSION"))
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-}
-
 pub fn read(host: &Host, kernels: &Kernels, context: Context) -> Result<Vec<Unit>> {
-    let mut instances = Vec::new();
-    kernels.instances.iter().try_for_each(|text| {
-        Instance::parse(text).map(|instance| push_unique(&mut instances, instance))
-    })?;
-    if kernels.output != Output::Archive && !instances.is_empty() {
-        return Err(Error::config(
-            "`instantiate` makes wrappers, which PTX and fatbins do not have",
-        )
-        .with_help("write an `extern \"C\"` kernel for each instance"));
-    }
-    let (mut units, mut templates) = (Vec::<Unit>::new(), Vec::new());
-    for source in sources(host, kernels)? {
+    let instances = instances(kernels)?;
+    let prefix = symbol_prefix(host);
+    let mut units = Vec::new();
+    let mut template_names = Vec::new();
+
+    for source in sources::list(host, kernels)? {
         let path = host.project_dir.join(&source);
-        host.watch(&path);
+        host.disk.watch(&path);
         let text = files::read_text(&path)
             .map_err(|cause| Error::io("read the kernel source", &source, cause))?;
-        let at = |line: usize| format!("{}:{line}", source.display());
-        let marked = if kernels.output == Output::Archive {
-            functions(&text, context == Context::Cuda)
-        } else {
-            Ok(Vec::new())
-        };
-        let mut unit = Unit { source: source.clone(), wrappers: Vec::new() };
-        for function in marked.map_err(|(line, why)| Error::config(why).within(at(line)))? {
-            let own: Vec<&[Vec<&str>]> = match function.template {
-                None => vec![&[]],
-                Some(_) => instances
-                    .iter()
-                    .filter(|instance| instance.is_of(&function))
-                    .map(|instance| &instance.arguments[..])
-                    .collect(),
-            };
-            if function.template.is_some() {
-                push_unique(&mut templates, function.name.to_owned());
-                push_unique(&mut templates, qualified(&function));
+
+        let mut functions = Vec::new();
+        if kernels.output == Output::Archive {
+            functions = signature::functions(&text, context == Context::Cuda).map_err(|fault| {
+                Error::config(fault.problem).within(location(&source, fault.line))
+            })?;
+        }
+
+        let mut unit = Unit { source, wrappers: Vec::new() };
+        for function in &functions {
+            if function.is_template() {
+                push_unique(&mut template_names, function.name.to_owned());
+                push_unique(&mut template_names, function.qualified_name());
             }
-            for arguments in own {
-                let wrapper = wrapper(host, &function, arguments)
-                    .map_err(|(line, error)| error.within(at(line)))?;
-                if let Some((other, twin)) = units
-                    .iter()
-                    .chain([&unit])
-                    .find_map(|u| Some((u, u.wrappers.iter().find(|w| w.name == wrapper.name)?)))
-                {
-                    // One file may have a variant for each branch of an `#if`, or else does not compile.
-                    if other.source == source
-                        && (&twin.callee, twin.types()) == (&wrapper.callee, wrapper.types())
-                    {
-                        continue;
-                    }
-                    let first = format!("{}:{}", other.source.display(), twin.line);
-                    return Err(defined_twice(&wrapper.name, &first, &at(wrapper.line)).with_help(
-                        "rename one: each marked function gets a Rust function of its name",
-                    ));
-                }
-                unit.wrappers.push(wrapper);
+            for arguments in argument_lists(function, &instances) {
+                unit.add(Wrapper::new(function, arguments, &unit.source, &prefix)?, &units)?;
             }
         }
         units.push(unit);
     }
-    match instances.iter().find(|instance| !templates.contains(&instance.name)) {
-        Some(stray) if templates.is_empty() => Err(Error::config(format!(
-            "`instantiate` names `{}`, but no source has a marked template",
-            stray.name
-        ))),
-        Some(stray) => Err(unknown_name(
-            "template in `instantiate`:",
-            &stray.name,
-            &templates.iter().map(String::as_str).collect::<Vec<_>>(),
-        )),
-        None => Ok(units),
+
+    check_instances_are_used(&instances, &template_names)?;
+    Ok(units)
+}
+
+impl Unit {
+    fn add(&mut self, new: Wrapper, earlier_units: &[Self]) -> Result<()> {
+        for unit in earlier_units.iter().chain([&*self]) {
+            let Some(twin) = unit.wrappers.iter().find(|it| it.name == new.name) else { continue };
+
+            // One file may have a variant for each branch of an `#if`, or else it does not compile.
+            if unit.source == self.source && twin.calls_the_same_as(&new) {
+                return Ok(());
+            }
+            let (first, second) =
+                (location(&unit.source, twin.line), location(&self.source, new.line));
+            return Err(defined_twice(&new.name, first, second)
+                .with_help("rename one: each marked function gets a Rust function of its name"));
+        }
+        self.wrappers.push(new);
+        Ok(())
     }
 }
 
-pub fn defined_twice(name: &str, first: &str, second: &str) -> Error {
+pub fn defined_twice(name: &str, first: impl Display, second: impl Display) -> Error {
     Error::config(format!("`{name}` is defined in both {first} and {second}"))
 }
 
-fn sources(host: &Host, kernels: &Kernels) -> Result<Vec<PathBuf>> {
-    let mut sources = Vec::new();
-    for pattern in &kernels.sources {
-        let name = files::name_of(pattern);
-        let Some((start, end)) = name.split_once('*') else {
-            push_unique(
-                &mut sources,
-                pattern
-                    .components()
-                    .filter(|part| *part != std::path::Component::CurDir)
-                    .collect::<PathBuf>(),
-            );
-            continue;
-        };
-        let dir = pattern.parent().unwrap_or(Path::new(""));
-        // The package's own directory holds `target`, which changes with every build.
-        if host.project_dir.join(dir) != host.project_dir {
-            host.watch(&host.project_dir.join(dir));
-        }
-        let names = host.list(&host.project_dir.join(dir));
-        let mut matches: Vec<_> = names
-            .iter()
-            .filter(|name| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)))
-            .collect();
-        matches.sort();
-        if matches.is_empty() {
-            return Err(Error::config(format!("no kernel source matches {}", pattern.display()))
-                .with_help(
-                    "a pattern has one `*`, in the file's name; give each directory its own",
-                ));
-        }
-        matches.into_iter().for_each(|name| push_unique(&mut sources, dir.join(name)));
-    }
-    if sources.is_empty() {
-        Err(Error::config("the kernels have no `sources`"))
-    } else {
-        Ok(sources)
-    }
-}
-
-#[derive(Debug, PartialEq)]
-struct Instance<'a> {
-    name: String,
-    arguments: Vec<Vec<&'a str>>,
-}
-
-impl<'a> Instance<'a> {
-    fn parse(text: &'a str) -> Result<Self> {
-        let words: Vec<&str> = tokens(text, false).iter().map(|token| token.text).collect();
-        let is_plain = |words: &[&str]| {
-            !words.is_empty()
-                && words
-                    .iter()
-                    .all(|word| word.starts_with(is_word) || matches!(*word, ":" | "," | "-"))
-        };
-        match words.iter().position(|word| *word == "<").map(|open| words.split_at(open)) {
-            Some((name, [_, list @ .., ">"])) if is_plain(name) && is_plain(list) => Ok(Self {
-                name: name.concat(),
-                arguments: list.split(|word| *word == ",").map(<[_]>::to_vec).collect(),
-            }),
-            _ => Err(Error::config(format!("cannot read `{}` in `instantiate`", printable(text)))
-                .with_help("write it like \"axpy<float>\"")),
-        }
+fn instances(kernels: &Kernels) -> Result<Vec<Instance<'_>>> {
+    let mut instances = Vec::new();
+    for text in &kernels.instances {
+        push_unique(&mut instances, Instance::parse(text)?);
     }
 
-    fn is_of(&self, function: &Function<'_>) -> bool {
-        self.name == function.name || self.name == qualified(function)
-    }
-}
-
-fn qualified(function: &Function<'_>) -> String {
-    join(function.scope.iter().chain([&function.name]), "::")
-}
-
-fn wrapper(
-    host: &Host,
-    function: &Function<'_>,
-    arguments: &[Vec<&str>],
-) -> std::result::Result<Wrapper, (usize, Error)> {
-    let template = function.template.as_deref().unwrap_or_default();
-    if template.len() != arguments.len() {
-        let problem = format!(
-            "`{}` takes {} template arguments, and `instantiate` gives {}",
-            function.name,
-            template.len(),
-            arguments.len()
+    if kernels.output != Output::Archive && !instances.is_empty() {
+        let problem = "`instantiate` makes wrappers, which PTX and fatbins do not have";
+        return Err(
+            Error::config(problem).with_help("write an `extern \"C\"` kernel for each instance")
         );
-        return Err((function.line, Error::config(problem)));
     }
-    let resolve = |words: &[&str], line, may_be_void: bool| {
-        let argument = |word: &&str| {
-            template.iter().position(|name| name == word).map(|at| &arguments[at][..])
-        };
-        let substituted: Vec<&str> = words
-            .iter()
-            .flat_map(|word| argument(word).unwrap_or(std::slice::from_ref(word)))
-            .copied()
-            .collect();
-        Type::parse(&substituted).filter(|resolved| may_be_void || !resolved.is_void()).ok_or_else(
-            || {
-                let problem = format!(
-                    "`{}` cannot pass `{}` between Rust and C++",
-                    function.name,
-                    substituted.join(" ").replace(" : : ", "::")
-                );
-                (
-                    line,
-                    Error::config(problem)
-                        .with_help("use a scalar, such as `int` or `float`, or a pointer to one"),
-                )
-            },
-        )
+    Ok(instances)
+}
+
+/// The template arguments of each wrapper that a function gets.
+fn argument_lists<'a>(
+    function: &Function<'_>,
+    instances: &'a [Instance<'_>],
+) -> Vec<&'a [Vec<&'a str>]> {
+    if !function.is_template() {
+        return vec![&[]];
+    }
+    let own = instances.iter().filter(|instance| instance.is_of(function));
+    own.map(|instance| instance.arguments.as_slice()).collect()
+}
+
+fn check_instances_are_used(instances: &[Instance<'_>], template_names: &[String]) -> Result<()> {
+    let Some(stray) = instances.iter().find(|it| !template_names.contains(&it.name)) else {
+        return Ok(());
     };
-    let suffix = |argument: &Vec<&str>| {
-        let scalar = Type::parse(argument)
-            .and_then(|parsed| parsed.scalar)
-            .and_then(|scalar| scalar.rust.rsplit(':').next());
-        format!(
-            "_{}",
-            scalar.map_or_else(
-                || argument.concat().replace('-', "neg").replace("::", "_").to_lowercase(),
-                str::to_owned
-            )
-        )
-    };
-    let name = function.name.to_owned() + &arguments.iter().map(suffix).collect::<String>();
-    let listed =
-        join(arguments.iter().map(|argument| argument.join(" ").replace(" : : ", "::")), ", ");
-    let parameter = |p: &super::signature::Parameter<'_>| {
-        Ok((p.name.map(str::to_owned), resolve(&p.words, p.line, false)?))
-    };
-    Ok(Wrapper {
-        symbol: format!("{}_{name}", symbol_prefix(host)),
-        name,
-        function: function.name.to_owned(),
-        callee: format!(
-            "::{}{}",
-            qualified(function),
-            if arguments.is_empty() { String::new() } else { format!("<{listed}>") }
-        ),
-        returns: (!function.is_kernel)
-            .then(|| resolve(&function.returns, function.line, true))
-            .transpose()?,
-        parameters: function
-            .parameters
-            .iter()
-            .map(parameter)
-            .collect::<std::result::Result<_, _>>()?,
-        line: function.line,
-    })
+
+    let name = &stray.name;
+    if template_names.is_empty() {
+        let problem = format!("`instantiate` names `{name}`, but no source has a marked template");
+        return Err(Error::config(problem));
+    }
+    let known: Vec<&str> = template_names.iter().map(String::as_str).collect();
+    Err(unknown_name("template in `instantiate`:", name, &known))
 }

@@ -1,4 +1,4 @@
-//! The target's C compiler, for the small files that linking needs.
+//! The target's C compiler and archiver, for the small files that linking needs.
 
 use crate::error::{Error, Result};
 use crate::host::files;
@@ -15,68 +15,72 @@ pub struct Compiler {
 impl Compiler {
     /// It works outside build scripts too, where cargo's variables are not set.
     pub fn new(target: &Target, out_dir: &Path) -> Self {
+        let host = if target.is_foreign() { Target::native() } else { target.clone() };
+
         let mut build = cc::Build::new();
-        let host =
-            if target.is_foreign() { Target::native().triple } else { target.triple.clone() };
-        build
-            .target(&target.triple)
-            .host(&host)
-            .out_dir(out_dir)
-            .opt_level(1)
-            .debug(false)
-            .pic(true);
-        build.cargo_metadata(false).cargo_warnings(false).warnings(false).inherit_rustflags(false);
+        build.target(&target.triple).host(&host.triple).out_dir(out_dir);
+        build.opt_level(1).debug(false).pic(true).warnings(false).inherit_rustflags(false);
+        build.cargo_metadata(false).cargo_warnings(false);
         Self { build, target: target.clone() }
     }
 
+    /// The compiler with the user's flags. These may ask for bitcode, which rustc's linker might
+    /// not read. `cc::Build::flag` cannot overrule that, because cc puts the user's flags last.
     pub fn command(&self) -> Result<Command> {
-        Ok(self.build.try_get_compiler().map_err(no_compiler)?.to_command())
-    }
-
-    fn archiver(&self) -> Result<Command> {
-        self.build.try_get_archiver().map_err(no_compiler)
+        let mut command = self.build.try_get_compiler().map_err(no_compiler)?.to_command();
+        command.arg("-fno-lto");
+        Ok(command)
     }
 
     /// Writes `source` to `path` and compiles it to an object beside it.
     pub fn object(&self, path: &Path, source: &str) -> Result<PathBuf> {
         files::write(path, source)?;
         let object = path.with_extension("o");
-        // The user's flags may ask for bitcode, which rustc's linker might not read.
-        run(self.command()?.args(["-fno-lto", "-c"]).arg(path).arg("-o").arg(&object))?;
+        run(self.command()?.arg("-c").arg(path).arg("-o").arg(&object))?;
         Ok(object)
     }
 
-    pub fn archive(&self, path: &Path, objects: &[PathBuf]) -> Result<()> {
-        match self.target.is_msvc() {
-            true => run(self.librarian(path)?.args(objects)),
-            false => run(self.archiver()?.arg("crs").arg(path).args(objects)),
-        }
+    /// Makes the static library that `-l<name>` finds in `dir`.
+    pub fn archive(&self, dir: &Path, name: &str, objects: &[PathBuf]) -> Result<PathBuf> {
+        let mut build = self.build.clone();
+        build.out_dir(dir).objects(objects).try_compile(name).map_err(|cause| {
+            Error::tool(format!("cannot make the archive {name}"))
+                .with_source(cause)
+                .with_help("install the target's C tools, or name them in CC and AR")
+        })?;
+
+        let file_name =
+            if self.target.is_msvc() { format!("{name}.lib") } else { format!("lib{name}.a") };
+        Ok(dir.join(file_name))
     }
 
-    /// `lib.exe`, or `llvm-lib` on other systems.
+    /// `lib.exe`, or `llvm-lib` on other systems, for what cc has no call for.
     pub fn librarian(&self, output: &Path) -> Result<Command> {
         let machine =
             if self.target.arch == Arch::Aarch64 { "-machine:arm64" } else { "-machine:x64" };
-        let mut command = self.archiver()?;
+        let mut command = self.build.try_get_archiver().map_err(no_compiler)?;
         command.args(["-nologo", machine]).arg(format!("-out:{}", output.display()));
         Ok(command)
     }
 }
 
 fn no_compiler(cause: cc::Error) -> Error {
-    Error::tool(format!("found no C compiler for the target: {cause}"))
+    Error::tool("found no C compiler for the target")
+        .with_source(cause)
         .with_help("install one, or name it in CC")
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.output().map_err(|cause| {
-        Error::tool(format!("cannot run {program}: {cause}"))
+        Error::tool(format!("cannot run {program}"))
+            .with_source(cause)
             .with_help("install the target's C tools, or name them in CC and AR")
     })?;
     if output.status.success() {
         return Ok(());
     }
+
     let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     Err(Error::tool(format!("{program} failed ({}):\n{}", output.status, printed.trim_end())))
 }

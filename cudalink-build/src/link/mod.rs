@@ -1,10 +1,12 @@
-//! From a choice of libraries to what the linker is given. `plan` decides; the rest writes files.
+//! From a choice of libraries to what the linker is given. `plan` decides, and `stage` writes files.
 
 mod compiler;
 pub mod driver_functions;
 mod lazy_driver;
+mod linker_script;
 pub mod marks;
 mod package;
+pub mod paths;
 mod plan;
 pub mod search_path;
 mod stage;
@@ -13,5 +15,5 @@ mod windows;
 
 pub use compiler::Compiler;
 pub use package::Package;
-pub use plan::{Input, Link, Plan};
+pub use plan::Plan;
 pub use stage::{Staged, stage};

@@ -43,8 +43,8 @@ impl Package {
     /// Takes the extension's depth from `module-name` in the nearest `pyproject.toml`.
     pub fn with_extension_depth(mut self, host: &Host) -> Self {
         let mut candidates = PYPROJECT_PATHS.iter().map(|path| host.project_dir.join(path));
-        let Some(path) = candidates.find(|path| host.is_file(path)) else { return self };
-        host.watch(&path);
+        let Some(path) = candidates.find(|path| host.disk.is_file(path)) else { return self };
+        host.disk.watch(&path);
 
         let pyproject: PyProject = read_or_default(&path);
         let enclosing_packages = pyproject.tool.maturin.module_name.matches('.').count();

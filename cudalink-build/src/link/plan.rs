@@ -1,20 +1,29 @@
 //! Deciding what is linked, what is kept, and what is recorded as opened at run time.
 
-use super::{Package, search_path};
-use crate::binary::{self, Bytes};
+use super::package::Package;
+use super::paths::is_system_dir;
+use super::{lazy_driver, search_path};
+use crate::binary::Bytes;
 use crate::catalog::{FileName, LibrarySpec, Role};
 use crate::config::{Driver, LinkMode, Needs, Rpath};
-use crate::discover::{Companion, DriverSource, Reach, Selection, release};
+use crate::discover::{Companion, DriverSource, Reach, Selection, evidence};
 use crate::error::Result;
 use crate::host::{Host, files};
+use crate::target::Target;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, PartialEq)]
-pub enum Input {
-    Shared(PathBuf),
-    Archives(Vec<PathBuf>),
-    Driver(&'static LibrarySpec, DriverSource),
-    LazyDriver(&'static LibrarySpec, DriverSource),
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub links: Vec<Link>,
+    /// Whether shared libraries are linked by their absolute names.
+    pub is_pinned: bool,
+    /// lld leaves constructors in `.ctors` unrun, and some of NVIDIA's archives have them.
+    pub needs_gnu_ld: bool,
+    pub search_path: Vec<String>,
+    /// Every directory that something loads from, wherever the program will later look.
+    pub library_dirs: Vec<PathBuf>,
+    pub opened: Vec<OpenedLibrary>,
+    pub warnings: Vec<String>,
 }
 
 /// What `-l<name>` stands for.
@@ -26,19 +35,20 @@ pub struct Link {
     pub keep: bool,
 }
 
-#[derive(Debug, Default)]
-pub struct Plan {
-    pub links: Vec<Link>,
-    /// Whether shared libraries are linked by their absolute names.
-    pub pinned: bool,
-    /// lld leaves constructors in `.ctors` unrun, and some of NVIDIA's archives have them.
-    pub needs_gnu_ld: bool,
-    pub search_path: Vec<String>,
-    /// Every directory that something loads from, wherever the program will later look.
-    pub library_dirs: Vec<PathBuf>,
-    /// File names that the program opens, each with its `.note.dlopen` priority.
-    pub opened: Vec<(String, &'static str)>,
-    pub warnings: Vec<String>,
+#[derive(Debug, PartialEq)]
+pub enum Input {
+    Shared(PathBuf),
+    Archives(Vec<PathBuf>),
+    Driver(&'static LibrarySpec, DriverSource),
+    LazyDriver(&'static LibrarySpec, DriverSource),
+}
+
+/// A library that the program opens at run time.
+#[derive(Debug)]
+pub struct OpenedLibrary {
+    pub file_name: String,
+    /// In the words of `.note.dlopen`: `required`, `recommended` or `suggested`.
+    pub priority: &'static str,
 }
 
 impl Plan {
@@ -49,96 +59,111 @@ impl Plan {
         selection: &Selection,
     ) -> Result<Self> {
         let is_elf = !host.target.is_windows();
-        let mut plan =
-            Self { pinned: is_elf && needs.rpath == Some(Rpath::Pinned), ..Self::default() };
-        let priority = if needs.optional { "recommended" } else { "required" };
-        for chosen in &selection.libraries {
-            let (request, found) = (&chosen.request, &chosen.found);
-            if request.statically {
-                plan.needs_gnu_ld |=
-                    is_elf && found.archives.iter().any(|archive| has_old_constructors(archive));
-                plan.add(found.spec.name, Input::Archives(found.archives.clone()), false);
-            } else if request.mode == LinkMode::Link {
-                plan.add(found.spec.name, Input::Shared(found.path.clone()), request.keep);
-                let siblings = found
-                    .spec
-                    .linked_with
-                    .iter()
-                    .filter_map(|stem| release::siblings(&found.path, stem).into_iter().next());
-                siblings.for_each(|path| plan.add_by_stem(&path, request.keep));
-            } else {
-                plan.opened.push((files::name_of(&found.path).into_owned(), priority));
-                // With no search path to offer, being loaded already is what makes it findable.
-                if plan.pinned || request.keep {
-                    plan.add(found.spec.name, Input::Shared(found.path.clone()), true);
-                }
-            }
-        }
-        plan.add_drivers(host, needs, selection);
-        let is_library = package.has_cdylib || needs.rpath == Some(Rpath::Wheel);
-        for companion in selection.companions.iter().filter(|_| is_elf) {
-            if plan.is_out_of_reach(companion, is_library)
-                && (companion.is_behind_link || plan.pinned || !needs.optional)
-            {
-                // A name with a minor version would tie a wheel to that release. Its opener, once
-                // it is a dependency, inherits the path.
-                let is_versioned =
-                    FileName::parse(&files::name_of(&companion.path)).is_some_and(|name| {
-                        name.version.is_some_and(|version| version.minor().is_some())
-                    });
-                let by_asker = is_versioned
-                    && companion.reach == Reach::Executable
-                    && needs.rpath == Some(Rpath::Wheel);
-                plan.add_by_stem(if by_asker { &companion.asker } else { &companion.path }, true);
-            }
-        }
+        let is_pinned = is_elf && needs.rpath == Some(Rpath::Pinned);
+        let mut plan = Self { is_pinned, ..Self::default() };
+
+        plan.add_libraries(needs, selection);
+        plan.add_drivers(&host.target, needs, selection);
         plan.library_dirs = search_path::ordered_dirs(&selection.files(), &mut plan.warnings);
+
         if is_elf {
-            plan.search_path = search_path::entries(
-                host,
-                package,
-                needs,
-                selection,
-                &plan.library_dirs,
-                &mut plan.warnings,
-            )?;
+            plan.add_companions(package, needs, selection);
+            plan.needs_gnu_ld = plan.links.iter().any(|link| link.input.has_old_constructors());
+
+            let (dirs, warnings) = (&plan.library_dirs, &mut plan.warnings);
+            plan.search_path =
+                search_path::entries(host, package, needs, selection, dirs, warnings)?;
         }
         Ok(plan)
     }
 
-    fn add_drivers(&mut self, host: &Host, needs: &Needs, selection: &Selection) {
-        let wants_lazy = needs.driver == Driver::Lazy;
-        if wants_lazy && !super::lazy_driver::is_supported(&host.target) {
-            self.warnings.push(format!(
-                "`driver = \"lazy\"` has no effect for {}: the program needs a driver to start",
-                host.target.triple
-            ));
-        }
-        for (request, source) in &selection.drivers {
-            let (spec, source) = (request.spec, source.clone());
-            if wants_lazy && spec.name == "cuda" && super::lazy_driver::is_supported(&host.target) {
-                self.add(spec.name, Input::LazyDriver(spec, source), false);
-                self.opened.push(("libcuda.so.1".to_owned(), "suggested"));
+    fn add_libraries(&mut self, needs: &Needs, selection: &Selection) {
+        for chosen in &selection.libraries {
+            let (request, found) = (&chosen.request, &chosen.found);
+            let name = found.spec.name;
+
+            if request.statically {
+                self.add(name, Input::Archives(found.archives.clone()), false);
+            } else if request.mode == LinkMode::Link {
+                self.add(name, Input::Shared(found.path.clone()), request.keep);
+                for stem in found.spec.linked_with {
+                    if let Some(sibling) = evidence::siblings(&found.path, stem).first() {
+                        self.add_by_stem(sibling, request.keep);
+                    }
+                }
             } else {
-                self.add(spec.name, Input::Driver(spec, source), request.keep);
+                let priority = if needs.optional { "recommended" } else { "required" };
+                self.add_opened(files::name_of(&found.path).into_owned(), priority);
+                // With no search path to offer, being loaded already is what makes it findable.
+                if self.is_pinned || request.keep {
+                    self.add(name, Input::Shared(found.path.clone()), true);
+                }
             }
-        }
-        let loaded = needs.of_role(Role::Driver).filter(|request| request.mode == LinkMode::Load);
-        for request in loaded {
-            self.opened
-                .push((request.spec.file_name(Some(1), host.target.is_windows()), "suggested"));
         }
     }
 
-    /// Such a library is made a direct dependency: a name that is loaded needs no search.
+    fn add_drivers(&mut self, target: &Target, needs: &Needs, selection: &Selection) {
+        let mut is_lazy = needs.driver == Driver::Lazy;
+        if is_lazy && !lazy_driver::is_supported(target) {
+            is_lazy = false;
+            self.warnings.push(format!(
+                "`driver = \"lazy\"` has no effect for {}: the program needs a driver to start",
+                target.triple
+            ));
+        }
+
+        for (request, source) in &selection.drivers {
+            let spec = request.spec;
+            if is_lazy && spec.driver_api.as_ref().is_some_and(|api| api.can_be_lazy) {
+                self.add(spec.name, Input::LazyDriver(spec, source.clone()), false);
+                self.add_opened(spec.driver_file_name(false), "suggested");
+            } else {
+                self.add(spec.name, Input::Driver(spec, source.clone()), request.keep);
+            }
+        }
+
+        for request in needs.of_role(Role::Driver) {
+            if request.mode == LinkMode::Load {
+                self.add_opened(request.spec.driver_file_name(target.is_windows()), "suggested");
+            }
+        }
+    }
+
+    /// A companion that no search path leads to is made a direct dependency, because a name that is
+    /// loaded already needs no search.
+    fn add_companions(&mut self, package: &Package, needs: &Needs, selection: &Selection) {
+        let is_for_wheel = needs.rpath == Some(Rpath::Wheel);
+        let is_library = package.has_cdylib || is_for_wheel;
+
+        for companion in &selection.companions {
+            // A program that may run without an opened library must start without its companions.
+            let may_be_absent = needs.optional && !companion.is_behind_link && !self.is_pinned;
+            if may_be_absent || !self.is_out_of_reach(companion, is_library) {
+                continue;
+            }
+
+            // A name with a minor version would tie a wheel to that release. The library that opens
+            // it inherits the search path once it is a dependency itself.
+            let links_requester = is_for_wheel
+                && companion.reach == Reach::Executable
+                && has_minor_version(&companion.path);
+            let linked = if links_requester { &companion.requester } else { &companion.path };
+            self.add_by_stem(linked, true);
+        }
+    }
+
     fn is_out_of_reach(&self, companion: &Companion, is_library: bool) -> bool {
         match companion.reach {
             Reach::Own => false,
-            _ if search_path::is_system_dir(files::dir_of(&companion.path)) => false,
-            Reach::Inherited => self.pinned,
-            Reach::Executable => self.pinned || is_library,
+            _ if is_system_dir(files::dir_of(&companion.path)) => false,
+            Reach::Inherited => self.is_pinned,
+            Reach::Executable => self.is_pinned || is_library,
             Reach::Blocked => true,
         }
+    }
+
+    fn add_opened(&mut self, file_name: String, priority: &'static str) {
+        self.opened.push(OpenedLibrary { file_name, priority });
     }
 
     fn add_by_stem(&mut self, path: &Path, keep: bool) {
@@ -155,6 +180,14 @@ impl Plan {
     }
 }
 
-fn has_old_constructors(archive: &Path) -> bool {
-    Bytes::open(archive).is_ok_and(|bytes| binary::find(&bytes, b".ctors\0").is_some())
+impl Input {
+    fn has_old_constructors(&self) -> bool {
+        let Self::Archives(archives) = self else { return false };
+        let mut contents = archives.iter().filter_map(|archive| Bytes::open(archive).ok());
+        contents.any(|bytes| memchr::memmem::find(&bytes, b".ctors\0").is_some())
+    }
+}
+
+fn has_minor_version(library: &Path) -> bool {
+    FileName::parse(&files::name_of(library)).and_then(|name| name.version?.minor()).is_some()
 }

@@ -3,22 +3,32 @@
 //! `cargo run` puts that directory on `LD_LIBRARY_PATH`. It therefore holds only linker scripts
 //! named `libfoo.a`, which `-lfoo` finds and no `dlopen` does. Stubs stay in a sibling directory.
 
-use super::search_path::plain_text;
-use super::{
-    Compiler, Input, Link, Package, Plan, driver_functions, lazy_driver, marks, stub, windows,
-};
+use super::compiler::Compiler;
+use super::package::Package;
+use super::plan::{Input, Link, Plan};
+use super::windows::WindowsStage;
+use super::{driver_functions, lazy_driver, linker_script, marks, stub};
 use crate::discover::{DriverSource, Selection};
 use crate::error::Result;
 use crate::host::{Host, files};
 use std::path::{Path, PathBuf};
 
+const NEEDED_BY_TRAMPOLINES: &str = "-ldl -lc";
+const NEEDED_BY_ARCHIVES: &str = "-lstdc++ -lgcc_s -ldl -lrt -lpthread -lm -lc";
+
 #[derive(Debug)]
 pub struct Staged {
     pub link_dir: PathBuf,
-    /// The name of the archive with the marks, and the object in it.
-    pub marks: Option<(String, PathBuf)>,
+    pub marks: Option<Marks>,
     /// All that a Windows linker is told.
-    pub link_args: Vec<String>,
+    pub windows_arguments: Vec<String>,
+}
+
+/// The object that `marks.rs` describes, and the archive in the link directory that holds it.
+#[derive(Debug)]
+pub struct Marks {
+    pub archive_name: String,
+    pub object: PathBuf,
 }
 
 pub fn stage(
@@ -28,82 +38,86 @@ pub fn stage(
     selection: &Selection,
     dir: &Path,
 ) -> Result<Staged> {
-    let (link_dir, private) = (dir.join("link"), dir.join("private"));
-    files::recreate_dir(&link_dir)?;
-    files::recreate_dir(&private)?;
-    let compiler = Compiler::new(&host.target, &private);
+    let (link_dir, private_dir) = (&dir.join("link"), &dir.join("private"));
+    files::recreate_dir(link_dir)?;
+    files::recreate_dir(private_dir)?;
+    let compiler = &Compiler::new(&host.target, private_dir);
+
+    let mut staged =
+        Staged { link_dir: link_dir.clone(), marks: None, windows_arguments: Vec::new() };
     if host.target.is_windows() {
-        let link_args = windows::stage(host, &compiler, plan, selection, &link_dir, &private)?;
-        return Ok(Staged { link_dir, marks: None, link_args });
+        let stage = WindowsStage { host, compiler, selection, link_dir, private_dir };
+        staged.windows_arguments = stage.write(plan)?;
+    } else {
+        let mut stage = ElfStage { compiler, plan, link_dir, private_dir, trampolines: Vec::new() };
+        for link in &plan.links {
+            stage.write_script(link)?;
+        }
+        staged.marks = stage.write_marks(package)?;
     }
-    for link in &plan.links {
-        let (inputs, system) = inputs(&compiler, link, plan.pinned, &private)?;
-        write_script(&link_dir, &link.name, &inputs, system)?;
-        if let Input::Archives(archives) = &link.input {
-            // For code that links them by their own names.
-            for archive in archives {
-                let _ = files::symlink(archive, &link_dir.join(&*files::name_of(archive)));
+    Ok(staged)
+}
+
+struct ElfStage<'a> {
+    compiler: &'a Compiler,
+    plan: &'a Plan,
+    link_dir: &'a Path,
+    private_dir: &'a Path,
+    /// The objects of the lazy driver, once they are compiled.
+    trampolines: Vec<PathBuf>,
+}
+
+impl ElfStage<'_> {
+    fn write_script(&mut self, link: &Link) -> Result<()> {
+        let stub = self.private_dir.join(format!("{}.stub", link.name));
+
+        let (inputs, system_libraries) = match &link.input {
+            Input::Shared(library) if self.plan.is_pinned => {
+                stub::pinned(self.compiler, &stub, library)?;
+                (vec![stub], "")
             }
-        }
+            Input::Shared(file)
+            | Input::Driver(_, DriverSource::Stub(file) | DriverSource::Installed(file)) => {
+                (vec![file.clone()], "")
+            }
+            Input::Driver(spec, source) => {
+                let functions = driver_functions::of(spec, source)?;
+                stub::of_functions(
+                    self.compiler,
+                    &stub,
+                    &spec.driver_file_name(false),
+                    &functions,
+                )?;
+                (vec![stub], "")
+            }
+            Input::LazyDriver(spec, source) => {
+                let (dir, functions) = (self.private_dir, driver_functions::of(spec, source)?);
+                self.trampolines = lazy_driver::objects(self.compiler, dir, &functions)?;
+                let archive = self.compiler.archive(dir, "lazy_driver", &self.trampolines)?;
+                (vec![archive], NEEDED_BY_TRAMPOLINES)
+            }
+            Input::Archives(archives) => {
+                // These links only serve code that names the archives itself, so they may fail.
+                for archive in archives {
+                    let _ = files::symlink(archive, &self.link_dir.join(&*files::name_of(archive)));
+                }
+                (archives.clone(), NEEDED_BY_ARCHIVES)
+            }
+        };
+        linker_script::write(self.link_dir, &link.name, &inputs, system_libraries)
     }
-    let Some(source) = marks::source(plan)? else {
-        return Ok(Staged { link_dir, marks: None, link_args: Vec::new() });
-    };
-    let name = format!("cudalink_marks_{}", package.name.replace('-', "_"));
-    let object = compiler.object(&private.join("marks.s"), &source)?;
-    let mut objects = vec![object.clone()];
-    if plan.links.iter().any(|link| matches!(link.input, Input::LazyDriver(..))) {
-        // Doctests may find a toolkit's stub first, which is dropped if nothing is left to take from it.
-        objects.extend(lazy_driver::OBJECTS.iter().map(|name| private.join(name)));
+
+    fn write_marks(self, package: &Package) -> Result<Option<Marks>> {
+        let Some(source) = marks::source(self.plan)? else { return Ok(None) };
+        let object = self.compiler.object(&self.private_dir.join("marks.s"), &source)?;
+
+        // A doctest's linker may find a toolkit's stub before our script. With the trampolines in
+        // this archive it has nothing left to take from the stub, and drops it.
+        let mut objects = vec![object.clone()];
+        objects.extend(self.trampolines);
+
+        let archive_name = format!("cudalink_marks_{}", package.name.replace('-', "_"));
+        self.compiler.archive(self.link_dir, &archive_name, &objects)?;
+        Ok(Some(Marks { archive_name, object }))
     }
-    compiler.archive(&link_dir.join(format!("lib{name}.a")), &objects)?;
-    Ok(Staged { link_dir, marks: Some((name, object)), link_args: Vec::new() })
-}
-
-pub(super) fn write_script(
-    link_dir: &Path,
-    name: &str,
-    inputs: &[PathBuf],
-    system: &str,
-) -> Result<()> {
-    let quote = |path: &PathBuf| plain_text(path).map(|text| format!("\"{text}\" "));
-    let inputs: String = inputs.iter().map(quote).collect::<Result<_>>()?;
-    let command = if system.is_empty() { "INPUT" } else { "GROUP" };
-    files::write(&link_dir.join(format!("lib{name}.a")), format!("{command}({inputs}{system})\n"))
-}
-
-/// The files behind one `-l`, and the system libraries that those need.
-fn inputs(
-    compiler: &Compiler,
-    link: &Link,
-    pinned: bool,
-    private: &Path,
-) -> Result<(Vec<PathBuf>, &'static str)> {
-    let stub = private.join(format!("{}.stub", link.name));
-    Ok(match &link.input {
-        Input::Shared(library) if pinned => {
-            stub::pinned(compiler, &stub, library)?;
-            (vec![stub], "")
-        }
-        Input::Shared(file)
-        | Input::Driver(_, DriverSource::Stub(file) | DriverSource::Installed(file)) => {
-            (vec![file.clone()], "")
-        }
-        Input::Driver(spec, source) => {
-            stub::of_functions(
-                compiler,
-                &stub,
-                &format!("lib{}.so.1", spec.name),
-                &driver_functions::of(spec, source)?,
-            )?;
-            (vec![stub], "")
-        }
-        Input::LazyDriver(spec, source) => (
-            vec![lazy_driver::archive(compiler, private, &driver_functions::of(spec, source)?)?],
-            "-ldl -lc",
-        ),
-        Input::Archives(archives) => {
-            (archives.clone(), "-lstdc++ -lgcc_s -ldl -lrt -lpthread -lm -lc")
-        }
-    })
 }

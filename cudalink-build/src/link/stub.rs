@@ -1,16 +1,23 @@
 //! Shared objects that exist only for the linker to read.
 
-use super::Compiler;
-use super::compiler::run;
-use crate::binary::{Binary, Elf};
-use crate::error::{Error, Result};
+use super::compiler::{Compiler, run};
+use super::paths::search_path_entry;
+use crate::binary::{Binary, DynamicSymbols, Symbol, versions};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::files;
-
-use std::fmt::Write;
+use goblin::elf::symver::VER_NDX_GLOBAL;
+use std::collections::HashMap;
 use std::path::Path;
+use std::process::Command;
 
 /// Marks our stubs, so that the audit knows one wherever it is copied.
 pub const STUB_MARK: &str = "cudalink: this is a link-time stub";
+
+/// `CUDA_ERROR_STUB_LIBRARY` in `cuda.h`, which every function of NVIDIA's stub returns.
+pub const STUB_ERROR_CODE: u8 = 34;
+
+/// Without this line an assembled object makes the linker ask for an executable stack.
+pub(super) const NO_EXECUTABLE_STACK: &str = ".section .note.GNU-stack,\"\",%progbits\n";
 
 /// A driver library whose functions, like those of NVIDIA's stub, report that it is a stub.
 pub fn of_functions(
@@ -20,113 +27,119 @@ pub fn of_functions(
     functions: &[String],
 ) -> Result<()> {
     let mut source = format!("const char cudalink_stub[] = \"{STUB_MARK}\";\n");
-    functions.iter().for_each(|name| _ = writeln!(source, "int {name}(void) {{ return 34; }}"));
-    let file = output.with_extension("c");
-    files::write(&file, source)?;
-    link(compiler, output, soname, &file, &[]).inspect(|()| _ = std::fs::remove_file(&file))
+    for name in functions {
+        source += &format!("int {name}(void) {{ return {STUB_ERROR_CODE}; }}\n");
+    }
+    let source_file = output.with_extension("c");
+    files::write(&source_file, source)?;
+
+    run(&mut link_command(compiler, output, soname, &source_file)?)?;
+    std::fs::remove_file(&source_file).map_err(|cause| Error::io("remove", &source_file, cause))
 }
 
 /// A stand-in for `library` whose soname is that library's absolute path. The linker copies a
 /// soname into `DT_NEEDED`, so the path reaches the final binary through any depth of crates.
 pub fn pinned(compiler: &Compiler, output: &Path, library: &Path) -> Result<()> {
-    let elf = open_elf(library)?;
-    let defined = elf.version_definitions().into_iter().filter(|(index, _)| *index > 1);
-    let mut versions: Vec<(u64, &[u8], Vec<&str>)> =
-        defined.map(|(index, name)| (index, name, Vec::new())).collect();
-    let mut source = format!(
-        ".section .note.GNU-stack,\"\",%progbits\n.section .rodata\n.asciz \"{STUB_MARK}\"\n"
-    );
-    for (index, name, symbol) in elf.exports().filter(|(_, _, symbol)| !symbol.is_absolute()) {
-        let (version, is_hidden) = elf.version_of(index).unwrap_or((1, false));
-        let Some(name) = linkable_name(name).filter(|_| !is_hidden) else { continue };
-        let (section, kind) = match symbol {
-            _ if symbol.is_function() => (".text", "function"),
-            _ if symbol.is_thread_local() => (".section .tbss,\"awT\",%nobits", "tls_object"),
-            _ => (".bss\n.balign 16", "object"),
-        };
-        let size = if symbol.is_function() { 4 } else { symbol.size.clamp(1, 1 << 20) };
-        _ = writeln!(
-            source,
-            "{section}\n.globl {name}\n.type {name},%{kind}\n.size {name},{size}\n{name}: .zero {size}"
-        );
-        if let Some((.., names)) = versions.iter_mut().find(|(index, ..)| *index == version) {
-            names.push(name);
+    let binary = open_library(library)?;
+    let elf = binary.elf().ok_or_else(|| unreadable(library))?;
+    let symbols = DynamicSymbols::of(elf);
+
+    let mut source = format!("{NO_EXECUTABLE_STACK}.section .rodata\n.asciz \"{STUB_MARK}\"\n");
+    let mut names_by_version: HashMap<u16, Vec<&str>> = HashMap::new();
+    for (name, symbol) in linkable_exports(&symbols) {
+        source += &definition(name, &symbol);
+        if let Some(version) = symbols.version_of(&symbol) {
+            names_by_version.entry(version.version()).or_default().push(name);
         }
     }
-    let file = output.with_extension("s");
-    files::write(&file, source)?;
-    let mut script = String::new();
-    for (_, version, names) in versions.iter().filter(|(.., names)| !names.is_empty()) {
-        _ = linkable_name(version)
-            .map(|version| writeln!(script, "{version} {{ global: {}; }};", names.join("; ")));
+
+    let mut version_script = String::new();
+    for version in versions::definitions(elf) {
+        if version.index > VER_NDX_GLOBAL
+            && let Some(version_name) = linkable_name(version.name)
+            && let Some(names) = names_by_version.get(&version.index)
+        {
+            version_script += &format!("{version_name} {{ global: {}; }};\n", names.join("; "));
+        }
     }
-    let script_file = output.with_extension("map");
-    files::write(&script_file, &script)?;
-    let flags = [
-        "-Xlinker".as_ref(),
-        "--version-script".as_ref(),
-        "-Xlinker".as_ref(),
-        script_file.as_path(),
-    ];
-    link(
-        compiler,
-        output,
-        &super::search_path::entry_for(library)?,
-        &file,
-        if script.is_empty() { &[] } else { &flags },
+
+    let source_file = output.with_extension("s");
+    files::write(&source_file, source)?;
+    let mut command = link_command(compiler, output, &search_path_entry(library)?, &source_file)?;
+    if !version_script.is_empty() {
+        let script_file = output.with_extension("map");
+        files::write(&script_file, version_script)?;
+        command.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(script_file);
+    }
+    run(&mut command)
+}
+
+/// Assembly that defines a symbol of the same type and size, with no content.
+fn definition(name: &str, symbol: &Symbol<'_>) -> String {
+    const FUNCTION_SIZE: u64 = 4;
+    const MAX_VARIABLE_SIZE: u64 = 1 << 20;
+
+    let variable_size = symbol.entry.st_size.clamp(1, MAX_VARIABLE_SIZE);
+    let (section, kind, size) = if symbol.is_function() {
+        (".text", "function", FUNCTION_SIZE)
+    } else if symbol.is_thread_local() {
+        (".section .tbss,\"awT\",%nobits", "tls_object", variable_size)
+    } else {
+        (".bss\n.balign 16", "object", variable_size)
+    };
+    format!(
+        "{section}\n.globl {name}\n.type {name},%{kind}\n.size {name},{size}\n{name}: .zero {size}\n"
     )
 }
 
 /// One of a library's symbols, to refer to so that the linker keeps the library.
 pub fn any_symbol(library: &Path) -> Result<Option<String>> {
-    let elf = open_elf(library)?;
-    let is_plain = |index, symbol: &crate::binary::Symbol| {
-        !symbol.is_weak()
-            && !symbol.is_absolute()
-            && !symbol.is_thread_local()
-            && elf.version_of(index).is_none_or(|(_, hidden)| !hidden)
-    };
-    let mut exports = elf.exports().filter(|(index, _, symbol)| is_plain(*index, symbol));
-    Ok(exports.find_map(|(_, name, _)| linkable_name(name)).map(str::to_owned))
+    let binary = open_library(library)?;
+    let symbols = DynamicSymbols::of(binary.elf().ok_or_else(|| unreadable(library))?);
+
+    let mut exports = linkable_exports(&symbols);
+    let plain = exports.find(|(_, symbol)| !symbol.is_weak() && !symbol.is_thread_local());
+    Ok(plain.map(|(name, _)| name.to_owned()))
 }
 
-fn open_elf(library: &Path) -> Result<Elf> {
-    match Binary::open(library) {
-        Ok(Binary::Elf(elf)) => Ok(elf),
-        other => Err(Error::config(format!(
-            "cannot read {}: {}",
-            library.display(),
-            other.err().unwrap_or(crate::binary::BinaryError::UnknownFormat)
-        ))),
-    }
+/// The exports that a new program can link to, with their names.
+fn linkable_exports<'a>(
+    symbols: &DynamicSymbols<'a>,
+) -> impl Iterator<Item = (&'a str, Symbol<'a>)> {
+    symbols
+        .exports()
+        .filter(|symbol| !symbol.is_absolute() && !symbols.is_hidden(symbol))
+        .filter_map(|symbol| Some((linkable_name(symbol.name())?, symbol)))
 }
 
 /// A name that can be written in assembly as it is, and that the linker does not define itself.
 fn linkable_name(name: &[u8]) -> Option<&str> {
     const LINKERS_OWN: [&str; 5] = ["_init", "_fini", "_end", "_edata", "__bss_start"];
-    let is_plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
-    let starts_well = name.first().is_some_and(|byte| byte.is_ascii_alphabetic() || *byte == b'_');
-    std::str::from_utf8(name)
-        .ok()
-        .filter(|name| is_plain && starts_well && !LINKERS_OWN.contains(name))
+
+    let name = str::from_utf8(name).ok()?;
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+    (is_plain && !LINKERS_OWN.contains(&name)).then_some(name)
 }
 
-fn link(
+pub(super) fn open_library(library: &Path) -> Result<Binary> {
+    Binary::open(library).map_err(|cause| unreadable(library).with_source(cause))
+}
+
+fn unreadable(library: &Path) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot read {}", library.display()))
+}
+
+fn link_command(
     compiler: &Compiler,
     output: &Path,
     soname: &str,
     source: &Path,
-    flags: &[&Path],
-) -> Result<()> {
+) -> Result<Command> {
     let mut command = compiler.command()?;
-    command
-        .args(["-O0", "-fno-lto", "-shared", "-nostdlib"])
-        .arg(source)
-        .args(flags)
-        .arg("-o")
-        .arg(output);
+    command.args(["-O0", "-shared", "-nostdlib"]).arg(source).arg("-o").arg(output);
     if !compiler.target.is_windows() {
         command.args(["-Xlinker", "-soname", "-Xlinker", soname]);
     }
-    run(&mut command)
+    Ok(command)
 }

@@ -3,6 +3,7 @@
 use super::deserializer::{DeserializeError, ValueDeserializer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::files;
+use crate::text::unknown_name;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_spanned::Spanned;
@@ -33,17 +34,34 @@ impl TomlFile {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        let table = DeTable::parse(&self.text).map_err(|cause| {
-            let error = Error::config(format!("it is not valid TOML: {}", cause.message()));
-            self.locate_offset(cause.span().unwrap_or_default().start, error)
-        })?;
-        let root = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
-
+        let root = self.root()?;
         T::deserialize(ValueDeserializer::new("", &root)).map_err(
             |DeserializeError { problem, offset }| {
                 self.locate_offset(offset.unwrap_or_default(), problem)
             },
         )
+    }
+
+    fn root(&self) -> Result<Spanned<DeValue<'_>>> {
+        let table = DeTable::parse(&self.text).map_err(|cause| {
+            let error = Error::config(format!("it is not valid TOML: {}", cause.message()));
+            self.locate_offset(cause.span().unwrap_or_default().start, error)
+        })?;
+        Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
+    }
+
+    /// Refuses unknown keys in the table at `path`, for a reader that takes only some of its keys.
+    pub fn check_keys(&self, path: &[&str], known: &[&str]) -> Result<()> {
+        let root = self.root()?;
+        let table = path.iter().try_fold(&root, |value, key| value.get_ref().get(*key));
+
+        for key in table.and_then(|it| it.get_ref().as_table()).into_iter().flat_map(DeTable::keys)
+        {
+            if !known.contains(&key.get_ref().as_ref()) {
+                return Err(self.locate(key, unknown_name("key", key.get_ref(), known)));
+            }
+        }
+        Ok(())
     }
 
     /// Parses a file that cudalink wrote. A later format may have other keys, so it is refused

@@ -8,9 +8,11 @@
 //! - A number stands for its own text, so that `cuda-version = 12.10` is not read as 12.1.
 
 mod deserializer;
+mod entries;
 mod file;
 mod text_or;
 
+pub use entries::Entries;
 pub use file::{TomlFile, write};
 pub use serde_spanned::Spanned;
 pub use text_or::TextOr;

@@ -1,11 +1,17 @@
 //! Which CUDA major a library was built for.
 
-use crate::helper::discover::release;
+use crate::helper::discover::evidence;
+use crate::helper::discover::packages::Package;
 use crate::loader::Object;
+use std::path::Path;
 
-/// The CUDA major in the name of a toolkit library that `object` links or opens.
-pub fn marked_major(object: &Object, mark: &str) -> Option<u32> {
-    let search =
-        || Some(release::marked_major(&object.binary, mark, memchr::memmem::find)?.to_string());
-    object.remember(&format!("major of {mark}"), search)?.parse().ok()
+/// The major in the name of a toolkit library that `object` links or opens.
+pub fn marked(object: &Object, mark: &str) -> Option<u32> {
+    object.remember(&format!("major of {mark}"), || evidence::marked_major(&object.binary, mark))
+}
+
+/// The major that an add-on's files beside `library` tell. Some editions have no file that names a
+/// toolkit library, and then the name of the wheel tells.
+pub fn of_installed(library: &Path) -> Option<u32> {
+    evidence::built_for(library).or_else(|| Package::owning(library)?.cuda_suffix())
 }

@@ -1,124 +1,180 @@
-//! libstdc++'s two `std::string` ABIs, as they show in symbol names.
+//! libstdc++'s two `std::string` ABIs, as they show in symbol names. See "Dual ABI" in its manual.
 
-use crate::helper::binary::c_string;
+use crate::helper::binary::{DynamicSymbols, Symbol, SymbolTable};
 use crate::loader::Object;
 use crate::text::lossy;
 use memchr::memmem::Finder;
 use rustc_hash::FxHashSet;
 
+/// The demangler may take very long over a longer name.
+const LONGEST_DEMANGLED: usize = 16 << 10;
+
+/// The letters that the Itanium C++ ABI puts between `_Z` and a nested name's first part.
+const NESTING_LETTERS: &[u8] = b"NKVRO";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Abi {
+pub enum StringAbi {
     Cxx11,
     PreCxx11,
 }
 
-impl Abi {
+impl StringAbi {
     pub fn name(self) -> &'static str {
-        if self == Self::Cxx11 { "cxx11" } else { "pre-cxx11" }
+        match self {
+            Self::Cxx11 => "cxx11",
+            Self::PreCxx11 => "pre-cxx11",
+        }
     }
 
     /// The compiler flag that selects it.
     pub fn flag(self) -> &'static str {
-        if self == Self::Cxx11 {
-            "-D_GLIBCXX_USE_CXX11_ABI=1"
-        } else {
-            "-D_GLIBCXX_USE_CXX11_ABI=0"
+        match self {
+            Self::Cxx11 => "-D_GLIBCXX_USE_CXX11_ABI=1",
+            Self::PreCxx11 => "-D_GLIBCXX_USE_CXX11_ABI=0",
         }
     }
-}
 
-const MAX_NAME: usize = 16 << 10;
+    /// The ABI that a demangled name shows, if it involves a string or a list.
+    pub fn of(demangled: &str) -> Option<Self> {
+        let has_any = |names: &[&str]| names.iter().any(|name| demangled.contains(name));
+        if has_any(&["std::__cxx11::basic_string<", "std::__cxx11::list<", "[abi:cxx11]"]) {
+            return Some(Self::Cxx11);
+        }
+
+        // `std::string_view` is the same in both ABIs.
+        let continues_name = |next: char| next.is_ascii_alphanumeric() || next == '_';
+        let mut after_string = demangled.split("std::string").skip(1);
+        let has_plain_string = after_string.any(|rest| !rest.starts_with(continues_name));
+        (has_plain_string || has_any(&["std::basic_string<", "std::list<"]))
+            .then_some(Self::PreCxx11)
+    }
+}
 
 pub fn demangle(name: &[u8]) -> String {
-    let parsed = (name.starts_with(b"_Z") && name.len() < MAX_NAME)
-        .then(|| cpp_demangle::Symbol::new(name).ok())
-        .flatten();
-    parsed.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| lossy(name))
-}
-
-/// The ABI that a demangled name shows, if it involves a string or a list.
-pub fn abi_of(demangled: &str) -> Option<Abi> {
-    let has = |names: &[&str]| names.iter().any(|name| demangled.contains(name));
-    let has_plain_string = demangled.match_indices("std::string").any(|(at, name)| {
-        !demangled[at + name.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-    });
-    if has(&["std::__cxx11::basic_string<", "std::__cxx11::list<", "[abi:cxx11]"]) {
-        Some(Abi::Cxx11)
-    } else {
-        (has_plain_string || has(&["std::basic_string<", "std::list<"])).then_some(Abi::PreCxx11)
+    if name.starts_with(b"_Z")
+        && name.len() < LONGEST_DEMANGLED
+        && let Ok(symbol) = cpp_demangle::Symbol::new(name)
+        && let Ok(demangled) = symbol.demangle()
+    {
+        return demangled;
     }
+    lossy(name)
 }
 
 /// A demangled name with the difference between the ABIs taken out.
 pub fn without_abi(demangled: &str) -> String {
+    const SPELLED_OUT: &str = "std::basic_string<char,std::char_traits<char>,std::allocator<char>>";
     let compact = demangled.replace("__cxx11::", "").replace("[abi:cxx11]", "").replace(' ', "");
-    compact.replace(
-        "std::basic_string<char,std::char_traits<char>,std::allocator<char>>",
-        "std::string",
-    )
+    compact.replace(SPELLED_OUT, "std::string")
 }
 
-/// The distinct symbols of each ABI.
-#[derive(Debug, Default)]
+/// The distinct symbols of each ABI in some files.
+#[derive(Debug)]
 pub struct Census<'a> {
-    pub new: FxHashSet<&'a [u8]>,
-    pub old: FxHashSet<&'a [u8]>,
+    pub cxx11: FxHashSet<&'a [u8]>,
+    pub pre_cxx11: FxHashSet<&'a [u8]>,
     /// Those that show the new ABI only by a tag, as functions that return a string do.
     pub tagged: FxHashSet<&'a [u8]>,
+    mangled_namespaces: Vec<String>,
+    cxx11_marks: [Finder<'static>; 2],
+    tag_mark: Finder<'static>,
+    /// These are short enough to occur by chance, so a name that has one must be demangled.
+    pre_cxx11_hints: [Finder<'static>; 3],
 }
 
 impl<'a> Census<'a> {
-    /// Counts in these top-level namespaces, or in all if none is given. It uses the full symbol
-    /// table where there is one. Demangling is slow, so only names that may be old are demangled.
-    pub fn add(&mut self, object: &'a Object, namespaces: &[String]) {
+    /// Counts in these namespaces, or in all if none is given.
+    pub fn new(namespaces: &[String]) -> Self {
+        Self {
+            cxx11: FxHashSet::default(),
+            pre_cxx11: FxHashSet::default(),
+            tagged: FxHashSet::default(),
+            mangled_namespaces: namespaces
+                .iter()
+                .flat_map(|it| it.split(','))
+                .map(mangle)
+                .collect(),
+            cxx11_marks: ["7__cxx1112basic_string", "7__cxx114list"].map(Finder::new),
+            tag_mark: Finder::new("B5cxx11"),
+            pre_cxx11_hints: ["Ss", "SbI", "St4listI"].map(Finder::new),
+        }
+    }
+
+    /// Uses the full symbol table where there is one.
+    pub fn add(&mut self, object: &'a Object) {
         let Some(elf) = object.elf() else { return };
-        let mangle = |namespace: &str| {
-            namespace
-                .split("::")
-                .map(str::trim)
-                .filter(|part| !part.is_empty())
-                .map(|part| format!("{}{part}", part.len()))
-                .collect::<String>()
-        };
-        let prefixes: Vec<String> =
-            namespaces.iter().flat_map(|list| list.split(',')).map(mangle).collect();
-        let new = ["7__cxx1112basic_string", "7__cxx114list"].map(Finder::new);
-        let tag = Finder::new("B5cxx11");
-        let maybe_old = ["Ss", "SbI", "St4listI"].map(Finder::new);
-        let mut count = |strings: &'a [u8], index: u64| {
-            let head = strings.get(index as usize..).and_then(|text| text.strip_prefix(b"_Z"))?;
-            let scope = &head[head.iter().take(6).position(|byte| !b"NKVRO".contains(byte))?..];
-            let is_nested = head.len() > scope.len();
-            (prefixes.is_empty()
-                || is_nested && prefixes.iter().any(|prefix| scope.starts_with(prefix.as_bytes())))
-            .then_some(())?;
-            let name = c_string(strings, index)?;
-            // A compiler's clones, such as `.cold` parts, are the same symbol.
-            let name = &name[..memchr::memchr2(b'@', b'.', name).unwrap_or(name.len())];
-            if new.iter().any(|finder| finder.find(name).is_some()) {
-                self.new.insert(name);
-            } else if tag.find(name).is_some() {
-                self.tagged.insert(name);
-            } else if maybe_old.iter().any(|finder| finder.find(name).is_some())
-                && abi_of(&demangle(name)) == Some(Abi::PreCxx11)
-            {
-                self.old.insert(name);
-            }
-            Some(())
-        };
-        match elf.full_symbol_table() {
-            Some((table, strings)) => {
-                let names = table
-                    .chunks_exact(elf.symbol_size() as usize)
-                    .filter_map(|entry| elf.number_in(entry, 0, 4));
-                names.for_each(|name| _ = count(strings, name));
-            }
-            None => {
-                let strings = elf.bytes.get(elf.string_table.0 as usize..).unwrap_or_default();
-                (1..elf.symbol_count())
-                    .map_while(|index| elf.symbol(index))
-                    .for_each(|symbol| _ = count(strings, symbol.name));
+        match SymbolTable::full(elf) {
+            Some(table) => self.add_symbols(table.iter()),
+            None => self.add_symbols(DynamicSymbols::of(elf).hashed()),
+        }
+    }
+
+    fn add_symbols(&mut self, symbols: impl Iterator<Item = Symbol<'a>>) {
+        for symbol in symbols {
+            if self.is_counted(symbol.name_onwards()) {
+                self.add_name(symbol.name());
             }
         }
+    }
+
+    /// Only the start of the name is read, because a large library has a million symbols.
+    fn is_counted(&self, name: &[u8]) -> bool {
+        let Some(mangled) = name.strip_prefix(b"_Z") else { return false };
+        if self.mangled_namespaces.is_empty() {
+            return true;
+        }
+
+        let letters = mangled.iter().take_while(|byte| NESTING_LETTERS.contains(byte)).count();
+        let mut namespaces = self.mangled_namespaces.iter();
+        letters > 0 && namespaces.any(|it| mangled[letters..].starts_with(it.as_bytes()))
+    }
+
+    fn add_name(&mut self, name: &'a [u8]) {
+        // A version, or a compiler's clone such as a `.cold` part, is still the same symbol.
+        let name = &name[..memchr::memchr2(b'@', b'.', name).unwrap_or(name.len())];
+        let has = |finder: &Finder<'_>| finder.find(name).is_some();
+
+        if self.cxx11_marks.iter().any(has) {
+            self.cxx11.insert(name);
+        } else if has(&self.tag_mark) {
+            self.tagged.insert(name);
+        } else if self.pre_cxx11_hints.iter().any(has)
+            && StringAbi::of(&demangle(name)) == Some(StringAbi::PreCxx11)
+        {
+            self.pre_cxx11.insert(name);
+        }
+    }
+}
+
+/// Turns `at::native` into `2at6native`.
+fn mangle(namespace: &str) -> String {
+    let parts = namespace.split("::").map(str::trim).filter(|part| !part.is_empty());
+    parts.map(|part| format!("{}{part}", part.len())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OLD: &[u8] = b"_ZN2at1fESs";
+    const NEW: &[u8] = b"_ZN2at1fENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE";
+
+    #[test]
+    fn a_function_is_the_same_in_both_abis_but_for_the_abi() {
+        let (old, new) = (demangle(OLD), demangle(NEW));
+
+        assert_eq!(StringAbi::of(&old), Some(StringAbi::PreCxx11));
+        assert_eq!(StringAbi::of(&new), Some(StringAbi::Cxx11));
+        assert_eq!(StringAbi::of("f(std::string_view)"), None);
+        assert_eq!(without_abi(&old), without_abi(&new));
+    }
+
+    #[test]
+    fn only_the_named_namespaces_are_counted() {
+        let census = Census::new(&["c10,at".to_owned()]);
+
+        assert!(census.is_counted(OLD));
+        assert!(!census.is_counted(b"_ZN4atom1fESs"));
+        assert!(!census.is_counted(b"_Z2atSs"));
     }
 }

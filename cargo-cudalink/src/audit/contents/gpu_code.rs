@@ -1,103 +1,123 @@
 //! The GPU code in a file: where nvcc puts it, and where `include_bytes!` does.
 
-use super::fatbin::{self, Code, Container};
-use crate::helper::binary::{Binary, little};
+use super::fatbin::{self, Container, GpuCode};
 use crate::helper::gpu::Gpu;
 use crate::loader::Object;
 use cudalink_build::Version;
+use goblin::elf::header::{EI_ABIVERSION, EM_CUDA};
+use goblin::elf64::header::Header;
 use memchr::memmem;
+
+const FATBIN_SECTION: &str = ".nv_fatbin";
+/// Holds the inputs of device linking.
+const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
+
+/// The start of a 64-bit, little-endian ELF file, which is what a cubin is.
+const CUBIN_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";
 
 /// The containers that nvcc linked in, or `None` if they are damaged.
 pub fn linked(object: &Object) -> Option<Vec<Container>> {
-    let mut containers = fatbin::section(section(object, b".nv_fatbin"))?;
-    // Device linking leaves only cubins. For a later GPU the driver links the parts' PTX anew.
-    let parts = fatbin::section(section(object, b"__nv_relfatbin")).unwrap_or_default();
-    let is_ptx = |code: &&Code| matches!(code, Code::Ptx(..));
-    let serves_all = |code: &&Code| matches!(code, Code::Ptx(gpu, _) if parts.iter().all(|part| part.iter().filter(is_ptx).any(|own| own.runs_on(*gpu))));
-    let shared: Container = parts
-        .iter()
-        .flatten()
-        .filter(serves_all)
-        .min_by_key(|code| code.gpu())
-        .into_iter()
-        .copied()
-        .collect();
-    containers
-        .iter_mut()
-        .filter(|container| !container.is_empty() && !container.iter().any(|code| is_ptx(&code)))
-        .for_each(|container| container.extend(&shared));
+    let mut containers = fatbin::section(section(object, FATBIN_SECTION))?;
+
+    // Device linking leaves only cubins. For a later GPU the driver links the inputs' PTX anew.
+    let inputs = fatbin::section(section(object, RELOCATABLE_SECTION)).unwrap_or_default();
+    if let Some(ptx) = oldest_ptx_that_all_serve(&inputs) {
+        for container in &mut containers {
+            if !container.is_empty() && !container.iter().any(|code| code.is_ptx()) {
+                container.push(ptx);
+            }
+        }
+    }
     Some(containers)
 }
 
-fn section<'o>(object: &'o Object, name: &[u8]) -> &'o [u8] {
-    match &object.binary {
-        Binary::Elf(elf) => elf.section(name),
-        Binary::Pe(pe) => pe.section(name),
-    }
-    .unwrap_or_default()
+fn oldest_ptx_that_all_serve(inputs: &[Container]) -> Option<GpuCode> {
+    let has_ptx_for =
+        |input: &Container, gpu| input.iter().any(|it| it.is_ptx() && it.runs_on(gpu));
+    let ptx = inputs.iter().flatten().copied().filter(|code| code.is_ptx());
+
+    ptx.filter(|code| inputs.iter().all(|input| has_ptx_for(input, code.gpu())))
+        .min_by_key(|code| code.gpu())
 }
 
-/// `xxd -i` and `ld -b binary` make writable data.
+fn section<'o>(object: &'o Object, name: &str) -> &'o [u8] {
+    object.binary.section(name).unwrap_or_default()
+}
+
+/// `.data` is among it because `xxd -i` and `ld -b binary` make writable data.
 fn plain_data(object: &Object) -> Vec<&[u8]> {
-    [object.binary.read_only_data(), vec![section(object, b".data")]].concat()
+    let mut data = object.binary.read_only_data();
+    data.push(section(object, ".data"));
+    data
 }
 
 /// The CUDA major of the compiler, which signs each cubin that it does not compress.
 pub fn compiler_major(object: &Object) -> Option<u32> {
-    const SIGNATURE: &[u8] = b"Cuda compilation tools, release ";
-    // PTX has the same words in a comment, and is judged by its own version.
-    [vec![section(object, b".nv_fatbin")], plain_data(object)].concat().into_iter().find_map(
-        |data| {
-            let at = memmem::find_iter(data, SIGNATURE).find(|at| data[..*at].ends_with(b"\0"))?
-                + SIGNATURE.len();
-            std::str::from_utf8(data.get(at..at + 2)?).ok()?.parse().ok()
-        },
-    )
+    // In a cubin the text is a string of its own. PTX has the same words in a comment, and is
+    // judged by its own version.
+    const SIGNATURE: &[u8] = b"\0Cuda compilation tools, release ";
+
+    let mut places = [section(object, FATBIN_SECTION)].into_iter().chain(plain_data(object));
+    places.find_map(|data| {
+        let release = &data[memmem::find(data, SIGNATURE)? + SIGNATURE.len()..];
+        str::from_utf8(release.get(..2)?).ok()?.parse().ok()
+    })
 }
 
 /// Fatbins, cubins and PTX text in plain data.
 pub fn embedded(object: &Object) -> Vec<Container> {
     let mut containers = Vec::new();
     for mut data in plain_data(object) {
-        while let Some(at) = memmem::find(data, &fatbin::MAGIC) {
-            containers.extend(loose_code(&data[..at]));
-            let found = fatbin::container(&data[at..]);
-            data = &data[at + found.as_ref().map_or(fatbin::MAGIC.len(), |(_, len)| *len)..];
-            containers.extend(found.map(|(codes, _)| codes));
+        while let Some(start) = memmem::find(data, &fatbin::MAGIC) {
+            containers.extend(bare_code(&data[..start]));
+            data = &data[start..];
+
+            match fatbin::container(data) {
+                Some((container, length)) => {
+                    containers.push(container);
+                    data = &data[length..];
+                }
+                None => data = &data[fatbin::MAGIC.len()..],
+            }
         }
-        containers.extend(loose_code(data));
+        containers.extend(bare_code(data));
     }
     containers
 }
 
-fn loose_code(data: &[u8]) -> Vec<Container> {
-    let ptx = memmem::find_iter(data, b".target sm_")
-        .filter_map(|at| ptx_at(data, at))
-        .map(|code| vec![code]);
-    // A program that carries bare cubins picks among them, so they count as alternatives.
-    let cubins: Container = memmem::find_iter(data, b"\x7fELF\x02\x01\x01")
-        .filter_map(|at| cubin_at(&data[at..]))
-        .collect();
-    ptx.chain([cubins]).collect()
+/// Code that is in no fatbin. Each PTX text is a module. A program that carries bare cubins picks
+/// among them, so they count as the alternatives of one module.
+fn bare_code(data: &[u8]) -> Vec<Container> {
+    let ptx = memmem::find_iter(data, b".target sm_").filter_map(|start| ptx_at(data, start));
+    let cubins = memmem::find_iter(data, CUBIN_MAGIC).filter_map(|start| cubin(&data[start..]));
+
+    let mut containers: Vec<Container> = ptx.map(|code| vec![code]).collect();
+    containers.push(cubins.collect());
+    containers
 }
 
-/// A module starts with `.version 8.0` and then `.target sm_80`.
-fn ptx_at(data: &[u8], target_at: usize) -> Option<Code> {
-    let before = &data[target_at.saturating_sub(64)..target_at];
+/// A module starts with a line such as `.version 8.0`, and then one such as `.target sm_80`.
+fn ptx_at(data: &[u8], target_start: usize) -> Option<GpuCode> {
+    const LONGEST_VERSION_LINE: usize = 64;
+    let before = &data[target_start.saturating_sub(LONGEST_VERSION_LINE)..target_start];
     let version = &before[memmem::rfind(before, b".version ")? + ".version ".len()..];
-    let version = Version::leading(std::str::from_utf8(version).ok()?)?;
-    let name = data[target_at + ".target ".len()..]
-        .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-        .next()?;
-    Some(Code::Ptx(
-        Gpu::parse(std::str::from_utf8(name).ok()?).ok()?,
-        (version.major(), version.minor()?),
-    ))
+    let version = Version::leading(str::from_utf8(version).ok()?)?;
+
+    let target = &data[target_start + ".target ".len()..];
+    let name = target.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
+    let gpu = Gpu::parse(str::from_utf8(name).ok()?).ok()?;
+
+    Some(GpuCode::Ptx(gpu, (version.major(), version.minor()?)))
 }
 
-fn cubin_at(header: &[u8]) -> Option<Code> {
-    (little(header, 18, 2)? == 190).then_some(())?;
-    // ABI version 8 moved the architecture up a byte in the flags.
-    let number = little(header, if little(header, 8, 1)? >= 8 { 49 } else { 48 }, 1)?;
-    Gpu::parse(&number.to_string()).ok().map(Code::Cubin)
+/// The architecture is in the header's flags. See `EF_CUDA_SM` in LLVM's `BinaryFormat/ELF.h`.
+fn cubin(data: &[u8]) -> Option<GpuCode> {
+    const FIRST_ABI_WITH_SHIFTED_FLAGS: u8 = 8;
+
+    let header = Header::parse(data).ok().filter(|header| header.e_machine == EM_CUDA)?;
+    let [low, high, ..] = header.e_flags.to_le_bytes();
+    let is_shifted = header.e_ident[EI_ABIVERSION] >= FIRST_ABI_WITH_SHIFTED_FLAGS;
+
+    let number = if is_shifted { high } else { low };
+    Gpu::parse(&number.to_string()).ok().map(GpuCode::Cubin)
 }

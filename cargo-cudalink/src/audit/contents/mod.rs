@@ -5,3 +5,4 @@ pub mod cxx;
 pub mod fatbin;
 pub mod gpu_code;
 pub mod notes;
+pub mod stub;

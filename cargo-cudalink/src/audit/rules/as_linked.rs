@@ -1,87 +1,65 @@
-//! `not-as-linked`, and a torch other than the one that torch-sys expects.
+//! Libraries that load from another file than the one that the build script chose.
 
-use crate::audit::{Case, Finding, Level};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::helper::binary::Bytes;
 use crate::helper::catalog;
 use crate::helper::host::files;
-use crate::helper::receipt::Entry;
+use crate::helper::receipt::ReceiptEntry;
 use crate::loader::ObjectId;
 use crate::text::display_path;
-use cudalink_build::Version;
+use anyhow::Result;
 use std::path::Path;
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let Some(facts) = &case.subject.facts else { return Vec::new() };
+pub static RULE: Rule = Rule::new(&[&NOT_AS_LINKED], check);
+
+pub static NOT_AS_LINKED: Code = Code {
+    number: 9,
+    name: "not-as-linked",
+    level: "warning",
+    summary: "Another file loads than the one that the build chose.",
+    explanation: "The receipt that `setup()` leaves names each chosen file. Another installation \
+        wins at run time, or two crates of one program chose differently.",
+    fix: "Keep the default `rpath`, or set `CUDALINK_ROOT` under `[env]` in `.cargo/config.toml` \
+        so that every crate chooses alike.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings: Vec<Finding> = Vec::new();
-    for (receipt, entry) in facts
-        .receipts
-        .iter()
-        .flat_map(|receipt| receipt.libraries.iter().map(move |entry| (receipt, entry)))
-    {
-        let Some((index, chosen)) = other_copy(case, entry) else { continue };
-        let name = case.process.name_of(index);
-        let message = format!(
-            "{} was built against {}, but {} loads",
-            receipt.package,
-            display_path(chosen),
-            case.display_path(index)
-        );
-        if !findings.iter().any(|known| known.name == name) {
-            findings.push(
-                case.finding(&super::NOT_AS_LINKED, index, &name, message).level(Level::Warning),
-            );
+    for receipt in case.subject.receipts() {
+        for entry in receipt.libraries.iter().filter(|entry| !entry.statically) {
+            let Some(chosen) = &entry.path else { continue };
+            let Some(id) = other_copy(case, entry, chosen) else { continue };
+
+            let (chosen, loaded) = (display_path(chosen), case.display_path(id));
+            let message =
+                format!("{} was built against {chosen}, but {loaded} loads", receipt.package);
+            let finding = case.finding(&NOT_AS_LINKED, id, message).level(Level::Warning);
+            if !findings.iter().any(|known| known.name == finding.name) {
+                findings.push(finding);
+            }
         }
     }
-    findings.extend(case.with_stem("torch_cpu").next().and_then(|index| {
-        let message = facts.clients.release_mismatch(
-            &crate::helper::catalog::TORCH,
-            torch_release(&case.process.objects[index].origin),
-        )?;
-        let finding = case
-            .finding(&super::MIXED_VERSIONS, index, "libtorch.so", message)
-            .level(Level::Warning);
-        Some(
-            finding.note(format!("it is {}", case.display_path(index))).help(
-                "install the release that it expects; `cargo cudalink install` gets that one",
-            ),
-        )
-    }));
-    findings
+    Ok(findings)
 }
 
-/// A loaded copy of a chosen library that is not the chosen file.
-fn other_copy<'e>(case: &Case<'_>, entry: &'e Entry) -> Option<(ObjectId, &'e Path)> {
-    let (chosen, files) =
-        (entry.path.as_deref().filter(|_| !entry.statically)?, case.process.files());
-    let stem = if case.process.root().pe().is_some() {
-        catalog::by_name(&entry.name)?.dll_stem()
-    } else {
-        &entry.name
+fn other_copy(case: &Case<'_>, entry: &ReceiptEntry, chosen: &Path) -> Option<ObjectId> {
+    let stem = match case.process.root().pe() {
+        Some(_) => catalog::by_name(&entry.name)?.dll_stem(),
+        None => &entry.name,
     };
-    let is_other = |index: &ObjectId| {
-        let loaded = &case.process.objects[*index];
-        // A copy shipped with the program, or put on another machine, is no mistake if it is the same.
-        let is_deployed = files.sysroot.is_some()
-            || case.found_via(*index).is_some_and(|(_, by_origin)| by_origin);
-        let is_identical = || {
-            crate::helper::binary::Bytes::open(chosen)
-                .is_ok_and(|bytes| *bytes == *loaded.object.bytes())
-        };
-        files.real(&loaded.path) != files::real(chosen) && !(is_deployed && is_identical())
-    };
-    case.with_stem(stem).find(is_other).map(|index| (index, chosen))
+    case.with_stem(stem).find(|id| !is_as_chosen(case, *id, chosen))
 }
 
-/// From `version.py` in the wheel, or `build-version` in libtorch's archives.
-fn torch_release(lib: &Path) -> Option<Version> {
-    let root = files::dir_of(&files::real(lib)).to_owned();
-    let in_wheel = || {
-        Version::leading(
-            files::read_text(&root.join("version.py"))
-                .ok()?
-                .split_once("\n__version__ = ")?
-                .1
-                .trim_start_matches(['\'', '"']),
-        )
-    };
-    in_wheel().or_else(|| Version::leading(&files::read_text(&root.join("build-version")).ok()?))
+fn is_as_chosen(case: &Case<'_>, id: ObjectId, chosen: &Path) -> bool {
+    let loaded = &case.process.objects[id];
+    if case.process.files().real(&loaded.path) == files::real(chosen) {
+        return true;
+    }
+
+    // A copy shipped with the program, or put on another machine, is no mistake if it is the same.
+    let is_deployed = case.process.files().sysroot.is_some() || case.is_found_by_origin(id);
+    is_deployed && Bytes::open(chosen).is_ok_and(|bytes| *bytes == *loaded.object.bytes())
 }

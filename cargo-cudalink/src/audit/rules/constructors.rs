@@ -1,27 +1,38 @@
-//! `skipped-constructors`.
+//! Static constructors in a section that the loader does not run.
 
-use crate::audit::{Case, Finding, Level, is_vendor_file};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::vendor::is_vendor_file;
 use crate::loader::ObjectId;
+use anyhow::Result;
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let root = case.process.root();
-    if root.elf().is_none() || is_vendor_file(&case.subject.path) {
-        return Vec::new();
+pub static RULE: Rule = Rule::new(&[&SKIPPED_CONSTRUCTORS], check);
+
+pub static SKIPPED_CONSTRUCTORS: Code = Code {
+    number: 21,
+    name: "skipped-constructors",
+    level: "warning",
+    summary: "Static constructors are linked in but never run.",
+    explanation: "Some of NVIDIA's static archives list their constructors in `.ctors`. GNU ld \
+        moves those to where the loader runs them, and lld, Rust's default linker, does not. \
+        Static NVRTC then fails every compile.",
+    fix: "Call `cudalink_build::setup()` in the final crate, which chooses GNU ld for such \
+        archives, or link with `-fuse-ld=bfd`.",
+};
+
+/// Old toolchains run the list themselves. Their `crtbegin.o` starts it with a word of all ones.
+const START_OF_RUN_LIST: [u8; 4] = [0xff; 4];
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let list = case.process.root().elf().and_then(|elf| elf.section(".ctors")).unwrap_or_default();
+    if list.is_empty() || list.starts_with(&START_OF_RUN_LIST) || is_vendor_file(&case.subject.path)
+    {
+        return Ok(Vec::new());
     }
 
-    // Old toolchains run the list themselves, and start it with a word of all ones.
-    let is_skipped = root
-        .binary
-        .section(b".ctors")
-        .is_some_and(|list| !list.is_empty() && !list.starts_with(&[0xff; 4]));
     let name = case.process.name_of(ObjectId::ROOT);
-    let finding = || {
-        case.finding(
-            &super::SKIPPED_CONSTRUCTORS,
-            ObjectId::ROOT,
-            &name,
-            format!("{name} has constructors in `.ctors`, which nothing runs"),
-        )
-    };
-    Vec::from_iter(is_skipped.then(|| finding().level(Level::Warning)))
+    let message = format!("{name} has constructors in `.ctors`, which nothing runs");
+    Ok(vec![case.finding(&SKIPPED_CONSTRUCTORS, ObjectId::ROOT, message).level(Level::Warning)])
 }

@@ -1,76 +1,97 @@
-//! `cxx-abi`.
+//! The `std::string` ABI that `--cxx-abi` demands.
 
-use crate::audit::contents::cxx::{Abi, Census, demangle};
-use crate::audit::{Case, Finding, Level};
-use crate::helper::catalog::FileName;
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::contents::cxx::{Census, StringAbi, demangle};
+use crate::audit::finding::Finding;
+use crate::helper::catalog::{FileName, LibrarySpec};
 use crate::loader::{Object, ObjectId};
 use crate::text::some_of;
 use anyhow::{Result, ensure};
 
-pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let (process, policy) = (&case.process, &case.subject.policy);
+pub static RULE: Rule = Rule::new(&[&CXX_ABI], check);
+
+pub static CXX_ABI: Code = Code {
+    number: 14,
+    name: "cxx-abi",
+    level: "error",
+    summary: "C++ symbols use the wrong `std::string` ABI.",
+    explanation: "`--cxx-abi` counts the distinct symbols that involve `std::string` or \
+        `std::list`, in the namespaces of `--cxx-namespace`, using the full symbol table where \
+        there is one. If the artifact has none in those namespaces, the libraries that it loads \
+        are counted. `--cxx-min-symbols` keeps the check from passing on nothing.",
+    fix: "Build every part with the same `-D_GLIBCXX_USE_CXX11_ABI`.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let policy = &case.subject.policy;
     let Some(abi) = policy.cxx_abi else {
         ensure!(
-            policy.cxx_namespace.is_empty() && policy.cxx_min_symbols.is_none(),
+            policy.cxx_namespaces.is_empty() && policy.cxx_min_symbols.is_none(),
             "--cxx-namespace and --cxx-min-symbols need --cxx-abi"
         );
         return Ok(Vec::new());
     };
     ensure!(
-        process.root().elf().is_some(),
+        case.process.root().elf().is_some(),
         "cannot check --cxx-abi of {}: only libstdc++ has two ABIs",
         case.display_path(ObjectId::ROOT)
     );
-    let mut counted = Census::default();
-    // NVIDIA's libraries have symbols of both ABIs.
-    let is_from_nvidia = |object: &Object| {
-        object
-            .soname
-            .as_ref()
-            .and_then(|name| FileName::parse(name.to_str()?)?.family())
-            .is_some_and(|spec| spec.is_from_nvidia())
+
+    let (census, counts) = count(case);
+    let (right, wrong) = match abi {
+        StringAbi::Cxx11 => (census.cxx11, census.pre_cxx11),
+        StringAbi::PreCxx11 => (census.pre_cxx11, &census.cxx11 | &census.tagged),
     };
-    case.members()
-        .enumerate()
-        .filter(|(at, object)| *at == 0 || !is_from_nvidia(object))
-        .map(|(_, object)| object)
-        .for_each(|object| counted.add(object, &policy.cxx_namespace));
-    let mut subject = process.name_of(ObjectId::ROOT).into_owned();
-    if counted.new.is_empty() && counted.old.is_empty() && !policy.cxx_namespace.is_empty() {
-        process.objects[1..]
-            .iter()
-            .for_each(|loaded| counted.add(&loaded.object, &policy.cxx_namespace));
-        subject += " with its libraries";
-    }
-    let scope = if policy.cxx_namespace.is_empty() {
-        String::new()
-    } else {
-        format!(" in {}", policy.cxx_namespace.join(", "))
-    };
-    let counts = format!(
-        "{subject} has {} cxx11 and {} pre-cxx11 symbols{scope}",
-        counted.new.len(),
-        counted.old.len()
-    );
-    let (right, wrong) = if abi == Abi::Cxx11 {
-        (counted.new, counted.old)
-    } else {
-        (counted.old, &counted.new | &counted.tagged)
-    };
-    let finding = |message| {
-        case.finding(&super::CXX_ABI, ObjectId::ROOT, &process.name_of(ObjectId::ROOT), message)
-    };
-    let least = policy.cxx_min_symbols.unwrap_or(0);
-    let mut wrong = Vec::from_iter(wrong);
-    wrong.sort_unstable();
-    Ok(vec![if !wrong.is_empty() {
-        finding(format!("{counts}, and only {} is allowed", abi.name()))
+    let finding = |message| case.finding(&CXX_ABI, ObjectId::ROOT, message);
+
+    if !wrong.is_empty() {
+        let mut wrong = Vec::from_iter(wrong);
+        wrong.sort_unstable();
+        let finding = finding(format!("{counts}, and only {} is allowed", abi.name()))
             .note(format!("of the other ABI: {}", some_of(wrong.into_iter().map(demangle), 2)))
-            .help(format!("compile every part with {}", abi.flag()))
-    } else if right.len() < least {
-        finding(format!("{counts}, fewer than the {least} required"))
-            .help("check the file and the namespaces, or lower --cxx-min-symbols")
-    } else {
-        finding(counts).level(Level::Note).help("")
+            .help(format!("compile every part with {}", abi.flag()));
+        return Ok(vec![finding]);
+    }
+
+    Ok(vec![match policy.cxx_min_symbols {
+        Some(least) if right.len() < least => {
+            finding(format!("{counts}, fewer than the {least} required"))
+                .help("check the file and the namespaces, or lower --cxx-min-symbols")
+        }
+        _ => finding(counts).for_information(),
     }])
+}
+
+/// The symbols of each ABI, and a sentence that gives their numbers.
+fn count<'c>(case: &'c Case<'_>) -> (Census<'c>, String) {
+    let namespaces = &case.subject.policy.cxx_namespaces;
+    let mut census = Census::new(namespaces);
+    let mut counted = case.process.name_of(ObjectId::ROOT).into_owned();
+
+    // NVIDIA's libraries have symbols of both ABIs.
+    census.add(case.process.root());
+    for library in case.members().skip(1).filter(|library| !is_from_nvidia(library)) {
+        census.add(library);
+    }
+
+    if census.cxx11.is_empty() && census.pre_cxx11.is_empty() && !namespaces.is_empty() {
+        for library in case.process.libraries() {
+            census.add(&library.object);
+        }
+        counted += " with its libraries";
+    }
+
+    let (new, old) = (census.cxx11.len(), census.pre_cxx11.len());
+    let mut sentence = format!("{counted} has {new} cxx11 and {old} pre-cxx11 symbols");
+    if !namespaces.is_empty() {
+        sentence += &format!(" in {}", namespaces.join(", "));
+    }
+    (census, sentence)
+}
+
+fn is_from_nvidia(object: &Object) -> bool {
+    let soname = object.soname.as_ref().and_then(|name| FileName::parse(name.to_str()?));
+    soname.and_then(|name| name.family()).is_some_and(LibrarySpec::is_from_nvidia)
 }

@@ -1,82 +1,143 @@
-//! `glibc-too-new`.
+//! Symbol versions that the oldest system named by `--glibc` does not have.
 
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
 use crate::audit::contents::cxx::demangle;
-use crate::audit::{Case, Finding};
-use crate::loader::{ObjectId, VersionNeed};
+use crate::audit::finding::Finding;
+use crate::helper::binary::versions::{self, VersionNeed};
+use crate::helper::binary::{DynamicSymbols, Symbol};
+use crate::loader::ObjectId;
 use crate::text::{lossy, some_of};
+use anyhow::Result;
 use cudalink_build::Version;
+use std::cmp::Reverse;
 
-/// For each glibc minor, the newest `GLIBCXX_3.4.x` and `CXXABI_1.3.x` that manylinux counts on.
-const CXX_CEILINGS: [(u32, u32, u32); 7] = [
-    (17, 19, 7),
-    (24, 22, 10),
-    (28, 24, 11),
-    (31, 28, 12),
-    (34, 29, 13),
-    (35, 30, 13),
-    (39, 33, 15),
-];
+pub static RULE: Rule = Rule::new(&[&GLIBC_TOO_NEW], check);
 
-/// Versions that stand for a feature of the loader, and the minor that brought each.
-const NAMED: [(&str, u32); 4] =
-    [("ABI_DT_RELR", 36), ("ABI_DT_X86_64_PLT", 42), ("ABI_GNU2_TLS", 42), ("ABI_GNU_TLS", 42)];
+pub static GLIBC_TOO_NEW: Code = Code {
+    number: 15,
+    name: "glibc-too-new",
+    level: "error",
+    summary: "A symbol version is above the stated floor.",
+    explanation: "`--glibc` names the oldest glibc to run on. The artifact and every library that \
+        does not come from the system are checked, and so are libstdc++'s versions, against the \
+        manylinux policy for that glibc.",
+    fix: "Build on a system as old as the floor, such as a manylinux image.",
+};
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let (process, Some(floor)) = (&case.process, case.subject.policy.glibc) else {
-        return Vec::new();
-    };
-    let has_own_cxx = process
-        .object_named("libstdc++.so.6".as_ref())
-        .is_some_and(|index| !case.is_from_system(index));
-    let finding = |index: ObjectId| {
-        let object = &process.objects[index].object;
-        let needs = object.version_needs();
-        let mut too_new: Vec<_> = needs
-            .iter()
-            .filter_map(|need| {
-                Some((oldest_glibc(need, has_own_cxx).filter(|own| *own > floor)?, need))
-            })
-            .collect();
-        too_new.sort_by_key(|(glibc, _)| std::cmp::Reverse(*glibc));
-        let name = process.name_of(index);
-        let reasons = too_new.iter().map(|(_, need)| {
-            (lossy(need.name), some_of(object.symbols_needing(need).into_iter().map(demangle), 6))
-        });
-        let reasons: Vec<String> = reasons
-            .map(
-                |(version, symbols)| {
-                    if symbols.is_empty() { version } else { format!("{version} for {symbols}") }
-                },
-            )
-            .collect();
-        let message = format!(
-            "{name} needs a system with glibc {}, above the floor of {floor}: {}",
-            too_new.first()?.0,
-            reasons[0]
-        );
-        Some(
-            case.finding(&super::GLIBC_TOO_NEW, index, &name, message)
-                .notes(reasons[1..].iter().map(|reason| format!("also {reason}"))),
-        )
-    };
-    process.object_ids().filter(|index| !case.is_from_system(*index)).filter_map(finding).collect()
+/// The newest `GLIBCXX_3.4.x` and `CXXABI_1.3.x` that a system with glibc 2.x is counted on to have.
+#[derive(Debug)]
+struct Platform {
+    glibc: u32,
+    glibcxx: u32,
+    cxxabi: u32,
 }
 
-fn oldest_glibc(need: &VersionNeed<'_>, has_own_cxx: bool) -> Option<Version> {
-    let (family, version) =
-        std::str::from_utf8(need.name).ok().filter(|_| !need.is_weak)?.split_once('_')?;
-    let of_minor = |minor| Version::new(&[2, minor]);
-    if family == "GLIBC" {
-        return Version::exact(version).or_else(|| {
-            NAMED.iter().find(|(name, _)| *name == version).map(|(_, minor)| of_minor(*minor))
-        });
+/// From auditwheel's `manylinux-policy.json`.
+const PLATFORMS: [Platform; 7] = [
+    Platform { glibc: 17, glibcxx: 19, cxxabi: 7 },
+    Platform { glibc: 24, glibcxx: 22, cxxabi: 10 },
+    Platform { glibc: 28, glibcxx: 24, cxxabi: 11 },
+    Platform { glibc: 31, glibcxx: 28, cxxabi: 12 },
+    Platform { glibc: 34, glibcxx: 29, cxxabi: 13 },
+    Platform { glibc: 35, glibcxx: 30, cxxabi: 13 },
+    Platform { glibc: 39, glibcxx: 33, cxxabi: 15 },
+];
+
+/// What a libstdc++ newer than all of those is taken to need.
+const GLIBC_AFTER_PLATFORMS: u32 = 40;
+
+/// Versions that stand for a feature of the loader, and the glibc minor that brought each.
+const FEATURE_VERSIONS: [(&str, u32); 4] =
+    [("ABI_DT_RELR", 36), ("ABI_DT_X86_64_PLT", 42), ("ABI_GNU2_TLS", 42), ("ABI_GNU_TLS", 42)];
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let Some(floor) = case.subject.policy.glibc else { return Ok(Vec::new()) };
+    let shipped = case.process.object_ids().filter(|id| !case.is_from_system(*id));
+    Ok(shipped.filter_map(|id| check_object(case, id, floor)).collect())
+}
+
+fn check_object(case: &Case<'_>, id: ObjectId, floor: Version) -> Option<Finding> {
+    let elf = case.process.objects[id].object.elf()?;
+    let libstdcxx = case.process.object_named("libstdc++.so.6".as_ref());
+    let ships_libstdcxx = libstdcxx.is_some_and(|id| !case.is_from_system(id));
+
+    let mut too_new = Vec::new();
+    for need in versions::needs(elf).into_iter().filter(|need| !need.is_weak) {
+        if let Some(glibc) = oldest_glibc_with(&lossy(need.name), ships_libstdcxx)
+            && glibc > floor
+        {
+            too_new.push((glibc, need));
+        }
     }
-    let last = *Version::exact(version)
-        .filter(|_| !has_own_cxx && matches!(family, "GLIBCXX" | "CXXABI"))?
-        .parts()
-        .get(2)?;
-    let admits = |(_, glibcxx, cxxabi): &&(u32, u32, u32)| {
-        last <= if family == "GLIBCXX" { *glibcxx } else { *cxxabi }
+    too_new.sort_by_key(|(glibc, _)| Reverse(*glibc));
+    let ((glibc, newest), others) = too_new.split_first()?;
+
+    let symbols = DynamicSymbols::of(elf);
+    let message = format!(
+        "{} needs a system with glibc {glibc}, above the floor of {floor}: {}",
+        case.process.name_of(id),
+        with_its_symbols(newest, &symbols)
+    );
+    let mut finding = case.finding(&GLIBC_TOO_NEW, id, message);
+    for (_, need) in others {
+        finding.notes.push(format!("also {}", with_its_symbols(need, &symbols)));
+    }
+    Some(finding)
+}
+
+fn with_its_symbols(need: &VersionNeed<'_>, symbols: &DynamicSymbols<'_>) -> String {
+    let has_version = |symbol: &Symbol<'_>| {
+        symbols.version_of(symbol).is_some_and(|it| it.version() == need.index)
     };
-    Some(of_minor(CXX_CEILINGS.iter().find(admits).map_or(40, |(minor, ..)| *minor)))
+    let names: Vec<&[u8]> = symbols.all().filter(has_version).map(|it| it.name()).collect();
+
+    if names.is_empty() {
+        return lossy(need.name);
+    }
+    format!("{} for {}", lossy(need.name), some_of(names.into_iter().map(demangle), 6))
+}
+
+/// The glibc of the oldest system that has a symbol version, if the version is the system's.
+fn oldest_glibc_with(version_name: &str, ships_libstdcxx: bool) -> Option<Version> {
+    let (family, version) = version_name.split_once('_')?;
+    let of_minor = |minor| Version::new(&[2, minor]);
+
+    let newest_on: fn(&Platform) -> u32 = match family {
+        "GLIBC" => {
+            let feature = FEATURE_VERSIONS.iter().find(|(name, _)| *name == version);
+            return feature.map(|(_, minor)| of_minor(*minor)).or_else(|| Version::exact(version));
+        }
+        "GLIBCXX" if !ships_libstdcxx => |platform| platform.glibcxx,
+        "CXXABI" if !ships_libstdcxx => |platform| platform.cxxabi,
+        _ => return None,
+    };
+
+    let needed = *Version::exact(version)?.parts().get(2)?;
+    let platform = PLATFORMS.iter().find(|platform| needed <= newest_on(platform));
+    Some(of_minor(platform.map_or(GLIBC_AFTER_PLATFORMS, |platform| platform.glibc)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_version_has_its_oldest_system() {
+        let oldest = |name, ships| oldest_glibc_with(name, ships).map(|glibc| glibc.to_string());
+
+        for (name, glibc) in [
+            ("GLIBC_2.3.4", "2.3.4"),
+            ("GLIBC_ABI_DT_RELR", "2.36"),
+            ("GLIBCXX_3.4.24", "2.28"),
+            ("GLIBCXX_3.4.25", "2.31"),
+            ("CXXABI_1.3.99", "2.40"),
+        ] {
+            assert_eq!(oldest(name, false).unwrap(), glibc);
+        }
+        assert_eq!(oldest("GLIBCXX_3.4.25", true), None);
+        assert_eq!(oldest("GLIBC_PRIVATE", false), None);
+        assert_eq!(oldest("OPENSSL_3.0.0", false), None);
+    }
 }

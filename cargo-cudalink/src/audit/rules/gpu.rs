@@ -1,244 +1,316 @@
-//! `no-gpu-code` and `driver-too-old`.
+//! Whether the GPUs named by `--gpu` and the driver named by `--driver` can run the code.
 
-use crate::audit::contents::fatbin::{self, Container};
+use super::not_checked::NOT_CHECKED;
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::contents::fatbin::{Container, IsaVersion};
 use crate::audit::contents::gpu_code;
-use crate::audit::{Case, Finding, Level, cudnn, is_driver, is_vendor_file};
-use crate::helper::catalog::{Abi, releases};
+use crate::audit::finding::{Finding, Level};
+use crate::audit::vendor::{is_driver, is_frameworks_lib_dir, is_vendor_file};
+use crate::helper::catalog::{self, Abi, CUDART, KNOWN_MAJORS, releases};
 use crate::helper::gpu::Gpu;
-use crate::helper::text::push_unique;
+use crate::helper::text::unique;
 use crate::loader::ObjectId;
 use crate::text::some_of;
 use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
 
-pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let (process, policy) = (&case.process, &case.subject.policy);
-    if policy.gpu.is_empty() && policy.driver.is_none() {
+pub static RULE: Rule = Rule::new(&[&NO_GPU_CODE, &DRIVER_TOO_OLD], check);
+
+pub static NO_GPU_CODE: Code = Code {
+    number: 16,
+    name: "no-gpu-code",
+    level: "error; a note for just-in-time compilation",
+    summary: "There is no cubin or PTX for a named GPU.",
+    explanation: "Each fatbin container is judged by itself, since the driver never looks in \
+        another. A cubin runs on later GPUs of its major, and PTX on all later ones. An `a` \
+        variant runs on that GPU alone, and an `f` variant within its major. For NVIDIA's own \
+        libraries, only the oldest GPU of their CUDA major counts.",
+    fix: "Add the GPU to the architectures that the kernels are compiled for, or use libraries \
+        built for it.",
+};
+
+pub static DRIVER_TOO_OLD: Code = Code {
+    number: 17,
+    name: "driver-too-old",
+    level: "error; a warning for PTX that may not be needed",
+    summary: "The toolkit or the PTX needs a newer driver than stated.",
+    explanation: "Each CUDA major has an oldest driver. PTX needs the driver of the very release \
+        that made it, but only on GPUs that no cubin serves.",
+    fix: "Build with an older CUDA, add cubins for the GPUs in use, or update the driver.",
+};
+
+/// Who built a file, which decides how its GPU code is judged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Maker {
+    /// Its libraries have containers for single GPUs and choose among them, so they are judged by
+    /// their CUDA major alone.
+    Nvidia,
+    Framework,
+    Other,
+}
+
+/// A CUDA major in the process, and what shows it.
+#[derive(Debug)]
+struct Toolkit {
+    major: u32,
+    object: ObjectId,
+    witness: String,
+}
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let policy = &case.subject.policy;
+    if policy.gpus.is_empty() && policy.driver.is_none() {
         return Ok(Vec::new());
     }
-    let toolkit = toolkit(case);
-    let mut findings: Vec<Finding> =
-        toolkit.iter().flat_map(|toolkit| of_toolkit(case, toolkit)).collect();
-    let mut has_code = false;
-    for (index, loaded) in process.objects_with_ids() {
-        // NVIDIA's libraries have containers for single GPUs, and choose among them.
-        let is_frameworks = case
-            .own_name(index)
-            .and_then(|name| name.family())
-            .is_some_and(|spec| !spec.is_from_nvidia())
-            || loaded.origin.ends_with("torch/lib");
-        let is_from_nvidia = case
-            .own_name(index)
-            .and_then(|name| name.family())
-            .map_or(is_vendor_file(&loaded.path) && !is_frameworks, |spec| spec.is_from_nvidia());
-        if is_from_nvidia || is_driver(&process.name_of(index)) {
-            continue;
-        }
-        let mut containers = gpu_code::linked(&loaded.object).with_context(|| {
-            format!("cannot audit {}: its GPU code is damaged", case.display_path(index))
-        })?;
-        if !is_frameworks && !case.is_from_system(index) {
-            containers.extend(gpu_code::embedded(&loaded.object));
-        }
-        containers.retain(|container| !container.is_empty());
-        has_code |= !containers.is_empty();
-        if !is_frameworks && has_nvidias_archives(case, index, &containers) {
-            let name = process.name_of(index);
-            let message = format!(
-                "the GPU code in {name} was not checked: NVIDIA's static libraries are among it, with modules for single GPUs"
-            );
-            findings.push(
-                case.finding(&super::NOT_CHECKED, index, &name, message)
-                    .level(Level::Note)
-                    .help(""),
-            );
-            continue;
-        }
-        findings
-            .extend(policy.gpu.iter().filter_map(|gpu| coverage(case, index, &containers, *gpu)));
-        let Some(driver) = policy.driver else { continue };
-        let by_cubins = || {
-            let major = gpu_code::compiler_major(&loaded.object)
-                .filter(|_| toolkit.is_none() && !is_frameworks)?;
-            driver_floor(
-                case,
-                &Toolkit {
-                    major,
-                    index,
-                    what: format!("the GPU code in {}", process.name_of(index)),
-                },
-            )
-        };
-        findings.extend(ptx_floor(case, index, &containers, driver).or_else(by_cubins));
+
+    let mut findings = Vec::new();
+    let toolkit = newest_toolkit(case);
+    if let Some(toolkit) = &toolkit {
+        findings.extend(policy.gpus.iter().filter_map(|gpu| gpu_too_old(case, toolkit, *gpu)));
+        findings.extend(driver_too_old(case, toolkit));
     }
-    if !has_code && !policy.gpu.is_empty() {
-        let message = format!(
-            "{} has no GPU code of its own to check against --gpu",
-            process.name_of(ObjectId::ROOT)
-        );
-        findings.push(
-            case.finding(
-                &super::NOT_CHECKED,
-                ObjectId::ROOT,
-                &process.name_of(ObjectId::ROOT),
-                message,
-            )
-            .level(Level::Note)
-            .help(""),
-        );
+
+    let mut has_code = false;
+    for id in case.process.object_ids() {
+        let maker = maker_of(case, id);
+        if maker != Maker::Nvidia {
+            let modules = modules_of(case, id, maker)?;
+            has_code |= !modules.is_empty();
+            findings.extend(check_modules(case, id, maker, &modules, toolkit.is_some()));
+        }
+    }
+
+    if !has_code && !policy.gpus.is_empty() {
+        let artifact = case.process.name_of(ObjectId::ROOT);
+        let message = format!("{artifact} has no GPU code of its own to check against --gpu");
+        findings.push(case.finding(&NOT_CHECKED, ObjectId::ROOT, message).for_information());
     }
     Ok(findings)
 }
 
-/// A project's modules share a few lists of architectures, and NVIDIA's have many.
-fn has_nvidias_archives(case: &Case<'_>, index: ObjectId, containers: &[Container]) -> bool {
-    let receipts = case.subject.facts.iter().flat_map(|facts| &facts.receipts);
-    let has_kernels = |name: &str| !["cudart", "nvrtc", "nvJitLink", "nvfatbin"].contains(&name);
-    let is_linked = receipts
-        .flat_map(|receipt| &receipt.libraries)
-        .any(|entry| entry.statically && has_kernels(&entry.name));
-    let lists: rustc_hash::FxHashSet<&Container> = containers.iter().collect();
-    (index == ObjectId::ROOT && is_linked) || (containers.len() >= 200 && lists.len() >= 8)
-}
-
-/// The newest CUDA major in the process, and the object that shows it.
-#[derive(Debug)]
-struct Toolkit {
-    major: u32,
-    index: ObjectId,
-    what: String,
-}
-
-fn toolkit(case: &Case<'_>) -> Option<Toolkit> {
-    let loaded = case.process.object_ids().filter_map(|index| {
-        let name = case.own_name(index)?;
-        let spec = name.family()?;
-        let major = match spec.abi {
-            Abi::SameAsCuda => name.abi()?,
-            // The oldest major that the soname fits is certain.
-            Abi::PerCuda(_) => crate::helper::catalog::KNOWN_MAJORS
-                .into_iter()
-                .find(|major| name.abi().is_some_and(|abi| spec.abi_fits(abi, *major)))?,
-            Abi::Own(_) => case.cudnn_major().filter(|_| cudnn::is_cudnn(name))?,
-        };
-        Some(Toolkit { major, index, what: case.process.name_of(index).into_owned() })
-    });
-    let receipts = case.subject.facts.iter().flat_map(|facts| &facts.receipts);
-    let linked_in = receipts.filter_map(|receipt| {
-        let entry = receipt.libraries.iter().find(|entry| entry.statically)?;
-        Some(Toolkit {
-            major: receipt.cuda?.major(),
-            index: ObjectId::ROOT,
-            what: format!("static {}", entry.name),
-        })
-    });
-    loaded
-        .chain(linked_in)
-        .min_by_key(|toolkit| (std::cmp::Reverse(toolkit.major), !toolkit.what.contains("cudart")))
-}
-
-fn of_toolkit(case: &Case<'_>, toolkit @ Toolkit { major, index, what }: &Toolkit) -> Vec<Finding> {
-    let policy = &case.subject.policy;
-    let oldest = releases::oldest_gpu(*major);
-    let too_old = policy.gpu.iter().filter(|gpu| gpu.number < oldest).map(|gpu| {
-        let message = format!(
-            "{what} is from CUDA {major}, which has no code for {gpu}: it starts at sm_{oldest}"
-        );
-        case.finding(&super::NO_GPU_CODE, *index, what, message)
-            .help(format!("use an older CUDA for {gpu}"))
-    });
-    too_old.chain(driver_floor(case, toolkit)).collect()
-}
-
-fn driver_floor(case: &Case<'_>, Toolkit { major, index, what }: &Toolkit) -> Option<Finding> {
-    let floor = releases::oldest_driver(*major);
-    case.subject.policy.driver.filter(|driver| *driver < floor).map(|driver| {
-        let message = format!(
-            "{what} is from CUDA {major}, which needs driver {floor} or later, not {driver}"
-        );
-        let older = releases::newest_major_for(driver)
-            .map_or(String::new(), |major| format!("set `cuda-version = \"{major}\"`, or "));
-        case.finding(&super::DRIVER_TOO_OLD, *index, what, message)
-            .help(format!("{older}update the driver"))
-    })
-}
-
-fn has_cubin(container: &Container, gpu: Gpu) -> bool {
-    container.iter().any(|code| matches!(code, fatbin::Code::Cubin(_)) && code.runs_on(gpu))
-}
-
-fn coverage(
-    case: &Case<'_>,
-    index: ObjectId,
-    containers: &[Container],
-    gpu: Gpu,
-) -> Option<Finding> {
-    let name = case.process.name_of(index);
-    let share = |count: usize| {
-        if containers.len() == 1 {
-            String::new()
-        } else {
-            format!(" in {count} of its {} modules", containers.len())
-        }
-    };
-    let uncovered: Vec<&Container> = containers
-        .iter()
-        .filter(|container| !container.iter().any(|code| code.runs_on(gpu)))
-        .collect();
-    if let Some(first) = uncovered.first() {
-        let mut present = Vec::new();
-        first.iter().for_each(|code| push_unique(&mut present, code.to_string()));
-        let finding = case.finding(
-            &super::NO_GPU_CODE,
-            index,
-            &name,
-            format!("{name} has no code for {gpu}{}", share(uncovered.len())),
-        );
-        let finding = finding.note(format!("the first such module has {}", some_of(present, 16)));
-        return Some(finding.level(case.severity(case.process.objects[index].group)));
+fn maker_of(case: &Case<'_>, id: ObjectId) -> Maker {
+    let loaded = &case.process.objects[id];
+    match case.family_of(id) {
+        _ if is_driver(&case.process.name_of(id)) => Maker::Nvidia,
+        Some(spec) if spec.is_from_nvidia() => Maker::Nvidia,
+        Some(_) => Maker::Framework,
+        None if is_frameworks_lib_dir(loaded.origin()) => Maker::Framework,
+        None if is_vendor_file(&loaded.path) => Maker::Nvidia,
+        None => Maker::Other,
     }
-    let compiled_late = containers.iter().filter(|container| !has_cubin(container, gpu)).count();
+}
+
+fn modules_of(case: &Case<'_>, id: ObjectId, maker: Maker) -> Result<Vec<Container>> {
+    let object = &case.process.objects[id].object;
+    let mut modules = gpu_code::linked(object).with_context(|| {
+        format!("cannot audit {}: its GPU code is damaged", case.display_path(id))
+    })?;
+
+    if maker == Maker::Other && !case.is_from_system(id) {
+        modules.extend(gpu_code::embedded(object));
+    }
+    modules.retain(|module| !module.is_empty());
+    Ok(modules)
+}
+
+fn check_modules(
+    case: &Case<'_>,
+    id: ObjectId,
+    maker: Maker,
+    modules: &[Container],
+    is_toolkit_known: bool,
+) -> Vec<Finding> {
+    let name = case.process.name_of(id);
+    if maker == Maker::Other && has_nvidias_archives(case, id, modules) {
+        let message = format!(
+            "the GPU code in {name} was not checked: NVIDIA's static libraries are among it, with \
+             modules for single GPUs"
+        );
+        return vec![case.finding(&NOT_CHECKED, id, message).for_information()];
+    }
+
+    let policy = &case.subject.policy;
+    let mut findings =
+        Vec::from_iter(policy.gpus.iter().filter_map(|it| coverage(case, id, modules, *it)));
+    let Some(driver) = policy.driver else { return findings };
+
+    if let Some(finding) = ptx_too_new(case, id, modules, driver) {
+        findings.push(finding);
+    } else if maker == Maker::Other
+        && !is_toolkit_known
+        && let Some(major) = gpu_code::compiler_major(&case.process.objects[id].object)
+    {
+        let witness = format!("the GPU code in {name}");
+        findings.extend(driver_too_old(case, &Toolkit { major, object: id, witness }));
+    }
+    findings
+}
+
+fn has_nvidias_archives(case: &Case<'_>, id: ObjectId, modules: &[Container]) -> bool {
+    let libraries = case.subject.receipts().iter().flat_map(|receipt| &receipt.libraries);
+    let mut linked_in = libraries.filter(|entry| entry.statically);
+    if id == ObjectId::ROOT
+        && linked_in.any(|it| catalog::by_name(&it.name).is_none_or(|spec| spec.has_kernels))
+    {
+        return true;
+    }
+
+    // Without a receipt the shape tells: a project's modules share a few lists of architectures.
+    const MANY_MODULES: usize = 200;
+    const MANY_LISTS: usize = 8;
+    modules.len() >= MANY_MODULES && FxHashSet::from_iter(modules).len() >= MANY_LISTS
+}
+
+/// Of several witnesses to the newest major, the runtime is the one that people know.
+fn newest_toolkit(case: &Case<'_>) -> Option<Toolkit> {
+    let loaded = case.process.object_ids().filter_map(|id| {
+        let witness = case.process.name_of(id).into_owned();
+        Some(Toolkit { major: cuda_major_of(case, id)?, object: id, witness })
+    });
+    let linked_in = case.subject.receipts().iter().filter_map(|receipt| {
+        let witness = format!("static {}", receipt.libraries.iter().find(|it| it.statically)?.name);
+        Some(Toolkit { major: receipt.cuda()?.major(), object: ObjectId::ROOT, witness })
+    });
+    loaded.chain(linked_in).min_by_key(|it| (Reverse(it.major), !it.witness.contains(CUDART.name)))
+}
+
+fn cuda_major_of(case: &Case<'_>, id: ObjectId) -> Option<u32> {
+    let name = case.own_name(id)?;
+    let spec = name.family()?;
+    match spec.abi {
+        Abi::SameAsCuda => name.abi(),
+        // Only the oldest major that the soname fits is certain.
+        Abi::PerCuda(_) => {
+            let abi = name.abi()?;
+            KNOWN_MAJORS.into_iter().find(|major| spec.abi_fits(abi, *major))
+        }
+        Abi::Own(_) if spec.matching_parts.is_some() => case.cuda_major_of(spec),
+        Abi::Own(_) => None,
+    }
+}
+
+fn gpu_too_old(case: &Case<'_>, toolkit: &Toolkit, gpu: Gpu) -> Option<Finding> {
+    let Toolkit { major, object, witness } = toolkit;
+    let oldest = releases::oldest_gpu(*major);
+    if gpu.number >= oldest {
+        return None;
+    }
+
+    let message = format!(
+        "{witness} is from CUDA {major}, which has no code for {gpu}: it starts at sm_{oldest}"
+    );
+    let finding = case.finding_about(witness, &NO_GPU_CODE, *object, message);
+    Some(finding.help(format!("use an older CUDA for {gpu}")))
+}
+
+fn driver_too_old(case: &Case<'_>, toolkit: &Toolkit) -> Option<Finding> {
+    let Toolkit { major, object, witness } = toolkit;
+    let oldest = releases::oldest_driver(*major);
+    let driver = case.subject.policy.driver.filter(|driver| *driver < oldest)?;
+
+    let message = format!(
+        "{witness} is from CUDA {major}, which needs driver {oldest} or later, not {driver}"
+    );
+    let help = match releases::newest_major_for(driver) {
+        Some(older) => format!("set `cuda-version = \"{older}\"`, or update the driver"),
+        None => "update the driver".to_owned(),
+    };
+    Some(case.finding_about(witness, &DRIVER_TOO_OLD, *object, message).help(help))
+}
+
+fn has_cubin_for(module: &Container, gpu: Gpu) -> bool {
+    module.iter().any(|code| !code.is_ptx() && code.runs_on(gpu))
+}
+
+fn coverage(case: &Case<'_>, id: ObjectId, modules: &[Container], gpu: Gpu) -> Option<Finding> {
+    let name = case.process.name_of(id);
+    let in_modules = |count: usize| match modules.len() {
+        1 => String::new(),
+        all => format!(" in {count} of its {all} modules"),
+    };
+
+    let unserved =
+        Vec::from_iter(modules.iter().filter(|it| !it.iter().any(|code| code.runs_on(gpu))));
+    if let Some(first) = unserved.first() {
+        let message = format!("{name} has no code for {gpu}{}", in_modules(unserved.len()));
+        let present = some_of(unique(first.iter().map(ToString::to_string)), 16);
+        let finding = case
+            .finding(&NO_GPU_CODE, id, message)
+            .level(case.severity(case.process.objects[id].group))
+            .note(format!("the first such module has {present}"));
+        return Some(finding);
+    }
+
+    let compiled_late = modules.iter().filter(|module| !has_cubin_for(module, gpu)).count();
+    if compiled_late == 0 {
+        return None;
+    }
     let message = format!(
         "{name} has only PTX for {gpu}{}, which the driver must compile at first use (JIT)",
-        share(compiled_late)
+        in_modules(compiled_late)
     );
     let help = format!("add {gpu} to the architectures if that delay matters");
-    (compiled_late > 0).then(|| {
-        case.finding(&super::NO_GPU_CODE, index, &name, message).level(Level::Note).help(help)
-    })
+    Some(case.finding(&NO_GPU_CODE, id, message).level(Level::Note).help(help))
 }
 
-fn ptx_floor(
+fn ptx_too_new(
     case: &Case<'_>,
-    index: ObjectId,
-    containers: &[Container],
+    id: ObjectId,
+    modules: &[Container],
     driver: u32,
 ) -> Option<Finding> {
-    let gpus = &case.subject.policy.gpu;
-    let demands = containers.iter().filter_map(|container| {
-        let isa = container
-            .iter()
-            .filter_map(|code| if let fatbin::Code::Ptx(_, isa) = code { Some(*isa) } else { None })
-            .min()?;
-        // PTX of a newer major means cubins of that major too, which the driver cannot load either.
-        let is_other_major = releases::oldest_driver_for_ptx((isa.0, 0)) > driver;
-        let has_cubins = container.iter().any(|code| matches!(code, fatbin::Code::Cubin(_)));
-        let level = match gpus.is_empty() {
-            _ if is_other_major || !has_cubins => Level::Error,
-            true => Level::Warning,
-            false => gpus.iter().any(|gpu| !has_cubin(container, *gpu)).then_some(Level::Error)?,
-        };
-        (releases::oldest_driver_for_ptx(isa) > driver).then_some((level, isa))
-    });
-    let (level, isa) = demands.min_by_key(|(level, isa)| (*level, std::cmp::Reverse(*isa)))?;
-    let name = case.process.name_of(index);
+    let gpus = &case.subject.policy.gpus;
+    let refused = modules.iter().filter_map(|module| refused_ptx(module, gpus, driver));
+    let (level, isa @ (major, minor)) =
+        refused.min_by_key(|(level, isa)| (*level, Reverse(*isa)))?;
+
     let message = format!(
-        "{name} has PTX {}.{}, which needs driver {} or later, not {driver}",
-        isa.0,
-        isa.1,
+        "{} has PTX {major}.{minor}, which needs driver {} or later, not {driver}",
+        case.process.name_of(id),
         releases::oldest_driver_for_ptx(isa)
     );
-    let note = (level == Level::Warning).then(|| {
-        "it matters only on GPUs that its cubins do not serve; name yours with --gpu".to_owned()
-    });
-    Some(case.finding(&super::DRIVER_TOO_OLD, index, &name, message).level(level).notes(note))
+    let mut finding = case.finding(&DRIVER_TOO_OLD, id, message).level(level);
+    if level == Level::Warning {
+        finding = finding
+            .note("it matters only on GPUs that its cubins do not serve; name yours with --gpu");
+    }
+    Some(finding)
+}
+
+/// If the driver cannot compile a module's PTX and that may matter: how much, and the PTX's version.
+fn refused_ptx(module: &Container, gpus: &[Gpu], driver: u32) -> Option<(Level, IsaVersion)> {
+    let isa @ (major, _) = module.iter().filter_map(|code| code.isa_version()).min()?;
+    if releases::oldest_driver_for_ptx(isa) <= driver {
+        return None;
+    }
+
+    // PTX of a newer major means cubins of that major too, which the driver cannot load either.
+    let has_usable_cubins = releases::oldest_driver_for_ptx((major, 0)) <= driver
+        && module.iter().any(|it| !it.is_ptx());
+    if !has_usable_cubins || gpus.iter().any(|gpu| !has_cubin_for(module, *gpu)) {
+        return Some((Level::Error, isa));
+    }
+    gpus.is_empty().then_some((Level::Warning, isa))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::audit::contents::fatbin::GpuCode::{Cubin, Ptx};
+
+    #[test]
+    fn new_ptx_matters_only_where_no_cubin_serves() {
+        let [sm_80, sm_90] = ["80", "90"].map(|name| Gpu::parse(name).unwrap());
+        let module = vec![Cubin(sm_80), Ptx(sm_80, (8, 8))];
+        let level = |gpus: &[Gpu], driver| refused_ptx(&module, gpus, driver).map(|it| it.0);
+
+        assert_eq!(level(&[sm_90], 580), None);
+        assert_eq!(level(&[sm_80], 535), None);
+        assert_eq!(level(&[], 535), Some(Level::Warning));
+        assert_eq!(level(&[sm_90], 535), Some(Level::Error));
+        assert_eq!(level(&[sm_80], 470), Some(Level::Error));
+    }
 }

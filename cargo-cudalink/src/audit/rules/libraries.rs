@@ -1,104 +1,168 @@
-//! `missing-library`, `missing-dlopen` and `bad-library`.
+//! Requests that the loader cannot meet.
 
-use crate::audit::{Case, Finding, InstallationIndex, Level, advice, cudnn, is_driver};
+use super::mixed_versions;
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::vendor::is_driver;
+use crate::audit::{advice, parts};
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::name_of;
 use crate::loader::{GroupId, ObjectId, Outcome, Request, RequestKind, tokens};
 use crate::text::display_path;
-use rustc_hash::FxHashSet;
+use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub static RULE: Rule = Rule::new(&[&MISSING_LIBRARY, &BAD_LIBRARY, &MISSING_DLOPEN], check);
+
+pub static MISSING_LIBRARY: Code = Code {
+    number: 0,
+    name: "missing-library",
+    level: "error; a note for the driver",
+    summary: "A needed library does not resolve.",
+    explanation: "The loader searches as it would with an empty environment, and finds no file of \
+        that name. `cargo run` and `cargo test` can hide this, because they set `LD_LIBRARY_PATH`. \
+        The driver's libraries come from the machine that runs the program, so their absence is a \
+        note, which says whether the program can start without them. In a wheel, a library also \
+        counts as missing if the wheel does not require the package that has it.",
+    fix: "Call `cudalink_build::setup()` from the final crate's build script; `cargo cudalink \
+        init` adds it. For a file that is already built, run `cargo cudalink fix`.",
+};
+
+pub static BAD_LIBRARY: Code = Code {
+    number: 1,
+    name: "bad-library",
+    level: "error",
+    summary: "The loader would stop at this file.",
+    explanation: "A file has the right name but is no usable library: a linker script, a Git LFS \
+        pointer, an executable, or a truncated copy. The loader does not look further.",
+    fix: "Replace or delete the file, or take its directory off the search path.",
+};
+
+pub static MISSING_DLOPEN: Code = Code {
+    number: 4,
+    name: "missing-dlopen",
+    level: "error; a warning for an optional part",
+    summary: "A library opened at run time does not resolve from its opener.",
+    explanation: "`ldd` cannot see this. The audit knows of such loads from its table of NVIDIA's \
+        libraries, from `.note.dlopen`, from `--load`, and from the features of cudarc and ort. A \
+        library inherits the program's `DT_RPATH` but never its `DT_RUNPATH`, and inherits nothing \
+        if it has a `DT_RUNPATH` of its own.",
+    fix: "Name the library under `load` or `link` and call `cudalink_build::setup()`, or run \
+        `cargo cudalink fix`. If the program copes without it, allow the finding with a reason.",
+};
 
 /// Advice means searching the disk, and past this many misses nobody reads it.
 const MOST_ADVISED: usize = 50;
 
-pub fn check(
-    case: &Case<'_>,
-    installations: &InstallationIndex,
-    is_cudnn_mixed: bool,
-) -> Vec<Finding> {
-    let mut failures: Vec<&Request> =
-        case.failures().filter(|request| !case.is_unchecked(request)).collect();
-    failures.sort_by_key(|request| case.severity(request.group));
-    let (mut seen, mut findings) = (FxHashSet::default(), Vec::<Finding>::new());
-    let mut parts_lacking: Option<usize> = None;
-    for request in failures.into_iter().filter(|request| seen.insert(&request.name)) {
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let mut findings: Vec<Finding> = Vec::new();
+    // For each library with parts, the position of the error about its first missing part.
+    let mut errors_about_parts: FxHashMap<&str, usize> = FxHashMap::default();
+
+    for request in gravest_failure_of_each_name(case) {
         let name = request.name.to_string_lossy();
-        let is_cudnns = case.own_name(request.requester).is_some_and(cudnn::is_cudnn)
-            && request.kind == RequestKind::Opened;
-        let is_part = is_cudnns && FileName::parse(&name).is_some_and(cudnn::is_cudnn);
-        match (&request.outcome, parts_lacking.filter(|_| is_part)) {
-            (Outcome::Bad { path, why }, _) => {
-                let message = format!(
-                    "the loader would stop at {}: {why}",
-                    display_path(case.readable_path(path))
-                );
-                findings.push(
-                    case.finding(&super::BAD_LIBRARY, request.requester, &name, message)
-                        .level(case.severity(request.group)),
-                );
-            }
-            _ if is_driver(&name) => findings.push(driver_note(case, request, &name)),
-            _ if is_cudnns && is_cudnn_mixed && case.severity(request.group) != Level::Error => {}
-            // cuDNN's parts go astray together, which is one cause.
-            (_, Some(first)) => {
-                findings[first].notes.push(format!("{name} will not be found either"))
-            }
-            _ => {
-                let finding =
-                    miss(case, request, (findings.len() < MOST_ADVISED).then_some(installations));
-                if is_part && finding.level == Level::Error {
-                    parts_lacking = Some(findings.len());
-                }
-                findings.push(finding);
-            }
+        if let Outcome::Bad { path, why } = &request.outcome {
+            let path = display_path(case.readable_path(path));
+            let message = format!("the loader would stop at {path}: {why}");
+            findings.push(about_request(case, request, &name, &BAD_LIBRARY, message));
+            continue;
         }
+        if is_driver(&name) {
+            findings.push(missing_driver(case, request, &name));
+            continue;
+        }
+
+        // Parts of different releases look for each other in vain, which `mixed-versions` reports.
+        let opener = match request.kind {
+            RequestKind::Opened => parts::library_of_object(case, request.requester),
+            _ => None,
+        };
+        if !case.is_required(request) && opener.is_some_and(|it| mixed_versions::is_mixed(case, it))
+        {
+            continue;
+        }
+
+        // A library's parts go astray together, which is one cause.
+        let part_of = opener.and(FileName::parse(&name).and_then(parts::library_of));
+        if let Some(first) = part_of.and_then(|library| errors_about_parts.get(library.name)) {
+            findings[*first].notes.push(format!("{name} will not be found either"));
+            continue;
+        }
+        if let Some(library) = part_of
+            && case.is_required(request)
+        {
+            errors_about_parts.insert(library.name, findings.len());
+        }
+
+        findings.push(missing(case, request, findings.len() < MOST_ADVISED));
     }
-    findings
+    Ok(findings)
 }
 
-fn miss(case: &Case<'_>, request: &Request, installations: Option<&InstallationIndex>) -> Finding {
+fn gravest_failure_of_each_name<'c>(case: &'c Case<'_>) -> Vec<&'c Request> {
+    let mut failures: Vec<&Request> = case.failures().filter(|it| !case.is_unchecked(it)).collect();
+    failures.sort_by_key(|request| case.severity(request.group));
+
+    let mut seen = FxHashSet::default();
+    failures.retain(|request| seen.insert(&request.name));
+    failures
+}
+
+fn about_request(
+    case: &Case<'_>,
+    request: &Request,
+    name: &str,
+    code: &'static Code,
+    message: String,
+) -> Finding {
+    case.finding_about(name, code, request.requester, message).level(case.severity(request.group))
+}
+
+fn missing(case: &Case<'_>, request: &Request, wants_advice: bool) -> Finding {
     let requester = case.process.name_of(request.requester);
-    let name = request.name.to_string_lossy();
-    let name =
-        if name.starts_with("$ORIGIN/") { name_of(name.as_ref().as_ref()) } else { name.clone() };
-    let level = case.severity(request.group);
-    let optionally = if level == Level::Error { "" } else { ", if it needs that part," };
-    let (code, message) = match request.kind {
-        RequestKind::Opened => (
-            &super::MISSING_DLOPEN,
-            format!("{requester} opens {name} at run time{optionally} and will not find it"),
-        ),
-        RequestKind::Delayed => (
-            &super::MISSING_DLOPEN,
-            format!("{requester} loads {name} at the first call into it and will not find it"),
-        ),
-        _ if request.group != GroupId::START => (
-            &super::MISSING_DLOPEN,
-            format!("{requester}, which is loaded at run time, needs {name} and will not find it"),
-        ),
-        _ if case.process.root().interpreter().as_ref() == Some(&request.name) => {
-            let message = format!("{requester} names the loader {name}, which does not exist");
-            return case.finding(&super::MISSING_LIBRARY, ObjectId::ROOT, &name, message).help(
-                "build it for this system, or pass `--sysroot DIR` with the system that it is for",
-            );
-        }
-        _ => (&super::MISSING_LIBRARY, format!("{requester} needs {name} and will not find it")),
-    };
-    let is_relative = name.contains('/') && tokens::is_relative(request.name.as_encoded_bytes());
-    let mut finding = case.finding(code, request.requester, &name, message).level(level);
-    finding.notes.extend(
-        case.loads
-            .get(&request.group)
-            .filter(|_| request.kind == RequestKind::Opened)
-            .and_then(|load| load.reason.clone()),
-    );
-    finding.notes.extend(is_relative.then(|| "a name with a slash is taken from the working directory; give the library a soname and link again".to_owned()));
-    match installations.map(|installations| advice::for_miss(case, request, installations)) {
-        Some(advice) => finding.notes(advice.notes).help(advice.help),
-        None => finding,
+    let mut name = request.name.to_string_lossy();
+    if name.starts_with("$ORIGIN/") {
+        name = name_of(request.name.as_ref());
     }
+
+    if case.process.root().interpreter().as_ref() == Some(&request.name) {
+        let message = format!("{requester} names the loader {name}, which does not exist");
+        let help =
+            "build it for this system, or pass `--sysroot DIR` with the system that it is for";
+        return case.finding_about(&name, &MISSING_LIBRARY, ObjectId::ROOT, message).help(help);
+    }
+
+    let (code, wish) = match request.kind {
+        RequestKind::Opened if case.is_required(request) => {
+            (&MISSING_DLOPEN, format!(" opens {name} at run time"))
+        }
+        RequestKind::Opened => {
+            (&MISSING_DLOPEN, format!(" opens {name} at run time, if it needs that part,"))
+        }
+        RequestKind::Delayed => {
+            (&MISSING_DLOPEN, format!(" loads {name} at the first call into it"))
+        }
+        _ if request.group == GroupId::START => (&MISSING_LIBRARY, format!(" needs {name}")),
+        _ => (&MISSING_DLOPEN, format!(", which is loaded at run time, needs {name}")),
+    };
+    let message = format!("{requester}{wish} and will not find it");
+    let mut finding = about_request(case, request, &name, code, message);
+
+    if request.kind == RequestKind::Opened {
+        finding.notes.extend(case.load_behind(request).and_then(|load| load.reason.clone()));
+    }
+    if name.contains('/') && tokens::is_relative(request.name.as_encoded_bytes()) {
+        finding = finding.note(
+            "a name with a slash is taken from the working directory; give the library a soname \
+             and link again",
+        );
+    }
+    if wants_advice { advice::advise(case, request, finding) } else { finding }
 }
 
-fn driver_note(case: &Case<'_>, request: &Request, name: &str) -> Finding {
+fn missing_driver(case: &Case<'_>, request: &Request, name: &str) -> Finding {
     let (consequence, help) = match request.group {
         GroupId::START => (
             "the program cannot start without it",
@@ -108,7 +172,5 @@ fn driver_note(case: &Case<'_>, request: &Request, name: &str) -> Finding {
     };
     let message =
         format!("{name} comes with the NVIDIA driver, which is not installed here; {consequence}");
-    case.finding(&super::MISSING_LIBRARY, request.requester, name, message)
-        .level(Level::Note)
-        .help(help)
+    about_request(case, request, name, &MISSING_LIBRARY, message).level(Level::Note).help(help)
 }

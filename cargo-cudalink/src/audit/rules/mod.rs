@@ -1,110 +1,82 @@
-//! One file for each rule, or for a few that share their evidence.
+//! The audit's rules. Each file holds a rule's codes, their texts and its check. Codes share a file
+//! where one pass over the same evidence gives them all.
+//!
+//! To add a rule, write its file, add it to [`RULES`], and regenerate `docs/findings.md`.
 
 mod as_linked;
 mod build_dir;
-mod codes;
 mod constructors;
 mod cxx_abi;
-mod exports;
+mod duplicate_symbols;
+mod expected_release;
 mod glibc_floor;
 mod gpu;
 mod libraries;
+mod missing_export;
 mod mixed_versions;
+mod not_checked;
 mod not_loaded;
-mod platform;
 mod portable;
+mod rule;
 mod search_path;
 mod shadowing;
 mod stubs;
 mod symbol_causes;
 mod symbols;
+mod unsupported_libc;
+pub(super) mod unused_allow;
 mod wheels;
 
-pub use codes::*;
-pub use shadowing::is_users_library_dir;
-pub use stubs::is_stub;
+pub use build_dir::BUILD_DIR_PATH;
+pub use libraries::{BAD_LIBRARY, MISSING_DLOPEN, MISSING_LIBRARY};
+pub use not_checked::NOT_CHECKED;
+pub use portable::NOT_PORTABLE;
+pub use symbols::MISSING_SYMBOL;
 
-use super::{Case, Finding, InstallationIndex, Level};
-use crate::helper::catalog;
-use crate::helper::host::files::name_of;
-use anyhow::Result;
+use super::code::Code;
+use rule::Rule;
 
-pub fn apply(case: &Case<'_>, installations: &InstallationIndex) -> Result<Vec<Finding>> {
-    if let Some(finding) = platform::unsupported(case)? {
-        return Ok(vec![finding]);
-    }
-    let mixed = mixed_versions::check(case);
-    let mut findings = [
-        libraries::check(case, installations, !mixed.is_empty()),
-        symbols::check(case, !mixed.is_empty()),
-        mixed,
-        platform::unchecked(case),
-        stubs::check(case),
-        search_path::check(case),
-        build_dir::check(case)?,
-        as_linked::check(case),
-        shadowing::check(case)?,
-        not_loaded::check(case),
-        exports::duplicates(case),
-        constructors::check(case),
-        cxx_abi::check(case)?,
-        glibc_floor::check(case),
-        gpu::check(case)?,
-        portable::check(case),
-        wheels::check(case),
-    ]
-    .concat();
-    excuse_plug_in(case, &mut findings);
-    Ok(findings)
+/// Findings of the same level are shown in this order.
+pub(super) static RULES: &[&Rule] = &[
+    &unsupported_libc::RULE,
+    &libraries::RULE,
+    &symbols::RULE,
+    &mixed_versions::RULE,
+    &not_checked::RULE,
+    &stubs::RULE,
+    &search_path::RULE,
+    &build_dir::RULE,
+    &as_linked::RULE,
+    &expected_release::RULE,
+    &shadowing::RULE,
+    &not_loaded::RULE,
+    &missing_export::RULE,
+    &duplicate_symbols::RULE,
+    &constructors::RULE,
+    &cxx_abi::RULE,
+    &glibc_floor::RULE,
+    &gpu::RULE,
+    &portable::RULE,
+    &wheels::RULE,
+];
+
+/// Every code, by number.
+pub fn all_codes() -> Vec<&'static Code> {
+    let mut codes = vec![&unused_allow::UNUSED_ALLOW];
+    codes.extend(RULES.iter().flat_map(|rule| rule.codes));
+    codes.sort_by_key(|code| code.number);
+    codes
 }
 
-/// The rules that one artifact of a package, or one member of a directory, can meet for all.
-pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
-    not_loaded::across_package(cases, findings);
-    exports::across_package(cases, findings);
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The cases of each package or directory, or a lone file, with the findings of the first.
-fn families<'a, 's>(
-    cases: &'a [Case<'s>],
-    findings: &'a mut [Vec<Finding>],
-) -> Vec<(Vec<&'a Case<'s>>, &'a mut Vec<Finding>)> {
-    let (mut families, mut places) = (Vec::<(Vec<_>, _)>::new(), rustc_hash::FxHashMap::default());
-    for (case, findings) in cases.iter().zip(findings) {
-        let subject = case.subject;
-        let key = subject
-            .facts
-            .as_ref()
-            .map(|facts| &*facts.manifest)
-            .or(subject.dir.as_deref())
-            .unwrap_or(&subject.path);
-        let place = *places.entry(key).or_insert(families.len());
-        match families.get_mut(place) {
-            Some((family, _)) => family.push(case),
-            None => families.push((vec![case], findings)),
+    /// SARIF's `ruleIndex` is a position in the list of codes.
+    #[test]
+    fn codes_are_numbered_without_gap_or_repeat() {
+        for (position, code) in all_codes().iter().enumerate() {
+            assert_eq!(code.number, position, "{code}");
         }
-    }
-    families
-}
-
-/// Vendors ship plug-ins that load only inside their host, or where some hardware is installed.
-fn excuse_plug_in(case: &Case<'_>, findings: &mut [Finding]) {
-    let subject = case.subject;
-    if subject.dir.is_none()
-        || !super::is_vendor_file(&subject.path)
-        || catalog::identify(&name_of(&subject.path)).is_some()
-    {
-        return;
-    }
-    let is_about_loading =
-        |code| [&MISSING_LIBRARY, &MISSING_SYMBOL, &MISSING_DLOPEN].contains(&code);
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| is_about_loading(finding.code) && finding.chain.len() == 1)
-    {
-        finding.level = Level::Note;
-        finding.notes.push(
-            "this is a vendor's plug-in, and nothing else in the directory loads it".to_owned(),
-        );
     }
 }

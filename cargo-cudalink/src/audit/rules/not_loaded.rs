@@ -1,138 +1,168 @@
-//! `not-loaded`.
+//! Libraries that should load, and that nothing asks for.
 
-use crate::audit::{Case, Finding, Level, is_vendor_file};
-use crate::helper::catalog::{self, Role};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::vendor::is_vendor_file;
+use crate::helper::catalog::{self, DRIVER, FileName, LibrarySpec, Role};
 use crate::helper::host::files::name_of;
-use crate::helper::receipt::Entry;
+use crate::helper::receipt::ReceiptEntry;
 use crate::loader::{GroupId, ObjectId};
+use anyhow::Result;
+use glob::Pattern;
 
-/// Whether anything asks for a library, by file name, glob, stem or link name. A required one
-/// that fails has an error of its own; an optional one that fails is never reached.
-fn is_reached(case: &Case<'_>, wanted: &str) -> bool {
-    let spec = catalog::lookup(wanted).ok().filter(|_| !wanted.contains('.'));
-    let pattern = glob::Pattern::new(wanted).ok();
-    let matches = |name: &str| {
-        let parsed = catalog::FileName::parse(name);
-        let by_stem = parsed.is_some_and(|parsed| {
-            parsed.has_stem(wanted.trim_start_matches("lib"))
-                || spec.is_some_and(|spec| parsed.is(spec))
-        });
-        let by_prefix = name.strip_prefix(wanted).is_some_and(|rest| rest.starts_with('.'));
-        name.eq_ignore_ascii_case(wanted)
-            || by_stem
-            || by_prefix
-            || pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
-    };
-    let is_sound = |group: GroupId| {
-        case.severity(group) == Level::Error || !case.faults().any(|fault| fault.group == group)
-    };
-    let requested =
-        case.process.requests.iter().map(|request| (request.name.as_ref(), request.group));
-    requested
-        .chain(case.process.objects.iter().map(|loaded| (&*loaded.path, loaded.group)))
-        .any(|(path, group)| matches(&name_of(path)) && is_sound(group))
+pub static RULE: Rule =
+    Rule { check_together: Some(check_together), ..Rule::new(&[&NOT_LOADED], check) };
+
+pub static NOT_LOADED: Code = Code {
+    number: 11,
+    name: "not-loaded",
+    level: "error for `--expect` and `keep`; otherwise a warning",
+    summary: "A library that should load is never reached.",
+    explanation: "The linker drops a library whose symbols are not used. The program then runs, \
+        and falls back to the CPU in silence.",
+    fix: "Set `keep = true` on the library, or stop declaring it.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+
+    // In a directory, one member that loads it is enough, which `check_together` sees to.
+    if case.subject.dir.is_none() {
+        for name in case.subject.policy.expect.iter().filter(|name| !is_reached(case, name)) {
+            findings.push(never_loads(case, name, "which it is expected to"));
+        }
+    }
+
+    for entry in declared(case).filter(|entry| entry.keep && !is_reached(case, &entry.name)) {
+        let help = "call `cudalink_build::setup()` in this package's own build script";
+        findings.push(never_loads(case, &entry.name, "which is marked `keep`").help(help));
+    }
+
+    for spec in catalog::libraries() {
+        if !findings.iter().any(|finding| finding.name.contains(spec.name)) {
+            findings.extend(dropped_gpu_part(case, spec));
+        }
+    }
+    Ok(findings)
 }
 
-fn declared<'c>(case: &'c Case<'_>) -> impl Iterator<Item = &'c Entry> {
-    let own =
-        case.subject.facts.iter().flat_map(|facts| {
-            facts.receipts.iter().filter(|receipt| receipt.package == facts.package)
-        });
-    // The lazy driver and static libraries are inside the artifact.
-    own.flat_map(|receipt| {
-        receipt
-            .libraries
-            .iter()
-            .filter(|entry| !(entry.statically || receipt.lazy_driver && entry.name == "cuda"))
-    })
-}
+fn check_together(cases: &[&Case<'_>]) -> Vec<Finding> {
+    let first = cases[0];
+    let is_unreached = |name: &str| !cases.iter().any(|case| is_reached(case, name));
+    let mut findings = Vec::new();
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let artifact = case.process.name_of(ObjectId::ROOT);
-    let finding = |name: &str, why: &str| {
-        case.finding(
-            &super::NOT_LOADED,
-            ObjectId::ROOT,
-            name,
-            format!("{artifact} never loads {name}, {why}"),
-        )
-    };
-    // In a directory, one member that loads it is enough.
-    let expected = case
-        .subject
-        .policy
-        .expect
-        .iter()
-        .filter(|name| case.subject.dir.is_none() && !is_reached(case, name));
-    let mut findings: Vec<Finding> =
-        expected.map(|name| finding(name, "which it is expected to")).collect();
-    let kept = declared(case).filter(|entry| entry.keep && !is_reached(case, &entry.name));
-    findings.extend(kept.map(|entry| {
-        finding(&entry.name, "which is marked `keep`")
-            .help("call `cudalink_build::setup()` in this package's own build script")
-    }));
+    if first.subject.dir.is_some() {
+        for name in first.subject.policy.expect.iter().filter(|name| is_unreached(name)) {
+            let message = format!("nothing here loads {name}, which is expected");
+            findings.push(first.finding_about(name, &NOT_LOADED, ObjectId::ROOT, message));
+        }
+    }
 
-    let cpu = case
-        .with_stem("torch_cpu")
-        .next()
-        .filter(|_| !is_vendor_file(&case.subject.path) && !is_reached(case, "torch_cuda"));
-    let has_cuda_beside = |cpu: &ObjectId| {
-        ["libtorch_cuda.so", "torch_cuda.dll"]
-            .iter()
-            .any(|name| case.process.objects[*cpu].origin.join(name).exists())
-    };
-    if cpu.filter(has_cuda_beside).is_some()
-        && !findings.iter().any(|finding| finding.name.contains("torch"))
-    {
-        let dropped = finding(
-            "libtorch_cuda.so",
-            "which lies beside libtorch_cpu.so, so torch will report no GPU",
-        );
-        findings.push(dropped.level(Level::Warning).help(
-            "write `link = [{ name = \"torch\", keep = true }]` in [package.metadata.cudalink]",
-        ));
+    for ReceiptEntry { name, .. } in declared(first).filter(|entry| entry.linked && !entry.keep) {
+        let spec = catalog::by_name(name);
+        let is_driver = spec.is_some_and(|spec| spec.role == Role::Driver);
+        // A split library is in use if its CPU part is, and then `dropped_gpu_part` judges it.
+        let cpu_part = spec.and_then(|spec| spec.split.as_ref()).map(|split| split.cpu_part);
+
+        if !is_driver && is_unreached(name) && cpu_part.is_none_or(is_unreached) {
+            let message = format!(
+                "{name} is declared, but the linker dropped it from every artifact, as none uses it"
+            );
+            let finding = first.finding_about(name, &NOT_LOADED, ObjectId::ROOT, message);
+            findings.push(finding.level(Level::Warning));
+        }
     }
     findings
 }
 
-/// Libraries that no artifact of a package, or no member of a directory, reaches.
-pub fn across_package(cases: &[Case<'_>], findings: &mut [Vec<Finding>]) {
-    for (family, findings) in super::families(cases, findings) {
-        let case = family[0];
-        let is_unreached = |name: &str| !family.iter().any(|other| is_reached(other, name));
-        let expected = case
-            .subject
-            .policy
-            .expect
-            .iter()
-            .filter(|name| case.subject.dir.is_some() && is_unreached(name));
-        findings.extend(expected.map(|name| {
-            case.finding(
-                &super::NOT_LOADED,
-                ObjectId::ROOT,
-                name,
-                format!("nothing here loads {name}, which is expected"),
-            )
-        }));
-        let is_idle = |entry: &&Entry| {
-            let is_driver =
-                catalog::by_name(&entry.name).is_some_and(|spec| spec.role == Role::Driver);
-            // tch links torch's parts by itself, and has a finding of its own.
-            entry.linked
-                && !entry.keep
-                && !is_driver
-                && is_unreached(&entry.name)
-                && (entry.name != "torch" || is_unreached("torch_cpu"))
-        };
-        for entry in declared(case).filter(is_idle) {
-            let message = format!(
-                "{} is declared, but the linker dropped it from every artifact, as none uses it",
-                entry.name
-            );
-            findings.push(
-                case.finding(&super::NOT_LOADED, ObjectId::ROOT, &entry.name, message)
-                    .level(Level::Warning),
-            );
+fn never_loads(case: &Case<'_>, name: &str, why_it_should: &str) -> Finding {
+    let artifact = case.process.name_of(ObjectId::ROOT);
+    let message = format!("{artifact} never loads {name}, {why_it_should}");
+    case.finding_about(name, &NOT_LOADED, ObjectId::ROOT, message)
+}
+
+/// A program that loads only the CPU part of a split library, although the GPU part is installed.
+fn dropped_gpu_part(case: &Case<'_>, spec: &LibrarySpec) -> Option<Finding> {
+    let split = spec.split.as_ref()?;
+    let dir = case.process.objects[case.with_stem(split.cpu_part).next()?].origin();
+    let gpu_file = format!("lib{}.so", split.gpu_part);
+
+    let is_installed =
+        dir.join(&gpu_file).exists() || dir.join(format!("{}.dll", split.gpu_part)).exists();
+    if !is_installed || is_vendor_file(&case.subject.path) || is_reached(case, split.gpu_part) {
+        return None;
+    }
+
+    let name = spec.name;
+    let why = format!("which lies beside lib{}.so, so {name} will report no GPU", split.cpu_part);
+    let help = format!(
+        "write `link = [{{ name = \"{name}\", keep = true }}]` in [package.metadata.cudalink]"
+    );
+    Some(never_loads(case, &gpu_file, &why).level(Level::Warning).help(help))
+}
+
+/// The shared libraries that the package's own build script asked for. The lazy driver is part of
+/// the artifact, like a static library.
+fn declared<'c>(case: &'c Case<'_>) -> impl Iterator<Item = &'c ReceiptEntry> {
+    case.subject.own_receipt().into_iter().flat_map(|receipt| {
+        let is_lazy = |entry: &ReceiptEntry| receipt.lazy_driver && entry.name == DRIVER.name;
+        receipt.libraries.iter().filter(move |entry| !entry.statically && !is_lazy(entry))
+    })
+}
+
+/// Whether anything asks for a library. A required load that fails has an error of its own, so it
+/// counts. An optional one that fails does not.
+fn is_reached(case: &Case<'_>, wanted: &str) -> bool {
+    let counts = |group: GroupId| {
+        case.severity(group) == Level::Error || !case.faults().any(|fault| fault.group == group)
+    };
+    let wanted = WantedName::new(wanted);
+
+    let requested = case.process.requests.iter().map(|it| (name_of(it.name.as_ref()), it.group));
+    let loaded = case.process.objects.iter().map(|it| (name_of(&it.path), it.group));
+    requested.chain(loaded).any(|(name, group)| wanted.matches(&name) && counts(group))
+}
+
+/// A library as the user names it: by file name, the start of one, glob, stem or link name.
+#[derive(Debug)]
+struct WantedName<'a> {
+    text: &'a str,
+    pattern: Option<Pattern>,
+    spec: Option<&'static LibrarySpec>,
+}
+
+impl<'a> WantedName<'a> {
+    fn new(text: &'a str) -> Self {
+        let spec = if text.contains('.') { None } else { catalog::lookup(text).ok() };
+        Self { text, pattern: Pattern::new(text).ok(), spec }
+    }
+
+    fn matches(&self, file_name: &str) -> bool {
+        let has_stem = FileName::parse(file_name).is_some_and(|name| {
+            name.has_stem(self.text.trim_start_matches("lib"))
+                || self.spec.is_some_and(|it| name.is(it))
+        });
+        has_stem
+            || file_name.eq_ignore_ascii_case(self.text)
+            || file_name.strip_prefix(self.text).is_some_and(|rest| rest.starts_with('.'))
+            || self.pattern.as_ref().is_some_and(|pattern| pattern.matches(file_name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_may_be_named_in_several_ways() {
+        for text in
+            ["libnvinfer.so.10", "libnvinfer.so", "libnvinfer", "nvinfer", "tensorrt", "*infer.*"]
+        {
+            assert!(WantedName::new(text).matches("libnvinfer.so.10"), "{text}");
+            assert!(!WantedName::new(text).matches("libnvinfer_plugin.so.10"), "{text}");
         }
+        assert!(!WantedName::new("libnvinfer.so.1").matches("libnvinfer.so.10"));
     }
 }

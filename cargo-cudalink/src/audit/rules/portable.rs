@@ -1,50 +1,87 @@
-//! `not-portable` and `bundled-driver`.
+//! With `--portable`: everything must travel with the artifact, except the driver, which must not.
 
-use crate::audit::vendor::is_driver_file;
-use crate::audit::{Case, Finding, is_system_library};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::Finding;
+use crate::audit::vendor::{is_driver_file, is_system_library};
 use crate::loader::ObjectId;
+use anyhow::Result;
+use rustc_hash::FxHashSet;
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let (process, files) = (&case.process, case.process.files());
+pub static RULE: Rule = Rule::new(&[&NOT_PORTABLE, &BUNDLED_DRIVER], check);
+
+pub static NOT_PORTABLE: Code = Code {
+    number: 18,
+    name: "not-portable",
+    level: "error",
+    summary: "With `--portable`: a library loads from outside the audited directory.",
+    explanation: "Only the system libraries of manylinux and the driver may come from the other \
+        machine. Everything else must be reached through `$ORIGIN`.",
+    fix: "Run `cargo cudalink bundle`.",
+};
+
+pub static BUNDLED_DRIVER: Code = Code {
+    number: 19,
+    name: "bundled-driver",
+    level: "error",
+    summary: "With `--portable`: a driver library is shipped.",
+    explanation: "The driver's libraries must match the kernel module of the machine that runs \
+        them. Renamed copies are told by their exports.",
+    fix: "Delete the copy.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let process = &case.process;
     if !case.subject.policy.portable {
-        return Vec::new();
+        return Ok(Vec::new());
     }
+
     let mut findings = Vec::new();
-    let mut travels = vec![false; process.objects.len()];
-    for (index, loaded) in process.objects_with_ids() {
-        let name = process.name_of(index);
-        let requester = loaded.request.map(|request| process.requests[request].requester);
-        let by_origin = case.found_via(index).is_some_and(|(_, by_origin)| by_origin);
+    let mut travelling = FxHashSet::default();
+    for (id, loaded) in process.objects_with_ids() {
+        // What a library that stays behind loads is not reported again.
+        if process.requester_of(id).is_some_and(|requester| !travelling.contains(&requester)) {
+            continue;
+        }
+
+        let moves_with_artifact = loaded.is_root() || case.is_found_by_origin(id);
         // A wheel's neighbours are installed with it.
-        let dir = case.subject.dir.as_ref().filter(|_| case.subject.wheel.is_none());
-        let is_inside = dir.is_none_or(|dir| files.real(&loaded.path).starts_with(files.real(dir)));
-        let requester_travels = requester.is_none_or(|requester| travels[requester.index()]);
-        travels[index.index()] =
-            index == ObjectId::ROOT || (requester_travels && by_origin && is_inside);
-        let is_driver = is_driver_file(&loaded.object);
-        if is_driver && (travels[index.index()] || requester_travels && by_origin) {
-            let message = format!(
-                "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that runs it",
-                case.display_path(index)
-            );
-            findings.push(case.finding(&super::BUNDLED_DRIVER, index, &name, message));
-        } else if !travels[index.index()]
-            && requester_travels
-            && !is_driver
-            && !is_system_library(&name)
-        {
-            let how = match case.found_via(index) {
-                _ if by_origin => "outside the audited directory",
-                _ if case.is_from_system(index) => "which other systems may lack",
-                _ => "by a path that does not move with the program",
-            };
-            findings.push(case.finding(
-                &super::NOT_PORTABLE,
-                index,
-                &name,
-                format!("{name} loads from {}, {how}", case.display_path(index)),
-            ));
+        let is_inside = case.subject.dir.is_none()
+            || case.subject.wheel.is_some()
+            || case.subject.ships_with(&loaded.path);
+        let travels = loaded.is_root() || (moves_with_artifact && is_inside);
+        if travels {
+            travelling.insert(id);
+        }
+
+        if is_driver_file(&loaded.object) {
+            if moves_with_artifact {
+                findings.push(bundled_driver(case, id));
+            }
+        } else if !travels && !is_system_library(&process.name_of(id)) {
+            findings.push(not_portable(case, id));
         }
     }
-    findings
+    Ok(findings)
+}
+
+fn bundled_driver(case: &Case<'_>, id: ObjectId) -> Finding {
+    let message = format!(
+        "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that runs it",
+        case.display_path(id)
+    );
+    case.finding(&BUNDLED_DRIVER, id, message)
+}
+
+fn not_portable(case: &Case<'_>, id: ObjectId) -> Finding {
+    let problem = if case.is_found_by_origin(id) {
+        "outside the audited directory"
+    } else if case.is_from_system(id) {
+        "which other systems may lack"
+    } else {
+        "by a path that does not move with the program"
+    };
+    let (name, path) = (case.process.name_of(id), case.display_path(id));
+    case.finding(&NOT_PORTABLE, id, format!("{name} loads from {path}, {problem}"))
 }

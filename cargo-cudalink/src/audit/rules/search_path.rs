@@ -1,39 +1,52 @@
-//! `unsafe-search-path`.
+//! Search path entries that depend on the working directory.
 
-use crate::audit::{Case, Finding, Level, is_vendor_file};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::vendor::is_vendor_file;
 use crate::loader::{LoaderKind, ObjectId, tokens};
 use crate::text::lossy;
+use anyhow::Result;
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let process = &case.process;
-    // musl skips empty entries.
-    let is_unsafe = |entry: &&[u8]| {
-        tokens::is_relative(entry)
-            && (process.loader_kind() != LoaderKind::Musl || !entry.is_empty())
+pub static RULE: Rule = Rule::new(&[&UNSAFE_SEARCH_PATH], check);
+
+pub static UNSAFE_SEARCH_PATH: Code = Code {
+    number: 8,
+    name: "unsafe-search-path",
+    level: "error in the artifact; a note in others' libraries",
+    summary: "The working directory is searched for libraries.",
+    explanation: "An empty or relative entry lets whoever controls the working directory choose \
+        the code that runs. The audit finds nothing through such an entry.",
+    fix: "Start each entry with `/` or `$ORIGIN`, and remove stray colons. `cargo cudalink fix` \
+        drops such entries.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    Ok(case.process.object_ids().filter_map(|id| check_object(case, id)).collect())
+}
+
+fn check_object(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    let loaded = &case.process.objects[id];
+    let skips_empty_entries = case.process.loader_kind() == LoaderKind::Musl;
+    let mut entries = loaded.object.search_path();
+    let entry =
+        entries.find(|it| tokens::is_relative(it) && !(skips_empty_entries && it.is_empty()))?;
+
+    let what = match entry {
+        [] => "an empty entry".to_owned(),
+        _ => format!("the relative entry `{}`", lossy(entry)),
     };
-    let finding = |index: ObjectId| {
-        let loaded = &process.objects[index];
-        let entry = loaded.object.search_path().find(is_unsafe)?;
-        let what = if entry.is_empty() {
-            "an empty entry".to_owned()
-        } else {
-            format!("the relative entry `{}`", lossy(entry))
-        };
-        let name = process.name_of(index);
-        let finding = case.finding(
-            &super::UNSAFE_SEARCH_PATH,
-            index,
-            &name,
-            format!("{name} has {what} in its search path, so the working directory is searched"),
-        );
-        let is_shipped = index == ObjectId::ROOT
-            || case.subject.dir.as_ref().is_some_and(|dir| {
-                process.files().real(&loaded.path).starts_with(process.files().real(dir))
-            });
-        Some(match is_shipped && !is_vendor_file(&loaded.path) {
-            true => finding,
-            false => finding.level(Level::Note).help("it is not your file; start the program from a directory that others cannot write to"),
-        })
-    };
-    process.object_ids().filter_map(finding).collect()
+    let name = case.process.name_of(id);
+    let message =
+        format!("{name} has {what} in its search path, so the working directory is searched");
+    let finding = case.finding(&UNSAFE_SEARCH_PATH, id, message);
+
+    let is_shipped = loaded.is_root() || case.subject.ships_with(&loaded.path);
+    if is_shipped && !is_vendor_file(&loaded.path) {
+        return Some(finding);
+    }
+    let help =
+        "it is not your file; start the program from a directory that others cannot write to";
+    Some(finding.level(Level::Note).help(help))
 }

@@ -1,70 +1,85 @@
-//! `env-shadowing`.
+//! What the caller's own `LD_LIBRARY_PATH` would change.
 
-use crate::audit::{Case, Finding, Level, is_driver};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::contents::stub::is_stub;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::run_time;
+use crate::audit::vendor::is_driver;
+use crate::library_path;
 use crate::loader::{LoadOptions, LoaderKind, ObjectId, Via};
-use crate::text::display_path;
+use crate::text::{display_path, os_string};
 use anyhow::Result;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-/// rustup adds the toolchain's directory to the variable for every cargo subcommand.
-pub fn is_users_library_dir(dir: &Path) -> bool {
-    dir.is_absolute() && !dir.iter().any(|part| part == "toolchains" || part == "rustlib")
-}
+pub static RULE: Rule = Rule::new(&[&ENV_SHADOWING], check);
 
-pub fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let process = &case.process;
-    let variable = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let library_path: Vec<PathBuf> = variable
-        .as_encoded_bytes()
-        .split(|byte| b":;".contains(byte))
-        .map(|dir| crate::text::os_string(dir).into())
-        .filter(|dir: &PathBuf| is_users_library_dir(dir) && dir.is_dir())
-        .collect();
-    if library_path.is_empty()
-        || process.loader_kind() == LoaderKind::Windows
-        || process.files().sysroot.is_some()
-    {
+pub static ENV_SHADOWING: Code = Code {
+    number: 10,
+    name: "env-shadowing",
+    level: "warning",
+    summary: "The caller's `LD_LIBRARY_PATH` would swap in another copy.",
+    explanation: "The verdict ignores `LD_LIBRARY_PATH`, but the program does not when it is \
+        started from this shell. The variable outranks `DT_RUNPATH`, which many of NVIDIA's \
+        libraries use.",
+    fix: "Take the directory off `LD_LIBRARY_PATH`.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let runs_elsewhere =
+        case.process.loader_kind() == LoaderKind::Windows || case.process.files().sysroot.is_some();
+    let library_path = callers_library_path();
+    if runs_elsewhere || library_path.is_empty() {
         return Ok(Vec::new());
     }
-    let shadowed =
-        Case::load(case.subject, &LoadOptions { library_path, ..LoadOptions::default() })?;
-    let swap = |other: ObjectId| {
-        let loaded = &shadowed.process.objects[other];
-        let usual = process.object_named(&shadowed.process.requests[loaded.request?].name)?;
-        let is_swapped = shadowed.found_via(other)?.0 == Via::LibraryPath
-            && process.objects[usual].object.id != loaded.object.id;
-        let name = process.name_of(usual);
-        let message = format!(
-            "with this shell's LD_LIBRARY_PATH, {} loads in place of {}",
-            shadowed.display_path(other),
-            case.display_path(usual)
-        );
-        let finding =
-            || case.finding(&super::ENV_SHADOWING, usual, &name, message).level(Level::Warning);
-        is_swapped.then(|| {
-            finding().help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
-        })
-    };
-    // With no driver here there is nothing to swap, but the stub would hide the real one elsewhere.
-    let stub = |other: ObjectId| {
-        let (loaded, name) = (&shadowed.process.objects[other], shadowed.process.name_of(other));
-        let is_stub = shadowed.found_via(other)?.0 == Via::LibraryPath
-            && is_driver(&name)
-            && super::is_stub(&loaded.object);
-        let message = format!(
-            "with this shell's LD_LIBRARY_PATH, the stub {} loads in place of the driver",
-            shadowed.display_path(other)
-        );
-        let finding = case
-            .finding(&super::ENV_SHADOWING, ObjectId::ROOT, &name, message)
-            .level(Level::Warning);
-        is_stub.then(|| {
-            finding.help(format!("take {} off LD_LIBRARY_PATH", display_path(&loaded.origin)))
-        })
-    };
-    Ok(shadowed
-        .process
-        .library_ids()
-        .filter_map(|other| swap(other).or_else(|| stub(other)))
-        .collect())
+
+    let options = LoadOptions { library_path, ..LoadOptions::default() };
+    let shadowed = run_time::load(case.subject, &options)?;
+
+    let mut findings = Vec::new();
+    for id in shadowed.process.library_ids() {
+        if shadowed.found_via(id) == Some(Via::LibraryPath)
+            && let Some(finding) =
+                swapped(case, &shadowed, id).or_else(|| stub(case, &shadowed, id))
+        {
+            let dir = display_path(shadowed.process.objects[id].origin());
+            findings.push(
+                finding.level(Level::Warning).help(format!("take {dir} off LD_LIBRARY_PATH")),
+            );
+        }
+    }
+    Ok(findings)
+}
+
+/// glibc splits the variable at semicolons too. See `_dl_init_paths` in its `elf/dl-load.c`.
+fn callers_library_path() -> Vec<PathBuf> {
+    let variable = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let entries = variable.as_encoded_bytes().split(|byte| b":;".contains(byte));
+    let dirs = entries.map(|entry| PathBuf::from(os_string(entry)));
+    dirs.filter(|dir| library_path::is_users_entry(dir) && dir.is_dir()).collect()
+}
+
+fn swapped(case: &Case<'_>, shadowed: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    let usual = case.process.object_named(&shadowed.process.first_request_for(id)?.name)?;
+    if case.process.objects[usual].object.id == shadowed.process.objects[id].object.id {
+        return None;
+    }
+
+    let (new, old) = (shadowed.display_path(id), case.display_path(usual));
+    let message = format!("with this shell's LD_LIBRARY_PATH, {new} loads in place of {old}");
+    Some(case.finding(&ENV_SHADOWING, usual, message))
+}
+
+/// With no driver here there is nothing to swap, but the stub would hide the real one elsewhere.
+fn stub(case: &Case<'_>, shadowed: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    let name = shadowed.process.name_of(id);
+    if !is_driver(&name) || !is_stub(&shadowed.process.objects[id].object) {
+        return None;
+    }
+
+    let path = shadowed.display_path(id);
+    let message =
+        format!("with this shell's LD_LIBRARY_PATH, the stub {path} loads in place of the driver");
+    Some(case.finding_about(&name, &ENV_SHADOWING, ObjectId::ROOT, message))
 }

@@ -1,80 +1,73 @@
-//! `stub-library`.
+//! Link-time stubs that would load in place of the real library.
 
-use crate::audit::{Case, Finding};
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::contents::stub::is_stub;
+use crate::audit::finding::Finding;
 use crate::helper::catalog;
-use crate::helper::link::stub::STUB_MARK;
-use crate::loader::{Object, ObjectId};
+use crate::loader::{Files, ObjectId};
 use crate::text::display_path;
+use anyhow::Result;
+use std::path::Path;
 
-/// Stubs are tens of kilobytes, and what they stand for is megabytes.
-const LARGEST_STUB: usize = 1 << 20;
+pub static RULE: Rule = Rule::new(&[&STUB_LIBRARY], check);
 
-pub fn is_stub(object: &Object) -> bool {
-    let stub_markers = ["using the stub version of", "in GDK package is a stub library", STUB_MARK];
-    object.bytes().len() < LARGEST_STUB
-        && !object.is_executable()
-        && (fails_with_34(object) || stub_markers.iter().any(|text| object.mentions(text)))
-}
+pub static STUB_LIBRARY: Code = Code {
+    number: 6,
+    name: "stub-library",
+    level: "error",
+    summary: "A link-time stub would load.",
+    explanation: "A stub has the real library's name and functions, and every function fails. With \
+        the driver's stub, CUDA reports error 34 even on a machine with a GPU. Stubs are told by \
+        their content, wherever they were copied.",
+    fix: "Delete the copy, and keep `stubs` directories out of the search path. `link = \
+        [\"cuda\"]` links against a stub without letting it load.",
+};
 
-/// The driver's stub says nothing, but its functions only return `CUDA_ERROR_STUB_LIBRARY`.
-fn fails_with_34(object: &Object) -> bool {
-    const RETURNS: [&[u8]; 3] =
-        [b"\xb8\x22\0\0\0\xc3", b"\xb8\x22\0\0\0\x5d\xc3", b"\x40\x04\x80\x52"];
-    object.code_of("cuInit", 32).is_some_and(|code| {
-        RETURNS.iter().any(|returns| memchr::memmem::find(code, returns).is_some())
-    })
-}
-
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let process = &case.process;
-    let is_candidate =
-        |index: &ObjectId| case.own_name(*index).is_some_and(|name| name.is_in_catalog());
-    let stubs: Vec<ObjectId> = process
-        .object_ids()
-        .filter(is_candidate)
-        .filter(|index| is_stub(&process.objects[*index].object))
-        .collect();
-    let describe = |index: &ObjectId| {
-        let message = format!(
-            "{} is a link-time stub, and would load as {}",
-            case.display_path(*index),
-            process.name_of(*index)
-        );
-        case.finding(&super::STUB_LIBRARY, *index, &process.name_of(*index), message)
-    };
-    // One that lies unused in an audited directory loads nowhere.
-    let mut findings: Vec<Finding> = stubs
-        .iter()
-        .filter(|index| **index != ObjectId::ROOT || case.subject.dir.is_none())
-        .map(describe)
-        .collect();
-    for index in process.object_ids().filter(|index| !is_candidate(index)) {
-        for place in
-            process.own_search_dirs(index).iter().filter(|place| place.dir.ends_with("stubs"))
-        {
-            let has_cuda = process
-                .files()
-                .list(&place.dir)
-                .iter()
-                .any(|name| name.to_str().and_then(catalog::identify).is_some());
-            let is_cudas = has_cuda
-                || (!process.files().is_dir(&place.dir)
-                    && place.dir.to_string_lossy().contains("cuda"));
-            if is_cudas && !stubs.iter().any(|stub| process.objects[*stub].origin == place.dir) {
-                let message = format!(
-                    "the stubs directory {} is on {}'s search path",
-                    display_path(&place.dir),
-                    process.name_of(index)
-                );
-                let finding = case.finding(
-                    &super::STUB_LIBRARY,
-                    index,
-                    &place.dir.to_string_lossy(),
-                    message,
-                );
-                findings.push(finding.note("wherever it holds a stub under the real soname, the stub loads in place of the driver"));
+    let (from_catalog, others): (Vec<ObjectId>, Vec<ObjectId>) =
+        process.object_ids().partition(|id| case.family_of(*id).is_some());
+
+    let mut findings = Vec::new();
+    let mut dirs_with_stubs = Vec::new();
+    for id in from_catalog.into_iter().filter(|id| is_stub(&process.objects[*id].object)) {
+        dirs_with_stubs.push(process.objects[id].origin());
+
+        // One that lies unused in an audited directory loads nowhere.
+        if id != ObjectId::ROOT || case.subject.dir.is_none() {
+            let (path, name) = (case.display_path(id), process.name_of(id));
+            let message = format!("{path} is a link-time stub, and would load as {name}");
+            findings.push(case.finding(&STUB_LIBRARY, id, message));
+        }
+    }
+
+    for id in others {
+        for dir in process.objects[id].search_dirs.iter().map(|place| place.dir.as_path()) {
+            if is_cudas_stubs_dir(process.files(), dir) && !dirs_with_stubs.contains(&dir) {
+                findings.push(stubs_dir_is_searched(case, id, dir));
             }
         }
     }
-    findings
+    Ok(findings)
+}
+
+/// A directory that is not on this machine can only be told by its name.
+fn is_cudas_stubs_dir(files: &Files, dir: &Path) -> bool {
+    if !dir.ends_with("stubs") {
+        return false;
+    }
+    if !files.is_dir(dir) {
+        return dir.to_string_lossy().contains("cuda");
+    }
+    files.list(dir).iter().any(|name| name.to_str().and_then(catalog::identify).is_some())
+}
+
+fn stubs_dir_is_searched(case: &Case<'_>, id: ObjectId, dir: &Path) -> Finding {
+    let (shown, owner) = (display_path(dir), case.process.name_of(id));
+    let message = format!("the stubs directory {shown} is on {owner}'s search path");
+    case.finding_about(&dir.to_string_lossy(), &STUB_LIBRARY, id, message).note(
+        "wherever it holds a stub under the real soname, the stub loads in place of the driver",
+    )
 }

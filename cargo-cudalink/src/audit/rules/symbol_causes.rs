@@ -1,104 +1,196 @@
-//! The usual reasons why a symbol or a version is missing.
+//! For the rule in `symbols`: the usual reasons why a symbol or a version is not bound.
 
-use crate::audit::contents::cxx::{self, Abi};
-use crate::audit::{Case, Finding};
-use crate::loader::{ObjectId, Via};
+use crate::audit::case::Case;
+use crate::audit::contents::cxx::{self, StringAbi, demangle};
+use crate::audit::finding::Finding;
+use crate::audit::vendor::{is_driver, is_libc};
+use crate::helper::binary::versions;
+use crate::helper::catalog;
+use crate::helper::host::files::name_of;
+use crate::helper::link::driver_functions::is_function_name;
+use crate::loader::{LoaderKind, ObjectId, Unbound, Via};
 use crate::text::display_path;
 use cudalink_build::Version;
+use memchr::memmem::Finder;
+use std::ffi::OsStr;
+use std::path::Path;
 
-pub fn of_versions(
+/// How the functions of the driver's libraries start.
+const DRIVER_PREFIXES: [&str; 4] = ["cu", "cuvid", "nvml", "Nv"];
+
+// Demangling is slow, so the search for a symbol's twin in the other ABI is bounded.
+const MOST_SYMBOLS_TRIED: usize = 8;
+const MOST_TWINS_TRIED: usize = 2000;
+
+/// The libraries that did not load. Each has a finding already, which a missing symbol would repeat.
+#[derive(Debug, Default)]
+pub struct AbsentLibraries<'c> {
+    names: Vec<&'c OsStr>,
+    /// Whether one of the driver's would have been in the user's scope.
+    has_driver: bool,
+    /// Whether any other would have been.
+    has_other: bool,
+}
+
+impl<'c> AbsentLibraries<'c> {
+    pub fn seen_from(case: &'c Case<'_>, user: ObjectId) -> Self {
+        let process = &case.process;
+        let groups = Vec::from_iter(process.ancestry(process.objects[user].group));
+        // The linker gave a version to each symbol that a program takes from glibc.
+        let names_glibc_symbols = user == ObjectId::ROOT
+            && process.root().is_executable()
+            && process.loader_kind() == LoaderKind::Glibc;
+
+        let mut absent = Self::default();
+        for request in case.failures() {
+            absent.names.push(&request.name);
+            let name = name_of(request.name.as_ref());
+            if groups.contains(&request.group) && !(names_glibc_symbols && is_libc(&name)) {
+                absent.has_driver |= is_driver(&name);
+                absent.has_other |= !is_driver(&name);
+            }
+        }
+        absent
+    }
+
+    pub fn may_have(&self, symbol: &Unbound) -> bool {
+        let is_drivers = || DRIVER_PREFIXES.iter().any(|it| is_function_name(&symbol.name, it));
+
+        symbol.library.as_deref().is_some_and(|library| self.names.contains(&library))
+            || self.has_other
+            || (self.has_driver && is_drivers())
+    }
+}
+
+/// Whether the program that loads the artifact provides a symbol, as Python does to an extension.
+pub fn comes_from_host(case: &Case<'_>, symbol: &str) -> bool {
+    const PYTHON: &[&str] = &["Py", "_Py"];
+    const NODE: &[&str] = &["napi_", "node_", "uv_", "_ZN2v8", "_ZNK2v8", "_ZN4node"];
+    let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|it| symbol.starts_with(it));
+
+    if !case.process.root().is_executable()
+        && (starts_with_any(PYTHON) && is_python_extension(case)
+            || starts_with_any(NODE) && is_node_extension(case))
+    {
+        return true;
+    }
+
+    let mut patterns = case.subject.policy.allow_undefined.iter();
+    patterns.any(|pattern| pattern.matches(symbol) || pattern.matches(&demangle(symbol.as_bytes())))
+}
+
+fn is_python_extension(case: &Case<'_>) -> bool {
+    // A framework names the library with its own Python bindings `lib<name>_python.so`.
+    let is_frameworks_binding = |id| {
+        let framework = case.own_name(id).and_then(|name| name.stem.strip_suffix("_python"));
+        framework.and_then(catalog::by_name).is_some()
+    };
+
+    let file = case.process.name_of(ObjectId::ROOT);
+    ["python", ".abi3.", ".pypy"].iter().any(|mark| file.contains(mark))
+        || case.process.object_ids().any(is_frameworks_binding)
+        || has_entry_point(case, &["PyInit_", "PyModExport_"])
+}
+
+fn is_node_extension(case: &Case<'_>) -> bool {
+    case.process.name_of(ObjectId::ROOT).ends_with(".node")
+        || has_entry_point(case, &["napi_register_module_v", "node_register_module_v"])
+}
+
+fn has_entry_point(case: &Case<'_>, prefixes: &[&str]) -> bool {
+    let exports = case.process.root().binary.exported_names();
+    exports.iter().any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())))
+}
+
+/// Says so if a copy later on the search path has the versions.
+pub fn explain_versions(
     case: &Case<'_>,
     library: ObjectId,
     versions: &[String],
     finding: Finding,
 ) -> Finding {
-    let process = &case.process;
-    let Some(request) = process.objects[library].request.map(|request| &process.requests[request])
-    else {
-        return finding;
-    };
-    let has_all = |path: &std::path::PathBuf| {
-        let object = process.files().object(path);
-        let defined = object
-            .as_ref()
-            .and_then(|object| object.elf())
-            .map(|elf| elf.version_definitions())
-            .unwrap_or_default();
-        versions.iter().all(|version| defined.iter().any(|(_, name)| *name == version.as_bytes()))
-    };
-    let mut later = process
-        .searched(request)
-        .into_iter()
-        .filter(|place| place.via != Via::Cache)
-        .map(|place| place.dir.join(&request.name));
-    match later.find(has_all) {
-        Some(newer) => finding
-            .note(format!(
-                "that copy is too old, and shadows {}, which has the version",
-                display_path(case.readable_path(&newer))
-            ))
-            .help(format!(
-                "update or remove {}, or take its directory off the search path",
-                case.display_path(library)
-            )),
-        None => finding,
-    }
+    let Some(request) = case.process.first_request_for(library) else { return finding };
+    let places = case.process.searched(request).into_iter().filter(|it| it.via != Via::Cache);
+    let mut copies = places.map(|place| place.dir.join(&request.name));
+    let Some(newer) = copies.find(|path| defines_all(case, path, versions)) else { return finding };
+
+    let (old, newer) = (case.display_path(library), display_path(case.readable_path(&newer)));
+    finding
+        .note(format!("that copy is too old, and shadows {newer}, which has the version"))
+        .help(format!("update or remove {old}, or take its directory off the search path"))
 }
 
-pub fn of_symbols(
+fn defines_all(case: &Case<'_>, path: &Path, wanted: &[String]) -> bool {
+    let Some(object) = case.process.files().object(path) else { return false };
+    let defined = object.elf().map(versions::definitions).unwrap_or_default();
+    wanted.iter().all(|version| defined.iter().any(|it| it.name == version.as_bytes()))
+}
+
+pub fn explain_symbols(
     case: &Case<'_>,
     library: Option<ObjectId>,
-    symbols: &[String],
+    symbols: &[&str],
     finding: Finding,
 ) -> Finding {
-    if let Some(needed) = symbols.iter().filter_map(|symbol| nvjitlink_release(symbol)).max() {
-        let own = library.and_then(|library| {
-            let names = case.process.objects[library].object.exported_names();
-            names
-                .into_iter()
-                .filter_map(|name| nvjitlink_release(std::str::from_utf8(name).ok()?))
-                .max()
-        });
-        let own = own.map_or(String::new(), |own| format!("it is {own}, and "));
-        let message = format!("nvJitLink is too old: {}", finding.message);
-        return Finding { message, ..finding }
-            .note(format!("{own}{needed} or later is needed: nvJitLink must be as new as the libraries that use it"))
-            .help(format!("upgrade nvJitLink to {needed} or later within CUDA {}", needed.major()));
+    if let Some(needed) = symbols.iter().filter_map(|it| nvjitlink_release(it.as_bytes())).max() {
+        return explain_old_nvjitlink(case, library, needed, finding);
     }
-    match symbols.iter().take(8).find_map(|symbol| twin_of_other_abi(case, symbol)) {
-        Some((library, abi)) => finding
-            .note(format!(
-                "{} has it for the {} std::string ABI, and the caller is built for the other",
-                case.process.name_of(library),
-                abi.name()
-            ))
-            .help(format!("compile the caller with {}", abi.flag())),
-        None => finding,
-    }
+
+    let twin = symbols.iter().take(MOST_SYMBOLS_TRIED).find_map(|it| twin_in_other_abi(case, it));
+    let Some((owner, abi)) = twin else { return finding };
+    finding
+        .note(format!(
+            "{} has it for the {} std::string ABI, and the caller is built for the other",
+            case.process.name_of(owner),
+            abi.name()
+        ))
+        .help(format!("compile the caller with {}", abi.flag()))
 }
 
-/// `__nvJitLinkCreate_12_4` came with 12.4.
-fn nvjitlink_release(symbol: &str) -> Option<Version> {
-    Version::exact(&symbol.strip_prefix("__nvJitLink")?.split_once('_')?.1.replace('_', "."))
+fn explain_old_nvjitlink(
+    case: &Case<'_>,
+    library: Option<ObjectId>,
+    needed: Version,
+    mut finding: Finding,
+) -> Finding {
+    let mut note = format!(
+        "{needed} or later is needed: nvJitLink must be as new as the libraries that use it"
+    );
+    let exports = library.map(|id| case.process.objects[id].object.binary.exported_names());
+    if let Some(own) = exports.into_iter().flatten().filter_map(nvjitlink_release).max() {
+        note = format!("it is {own}, and {note}");
+    }
+
+    finding.message = format!("nvJitLink is too old: {}", finding.message);
+    let help = format!("upgrade nvJitLink to {needed} or later within CUDA {}", needed.major());
+    finding.note(note).help(help)
 }
 
-/// A loaded library that has the same function for the other ABI, and that ABI.
-fn twin_of_other_abi(case: &Case<'_>, symbol: &str) -> Option<(ObjectId, Abi)> {
-    let demangled = cxx::demangle(symbol.as_bytes());
+/// nvJitLink's symbols carry the release that brought them, as in `__nvJitLinkCreate_12_4`.
+fn nvjitlink_release(symbol: &[u8]) -> Option<Version> {
+    let (_, release) = str::from_utf8(symbol).ok()?.strip_prefix("__nvJitLink")?.split_once('_')?;
+    Version::exact(&release.replace('_', "."))
+}
+
+/// A loaded library that has the same function for the other `std::string` ABI, and that ABI.
+fn twin_in_other_abi(case: &Case<'_>, symbol: &str) -> Option<(ObjectId, StringAbi)> {
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
+    let demangled = demangle(symbol.as_bytes());
     let wanted = cxx::without_abi(&demangled);
-    // Demangling is slow, so only names with the function's own identifier are looked at.
+
+    // Only names with the function's own identifier are worth demangling.
     let identifier = wanted.split(['(', '<']).next()?.rsplit("::").next()?.trim_start_matches('~');
-    let finder = memchr::memmem::Finder::new(identifier.as_bytes());
-    case.process.object_ids().filter(|_| symbol.starts_with("_Z")).find_map(|index| {
-        let names = case.process.objects[index].object.exported_names();
-        let candidates = names
-            .into_iter()
+    let finder = Finder::new(identifier.as_bytes());
+
+    case.process.objects_with_ids().find_map(|(id, loaded)| {
+        let exports = loaded.object.binary.exported_names().into_iter();
+        let twin = exports
             .filter(|name| finder.find(name).is_some())
-            .take(2000)
-            .map(cxx::demangle);
-        let twin = candidates
-            .into_iter()
+            .take(MOST_TWINS_TRIED)
+            .map(demangle)
             .find(|name| *name != demangled && cxx::without_abi(name) == wanted)?;
-        Some((index, cxx::abi_of(&twin).unwrap_or(Abi::PreCxx11)))
+        Some((id, StringAbi::of(&twin).unwrap_or(StringAbi::PreCxx11)))
     })
 }

@@ -1,197 +1,179 @@
-//! `missing-version` and `missing-symbol`: one finding for each library at fault.
+//! Symbols and versions that are not bound. There is one finding for each library at fault.
 
+use super::mixed_versions::{self, MIXED_VERSIONS};
+use super::rule::Rule;
 use super::symbol_causes;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
 use crate::audit::contents::cxx::demangle;
-use crate::audit::{Case, Finding, Level, cudnn, is_driver, is_libc};
-use crate::helper::host::files::name_of;
-use crate::helper::link::driver_functions::is_function_name;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::parts;
 use crate::helper::text::push_unique;
-use crate::loader::binding::Unbound;
-use crate::loader::{GroupId, LoaderKind, ObjectId, RequestKind};
+use crate::loader::{Binder, ObjectId, RequestKind};
 use crate::text::some_of;
-use std::collections::BTreeMap;
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 
-/// What some objects need of one library, or of none in particular.
+pub static RULE: Rule = Rule::new(&[&MISSING_SYMBOL, &MISSING_VERSION], check);
+
+pub static MISSING_SYMBOL: Code = Code {
+    number: 2,
+    name: "missing-symbol",
+    level: "error",
+    summary: "A library that resolves lacks a symbol.",
+    explanation: "Symbols are judged as with `LD_BIND_NOW=1`. Usually the library that loads is \
+        older than the one that was linked, or the two sides disagree on the `std::string` ABI. \
+        Python's and Node's own symbols in their extensions are accepted.",
+    fix: "Load the release that was linked, or a newer one. If the program that loads the library \
+        provides the symbol, pass `--allow-undefined GLOB`.",
+};
+
+pub static MISSING_VERSION: Code = Code {
+    number: 3,
+    name: "missing-version",
+    level: "error",
+    summary: "A library that resolves lacks a symbol version.",
+    explanation: "The loader takes the first file of the right name and does not look for a better \
+        one, so an old copy early on the search path hides a newer one.",
+    fix: "Update or remove the old copy, or build against the oldest release that must be \
+        supported.",
+};
+
+/// Who is to blame for what is not bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Culprit {
+    /// The library that had it at link time.
+    Library(ObjectId),
+    /// No library is known, so the shortfall is filed under the object that needs it.
+    UnknownTo(ObjectId),
+}
+
+/// What some objects need of one culprit, and do not get.
 #[derive(Debug, Default)]
 struct Shortfall {
     users: Vec<ObjectId>,
     versions: Vec<String>,
-    symbols: Vec<String>,
+    symbols: BTreeSet<String>,
 }
 
-/// The library at fault, where that is known; otherwise the object that lacks the symbols.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Culprit {
-    Library(ObjectId),
-    Unknown(ObjectId),
+impl Culprit {
+    fn of(case: &Case<'_>, user: ObjectId, library: Option<&OsStr>) -> Self {
+        let library = library.and_then(|name| case.process.resolved(user, name));
+        library.map_or(Self::UnknownTo(user), Self::Library)
+    }
+
+    fn library(self) -> Option<ObjectId> {
+        match self {
+            Self::Library(id) => Some(id),
+            Self::UnknownTo(_) => None,
+        }
+    }
 }
 
-pub fn check(case: &Case<'_>, is_cudnn_mixed: bool) -> Vec<Finding> {
-    let process = &case.process;
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let binder = Binder::new(&case.process);
     let mut shortfalls: BTreeMap<Culprit, Shortfall> = BTreeMap::new();
-    for index in process.object_ids() {
-        if is_cudnn_mixed && case.own_name(index).is_some_and(cudnn::is_cudnn) {
+
+    for user in case.process.object_ids() {
+        let (unmet, unbound) = (binder.unmet_versions(user), binder.unbound_symbols(user));
+        if (unmet.is_empty() && unbound.is_empty()) || is_part_of_known_mix(case, user) {
             continue;
         }
-        let culprit = |library: Option<&std::ffi::OsString>| {
-            library
-                .and_then(|name| process.resolved(index, name))
-                .map_or(Culprit::Unknown(index), Culprit::Library)
-        };
-        for unmet in process.unmet_versions(index) {
-            let shortfall = shortfalls.entry(culprit(Some(&unmet.library))).or_default();
-            push_unique(&mut shortfall.users, index);
+
+        for unmet in unmet {
+            let shortfall =
+                shortfalls.entry(Culprit::of(case, user, Some(&unmet.library))).or_default();
+            push_unique(&mut shortfall.users, user);
             push_unique(&mut shortfall.versions, unmet.version);
         }
-        let unbound = process.unbound_symbols(index);
-        let absent = if unbound.is_empty() { Absent::default() } else { Absent::from(case, index) };
+
+        let absent = symbol_causes::AbsentLibraries::seen_from(case, user);
         for symbol in unbound {
-            let culprit = culprit(symbol.library.as_ref());
-            let is_from_absent =
-                case.failures().any(|request| Some(&request.name) == symbol.library.as_ref());
-            if !is_excused(case, &symbol)
-                && (matches!(culprit, Culprit::Library(_))
-                    || !(is_from_absent || absent.may_have(&symbol.name)))
-            {
+            let culprit = Culprit::of(case, user, symbol.library.as_deref());
+            let is_reported_elsewhere = culprit.library().is_none() && absent.may_have(&symbol);
+            if !is_reported_elsewhere && !symbol_causes::comes_from_host(case, &symbol.name) {
                 let shortfall = shortfalls.entry(culprit).or_default();
-                push_unique(&mut shortfall.users, index);
-                shortfall.symbols.push(symbol.name);
+                push_unique(&mut shortfall.users, user);
+                shortfall.symbols.insert(symbol.name);
             }
         }
     }
-    shortfalls.into_iter().map(|(culprit, shortfall)| describe(case, culprit, shortfall)).collect()
+    Ok(shortfalls.iter().map(|(culprit, it)| describe(case, culprit.library(), it)).collect())
 }
 
-/// What did not load, and may be where a symbol is.
-#[derive(Debug, Default)]
-struct Absent {
-    driver: bool,
-    other: bool,
+/// What such a part lacks has the cause that `mixed-versions` reports.
+fn is_part_of_known_mix(case: &Case<'_>, id: ObjectId) -> bool {
+    parts::library_of_object(case, id).is_some_and(|spec| mixed_versions::is_mixed(case, spec))
 }
 
-impl Absent {
-    fn from(case: &Case<'_>, index: ObjectId) -> Self {
-        let groups: Vec<GroupId> =
-            case.process.ancestry(case.process.objects[index].group).collect();
-        // The linker gave a version to each symbol that a program takes from glibc.
-        let is_linked_whole = index == ObjectId::ROOT
-            && case.process.root().is_executable()
-            && case.process.loader_kind() == LoaderKind::Glibc;
-        let names = || {
-            case.failures()
-                .filter(|request| {
-                    groups.contains(&request.group)
-                        && !(is_linked_whole && is_libc(&name_of(request.name.as_ref())))
-                })
-                .map(|request| is_driver(&request.name.to_string_lossy()))
-        };
-        Self {
-            driver: names().any(|is_driver| is_driver),
-            other: names().any(|is_driver| !is_driver),
-        }
-    }
-
-    fn may_have(&self, symbol: &str) -> bool {
-        self.other
-            || (self.driver
-                && ["cu", "cuvid", "nvml", "Nv"]
-                    .iter()
-                    .any(|prefix| is_function_name(symbol, prefix)))
-    }
-}
-
-/// An extension's undefined symbols come from the program that loads it.
-fn is_excused(case: &Case<'_>, symbol: &Unbound) -> bool {
-    let (root, file) = (case.process.root(), case.process.name_of(ObjectId::ROOT));
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| symbol.name.starts_with(prefix));
-    let has_entry = |prefixes: &[&str]| {
-        root.exported_names()
-            .iter()
-            .any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())))
-    };
-    let is_pythons = starts(&["Py", "_Py"]) && {
-        let is_in_torch = || case.with_stem("torch_python").next().is_some();
-        ["python", ".abi3.", ".pypy"].iter().any(|mark| file.contains(mark))
-            || is_in_torch()
-            || has_entry(&["PyInit_", "PyModExport_"])
-    };
-    let is_nodes = starts(&["napi_", "node_", "uv_", "_ZN2v8", "_ZNK2v8", "_ZN4node"])
-        && (file.ends_with(".node")
-            || has_entry(&["napi_register_module_v", "node_register_module_v"]));
-    let is_allowed = |pattern: &glob::Pattern| {
-        pattern.matches(&symbol.name) || pattern.matches(&demangle(symbol.name.as_bytes()))
-    };
-    (!root.is_executable() && (is_pythons || is_nodes))
-        || case.subject.policy.allow_undefined.iter().any(is_allowed)
-}
-
-fn describe(case: &Case<'_>, culprit: Culprit, mut shortfall: Shortfall) -> Finding {
+fn describe(case: &Case<'_>, library: Option<ObjectId>, shortfall: &Shortfall) -> Finding {
     let process = &case.process;
-    shortfall.symbols.sort();
-    shortfall.symbols.dedup();
-    let Shortfall { users, versions, symbols } = &shortfall;
-    let level = users
-        .iter()
-        .map(|user| case.severity(process.objects[*user].group))
-        .min()
-        .unwrap_or(Level::Error);
-    let needing = some_of(users.iter().map(|user| process.name_of(*user)), 3);
-    let listed = some_of(symbols.iter().map(|symbol| demangle(symbol.as_bytes())), 3);
-    let library = match culprit {
-        Culprit::Library(library) => Some(library),
-        Culprit::Unknown(_) => None,
+    let first_user = shortfall.users[0];
+    let users = some_of(shortfall.users.iter().map(|user| process.name_of(*user)), 3);
+    let finding = if shortfall.versions.is_empty() {
+        missing_symbols(case, library, shortfall, &users)
+    } else {
+        missing_versions(case, library, shortfall, &users)
     };
-    let finding = match library {
-        Some(library) if !versions.is_empty() => {
-            let message = format!(
-                "{} lacks version {}, needed by {needing}",
-                case.display_path(library),
-                some_of(versions, 4)
-            );
-            let finding =
-                case.finding(&super::MISSING_VERSION, users[0], &process.name_of(library), message);
-            symbol_causes::of_versions(case, library, versions, finding)
-        }
-        None if !versions.is_empty() => {
-            let message = format!(
-                "{needing} needs version {} of a library that it does not load",
-                some_of(versions, 4)
-            );
-            case.finding(&super::MISSING_VERSION, users[0], &needing, message)
-                .help("link it again: its dependencies were renamed after linking")
-        }
-        Some(library) => {
-            let message =
-                format!("{} lacks {listed}, needed by {needing}", case.display_path(library));
-            symbol_causes::of_symbols(
-                case,
-                Some(library),
-                symbols,
-                case.finding(&super::MISSING_SYMBOL, users[0], &process.name_of(library), message),
-            )
-        }
-        None => {
-            let message = format!("no library that loads has {listed}, needed by {needing}");
-            let name = if let [only] = &symbols[..] { only } else { &needing };
-            symbol_causes::of_symbols(
-                case,
-                None,
-                symbols,
-                case.finding(&super::MISSING_SYMBOL, users[0], name, message),
-            )
-        }
-    };
-    let is_cudnns = |index: &ObjectId| case.own_name(*index).is_some_and(cudnn::is_cudnn);
-    if users.iter().all(is_cudnns) && library.as_ref().is_some_and(is_cudnns) {
-        // Some parts do not record their release, but their private interface changes with it.
-        let message = format!("cuDNN's parts are from different releases: {}", finding.message);
+
+    // Some parts do not record their release, but their private interface changes with it.
+    if let Some(spec) = library.and_then(|id| parts::library_of_object(case, id))
+        && shortfall.users.iter().all(|user| case.family_of(*user) == Some(spec))
+    {
+        let title = spec.title();
+        let message = format!("{title}'s parts are from different releases: {}", finding.message);
         return case
-            .finding(&super::MIXED_VERSIONS, users[0], &needing, message)
-            .note(format!("{needing} is {}", case.display_path(users[0])));
+            .finding_about(&users, &MIXED_VERSIONS, first_user, message)
+            .note(format!("{users} is {}", case.display_path(first_user)));
     }
+
     // What a delay import lacks matters only if the call is ever made.
-    let is_delayed = library
-        .and_then(|library| process.objects[library].request)
-        .is_some_and(|request| process.requests[request].kind == RequestKind::Delayed);
-    finding.level(if is_delayed { Level::Warning } else { level })
+    let request = library.and_then(|id| process.first_request_for(id));
+    if request.is_some_and(|request| request.kind == RequestKind::Delayed) {
+        return finding.level(Level::Warning);
+    }
+    let levels = shortfall.users.iter().map(|user| case.severity(process.objects[*user].group));
+    finding.level(levels.min().unwrap_or(Level::Error))
+}
+
+fn missing_versions(
+    case: &Case<'_>,
+    library: Option<ObjectId>,
+    shortfall: &Shortfall,
+    users: &str,
+) -> Finding {
+    let (user, versions) = (shortfall.users[0], some_of(&shortfall.versions, 4));
+    let Some(library) = library else {
+        let message =
+            format!("{users} needs version {versions} of a library that it does not load");
+        return case
+            .finding_about(users, &MISSING_VERSION, user, message)
+            .help("link it again: its dependencies were renamed after linking");
+    };
+
+    let message =
+        format!("{} lacks version {versions}, needed by {users}", case.display_path(library));
+    let finding =
+        case.finding_about(&case.process.name_of(library), &MISSING_VERSION, user, message);
+    symbol_causes::explain_versions(case, library, &shortfall.versions, finding)
+}
+
+fn missing_symbols(
+    case: &Case<'_>,
+    library: Option<ObjectId>,
+    shortfall: &Shortfall,
+    users: &str,
+) -> Finding {
+    let symbols: Vec<&str> = shortfall.symbols.iter().map(String::as_str).collect();
+    let listed = some_of(symbols.iter().map(|symbol| demangle(symbol.as_bytes())), 3);
+
+    let (name, lack) = match (library, symbols.as_slice()) {
+        (Some(id), _) => (case.process.name_of(id), format!("{} lacks", case.display_path(id))),
+        (None, [only]) => ((*only).into(), "no library that loads has".to_owned()),
+        (None, _) => (users.into(), "no library that loads has".to_owned()),
+    };
+    let message = format!("{lack} {listed}, needed by {users}");
+    let finding = case.finding_about(&name, &MISSING_SYMBOL, shortfall.users[0], message);
+    symbol_causes::explain_symbols(case, library, &symbols, finding)
 }

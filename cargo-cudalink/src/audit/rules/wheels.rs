@@ -1,117 +1,140 @@
-//! What is wrong only in a wheel: paths of the build machine, renamed libraries, and packages
-//! that it loads from but does not require.
+//! What is wrong only in a wheel: renamed libraries, paths of the build machine, and packages that
+//! it loads from but does not require.
 
-use crate::audit::wheel_requirements::{Dependency, ways_to};
-use crate::audit::{Case, Finding, Level, is_vendor_file};
+use super::build_dir::BUILD_DIR_PATH;
+use super::libraries::MISSING_LIBRARY;
+use super::not_checked::NOT_CHECKED;
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::unpacked_wheel::UnpackedWheel;
+use crate::audit::vendor::is_vendor_file;
+use crate::audit::wheel_requirements::ways_to;
 use crate::helper::catalog::FileName;
 use crate::helper::discover::packages::Package;
-use crate::helper::link::search_path::is_system_dir;
-use crate::inputs::wheel::Wheel;
+use crate::helper::link::paths::is_system_dir;
 use crate::loader::{GroupId, ObjectId};
 use crate::text::lossy;
+use anyhow::Result;
 use cudalink_build::Version;
+use std::path::PathBuf;
 
-pub fn check(case: &Case<'_>) -> Vec<Finding> {
-    let (process, Some(wheel)) = (&case.process, &case.subject.wheel) else { return Vec::new() };
-    let real = |index: ObjectId| {
-        process
-            .files()
-            .real(&process.objects[index].origin)
-            .join(process.objects[index].path.file_name().unwrap_or_default())
-    };
-    let is_member = |index: ObjectId| real(index).starts_with(wheel.site());
+pub static RULE: Rule = Rule::new(&[&RENAMED_LIBRARY], check);
+
+pub static RENAMED_LIBRARY: Code = Code {
+    number: 20,
+    name: "renamed-library",
+    level: "error",
+    summary: "A wheel carries a renamed NVIDIA library.",
+    explanation: "`auditwheel repair` copies a library under a new name and edits it. NVIDIA's \
+        licence allows only unmodified files, code that opens the library by name no longer finds \
+        it, and a second copy loads beside the first.",
+    fix: "Set `rpath = \"wheel\"`, and `auditwheel = \"warn\"` under `[tool.maturin]`, and require \
+        NVIDIA's wheel.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let Some(wheel) = &case.subject.wheel else { return Ok(Vec::new()) };
+    let is_member = |id| installed_path(case, id).starts_with(wheel.site());
+
     let mut findings = Vec::new();
-    if wheel.is_bare() {
-        let name = process.name_of(ObjectId::ROOT);
+    if wheel.is_bare_extension() {
+        let name = case.process.name_of(ObjectId::ROOT);
         let message =
             format!("{name} is judged as pip would install it, beside this machine's wheels");
-        findings.push(
-            case.finding(&super::NOT_CHECKED, ObjectId::ROOT, &name, message)
-                .level(Level::Note)
-                .help("audit the .whl too, for what it requires"),
-        );
+        let finding = case.finding(&NOT_CHECKED, ObjectId::ROOT, message).level(Level::Note);
+        findings.push(finding.help("audit the .whl too, for what it requires"));
     }
-    let mut unrequired = Vec::new();
-    for (index, loaded) in process.objects_with_ids() {
-        let name = process.name_of(index);
-        if is_member(index) {
-            let own = case.own_name(index).filter(|own| own.is_renamed);
-            if let Some(spec) =
-                own.and_then(|own| own.family()).filter(|spec| spec.is_from_nvidia())
-            {
-                findings.push(case.finding(
-                    &super::RENAMED_LIBRARY,
-                    index,
-                    &name,
-                    format!("{name} is a renamed copy of NVIDIA's {}", spec.name),
-                ));
-            }
-            let needed =
-                loaded.object.binary.needed().into_iter().filter(|name| name.starts_with('/'));
-            let dirs = loaded
-                .object
-                .search_path()
-                .map(lossy)
-                .filter(|entry| entry.starts_with('/') && !is_system_dir(entry.as_ref()));
-            let absolute: Vec<String> =
-                dirs.chain(needed).filter(|_| !is_vendor_file(&loaded.path)).collect();
-            if !absolute.is_empty() {
-                let message = format!(
-                    "{name} carries absolute paths of the build machine: {}",
-                    absolute.join(", ")
-                );
-                let help = "set `rpath = \"wheel\"`; after `maturin develop`, which edits cargo's artifact, run `cargo clean -p` on the package";
-                findings
-                    .push(case.finding(&super::BUILD_DIR_PATH, index, &name, message).help(help));
-            }
-        } else if process.chain(index).into_iter().rev().nth(1).is_some_and(is_member)
+
+    let mut reported_packages = Vec::new();
+    for (id, loaded) in case.process.objects_with_ids() {
+        if is_member(id) {
+            findings.extend(renamed_library(case, id));
+            findings.extend(absolute_paths(case, id));
+        } else if !wheel.is_bare_extension()
+            && case.process.requester_of(id).is_some_and(is_member)
             && is_vendor_file(&loaded.path)
+            && let Some(package) = Package::owning(&installed_path(case, id))
+            && !reported_packages.contains(&package.name)
+            && let Some(finding) = unrequired_package(case, id, &package, wheel)
         {
-            let finding = Package::owning(&real(index))
-                .filter(|package| !wheel.is_bare() && !unrequired.contains(&package.name))
-                .and_then(|package| {
-                    Some((unrequired_package(case, index, &package, wheel)?, package.name))
-                });
-            if let Some((finding, package)) = finding {
-                findings.push(finding);
-                unrequired.push(package);
-            }
+            findings.push(finding);
+            reported_packages.push(package.name);
         }
     }
-    findings
+    Ok(findings)
+}
+
+/// An object's path with the symlinks to this machine's wheels resolved, but not its own.
+fn installed_path(case: &Case<'_>, id: ObjectId) -> PathBuf {
+    let loaded = &case.process.objects[id];
+    case.process.files().real(loaded.origin()).join(loaded.path.file_name().unwrap_or_default())
+}
+
+fn renamed_library(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    let name = case.own_name(id).filter(|name| name.is_renamed)?;
+    let spec = name.family().filter(|spec| spec.is_from_nvidia())?;
+
+    let message =
+        format!("{} is a renamed copy of NVIDIA's {}", case.process.name_of(id), spec.name);
+    Some(case.finding(&RENAMED_LIBRARY, id, message))
+}
+
+fn absolute_paths(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    let loaded = &case.process.objects[id];
+    let dirs = loaded.object.search_path().map(lossy).filter(|dir| !is_system_dir(dir.as_ref()));
+    let paths =
+        Vec::from_iter(dirs.chain(loaded.object.binary.needed()).filter(|it| it.starts_with('/')));
+    if paths.is_empty() || is_vendor_file(&loaded.path) {
+        return None;
+    }
+
+    let name = case.process.name_of(id);
+    let message =
+        format!("{name} carries absolute paths of the build machine: {}", paths.join(", "));
+    Some(case.finding(&BUILD_DIR_PATH, id, message).help(
+        "set `rpath = \"wheel\"`; after `maturin develop`, which edits cargo's artifact, run \
+         `cargo clean -p` on the package",
+    ))
 }
 
 fn unrequired_package(
     case: &Case<'_>,
-    index: ObjectId,
+    id: ObjectId,
     package: &Package,
-    wheel: &Wheel,
+    wheel: &UnpackedWheel,
 ) -> Option<Finding> {
-    let (name, loaded) = (case.process.name_of(index), &case.process.objects[index]);
-    // A file with a minor version in its name is in that release alone.
-    let tied = FileName::parse(&name)
-        .and_then(|name| name.version)
-        .filter(|version| version.minor().is_some() && *version == package.version.truncated(2));
-    let line = tied.unwrap_or(package.version.truncated(1));
+    let (name, loaded) = (case.process.name_of(id), &case.process.objects[id]);
     let mut ways = ways_to(package, wheel.site(), loaded.object.pe().is_some());
     ways.retain(|way| way.admits(package));
-    let stays = |way: &Dependency| {
-        let later = |tied: Version| Version::new(&[tied.major(), tied.minor().unwrap_or(0) + 1]);
-        tied.is_none_or(|tied| way.versions.check(later(tied)) == Some(false))
+    let is_required_at_all = !ways.is_empty();
+
+    // A file with a minor version in its name is in that release alone.
+    let mut line = package.version.truncated(1);
+    if let Some(version) = FileName::parse(&name).and_then(|name| name.version)
+        && let Some(minor) = version.minor()
+        && version == package.version.truncated(2)
+    {
+        line = version;
+        let next_release = Version::new(&[version.major(), minor + 1]);
+        ways.retain(|way| !way.versions.may_match(next_release));
+    }
+
+    let severity = case.severity(loaded.group);
+    let (level, lack) = match ways.iter().min_by_key(|way| way.only_with_extra.is_some()) {
+        None if is_required_at_all => (severity, format!("does not hold to {line}")),
+        None => (severity, "does not require".to_owned()),
+        // An extra is the right place for what is opened at run time.
+        Some(way) => match &way.only_with_extra {
+            Some(extra) if loaded.group == GroupId::START => {
+                (Level::Warning, format!("requires only with its extra `{extra}`"))
+            }
+            _ => return None,
+        },
     };
-    let (level, lack) =
-        match ways.iter().filter(|way| stays(way)).min_by_key(|way| way.by_extra.is_some()) {
-            Some(way) => (
-                Level::Warning,
-                format!(
-                    "requires only with its extra `{}`",
-                    way.by_extra.as_ref().filter(|_| loaded.group == GroupId::START)?
-                ),
-            ),
-            None if ways.is_empty() => (case.severity(loaded.group), "does not require".to_owned()),
-            None => (case.severity(loaded.group), format!("does not hold to {line}")),
-        };
+
     let message = format!("{name} loads from the package {}, which the wheel {lack}", package.name);
     let help = format!("add \"{}=={line}.*\" to `dependencies` in pyproject.toml", package.name);
-    Some(case.finding(&super::MISSING_LIBRARY, index, &name, message).level(level).help(help))
+    Some(case.finding(&MISSING_LIBRARY, id, message).level(level).help(help))
 }

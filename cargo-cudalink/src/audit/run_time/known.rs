@@ -1,256 +1,238 @@
-//! Run-time loads of vendors' libraries: the catalog's edges, with the names that each release tries.
+//! Run-time loads of vendors' libraries. The catalog says what each opens, and this file works out
+//! the file names that the loaded release tries.
 
-use crate::audit::contents::cuda_major::marked_major;
-use crate::audit::{Case, cudnn};
-use crate::helper::catalog::{self, Abi, FileName, LibrarySpec, Need, Opens, Role};
-use crate::helper::discover::release::strings_from;
+use crate::audit::case::Case;
+use crate::audit::contents::cuda_major;
+use crate::audit::parts;
+use crate::helper::catalog::{self, Abi, CUDART, FileName, LibrarySpec, Naming, Need, Opens, Role};
+use crate::helper::discover::evidence::strings_starting_with;
 use crate::helper::text::push_unique;
-use crate::loader::{GroupId, ObjectId, RequestKind};
+use crate::loader::{GroupId, LoadedObject, ObjectId, Request, RequestKind};
 use crate::run_time_load::RunTimeLoad;
+use crate::text::lossy;
 use cudalink_build::Version;
+use memchr::memmem;
 use std::ffi::OsString;
 
-pub fn of(case: &Case<'_>, opener: ObjectId) -> Vec<RunTimeLoad> {
-    let Some(name) = case.own_name(opener) else { return Vec::new() };
-    catalog::opened_by(name).filter_map(|edge| load(case, opener, name, edge)).collect()
+pub fn loads_of(case: &Case<'_>, id: ObjectId) -> Vec<RunTimeLoad> {
+    let Some(name) = case.own_name(id) else { return Vec::new() };
+    let opener = Opener { case, id, loaded: &case.process.objects[id], name };
+    catalog::opened_by(name).filter_map(|opens| opener.load(opens)).collect()
 }
 
-fn load(
-    case: &Case<'_>,
-    opener: ObjectId,
-    name: FileName<'_>,
-    edge: &Opens,
-) -> Option<RunTimeLoad> {
-    let is_required = match edge.need {
-        Need::Always => true,
-        Need::Optional | Need::Extra => false,
-        Need::ByCalls(words) => calls(case, opener, words),
-    };
-    let spelled =
-        if name.is_dll { edge.opened.to_owned() } else { format!("lib{}.so", edge.opened) };
-    let load = RunTimeLoad {
-        is_required,
-        is_quiet: edge.need == Need::Extra,
-        evidence: (edge.need != Need::Always).then_some(spelled),
-        ..RunTimeLoad::default()
-    };
-    Some(match catalog::by_name(edge.opened) {
-        Some(spec) => RunTimeLoad {
-            names: library_names(case, opener, name, spec),
-            is_quiet: spec.role == Role::Driver,
-            ..load
-        },
-        None if edge.naming == catalog::Naming::BesideOpener => provider(case, opener, name, edge)?,
-        None if cudnn::is_cudnn(name) => cudnn_part(case, opener, name, edge, load)?,
-        None if edge.opened == "nvinfer_builder_resource" => {
-            tensorrt_resource(case, opener, name, edge, load)?
+/// A loaded library that opens others.
+#[derive(Debug)]
+struct Opener<'c> {
+    case: &'c Case<'c>,
+    id: ObjectId,
+    loaded: &'c LoadedObject,
+    name: FileName<'c>,
+}
+
+impl Opener<'_> {
+    fn load(&self, opens: &Opens) -> Option<RunTimeLoad> {
+        let stem = opens.opened;
+        let mut load =
+            RunTimeLoad { is_quiet: opens.need == Need::Extra, ..RunTimeLoad::default() };
+        load.is_required = match opens.need {
+            Need::Always => true,
+            Need::Optional | Need::Extra => false,
+            Need::ByCalls(words) => self.is_called_for(words),
+        };
+        if opens.need != Need::Always {
+            load.evidence =
+                Some(if self.name.is_dll { stem.to_owned() } else { format!("lib{stem}.so") });
         }
-        None if edge.opened == "nvrtc-builtins" => RunTimeLoad {
-            names: vec![
-                builtins_by_code(case, opener, edge)
-                    .or_else(|| named_in_strings(case, opener, name, edge.opened))?,
-            ],
-            evidence: None,
-            ..load
-        },
-        None => RunTimeLoad {
-            names: vec![
-                if name.is_dll {
-                    format!("{}.dll", edge.opened)
-                } else {
-                    format!("lib{}.so", edge.opened)
-                }
-                .into(),
-            ],
-            ..load
-        },
-    })
-}
 
-/// Whether the opener's users call one of its functions with such a word in its name.
-fn calls(case: &Case<'_>, opener: ObjectId, words: &[&str]) -> bool {
-    let process = &case.process;
-    let library = &process.objects[opener].object;
-    let has_word = |name: &&[u8]| {
-        words.iter().any(|word| memchr::memmem::find(name, word.as_bytes()).is_some())
-    };
-    process.requests.iter().filter(|request| request.found() == Some(opener)).any(|request| {
-        let caller = &process.objects[request.requester].object;
-        if case.own_name(request.requester).is_some_and(|name| name.is_in_catalog()) {
-            // A framework uses all of it.
-            true
-        } else if request.kind == RequestKind::Opened {
-            // Who opens a library asks for its functions by name.
-            library
-                .exported_names()
-                .into_iter()
-                .filter(has_word)
-                .any(|name| caller.mentions(&String::from_utf8_lossy(name)))
-        } else {
-            caller
-                .imported_names()
-                .into_iter()
-                .filter(has_word)
-                .any(|name| library.exports(&String::from_utf8_lossy(name)))
-        }
-    })
-}
-
-fn library_names(
-    case: &Case<'_>,
-    opener: ObjectId,
-    name: FileName<'_>,
-    spec: &LibrarySpec,
-) -> Vec<OsString> {
-    // A library that is linked already needs no search. Whether its major fits is another rule's matter.
-    let linked = case.with_stem(spec.name).find(|index| {
-        case.process.objects[*index].group == GroupId::START && cudnn::is_cudnn(name)
-    });
-    if let Some(soname) = linked.and_then(|index| case.process.objects[index].object.soname.clone())
-    {
-        return vec![soname];
-    }
-    let major = || match name.family().map(|family| family.abi) {
-        Some(Abi::SameAsCuda) => name.abi(),
-        _ if cudnn::is_cudnn(name) => case.cudnn_major(),
-        _ => marked_major(&case.process.objects[opener].object, "cudart"),
-    };
-    let abis: Vec<u32> = match spec.abi {
-        Abi::Own(known) => known.last().copied().into_iter().collect(),
-        _ => major()
-            .and_then(|major| spec.abi_in(major))
-            .map_or_else(|| spec.known_abis().iter().rev().copied().collect(), |abi| vec![abi]),
-    };
-    abis.into_iter().map(|abi| spec.file_name(Some(abi), name.is_dll).into()).collect()
-}
-
-/// cuDNN 9 tries the full version, then shorter ones.
-fn cudnn_part(
-    case: &Case<'_>,
-    opener: ObjectId,
-    name: FileName<'_>,
-    edge: &Opens,
-    load: RunTimeLoad,
-) -> Option<RunTimeLoad> {
-    let major = name.abi()?;
-    if name.is_dll {
-        return Some(RunTimeLoad {
-            names: vec![format!("{}64_{major}.dll", edge.opened).into()],
-            ..load
-        });
-    }
-    let release = cudnn::release(case, opener)
-        .filter(|_| major >= 9)
-        .map(|release| Version::new(&[release.parts(), &[0]].concat()[..3]));
-    let versions = release
-        .into_iter()
-        .flat_map(|full| [full, full.truncated(2)])
-        .chain([Version::new(&[major])]);
-    let names: Vec<OsString> =
-        versions.map(|version| format!("lib{}.so.{version}", edge.opened).into()).collect();
-    Some(RunTimeLoad { usual_name: names.last().cloned(), names, ..load })
-}
-
-/// The file name with a stem that the opener's strings spell out.
-fn named_in_strings(
-    case: &Case<'_>,
-    opener: ObjectId,
-    name: FileName<'_>,
-    stem: &str,
-) -> Option<OsString> {
-    let prefix = if name.is_dll { stem.to_owned() } else { format!("lib{stem}") };
-    let object = &case.process.objects[opener].object;
-    let is_file_name = |text: &&str| FileName::parse(text).is_some_and(|name| name.has_stem(stem));
-    let search = || {
-        let strings = object
-            .binary
-            .read_only_data()
-            .into_iter()
-            .flat_map(|data| strings_from(data, prefix.as_bytes(), memchr::memmem::find));
-        strings
-            .map(|text| text.trim_end_matches(['.', ',', ':']))
-            .find(is_file_name)
-            .map(str::to_owned)
-    };
-    object.remember(&format!("file name {stem}"), search).map(OsString::from)
-}
-
-/// The builtins' name lies megabytes into NVRTC's strings. On x86-64, `nvrtcVersion` tells the same
-/// at once, as `movl $major, (%rdi)` and `movl $minor, (%rsi)`.
-fn builtins_by_code(case: &Case<'_>, opener: ObjectId, edge: &Opens) -> Option<OsString> {
-    let code = case.process.objects[opener].object.code_of("nvrtcVersion", 48)?;
-    let stored = |register: u8| {
-        code.windows(6)
-            .find(|bytes| matches!(**bytes, [0xc7, own, _, 0, 0, 0] if own == register))
-            .map(|bytes| bytes[2])
-    };
-    Some(format!("lib{}.so.{}.{}", edge.opened, stored(7)?, stored(6)?).into())
-}
-
-/// TensorRT's resources carry its full version, and newer releases have one for each GPU.
-fn tensorrt_resource(
-    case: &Case<'_>,
-    opener: ObjectId,
-    name: FileName<'_>,
-    edge: &Opens,
-    load: RunTimeLoad,
-) -> Option<RunTimeLoad> {
-    let (process, loaded) = (&case.process, &case.process.objects[opener]);
-    let mut names: Vec<OsString> =
-        named_in_strings(case, opener, name, edge.opened).into_iter().collect();
-    let real = process.files().real(&loaded.path);
-    let release = FileName::parse(real.file_name()?.to_str()?)?.version?;
-    let is_resource = |file: &OsString| {
-        let parsed = file
-            .to_str()
-            .and_then(FileName::parse)
-            .filter(|parsed| parsed.stem.starts_with(edge.opened));
-        parsed
-            .and_then(|parsed| parsed.version)
-            .is_some_and(|version| version.parts().starts_with(release.parts()))
-    };
-    if names.is_empty() {
-        let dirs = [loaded.origin.clone()]
-            .into_iter()
-            .chain(process.own_search_dirs(ObjectId::ROOT).iter().map(|place| place.dir.clone()));
-        dirs.flat_map(|dir| process.files().list(&dir))
-            .filter(is_resource)
-            .for_each(|file| push_unique(&mut names, file));
-        names.push(
-            if name.is_dll {
-                format!("{}_{release}.dll", edge.opened)
-            } else {
-                format!("lib{}.so.{release}", edge.opened)
+        match opens.naming {
+            Naming::Soname => {
+                let spec = catalog::by_name(stem)?;
+                load.names = self.sonames_of(spec);
+                load.is_quiet = spec.role == Role::Driver;
             }
-            .into(),
-        );
+            Naming::Unversioned => load.names.push(self.unversioned_name(stem).into()),
+            Naming::BesideOpener => return self.load_on_request(opens),
+            Naming::OpenersVersion { full_version_since } => {
+                load.names = self.names_with_own_version(stem, full_version_since)?;
+                load.usual_name = load.names.last().cloned();
+            }
+            Naming::OpenersMinor { version_function } => {
+                let name = self.name_by_code(stem, version_function);
+                load.names.push(name.or_else(|| self.name_in_strings(stem))?.into());
+                load.evidence = None;
+            }
+            Naming::PerGpu => {
+                load.names = self.names_per_gpu(stem)?;
+                load.evidence = Some(stem.to_owned());
+            }
+        }
+        Some(load)
     }
-    Some(RunTimeLoad { names, evidence: Some(edge.opened.to_owned()), ..load })
-}
 
-/// ONNX Runtime opens a provider only if the program asks for it.
-fn provider(
-    case: &Case<'_>,
-    opener: ObjectId,
-    name: FileName<'_>,
-    edge: &Opens,
-) -> Option<RunTimeLoad> {
-    let is_used =
-        case.subject.facts.as_ref().and_then(|facts| facts.clients.uses_part(edge.opened));
-    let is_required = is_used == Some(true);
-    let is_wanted = is_required || edge.need != Need::Extra;
-    let file = if name.is_dll {
-        format!("{}.dll", edge.opened).into()
-    } else {
-        case.beside(opener, &format!("lib{}.so", edge.opened))
-    };
-    // A program that names the GPU build of the runtime means to use its provider.
-    let is_declared = is_used.is_none()
-        && case.loads.get(&case.process.objects[opener].group).is_some_and(|load| load.is_required);
-    is_wanted.then(|| RunTimeLoad {
-        names: vec![file],
-        is_required: is_required || is_declared,
-        is_quiet: !is_required,
-        ..RunTimeLoad::default()
-    })
+    /// Whether its users call one of its functions that has one of these words in its name.
+    fn is_called_for(&self, words: &[&str]) -> bool {
+        let requests = self.case.process.requests.iter();
+        requests.filter(|it| it.found() == Some(self.id)).any(|it| self.caller_uses(it, words))
+    }
+
+    fn caller_uses(&self, request: &Request, words: &[&str]) -> bool {
+        // A framework uses all of a library.
+        if self.case.family_of(request.requester).is_some() {
+            return true;
+        }
+
+        let caller = &self.case.process.objects[request.requester].object;
+        let library = &self.loaded.object;
+        let has_word =
+            |name: &&[u8]| words.iter().any(|it| memmem::find(name, it.as_bytes()).is_some());
+
+        if request.kind == RequestKind::Opened {
+            // Whoever opens a library asks for its functions by name.
+            let exports = library.binary.exported_names().into_iter();
+            return exports.filter(has_word).any(|name| caller.mentions(&lossy(name)));
+        }
+        caller
+            .imported_names()
+            .into_iter()
+            .filter(has_word)
+            .any(|name| library.exports(&lossy(name)))
+    }
+
+    fn unversioned_name(&self, stem: &str) -> String {
+        if self.name.is_dll { format!("{stem}.dll") } else { format!("lib{stem}.so") }
+    }
+
+    fn sonames_of(&self, spec: &LibrarySpec) -> Vec<OsString> {
+        // Parts take a library that is linked already. Another rule says whether its major fits.
+        if parts::library_of(self.name).is_some() {
+            let mut copies =
+                self.case.with_stem(spec.name).map(|id| &self.case.process.objects[id]);
+            let linked = copies.find(|copy| copy.group == GroupId::START);
+            if let Some(soname) = linked.and_then(|copy| copy.object.soname.clone()) {
+                return vec![soname];
+            }
+        }
+
+        let abis = match spec.abi {
+            Abi::Own(known) => Vec::from_iter(known.last().copied()),
+            _ => spec.likely_abis(self.cuda_major()),
+        };
+        abis.into_iter().map(|abi| spec.file_name(Some(abi), self.name.is_dll).into()).collect()
+    }
+
+    fn cuda_major(&self) -> Option<u32> {
+        match self.name.family() {
+            Some(spec) if matches!(spec.abi, Abi::SameAsCuda) => self.name.abi(),
+            Some(spec) if spec.matching_parts.is_some() => self.case.cuda_major_of(spec),
+            _ => cuda_major::marked(&self.loaded.object, CUDART.name),
+        }
+    }
+
+    /// The longest version comes first, and the soname last.
+    fn names_with_own_version(&self, stem: &str, full_version_since: u32) -> Option<Vec<OsString>> {
+        let major = self.name.abi()?;
+        if self.name.is_dll {
+            return Some(vec![format!("{stem}64_{major}.dll").into()]);
+        }
+
+        let mut versions = Vec::new();
+        if major >= full_version_since
+            && let Some(release) = parts::release(self.case, self.id)
+        {
+            let part = |position| release.parts().get(position).copied().unwrap_or(0);
+            let full = Version::new(&[part(0), part(1), part(2)]);
+            versions.extend([full, full.truncated(2)]);
+        }
+        versions.push(Version::new(&[major]));
+        Some(versions.iter().map(|version| format!("lib{stem}.so.{version}").into()).collect())
+    }
+
+    /// The name lies megabytes into the opener's strings. On x86-64 its version function tells the
+    /// same at once, by `movl $major, (%rdi)` and `movl $minor, (%rsi)`.
+    fn name_by_code(&self, stem: &str, version_function: &str) -> Option<String> {
+        const LONGEST_FUNCTION: u64 = 48;
+        const MOVL: u8 = 0xc7;
+        const RDI: u8 = 7;
+        const RSI: u8 = 6;
+
+        let code = self.loaded.object.code_of(version_function, LONGEST_FUNCTION)?;
+        let stored_at = |register: u8| {
+            code.windows(6).find_map(|instruction| match *instruction {
+                [MOVL, target, value, 0, 0, 0] if target == register => Some(value),
+                _ => None,
+            })
+        };
+        Some(format!("lib{stem}.so.{}.{}", stored_at(RDI)?, stored_at(RSI)?))
+    }
+
+    /// The file name with this stem that the opener's strings spell out.
+    fn name_in_strings(&self, stem: &str) -> Option<String> {
+        let prefix = if self.name.is_dll { stem.to_owned() } else { format!("lib{stem}") };
+        let object = &self.loaded.object;
+
+        object.remember(&format!("file name {stem}"), || {
+            let constants = object.binary.read_only_data().into_iter();
+            constants
+                .flat_map(|data| strings_starting_with(data, prefix.as_bytes()))
+                .map(|text| text.trim_end_matches(['.', ',', ':']))
+                .find(|text| FileName::parse(text).is_some_and(|name| name.has_stem(stem)))
+                .map(str::to_owned)
+        })
+    }
+
+    /// Which GPU's file is opened depends on the machine, so any of the opener's release will do.
+    fn names_per_gpu(&self, stem: &str) -> Option<Vec<OsString>> {
+        let files = self.case.process.files();
+        let real = files.real(&self.loaded.path);
+        let release = FileName::parse(real.file_name()?.to_str()?)?.version?;
+        if let Some(name) = self.name_in_strings(stem) {
+            return Some(vec![name.into()]);
+        }
+
+        let is_of_release = |file: &OsString| {
+            let Some(name) = file.to_str().and_then(FileName::parse) else { return false };
+            name.stem.starts_with(stem)
+                && name.version.is_some_and(|own| own.parts().starts_with(release.parts()))
+        };
+        let search_dirs = self.case.search_dirs().iter().map(|place| place.dir.as_path());
+
+        let mut names = Vec::new();
+        for dir in [self.loaded.origin()].into_iter().chain(search_dirs) {
+            for file in files.list(dir).into_iter().filter(is_of_release) {
+                push_unique(&mut names, file);
+            }
+        }
+        names.push(if self.name.is_dll {
+            format!("{stem}_{release}.dll").into()
+        } else {
+            format!("lib{stem}.so.{release}").into()
+        });
+        Some(names)
+    }
+
+    /// A part that is opened only if the program asks for it, which a client crate may know.
+    fn load_on_request(&self, opens: &Opens) -> Option<RunTimeLoad> {
+        let facts = self.case.subject.facts.as_ref();
+        let client_asks = facts.and_then(|facts| facts.clients.use_part(opens.opened));
+        let is_asked_for = client_asks == Some(true);
+        if opens.need == Need::Extra && !is_asked_for {
+            return None;
+        }
+
+        // A program that says it opens the GPU build of a library means to use its GPU parts.
+        let own_load = self.case.loads.get(&self.loaded.group);
+        let is_implied = client_asks.is_none() && own_load.is_some_and(|load| load.is_required);
+
+        let file = self.unversioned_name(opens.opened);
+        Some(RunTimeLoad {
+            names: vec![if self.name.is_dll {
+                file.into()
+            } else {
+                self.case.beside(self.id, &file)
+            }],
+            is_required: is_asked_for || is_implied,
+            is_quiet: !is_asked_for,
+            ..RunTimeLoad::default()
+        })
+    }
 }

@@ -1,32 +1,32 @@
 //! conda and pixi environments, and the wheels inside them.
 
-use super::{activated, python};
-use crate::discover::Installation;
+use super::python;
+use crate::discover::installation::Installation;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use std::path::Path;
 
+/// The environment's conda packages come first, and then the wheels that pip put there.
 pub fn environment(host: &Host, origin: &str, prefix: &Path) -> Vec<Installation> {
-    let wheels = python::sites_in(host, prefix)
-        .into_iter()
-        .map(|site| Installation::wheels(host, origin, &site));
-    [Installation::conda(host, origin, prefix)].into_iter().chain(wheels).collect()
+    let mut found = vec![Installation::conda(host, origin, prefix)];
+    found.extend(python::wheels_in(host, origin, prefix));
+    found
 }
 
 pub fn active(host: &Host) -> Vec<Installation> {
-    activated(
-        host.path("CONDA_PREFIX")
-            .map(|prefix| environment(host, "CONDA_PREFIX", &prefix))
-            .unwrap_or_default(),
-    )
+    match host.path("CONDA_PREFIX") {
+        Some(prefix) => environment(host, "CONDA_PREFIX", &prefix),
+        None => Vec::new(),
+    }
 }
 
-/// In a package build the active environment holds the compilers, and `PREFIX` the libraries.
+/// In a package build, `PREFIX` holds the libraries and `BUILD_PREFIX` the compilers.
 pub fn package_build(host: &Host) -> Result<Vec<Installation>> {
     let prefix = host.path("PREFIX").ok_or_else(|| {
         Error::config("CONDA_BUILD is 1, but PREFIX is not set")
             .with_help("unset CONDA_BUILD outside a conda package build")
     })?;
+
     let mut found = environment(host, "PREFIX", &prefix);
     found[0].tools = host.path("BUILD_PREFIX");
     Ok(found)

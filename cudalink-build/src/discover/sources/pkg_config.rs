@@ -1,108 +1,122 @@
-//! Toolkits that `.pc` files describe. Their names carry the version (`cudart-13.2.pc`), so the
-//! pkg-config program could not be asked for them by name.
+//! Toolkits that `.pc` files describe.
+//!
+//! CUDA's files carry the release in their names, as in `cudart-13.2.pc`, and the pkg-config crate
+//! cannot list packages. So the names are listed here, and pkg-config reads each file.
 
-use super::system;
-use crate::Version;
+use super::nix;
+use super::remarks::Remarks;
 use crate::catalog;
-use crate::discover::Installation;
+use crate::discover::installation::Installation;
 use crate::host::{Host, files};
-use crate::text::push_unique;
-
+use crate::text::{push_unique, unique};
+use crate::version::Version;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub fn described(host: &Host) -> Vec<Installation> {
-    let list = |name| host.setting(name).map(|list| host.split_paths(list));
-    let defaults = || {
+/// The files of one release in one directory make one installation.
+pub fn described(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
+    let mut found = Vec::new();
+    for dir in search_dirs(host) {
+        for pc_files in files_by_release(host, &dir).values().rev() {
+            let roots = unique(pc_files.iter().flat_map(|file| roots_in(host, file, remarks)));
+            if !roots.is_empty() {
+                found.push(Installation::prefix("pkg-config", roots));
+            }
+        }
+    }
+    nix::merge_outputs(found)
+}
+
+/// As in pkg-config(1), `PKG_CONFIG_PATH` adds to the defaults and `PKG_CONFIG_LIBDIR` replaces them.
+fn search_dirs(host: &Host) -> Vec<PathBuf> {
+    let mut dirs = host.split_paths(host.setting("PKG_CONFIG_PATH").unwrap_or_default());
+
+    if let Some(list) = host.setting("PKG_CONFIG_LIBDIR") {
+        dirs.extend(host.split_paths(list));
+    } else {
         let multiarch = format!("usr/lib/{}", host.target.multiarch());
         let parents =
             ["usr/local/lib", "usr/local/share", &multiarch, "usr/lib64", "usr/lib", "usr/share"];
-        parents.iter().map(|parent| host.system_path(parent).join("pkgconfig")).collect()
-    };
-    let mut found = Vec::new();
-    for dirs in [
-        list("PKG_CONFIG_PATH").unwrap_or_default(),
-        list("PKG_CONFIG_LIBDIR").unwrap_or_else(defaults),
-    ] {
-        // Each directory's files of one release make one installation.
-        for dir in dirs {
-            let mut described: Vec<_> = host
-                .list(&dir)
-                .iter()
-                .filter_map(|name| Some((release_of(name)?, dir.join(name))))
-                .collect();
-            described.sort_by(|a, b| b.cmp(a));
-            for release in described.chunk_by(|a, b| a.0 == b.0) {
-                let mut roots = Vec::new();
-                release
-                    .iter()
-                    .flat_map(|(_, file)| roots_in(host, file))
-                    .for_each(|root| push_unique(&mut roots, root));
-                found
-                    .extend((!roots.is_empty()).then(|| Installation::prefix("pkg-config", roots)));
-            }
+        dirs.extend(parents.iter().map(|parent| host.system_path(parent).join("pkgconfig")));
+    }
+    dirs
+}
+
+/// The files of the catalog's libraries, by the release in their names, if they have one.
+fn files_by_release(host: &Host, dir: &Path) -> BTreeMap<Option<Version>, Vec<PathBuf>> {
+    let mut names = host.disk.list(dir).to_vec();
+    names.sort_by(|a, b| b.cmp(a));
+
+    let mut by_release: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
+    for name in names {
+        let Some(stem) = name.strip_suffix(".pc") else { continue };
+        let (library, suffix) = stem.rsplit_once('-').unwrap_or((stem, ""));
+        let release = Version::exact(suffix);
+        if catalog::by_name(if release.is_some() { library } else { stem }).is_some() {
+            by_release.entry(release).or_default().push(dir.join(name));
         }
     }
-    system::merge_split_outputs(found)
+    by_release
 }
 
-/// `Some` for the file of a catalog library, with the release in its name if there is one.
-fn release_of(file_name: &str) -> Option<Option<Version>> {
-    let stem = file_name.strip_suffix(".pc")?;
-    let versioned = stem
-        .rsplit_once('-')
-        .and_then(|(name, version)| Some((name, Some(Version::exact(version)?))));
-    let (name, release) = versioned.unwrap_or((stem, None));
-    catalog::by_name(name).map(|_| release)
-}
-
-fn roots_in(host: &Host, file: &Path) -> Vec<PathBuf> {
-    let text = host.read_text(file).unwrap_or_default();
-    let mut variables =
-        vec![("pcfiledir".to_owned(), files::dir_of(file).to_string_lossy().into_owned())];
-    let mut dirs = Vec::new();
-    for line in text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
-        let Some(at) = line.find(['=', ':']) else { continue };
-        let substitute = |value: String, (name, known): &(String, String)| {
-            value.replace(&format!("${{{name}}}"), known)
-        };
-        let value = variables.iter().fold(line[at + 1..].trim().to_owned(), substitute);
-        match line[..at].trim() {
-            _ if value.len() > 4096 => {}
-            "Libs" | "Cflags" => dirs.extend(
-                value
-                    .split_whitespace()
-                    .filter_map(|flag| flag.strip_prefix("-L").or(flag.strip_prefix("-I")))
-                    .map(str::to_owned),
+fn roots_in(host: &Host, file: &Path, remarks: &mut Remarks) -> Vec<PathBuf> {
+    host.disk.watch(file);
+    host.watch_var("PKG_CONFIG");
+    let dirs = read_dirs(file).unwrap_or_else(|error| {
+        let blind_spot = match error {
+            pkg_config::Error::Command { .. } => format!(
+                "the files in {} were not read, because pkg-config is not installed",
+                files::dir_of(file).display()
             ),
-            name => {
-                dirs.extend(
-                    matches!(name, "libdir" | "includedir").then(|| value.replace("\\ ", " ")),
-                );
-                variables.push((name.to_owned(), value));
-            }
-        }
-    }
+            _ => format!("pkg-config cannot read {}; try `pkg-config --validate`", file.display()),
+        };
+        push_unique(&mut remarks.blind_spots, blind_spot);
+        Vec::new()
+    });
+
     let sysroot =
         host.setting_path("PKG_CONFIG_SYSROOT_DIR").unwrap_or_else(|| host.system_path(""));
-    let in_sysroot = |dir: &String| {
-        if Path::new(dir).starts_with(&sysroot) {
-            dir.into()
-        } else {
-            sysroot.join(dir.trim_start_matches('/'))
+    let mut roots = Vec::new();
+    for mut dir in dirs {
+        if !dir.starts_with(&sysroot) {
+            dir = sysroot.join(dir.strip_prefix("/").unwrap_or(&dir));
         }
-    };
-    dirs.iter()
-        .map(in_sysroot)
-        .filter(|dir| dir.is_dir())
-        .map(|dir| toolkit_of(&files::real(&dir)))
-        .collect()
+        if dir.is_dir() {
+            roots.push(toolkit_above(&files::real(&dir)).to_owned());
+        }
+    }
+    roots
+}
+
+/// The directories of libraries and headers that one file names.
+fn read_dirs(file: &Path) -> Result<Vec<PathBuf>, pkg_config::Error> {
+    let mut config = pkg_config::Config::new();
+    config.cargo_metadata(false).env_metadata(false).print_system_cflags(true);
+
+    // pkg-config takes a path in place of a name, but splits it at spaces and commas.
+    let mut package = file.to_string_lossy();
+    if package.contains([' ', ',']) {
+        config.arg(format!("--with-path={}", files::dir_of(file).display()));
+        package = file.file_stem().unwrap_or_default().to_string_lossy();
+    }
+
+    match config.probe(&package) {
+        Ok(library) => Ok([library.link_paths, library.include_paths].concat()),
+        // The crate fears that a cross build would link the host's libraries, and gives only
+        // variables there. Each library's architecture is checked later.
+        Err(pkg_config::Error::CrossCompilation) => {
+            Ok(vec![pkg_config::get_variable(&package, "libdir")?.into()])
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// The toolkit's root above one of its usual directories, so that nvcc is found too.
-fn toolkit_of(dir: &Path) -> PathBuf {
+fn toolkit_above(dir: &Path) -> &Path {
     let is_usual =
         |dir: &Path| matches!(&*files::name_of(dir), "lib" | "lib64" | "include" | "stubs");
     let root = dir.ancestors().find(|dir| !is_usual(dir)).unwrap_or(dir);
-    let targets = files::dir_of(root);
-    if targets.ends_with("targets") { files::dir_of(targets) } else { root }.to_owned()
+
+    let parent = files::dir_of(root);
+    if parent.ends_with("targets") { files::dir_of(parent) } else { root }
 }

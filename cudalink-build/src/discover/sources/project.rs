@@ -1,36 +1,46 @@
 //! The project's own environments, which count though they are not activated.
 
 use super::{conda, python};
-use crate::discover::Installation;
+use crate::discover::installation::Installation;
 use crate::host::Host;
 use std::path::{Path, PathBuf};
 
-/// The `.venv` and `.pixi/envs/default` of the package and of the projects around it.
+/// A directory with one of these is a project.
+const PROJECT_MARKS: [&str; 4] = ["Cargo.toml", "pyproject.toml", "pixi.toml", ".git"];
+
+/// The `.venv` and `.pixi/envs/default` of the package and of the projects around it, up to the
+/// root of the repository or the user's home.
 pub fn project_environments(host: &Host) -> Vec<PathBuf> {
     let home = host.unwatched_var("HOME").map(Path::new);
+
     let mut environments = Vec::new();
     for dir in host.project_dir.ancestors() {
-        let is_own = dir == host.project_dir;
-        if !is_own && Some(dir) == home {
+        let is_package = dir == host.project_dir;
+        if !is_package && Some(dir) == home {
             break;
         }
-        let has = |name: &str| dir.join(name).exists();
-        if is_own || ["Cargo.toml", "pyproject.toml", "pixi.toml", ".git"].into_iter().any(has) {
-            environments
-                .extend([dir.join(".venv"), dir.join(".pixi").join("envs").join("default")]);
+        if is_package || PROJECT_MARKS.iter().any(|mark| dir.join(mark).exists()) {
+            environments.push(dir.join(".venv"));
+            environments.push(dir.join(".pixi").join("envs").join("default"));
         }
-        if has(".git") {
+        if dir.join(".git").exists() {
             break;
         }
     }
-    environments.retain(|dir| host.is_dir(dir));
+
+    environments.retain(|dir| host.disk.is_dir(dir));
     environments
 }
 
-pub fn local(host: &Host) -> Vec<Installation> {
-    let open = |dir: &PathBuf| match dir.join("conda-meta").is_dir() || !dir.ends_with(".venv") {
-        true => conda::environment(host, "the project's environment", dir),
-        false => python::venv(host, "the project's .venv", dir),
-    };
-    project_environments(host).iter().flat_map(open).collect()
+pub(super) fn local(host: &Host) -> Vec<Installation> {
+    let mut found = Vec::new();
+    for dir in project_environments(host) {
+        // Some people name their conda environment `.venv`.
+        if dir.ends_with(".venv") && !dir.join("conda-meta").is_dir() {
+            found.extend(python::venv(host, "the project's .venv", &dir));
+        } else {
+            found.extend(conda::environment(host, "the project's environment", &dir));
+        }
+    }
+    found
 }

@@ -1,137 +1,164 @@
-//! Wheels: the site-packages directories of Python environments, found without running Python.
+//! The site-packages directories of Python environments, found without running Python.
 
-use super::activated;
-use crate::discover::Installation;
+use crate::discover::installation::Installation;
 use crate::host::{Host, files};
-use crate::text::push_unique;
+use crate::version::Version;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-/// pip's isolated build environment, then the interpreter that pyo3 builds for, then the active venv.
+/// pip's isolated build environment comes first, then the interpreter that pyo3 builds for, and
+/// then the active venv.
 pub fn active(host: &Host) -> Vec<Installation> {
     let mut found = Vec::new();
     for entry in host.path_list("PYTHONPATH") {
-        // pip lists `pip-build-env-*/site`, and installs into the directories beside it.
-        let build_env =
-            entry.ancestors().take(5).find(|dir| files::name_of(dir).starts_with("pip-build-env-"));
-        let sites = match build_env {
-            Some(dir) => ["overlay", "normal"]
-                .iter()
-                .flat_map(|part| sites_in(host, &dir.join(part)))
-                .collect(),
-            None => Vec::from_iter(host.is_dir(&entry.join("nvidia")).then_some(entry)),
-        };
-        found.extend(sites.iter().map(|site| Installation::wheels(host, "PYTHONPATH", site)));
+        found.extend(of_python_path_entry(host, &entry));
     }
-    if let Some(python) = host.var("PYO3_PYTHON").map(Path::new) {
-        let is_bare_name = python.components().count() == 1;
-        let path = if is_bare_name {
-            host.on_path(&python.to_string_lossy())
-        } else {
-            host.path("PYO3_PYTHON")
-        };
-        found.extend(path.iter().flat_map(|path| of_interpreter(host, "PYO3_PYTHON", path)));
+    if let Some(python) = pyo3_interpreter(host) {
+        found.extend(of_interpreter(host, "PYO3_PYTHON", &python));
     }
-    found.extend(host.path("VIRTUAL_ENV").iter().flat_map(|dir| venv(host, "VIRTUAL_ENV", dir)));
-    activated(found)
+    if let Some(dir) = host.path("VIRTUAL_ENV") {
+        found.extend(venv(host, "VIRTUAL_ENV", &dir));
+    }
+    found
 }
 
 pub fn on_path(host: &Host) -> Vec<Installation> {
-    let python = host.on_path("python3").or_else(|| host.on_path("python"));
-    python.map(|python| of_interpreter(host, "python on PATH", &python)).unwrap_or_default()
+    match host.on_path("python3").or_else(|| host.on_path("python")) {
+        Some(python) => of_interpreter(host, "python on PATH", &python),
+        None => Vec::new(),
+    }
 }
 
 pub fn venv(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
     let mut sites = sites_in(host, dir);
-    let settings = host.read_text(&dir.join("pyvenv.cfg")).unwrap_or_default();
-    let setting = |key: &str| {
-        settings
-            .lines()
-            .filter_map(|line| line.split_once('='))
-            .find(|(name, _)| name.trim() == key)
-            .map(|(_, value)| value.trim())
-    };
-    if let (Some("true"), Some(home)) = (setting("include-system-site-packages"), setting("home")) {
+
+    // PEP 405 defines these keys.
+    let settings = host.disk.read_text(&dir.join("pyvenv.cfg")).unwrap_or_default();
+    if venv_setting(&settings, "include-system-site-packages") == Some("true")
+        && let Some(home) = venv_setting(&settings, "home")
+    {
         sites.extend(global_sites(host, &Path::new(home).join("python3")));
     }
+
+    // An empty or broken venv stays a candidate, so that the report says what became of it.
     if sites.is_empty() {
-        // It stays a candidate, so that the report says what became of it.
         sites.push(dir.to_owned());
     }
+    installations(host, origin, &sites)
+}
+
+/// The wheels in each site-packages directory of a prefix.
+pub fn wheels_in(host: &Host, origin: &str, prefix: &Path) -> Vec<Installation> {
+    installations(host, origin, &sites_in(host, prefix))
+}
+
+fn installations(host: &Host, origin: &str, sites: &[PathBuf]) -> Vec<Installation> {
     sites.iter().map(|site| Installation::wheels(host, origin, site)).collect()
 }
 
-/// The site-packages directories of a prefix.
-pub fn sites_in(host: &Host, prefix: &Path) -> Vec<PathBuf> {
-    let versions =
-        ["lib", "lib64"].iter().flat_map(|lib| host.versioned(&prefix.join(lib), "python"));
-    let unix = versions.flat_map(|(_, dir)| [dir.join("site-packages"), dir.join("dist-packages")]);
-    let mut real = Vec::new();
-    let mut is_new = |site: &PathBuf| {
-        let before = real.len();
-        push_unique(&mut real, files::real(site));
-        real.len() > before
-    };
-    unix.chain([prefix.join("Lib").join("site-packages")])
-        .filter(|site| site.is_dir() && is_new(site))
-        .collect()
+fn venv_setting<'a>(settings: &'a str, key: &str) -> Option<&'a str> {
+    let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
+    pairs.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+}
+
+fn of_python_path_entry(host: &Host, entry: &Path) -> Vec<Installation> {
+    const ORIGIN: &str = "PYTHONPATH";
+    // pip lists `pip-build-env-*/site`, or a site-packages four levels down, and installs into
+    // `overlay` and `normal`.
+    let is_build_env = |dir: &&Path| files::name_of(dir).starts_with("pip-build-env-");
+
+    if let Some(dir) = entry.ancestors().take(5).find(is_build_env) {
+        let prefixes = [dir.join("overlay"), dir.join("normal")];
+        prefixes.iter().flat_map(|prefix| wheels_in(host, ORIGIN, prefix)).collect()
+    } else if host.disk.is_dir(&entry.join("nvidia")) {
+        vec![Installation::wheels(host, ORIGIN, entry)]
+    } else {
+        Vec::new()
+    }
+}
+
+fn pyo3_interpreter(host: &Host) -> Option<PathBuf> {
+    let value = Path::new(host.var("PYO3_PYTHON")?);
+    let is_bare_name = value.components().count() == 1;
+    if is_bare_name { host.on_path(&value.to_string_lossy()) } else { host.path("PYO3_PYTHON") }
+}
+
+fn sites_in(host: &Host, prefix: &Path) -> Vec<PathBuf> {
+    let mut sites = Vec::new();
+    for lib in ["lib", "lib64"] {
+        for (_, dir) in host.disk.versioned(&prefix.join(lib), "python") {
+            sites.extend([dir.join("site-packages"), dir.join("dist-packages")]);
+        }
+    }
+    sites.push(prefix.join("Lib").join("site-packages"));
+
+    // A venv's `lib64` is a symlink to its `lib`.
+    let mut seen = HashSet::new();
+    sites.retain(|site| site.is_dir() && seen.insert(files::real(site)));
+    sites
 }
 
 fn of_interpreter(host: &Host, origin: &str, python: &Path) -> Vec<Installation> {
     let python = behind_shim(host, python).unwrap_or_else(|| python.to_owned());
+
+    // By PEP 405, a venv has this file beside the interpreter or one directory above.
     match python.ancestors().skip(1).take(2).find(|dir| dir.join("pyvenv.cfg").is_file()) {
         Some(dir) => venv(host, origin, dir),
-        None => global_sites(host, &python)
-            .iter()
-            .map(|site| Installation::wheels(host, origin, site))
-            .collect(),
+        None => installations(host, origin, &global_sites(host, &python)),
     }
 }
 
-/// Only a shim knows which interpreter it stands for.
+/// Only the shim of pyenv or asdf itself knows which interpreter it stands for, so it is run.
 fn behind_shim(host: &Host, python: &Path) -> Option<PathBuf> {
     if !files::dir_of(python).ends_with("shims") {
         return None;
     }
-    host.var("PYENV_VERSION");
-    host.watch(&host.project_dir.join(".python-version"));
-    let output = host
-        .command(python)
-        .args(["-I", "-c", "import sys; print(sys.executable)"])
-        .output()
-        .ok()?;
+    host.watch_var("PYENV_VERSION");
+    host.disk.watch(&host.project_dir.join(".python-version"));
+
+    let arguments = ["-I", "-c", "import sys; print(sys.executable)"];
+    let output = host.command(python).args(arguments).output().ok()?;
     let answer = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
     answer.is_file().then_some(answer)
 }
 
-/// The user's site-packages and the system's, for an interpreter outside any venv.
+/// The user's site-packages and then the system's, for an interpreter outside any venv.
 fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
     let python = files::real(python);
-    let bin = files::dir_of(&python);
-    let prefix = if bin.ends_with("bin") { files::dir_of(bin) } else { bin };
-    let mut system = sites_in(host, &prefix.join("local"));
-    system.extend(sites_in(host, prefix));
-    let in_name = files::name_of(&python).strip_prefix("python").and_then(crate::Version::leading);
-    let of_site = |site: &PathBuf| {
-        files::name_of(files::dir_of(site)).strip_prefix("python").and_then(crate::Version::leading)
-    };
-    let version = in_name
-        .into_iter()
-        .chain(system.iter().filter_map(of_site))
-        .find(|version| version.minor().is_some());
-    system.retain(|site| {
-        of_site(site).is_none_or(|own| own.minor().is_none() || Some(own) == version)
-    });
+    let dir = files::dir_of(&python);
+    let prefix = if dir.ends_with("bin") { files::dir_of(dir) } else { dir };
 
-    let base = host.path("PYTHONUSERBASE").or_else(|| Some(host.home()?.join(".local")));
-    let unix = base
-        .zip(version)
-        .map(|(base, version)| base.join(format!("lib/python{version}/site-packages")));
-    let windows = || {
-        Some(host.path("APPDATA")?.join("Python").join(prefix.file_name()?).join("site-packages"))
-    };
-    let user = if cfg!(windows) { windows() } else { unix };
-    user.filter(|site| host.var("PYTHONNOUSERSITE").is_none() && host.is_dir(site))
-        .into_iter()
-        .chain(system)
-        .collect()
+    let mut sites = sites_in(host, &prefix.join("local"));
+    sites.extend(sites_in(host, prefix));
+
+    // A prefix may hold several Pythons. Debian's `python3` directory serves them all.
+    let version_of_site = |site: &PathBuf| python_version_in_name(files::dir_of(site));
+    let version =
+        python_version_in_name(&python).or_else(|| sites.iter().find_map(version_of_site));
+    sites.retain(|site| version_of_site(site).is_none_or(|own| Some(own) == version));
+
+    if let Some(site) = user_site(host, prefix, version)
+        && host.var("PYTHONNOUSERSITE").is_none()
+        && host.disk.is_dir(&site)
+    {
+        sites.insert(0, site);
+    }
+    sites
+}
+
+/// The 3.12 of `python3.12`. Plain `python3` gives `None`.
+fn python_version_in_name(path: &Path) -> Option<Version> {
+    let version = Version::leading(files::name_of(path).strip_prefix("python")?)?;
+    version.minor().is_some().then_some(version)
+}
+
+/// Where `pip install --user` puts packages, by PEP 370.
+fn user_site(host: &Host, prefix: &Path, version: Option<Version>) -> Option<PathBuf> {
+    if cfg!(windows) {
+        let base = host.path("APPDATA")?.join("Python");
+        return Some(base.join(prefix.file_name()?).join("site-packages"));
+    }
+
+    let base = host.path("PYTHONUSERBASE").or_else(|| Some(host.home()?.join(".local")))?;
+    Some(base.join(format!("lib/python{}/site-packages", version?)))
 }

@@ -1,0 +1,116 @@
+//! What to do about a missing library.
+
+use crate::audit::case::Case;
+use crate::helper::catalog::{self, Abi, FileName, LibrarySpec, Role};
+use crate::helper::text::shell_word;
+use crate::loader::{LoaderKind, ObjectId};
+use std::path::Path;
+
+const RUN_BUNDLE: &str = "put the DLLs beside the program with `cargo cudalink bundle`";
+
+/// For a library that is on this machine, in `dir`.
+pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
+    if let Some(help) = for_python(case) {
+        return help.to_owned();
+    }
+    let or_fix = or_fix(case);
+    if is_windows(case) {
+        return format!("{RUN_BUNDLE}, {or_fix}");
+    }
+    if case.process.is_foreign_system() {
+        return "ship it with `cargo cudalink bundle`, or pass `--sysroot DIR` if the other \
+                machine has it"
+            .to_owned();
+    }
+
+    match installable(name) {
+        Some(spec) if case.subject.own_receipt().is_some() => format!(
+            "list `{}` under `link` or `load` in [package.metadata.cudalink] and keep the default \
+             rpath, {or_fix}",
+            spec.name
+        ),
+        Some(_) => format!(
+            "set the rpath with `cudalink_build::setup()` (`cargo cudalink init` adds it), {or_fix}"
+        ),
+        None => format!(
+            "link with `-Wl,--disable-new-dtags,-rpath,{}`, {or_fix}",
+            case.readable_path(dir).display()
+        ),
+    }
+}
+
+/// For a library that is nowhere on this machine.
+pub fn without_copy(case: &Case<'_>, name: &str) -> String {
+    if let Some(help) = for_python(case) {
+        return help.to_owned();
+    }
+    let Some(spec) = installable(name) else {
+        if is_windows(case) {
+            return "put it beside the program".to_owned();
+        }
+        return "install the package that has it, or add its directory to the rpath".to_owned();
+    };
+
+    let mut command = format!("cargo cudalink install {}", spec.name);
+    if let Some(major) = cuda_major_to_install(case, name, spec) {
+        command += &format!(" --cuda {major}");
+    }
+    let rebuild = "rebuild with `cudalink_build::setup()` to set the rpath";
+    let next_step = if is_windows(case) { RUN_BUNDLE } else { rebuild };
+    format!("run `{command}`; then {next_step}, {}", or_fix(case))
+}
+
+/// For a library in a directory that only a dependency's build script asked for as an rpath.
+pub fn for_lost_rpath(case: &Case<'_>, dependency: &str, name: &str, dir: &Path) -> String {
+    let facts = case.subject.facts.as_ref();
+    let package = facts.map_or("", |facts| &facts.package);
+    let uses_cudalink = facts.is_some_and(|facts| facts.receipt_of(dependency).is_some());
+
+    if uses_cudalink || FileName::parse(name).is_some_and(|name| name.is_in_catalog()) {
+        return format!(
+            "run `cargo cudalink init`, which gives {package} this build.rs: \
+             fn main() {{ cudalink_build::setup(); }}"
+        );
+    }
+
+    let directive =
+        format!("cargo::rustc-link-arg=-Wl,--disable-new-dtags,-rpath,{}", dir.display());
+    let format_string = directive.replace('{', "{{").replace('}', "}}");
+    format!("give {package} this build.rs: fn main() {{ println!({format_string:?}); }}")
+}
+
+fn for_python(case: &Case<'_>) -> Option<&'static str> {
+    if case.process.objects[ObjectId::ROOT].is_windows_extension() {
+        return Some(
+            "in the package's __init__.py, pass its directory to `os.add_dll_directory`, and put \
+             that on PATH for what is opened at run time",
+        );
+    }
+    case.subject.wheel.is_some().then_some(
+        "set `rpath = \"wheel\"`, and audit where the packages that the wheel requires are installed",
+    )
+}
+
+fn is_windows(case: &Case<'_>) -> bool {
+    case.process.loader_kind() == LoaderKind::Windows
+}
+
+fn or_fix(case: &Case<'_>) -> String {
+    let path = shell_word(&case.display_path(ObjectId::ROOT));
+    format!("or for this file alone `cargo cudalink fix {path}`")
+}
+
+fn installable(name: &str) -> Option<&'static LibrarySpec> {
+    FileName::parse(name)?.family().filter(|spec| spec.role != Role::Driver)
+}
+
+/// The major that the missing name tells, or else the one that the loaded libraries do.
+fn cuda_major_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> Option<u32> {
+    if matches!(spec.abi, Abi::SameAsCuda)
+        && let Some(major) = FileName::parse(name)?.abi()
+    {
+        return Some(major);
+    }
+    let mut with_parts = catalog::libraries().filter(|spec| spec.matching_parts.is_some());
+    with_parts.find_map(|spec| case.cuda_major_of(spec)).or_else(|| case.runtime_major())
+}

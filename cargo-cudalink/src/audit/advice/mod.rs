@@ -1,0 +1,7 @@
+//! For a library that does not resolve: where it was looked for, where it is, and what to do.
+
+pub mod copies;
+mod help;
+mod notes;
+
+pub(super) use notes::advise;

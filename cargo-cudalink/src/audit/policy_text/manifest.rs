@@ -1,0 +1,248 @@
+//! Reading `[package.metadata.cudalink.audit]` and `[workspace.metadata.cudalink.audit]`.
+
+use super::values;
+use crate::audit::policy::{Exception, ExceptionSource, Policy};
+use crate::helper::config::TABLE_KEYS;
+use crate::helper::gpu::Gpu;
+use crate::helper::host::files::{self, dir_of};
+use crate::helper::text::push_unique;
+use crate::helper::toml_file::{Spanned, TextOr, TomlFile};
+use cudalink_build::Error;
+use serde::Deserialize;
+use std::path::{Path, PathBuf};
+
+type Result<T> = std::result::Result<T, Error>;
+type Values = Vec<Spanned<String>>;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct PackageManifest {
+    package: Section,
+}
+
+#[derive(Debug, Deserialize)]
+struct WorkspaceManifest {
+    workspace: Option<Section>,
+}
+
+/// `[package]` or `[workspace]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Section {
+    metadata: Metadata,
+    /// The root of a package's workspace, if that is not above the package.
+    workspace: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    cudalink: Table,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Table {
+    audit: AuditTable,
+    kernels: KernelsTable,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct KernelsTable {
+    gpus: Vec<String>,
+}
+
+/// The keys are named like the flags. Some have a plural too, and both may be given.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct AuditTable {
+    deny: Values,
+    allow: Vec<Spanned<TextOr<AllowTable>>>,
+    portable: bool,
+    sysroot: Option<PathBuf>,
+    load: Vec<String>,
+    expect: Vec<String>,
+    require_symbol: Vec<String>,
+    require_symbols: Vec<String>,
+    allow_undefined: Values,
+    glibc: Values,
+    cxx_abi: Values,
+    cxx_namespace: Vec<String>,
+    cxx_namespaces: Vec<String>,
+    cxx_min_symbols: Values,
+    gpu: Values,
+    gpus: Values,
+    driver: Values,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AllowTable {
+    code: Spanned<String>,
+    name: Option<Spanned<String>>,
+    #[serde(default)]
+    reason: String,
+}
+
+/// `flags`, then the package's table, then the workspace's. Lists add up; otherwise the first wins.
+pub fn with_manifest(flags: &Policy, manifest: &Path) -> Result<Policy> {
+    let mut policy = flags.clone();
+
+    // A misspelt `audit` would turn the gate off, so the keys beside it are checked too.
+    let file = TomlFile::read(manifest)?;
+    file.check_keys(&["package", "metadata", "cudalink"], &TABLE_KEYS)?;
+    let PackageManifest { package } = file.parse()?;
+    let Table { audit, kernels } = package.metadata.cudalink;
+    let source = ExceptionSource::Package(manifest.to_owned());
+    Reader { file: &file, dir: dir_of(manifest), source }.add(audit, &mut policy)?;
+
+    let workspace_hint = match package.workspace {
+        Some(root) => files::real(&dir_of(manifest).join(root)),
+        None => dir_of(manifest).to_owned(),
+    };
+    add_workspace_table(&workspace_hint, &mut policy)?;
+
+    if policy.gpus.is_empty() {
+        // An entry may end in `-real`, `-virtual` or `+PTX`. One such as `native` names no GPU.
+        let names = kernels.gpus.iter().filter_map(|entry| entry.split(['-', '+']).next());
+        policy.gpus = names.filter_map(|name| Gpu::parse(name).ok()).collect();
+    }
+    Ok(policy)
+}
+
+/// As in cargo, the workspace is the first manifest in or above `start` that has `[workspace]`.
+fn add_workspace_table(start: &Path, policy: &mut Policy) -> Result<()> {
+    for dir in start.ancestors() {
+        let manifest = dir.join("Cargo.toml");
+        if !manifest.is_file() {
+            continue;
+        }
+
+        let file = TomlFile::read(&manifest)?;
+        if let Some(workspace) = file.parse::<WorkspaceManifest>()?.workspace {
+            file.check_keys(&["workspace", "metadata", "cudalink"], &TABLE_KEYS)?;
+            let reader = Reader { file: &file, dir, source: ExceptionSource::Workspace(manifest) };
+            return reader.add(workspace.metadata.cudalink.audit, policy);
+        }
+    }
+    Ok(())
+}
+
+/// Checks the values of one table.
+#[derive(Debug)]
+struct Reader<'a> {
+    file: &'a TomlFile,
+    dir: &'a Path,
+    source: ExceptionSource,
+}
+
+impl Reader<'_> {
+    fn add(&self, table: AuditTable, policy: &mut Policy) -> Result<()> {
+        policy.denies_warnings |= self.first(&table.deny, values::deny)?.is_some();
+        policy.portable |= table.portable;
+
+        policy.sysroot = policy.sysroot.take().or(table.sysroot.map(|dir| self.dir.join(dir)));
+        policy.glibc = policy.glibc.or(self.first(&table.glibc, values::glibc)?);
+        policy.driver = policy.driver.or(self.first(&table.driver, values::driver)?);
+        policy.cxx_abi = policy.cxx_abi.or(self.first(&table.cxx_abi, values::string_abi)?);
+        policy.cxx_min_symbols =
+            policy.cxx_min_symbols.or(self.first(&table.cxx_min_symbols, values::count)?);
+
+        add_new(&mut policy.load, table.load);
+        add_new(&mut policy.expect, table.expect);
+        add_new(
+            &mut policy.require_symbols,
+            [table.require_symbol, table.require_symbols].concat(),
+        );
+        add_new(&mut policy.cxx_namespaces, [table.cxx_namespace, table.cxx_namespaces].concat());
+        add_new(&mut policy.gpus, self.all(&[table.gpu, table.gpus].concat(), Gpu::parse)?);
+        add_new(&mut policy.allow_undefined, self.all(&table.allow_undefined, values::pattern)?);
+
+        for entry in &table.allow {
+            policy.allow.push(self.exception(entry)?);
+        }
+        Ok(())
+    }
+
+    fn all<T>(&self, values: &Values, convert: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        values.iter().map(|value| self.file.convert(value, convert)).collect()
+    }
+
+    fn first<T>(&self, values: &Values, convert: fn(&str) -> Result<T>) -> Result<Option<T>> {
+        Ok(self.all(values, convert)?.into_iter().next())
+    }
+
+    fn exception(&self, entry: &Spanned<TextOr<AllowTable>>) -> Result<Exception> {
+        match entry.get_ref() {
+            TextOr::Other(table) if !table.reason.trim().is_empty() => Ok(Exception {
+                code: self.file.convert(&table.code, values::code)?,
+                name: self.file.convert_optional(&table.name, values::pattern)?,
+                reason: table.reason.clone(),
+                source: self.source.clone(),
+            }),
+            _ => {
+                let error = Error::config("an `allow` entry needs a `reason`")
+                    .with_help(r#"write { code = "...", name = "...", reason = "..." }"#);
+                Err(self.file.locate(entry, error))
+            }
+        }
+    }
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: Vec<T>) {
+    for item in items {
+        push_unique(list, item);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(flags: &Policy, package: &str, workspace: &str) -> Result<Policy> {
+        let root = tempfile::tempdir().unwrap();
+        let member = root.path().join("member/Cargo.toml");
+        let workspace = format!("[workspace.metadata.cudalink]\n{workspace}");
+        files::write(&root.path().join("Cargo.toml"), workspace).unwrap();
+        files::write(&member, format!("[package.metadata.cudalink]\n{package}")).unwrap();
+
+        with_manifest(flags, &member)
+    }
+
+    #[test]
+    fn lists_add_up_and_the_nearest_single_value_wins() {
+        let flags = Policy { driver: Some(580), load: vec!["a".to_owned()], ..Policy::default() };
+        let package = "audit = { driver = 550, glibc = 2.30, load = ['a', 'b'], gpu = 80 }";
+        let workspace = "audit = { glibc = 2.17, load = 'c', gpus = [90], deny = 'warnings' }";
+        let policy = read(&flags, package, workspace).unwrap();
+
+        assert_eq!(policy.driver, Some(580));
+        assert_eq!(policy.glibc.unwrap().to_string(), "2.30");
+        assert_eq!(policy.load, ["a", "b", "c"]);
+        assert_eq!(policy.gpus.iter().map(|gpu| gpu.number).collect::<Vec<_>>(), [80, 90]);
+        assert!(policy.denies_warnings);
+    }
+
+    #[test]
+    fn the_kernels_gpus_are_the_default() {
+        let kernels = "kernels.gpus = ['80-real', '9.0+PTX', 'native']";
+        let gpus = |workspace| read(&Policy::default(), kernels, workspace).unwrap().gpus;
+
+        assert_eq!(gpus(""), ["80", "90"].map(|name| Gpu::parse(name).unwrap()));
+        assert_eq!(gpus("audit.gpu = 75"), [Gpu::parse("75").unwrap()]);
+    }
+
+    #[test]
+    fn a_slip_is_reported_at_its_line() {
+        for (package, workspace, message) in [
+            ("\naudti.portable = true", "", "member/Cargo.toml:3: unknown key `audti`"),
+            ("", "audti.portable = true", "Cargo.toml:2: unknown key `audti`"),
+            ("audit.driver = 12", "", ":2: `12` is not a driver version such as 550"),
+            ("audit.allow = ['not-loaded']", "", ":2: an `allow` entry needs a `reason`"),
+        ] {
+            let error = read(&Policy::default(), package, workspace).unwrap_err();
+            assert!(error.message().ends_with(message), "{error}");
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Reading a policy from what users type: the values of flags, and the `audit` tables of manifests.
+
+mod manifest;
+pub mod values;
+
+pub use manifest::with_manifest;

@@ -1,0 +1,69 @@
+//! The values that flags and manifests share.
+
+use crate::audit::code::Code;
+use crate::audit::contents::cxx::StringAbi;
+use crate::audit::policy::{Exception, ExceptionSource};
+use crate::audit::rules::all_codes;
+use crate::helper::text::{choose, unknown_name};
+use cudalink_build::{Error, Version};
+use glob::Pattern;
+
+/// A smaller number is a slip, such as a CUDA release given for a driver.
+const LOWEST_DRIVER_BRANCH: u32 = 100;
+
+pub fn code(text: &str) -> Result<&'static Code, Error> {
+    let name = text.trim().to_lowercase().replace('_', "-");
+    let codes = all_codes();
+    let names: Vec<&str> = codes.iter().map(|code| code.name).collect();
+
+    let code = codes.into_iter().find(|code| code.name == name);
+    code.ok_or_else(|| unknown_name("finding code", text, &names))
+}
+
+/// The value of `--allow`: `CODE` or `CODE=GLOB`.
+pub fn exception(text: &str) -> Result<Exception, Error> {
+    let (code_name, glob) = match text.split_once('=') {
+        Some((code_name, glob)) => (code_name, Some(glob)),
+        None => (text, None),
+    };
+    Ok(Exception {
+        code: code(code_name)?,
+        name: glob.map(pattern).transpose()?,
+        reason: "--allow".to_owned(),
+        source: ExceptionSource::CommandLine,
+    })
+}
+
+/// Warnings are the only thing that can be denied.
+pub fn deny(text: &str) -> Result<(), Error> {
+    match text {
+        "warnings" => Ok(()),
+        _ => Err(unknown_name("thing to deny", text, &["warnings"])),
+    }
+}
+
+pub fn pattern(text: &str) -> Result<Pattern, Error> {
+    Pattern::new(text)
+        .map_err(|cause| Error::config(format!("`{text}` is not a glob: {}", cause.msg)))
+}
+
+pub fn glibc(text: &str) -> Result<Version, Error> {
+    let version = Version::exact(text.trim()).filter(|version| version.minor().is_some());
+    version.ok_or_else(|| Error::config(format!("`{text}` is not a glibc version such as 2.28")))
+}
+
+/// The branch of a driver, from `550`, `R550` or `550.54.14`.
+pub fn driver(text: &str) -> Result<u32, Error> {
+    match Version::exact(text.trim().trim_start_matches(['r', 'R'])) {
+        Some(version) if version.major() >= LOWEST_DRIVER_BRANCH => Ok(version.major()),
+        _ => Err(Error::config(format!("`{text}` is not a driver version such as 550"))),
+    }
+}
+
+pub(super) fn string_abi(text: &str) -> Result<StringAbi, Error> {
+    choose("ABI", text, &[StringAbi::Cxx11, StringAbi::PreCxx11].map(|abi| (abi.name(), abi)))
+}
+
+pub(super) fn count(text: &str) -> Result<usize, Error> {
+    text.parse().map_err(|_| Error::config(format!("`{text}` is not a count")))
+}

@@ -1,0 +1,69 @@
+//! What the audit cannot know on this machine.
+
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::helper::text::unique;
+use crate::loader::{LoaderKind, ObjectId, Outcome, is_redistributable};
+use crate::text::some_of;
+use anyhow::Result;
+
+pub static RULE: Rule = Rule::new(&[&NOT_CHECKED], check);
+
+pub static NOT_CHECKED: Code = Code {
+    number: 23,
+    name: "not-checked",
+    level: "warning; a note where nothing is at stake",
+    summary: "Something could not be checked on this machine.",
+    explanation: "A program for another platform needs that platform's system libraries. A static \
+        executable loads nothing. Microsoft's C++ runtime is installed apart from Windows. GPU \
+        code cannot be told from that of NVIDIA's static libraries beside it.",
+    fix: "Pass `--sysroot DIR` with the root of the system that the program will run on.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    if case.process.root().is_static() {
+        let artifact = case.process.name_of(ObjectId::ROOT);
+        let message = format!("{artifact} is a static executable, so it loads no library");
+        return Ok(vec![case.finding(&NOT_CHECKED, ObjectId::ROOT, message).for_information()]);
+    }
+    Ok(foreign_libraries(case).into_iter().chain(microsofts_runtime(case)).collect())
+}
+
+fn foreign_libraries(case: &Case<'_>) -> Option<Finding> {
+    let process = &case.process;
+    let unchecked = process.requests.iter().filter(|request| case.is_unchecked(request));
+    let names = unique(unchecked.map(|request| request.name.to_string_lossy()));
+    if names.is_empty() {
+        return None;
+    }
+
+    let (_, arch) = process.root().binary.platform();
+    let message = format!(
+        "{} is built for {}{}, so its system libraries were not checked: {}",
+        process.name_of(ObjectId::ROOT),
+        arch.name(),
+        if process.loader_kind() == LoaderKind::Musl { " with musl" } else { "" },
+        some_of(names, 12)
+    );
+    let help = "pass `--sysroot DIR` with the root of the system that it will run on";
+    Some(case.finding(&NOT_CHECKED, ObjectId::ROOT, message).level(Level::Warning).help(help))
+}
+
+fn microsofts_runtime(case: &Case<'_>) -> Option<Finding> {
+    let requests = case.process.requests.iter();
+    let dlls =
+        requests.filter(|it| matches!(it.outcome, Outcome::System) && is_redistributable(&it.name));
+    let names = unique(dlls.map(|request| request.name.to_string_lossy().to_lowercase()));
+    let first = names.first()?;
+
+    let list = names.join(", ");
+    let message = format!("Microsoft's Visual C++ Redistributable must be installed for {list}");
+    let help = "have users install it, or ship its DLLs beside the program";
+    Some(
+        case.finding_about(first, &NOT_CHECKED, ObjectId::ROOT, message)
+            .level(Level::Note)
+            .help(help),
+    )
+}

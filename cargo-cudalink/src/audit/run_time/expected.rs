@@ -1,0 +1,65 @@
+//! What one object is expected to open, from every source of such knowledge.
+
+use super::{declared, known};
+use crate::audit::case::Case;
+use crate::audit::vendor::is_vendor_file;
+use crate::clients::{BuiltFile, Clients};
+use crate::helper::catalog::{self, DRIVER, LibrarySpec};
+use crate::loader::ObjectId;
+use crate::run_time_load::RunTimeLoad;
+use anyhow::Result;
+
+pub fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
+    if opener == ObjectId::ROOT {
+        return Ok([of_artifact(case)?, known::loads_of(case, opener)].concat());
+    }
+
+    // Another project's damaged note is no reason to refuse the artifact.
+    let mut loads = declared::by_notes(case, opener).unwrap_or_default();
+    loads.extend(known::loads_of(case, opener));
+    if !case.is_from_system(opener) && case.family_of(opener).is_none() {
+        loads.push(possible_load_of_driver());
+    }
+    Ok(loads)
+}
+
+/// The loads that the artifact's own code makes.
+pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
+    let mut loads = declared::by_notes(case, ObjectId::ROOT)?;
+    loads.extend(declared::by_policy(case));
+    if is_vendor_file(&case.subject.path) {
+        return Ok(loads);
+    }
+
+    let file = BuiltFile {
+        object: case.process.root(),
+        own_dir: case.beside(ObjectId::ROOT, ""),
+        libraries: libraries_in_use(case, &loads),
+    };
+    loads.extend(match &case.subject.facts {
+        Some(facts) => facts.clients.run_time_loads(&file),
+        None => Clients::run_time_loads_by_content(&file),
+    });
+    loads.push(possible_load_of_driver());
+    Ok(loads)
+}
+
+/// The libraries of the catalog that are loaded, or that `loads` will open.
+fn libraries_in_use(case: &Case<'_>, loads: &[RunTimeLoad]) -> Vec<&'static LibrarySpec> {
+    let own_names = case.process.object_ids().filter_map(|id| case.own_name(id));
+    let loaded = own_names.filter_map(|name| catalog::libraries().find(|spec| name.is(spec)));
+
+    let opened_names = loads.iter().flat_map(|load| &load.names);
+    loaded.chain(opened_names.filter_map(|name| catalog::identify(name.to_str()?))).collect()
+}
+
+/// Any file may have the static runtime or the lazy driver linked in, and both open the driver.
+fn possible_load_of_driver() -> RunTimeLoad {
+    let name = DRIVER.driver_file_name(false);
+    RunTimeLoad {
+        names: vec![name.clone().into()],
+        is_quiet: true,
+        evidence: Some(name),
+        ..RunTimeLoad::default()
+    }
+}

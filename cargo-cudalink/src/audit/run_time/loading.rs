@@ -1,0 +1,89 @@
+//! Loading a subject, and then everything that it and its libraries are expected to open.
+
+use super::expected;
+use crate::audit::case::Case;
+use crate::audit::subject::Subject;
+use crate::helper::host::files::dir_of;
+use crate::loader::{self, LoadOptions, ObjectId};
+use crate::run_time_load::RunTimeLoad;
+use crate::text::display_path;
+use anyhow::{Context, Result};
+use std::ffi::OsString;
+use std::path::Path;
+
+pub fn load<'s>(subject: &'s Subject, options: &LoadOptions) -> Result<Case<'s>> {
+    try_load(subject, options)
+        .with_context(|| format!("cannot audit {}", display_path(&subject.path)))
+}
+
+fn try_load<'s>(subject: &'s Subject, options: &LoadOptions) -> Result<Case<'s>> {
+    let process = loader::start(&subject.machine, &subject.path, subject.object.clone(), options)?;
+    let mut case = Case::new(subject, process);
+    if !subject.object.is_static() {
+        open_all(&mut case)?;
+    }
+
+    subject.machine.files.ensure_all_were_read()?;
+    Ok(case)
+}
+
+/// Required loads come first, so that what an optional one shares with them counts as required.
+fn open_all(case: &mut Case<'_>) -> Result<()> {
+    let mut optional = Vec::new();
+    let mut visited = 0;
+
+    while let Some(opener) = case.process.object_ids().nth(visited) {
+        for load in expected::of(case, opener)? {
+            if load.is_required {
+                open(case, opener, load)?;
+            } else {
+                optional.push((opener, load));
+            }
+        }
+
+        visited += 1;
+        if visited == case.process.objects.len() {
+            for (opener, load) in optional.drain(..) {
+                open(case, opener, load)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn open(case: &mut Case<'_>, opener: ObjectId, load: RunTimeLoad) -> Result<()> {
+    if let Some(name) = name_to_open(case, opener, &load) {
+        let group = loader::open(&mut case.process, opener, name)?;
+        case.loads.insert(group, load);
+    }
+    Ok(())
+}
+
+/// The name that resolves, or else the one to report. `None` if the load is not worth recording.
+fn name_to_open<'l>(
+    case: &Case<'_>,
+    opener: ObjectId,
+    load: &'l RunTimeLoad,
+) -> Option<&'l OsString> {
+    let object = &case.process.objects[opener].object;
+    let has_evidence = || load.evidence.as_ref().is_none_or(|text| object.mentions(text));
+
+    for name in &load.names {
+        if let Some(path) = case.process.peek(opener, name) {
+            // Looking for the evidence means reading megabytes, so what is at hand is believed.
+            return (is_at_hand(case, opener, name, &path) || has_evidence()).then_some(name);
+        }
+    }
+
+    if load.is_quiet || !has_evidence() {
+        return None;
+    }
+    load.usual_name.as_ref().or(load.names.first())
+}
+
+/// Whether a library is loaded already, or lies beside its opener.
+fn is_at_hand(case: &Case<'_>, opener: ObjectId, name: &OsString, path: &Path) -> bool {
+    let (process, files) = (&case.process, case.process.files());
+    process.object_named(name).is_some()
+        || files.real(dir_of(path)) == files.real(process.objects[opener].origin())
+}

@@ -1,0 +1,111 @@
+//! ort. It links ONNX Runtime statically and puts the providers beside the program, or with its
+//! `load-dynamic` feature it opens ONNX Runtime at run time.
+
+use super::client::{Build, BuiltFile, Client};
+use crate::helper::catalog::{self, ONNXRUNTIME};
+use crate::helper::config::{LibraryRequest, LinkMode, Needs};
+use crate::run_time_load::RunTimeLoad;
+use anyhow::Result;
+use std::ffi::OsString;
+
+const ORT: &str = "ort";
+
+#[derive(Debug, Default)]
+pub struct Ort {
+    is_used: bool,
+    is_dynamic: bool,
+    uses_cuda: bool,
+    uses_tensorrt: bool,
+}
+
+impl Client for Ort {
+    fn package_names(&self) -> &'static [&'static str] {
+        &[ORT]
+    }
+
+    fn read(&mut self, build: &Build<'_>) {
+        for ort in build.crates_named(ORT) {
+            self.is_used = true;
+            self.is_dynamic |= ort.has_feature("load-dynamic");
+            self.uses_tensorrt |= ort.has_feature("tensorrt");
+            self.uses_cuda |= ort.has_feature("cuda") || self.uses_tensorrt;
+        }
+    }
+
+    fn needs(&self) -> Result<Needs> {
+        let mut needs = Needs::default();
+        if self.is_dynamic {
+            needs.add(LibraryRequest::new(&ONNXRUNTIME, LinkMode::Load))?;
+        } else if self.uses_cuda {
+            // ort downloads ONNX Runtime itself, but not what the CUDA provider loads.
+            for name in ONNXRUNTIME.needs {
+                needs.add(LibraryRequest::new(catalog::lookup(name)?, LinkMode::Load))?;
+            }
+        }
+        Ok(needs)
+    }
+
+    fn advice(&self, _written: &Needs) -> Vec<String> {
+        let advice = "the wheel has no plain libonnxruntime.so, so call \
+                      `ort::init_from(env!(\"CUDALINK_LIB_ONNXRUNTIME\"))`";
+        if self.is_dynamic { vec![advice.to_owned()] } else { Vec::new() }
+    }
+
+    fn run_time_loads(&self, file: &BuiltFile<'_>) -> Vec<RunTimeLoad> {
+        // The shared library opens its own providers, as its row in the catalog says.
+        if file.libraries.contains(&&ONNXRUNTIME) {
+            return Vec::new();
+        }
+        if self.is_dynamic {
+            return vec![load_of_runtime(file)];
+        }
+
+        let mut loads = Vec::new();
+        if self.uses_cuda {
+            loads.extend([load_of_provider(file, "shared"), load_of_provider(file, "cuda")]);
+        }
+        if self.uses_tensorrt {
+            loads.push(load_of_provider(file, "tensorrt"));
+        }
+        loads
+    }
+
+    fn uses_part(&self, stem: &str) -> Option<bool> {
+        let is_asked_for =
+            if stem.ends_with("tensorrt") { self.uses_tensorrt } else { self.uses_cuda };
+        self.is_used.then_some(is_asked_for)
+    }
+}
+
+fn load_of_runtime(file: &BuiltFile<'_>) -> RunTimeLoad {
+    let name = ONNXRUNTIME.file_name(None, file.object.pe().is_some());
+    let reason = "ort's `load-dynamic` feature opens it, unless the program calls \
+                  `ort::init_from` or ORT_DYLIB_PATH is set";
+    RunTimeLoad {
+        names: vec![beside(file, ONNXRUNTIME.name), name.clone().into()],
+        // With that name among its own strings, the program probably passes a path to `init_from`.
+        is_required: !file.object.mentions(&name),
+        usual_name: Some(name.into()),
+        reason: Some(reason.to_owned()),
+        ..RunTimeLoad::default()
+    }
+}
+
+fn load_of_provider(file: &BuiltFile<'_>, provider: &str) -> RunTimeLoad {
+    RunTimeLoad {
+        names: vec![beside(file, &format!("onnxruntime_providers_{provider}"))],
+        is_required: true,
+        reason: Some("ort opens its providers beside the program".to_owned()),
+        ..RunTimeLoad::default()
+    }
+}
+
+/// Windows looks beside the program unasked.
+fn beside(file: &BuiltFile<'_>, stem: &str) -> OsString {
+    if file.object.pe().is_some() {
+        return format!("{stem}.dll").into();
+    }
+    let mut path = file.own_dir.clone();
+    path.push(format!("lib{stem}.so"));
+    path
+}

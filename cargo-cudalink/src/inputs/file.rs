@@ -1,0 +1,71 @@
+//! One program or shared library.
+
+use super::collection::Inputs;
+use crate::audit::{Policy, Subject};
+use crate::helper::host::files;
+use crate::installation_index::InstallationIndex;
+use crate::loader::{Files, Object, Opened};
+use crate::text::display_path;
+use anyhow::{Context, Result, bail};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub(super) fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<()> {
+    let subject = subject(inputs, path, policy)?;
+    inputs.subjects.push(subject);
+    Ok(())
+}
+
+/// Opens a file apart from any other input, so that nothing read earlier is remembered.
+pub fn open(path: &Path, policy: Policy, installations: &Rc<InstallationIndex>) -> Result<Subject> {
+    subject(&mut Inputs::new(installations.clone()), &std::path::absolute(path)?, &Rc::new(policy))
+}
+
+pub(super) fn subject(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<Subject> {
+    let machine = inputs.machine_for(policy)?;
+    let path = spelled_like_sysroot(&machine.files, path).unwrap_or_else(|| path.to_owned());
+    let object = loadable_object(&machine.files, &path)
+        .with_context(|| format!("cannot audit {}", display_path(&path)))?;
+
+    Ok(Subject {
+        path,
+        object,
+        machine,
+        installations: inputs.installations.clone(),
+        policy: policy.clone(),
+        facts: None,
+        dir: None,
+        wheel: None,
+    })
+}
+
+/// A path into the sysroot must start as the sysroot does, for its symlinks to stay inside.
+fn spelled_like_sysroot(files: &Files, path: &Path) -> Option<PathBuf> {
+    let root = files.sysroot.as_ref()?;
+    let alias = path.ancestors().filter(|dir| files::real(dir) == *root).last()?;
+    Some(root.join(path.strip_prefix(alias).ok()?))
+}
+
+fn loadable_object(files: &Files, path: &Path) -> Result<Rc<Object>> {
+    match files.open(path) {
+        Opened::Object(object) if object.is_cut_short() => bail!("it is truncated"),
+        Opened::Object(object) if object.is_loadable() => Ok(object),
+        Opened::Object(_) => bail!("it is neither a program nor a shared library"),
+        Opened::Damaged { why, .. } | Opened::Failed(why) => bail!("{why}"),
+        Opened::Absent => bail!(why_absent(path)),
+    }
+}
+
+pub(super) fn why_absent(path: &Path) -> String {
+    if let Ok(target) = path.read_link()
+        && !path.exists()
+    {
+        return format!("it is a dangling symlink to {}", target.display());
+    }
+    match File::open(path) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => cause.to_string(),
+        _ => "it does not exist".to_owned(),
+    }
+}

@@ -1,0 +1,233 @@
+//! Loading objects into a process, breadth first, as all three loaders do.
+
+use super::error::LoadError;
+use super::files::Opened;
+use super::ids::{GroupId, ObjectId, RequestId};
+use super::machine::Machine;
+use super::object::Object;
+use super::process::{LoadOptions, Process};
+use super::records::{LoaderKind, Outcome, Request, RequestKind};
+use super::search::Hit;
+use super::search_dir::Via;
+use super::windows::forwarded_dll_name;
+use crate::helper::binary::pe_exports::{self, Export};
+use crate::helper::binary::pe_imports::{self, ImportedDll};
+use crate::helper::binary::{Elf, PeFunction};
+use crate::limits::{DLL_FORWARDS, NESTED_LOADS};
+use crate::text::os_string;
+use anyhow::{Result, ensure};
+use goblin::elf::dynamic::DT_NEEDED;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::rc::Rc;
+
+/// Loads what a program needs to start, or what a library needs when it is opened.
+pub fn start<'m>(
+    machine: &'m Machine,
+    path: &Path,
+    object: Rc<Object>,
+    options: &LoadOptions,
+) -> Result<Process<'m>> {
+    let loader = machine.loader_for(&object);
+    let mut process = Process::empty(machine, loader.clone(), options);
+
+    // The kernel tells a program its real path. A library keeps the path that it was opened by.
+    let path = if object.is_executable() { machine.files.real(path) } else { path.to_owned() };
+    process.add_object(object, path, None, GroupId::START)?;
+    if process.root().is_static() {
+        return Ok(process);
+    }
+
+    let mut group = GroupLoader { process: &mut process, group: GroupId::START };
+    if let Some(interpreter) = &loader.interpreter {
+        group.load_interpreter(interpreter)?;
+    }
+    for name in &loader.preloads {
+        group.request(ObjectId::ROOT, name.as_os_str(), RequestKind::Dispensable)?;
+    }
+    group.load_dependencies_from(0)?;
+    if loader.kind == LoaderKind::Glibc {
+        group.load_libraries_of_host()?;
+    }
+    Ok(process)
+}
+
+/// Opens `name` as `dlopen` would from an object, with all that it needs. Returns the new group.
+pub fn open(process: &mut Process<'_>, opener: ObjectId, name: &OsStr) -> Result<GroupId> {
+    open_as(process, opener, name, RequestKind::Opened)
+}
+
+fn open_as(
+    process: &mut Process<'_>,
+    opener: ObjectId,
+    name: &OsStr,
+    kind: RequestKind,
+) -> Result<GroupId> {
+    let (group, first_new) = (process.add_group(opener), process.objects.len());
+    let depth = process.ancestry(group).count();
+    ensure!(depth < NESTED_LOADS, "run-time loads are nested more than {NESTED_LOADS} deep");
+
+    let mut loader = GroupLoader { process, group };
+    loader.request(opener, name, kind)?;
+    loader.load_dependencies_from(first_new)?;
+    Ok(group)
+}
+
+/// Adds the objects of one group to a process.
+struct GroupLoader<'p, 'm> {
+    process: &'p mut Process<'m>,
+    group: GroupId,
+}
+
+impl GroupLoader<'_, '_> {
+    /// The kernel loads the interpreter, so it is there before any search.
+    fn load_interpreter(&mut self, name: &Path) -> Result<()> {
+        let path = self.process.files().rooted(name);
+        let outcome = match self.process.files().open(&path) {
+            Opened::Object(object) if object.id == self.process.root().id => return Ok(()),
+            Opened::Object(object) => {
+                let id = self.process.add_object(object, path, None, self.group)?;
+                Outcome::Found { id, via: Via::Interpreter, by_origin: false }
+            }
+            Opened::Absent => Outcome::Missing,
+            Opened::Failed(why) | Opened::Damaged { why, .. } => {
+                Outcome::Bad { path, why: LoadError::Unreadable(why) }
+            }
+        };
+
+        self.record(ObjectId::ROOT, name.as_os_str(), RequestKind::Needed, outcome)?;
+        Ok(())
+    }
+
+    /// Whatever opens a library has libc loaded already, and Python has libm too.
+    fn load_libraries_of_host(&mut self) -> Result<()> {
+        let libc = OsStr::new("libc.so.6");
+        if !self.process.root().is_executable() && self.process.object_named(libc).is_none() {
+            self.request(ObjectId::ROOT, libc, RequestKind::Dispensable)?;
+        }
+
+        let name = self.process.name_of(ObjectId::ROOT);
+        if name.contains(".cpython-") || name.contains(".abi3.") {
+            self.request(ObjectId::ROOT, "libm.so.6".as_ref(), RequestKind::Dispensable)?;
+        }
+        Ok(())
+    }
+
+    /// Requests the dependencies of each object from `first` on, including those that this adds.
+    fn load_dependencies_from(&mut self, first: usize) -> Result<()> {
+        let mut delayed = Vec::new();
+        let mut next = first;
+
+        while let Some(loaded) = self.process.objects.get(next) {
+            let (requester, object) = (ObjectId(next), loaded.object.clone());
+            if let Some(elf) = object.elf() {
+                self.request_libraries(requester, elf)?;
+            }
+            for dll in object.pe().map(pe_imports::imports).unwrap_or_default() {
+                if dll.is_delayed {
+                    delayed.push((requester, os_string(dll.name)));
+                } else {
+                    self.request_dll(requester, &dll)?;
+                }
+            }
+            next += 1;
+        }
+
+        for (requester, name) in delayed {
+            open_as(self.process, requester, &name, RequestKind::Delayed)?;
+        }
+        Ok(())
+    }
+
+    /// glibc loads filters too: see `_dl_map_object_deps` in its `elf/dl-deps.c`. musl does not.
+    fn request_libraries(&mut self, requester: ObjectId, elf: &Elf) -> Result<()> {
+        let has_filters = self.process.loader_kind() == LoaderKind::Glibc;
+
+        for entry in &elf.dynamic {
+            let kind = match entry.d_tag {
+                DT_NEEDED => RequestKind::Needed,
+                Elf::DT_FILTER if has_filters => RequestKind::Needed,
+                Elf::DT_AUXILIARY if has_filters => RequestKind::Dispensable,
+                _ => continue,
+            };
+            let name = elf.string(entry.d_val as usize).unwrap_or_default();
+            self.request(requester, &os_string(name), kind)?;
+        }
+        Ok(())
+    }
+
+    fn request_dll(&mut self, requester: ObjectId, dll: &ImportedDll<'_>) -> Result<()> {
+        let request = self.request(requester, &os_string(dll.name), RequestKind::Needed)?;
+        if let Some(exporter) = self.process.requests[request].found() {
+            for function in &dll.functions {
+                self.follow_forward(exporter, *function, 0)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An imported function that is forwarded brings in the DLL that really has it.
+    fn follow_forward(
+        &mut self,
+        id: ObjectId,
+        function: PeFunction<'_>,
+        depth: usize,
+    ) -> Result<()> {
+        let object = self.process.objects[id].object.clone();
+        let export = object.pe().and_then(|pe| pe_exports::find(pe, function));
+        let Some(Export::Forwarded { dll, function }) = export else { return Ok(()) };
+
+        let name = forwarded_dll_name(dll);
+        if self.process.request_by(id, &name).is_none() {
+            self.request(id, &name, RequestKind::Needed)?;
+        }
+        match self.process.request_by(id, &name).and_then(Request::found) {
+            Some(next) if depth < DLL_FORWARDS => self.follow_forward(next, function, depth + 1),
+            _ => Ok(()),
+        }
+    }
+
+    fn request(
+        &mut self,
+        requester: ObjectId,
+        name: &OsStr,
+        kind: RequestKind,
+    ) -> Result<RequestId> {
+        let outcome = match self.process.already_loaded(name, self.group) {
+            Some(id) => Outcome::Found { id, via: Via::Loaded, by_origin: false },
+            None => self.search(requester, name, kind)?,
+        };
+        self.record(requester, name, kind, outcome)
+    }
+
+    fn search(&mut self, requester: ObjectId, name: &OsStr, kind: RequestKind) -> Result<Outcome> {
+        Ok(match self.process.search(requester, name, kind, self.group != GroupId::START) {
+            Hit::File { path, object, via, by_origin } => {
+                // A file that is loaded already under another name only gains this name.
+                let id = match self.process.object_of_file(object.id) {
+                    Some(id) => id,
+                    None => {
+                        let parent = (kind != RequestKind::Opened).then_some(requester);
+                        self.process.add_object(object, path, parent, self.group)?
+                    }
+                };
+                self.process.add_name(id, name, self.group);
+                Outcome::Found { id, via, by_origin }
+            }
+            Hit::Bad { path, why } => Outcome::Bad { path, why },
+            Hit::Missing => Outcome::Missing,
+            Hit::System => Outcome::System,
+        })
+    }
+
+    fn record(
+        &mut self,
+        requester: ObjectId,
+        name: &OsStr,
+        kind: RequestKind,
+        outcome: Outcome,
+    ) -> Result<RequestId> {
+        let (name, group) = (name.to_owned(), self.group);
+        self.process.add_request(Request { requester, name, kind, group, outcome })
+    }
+}

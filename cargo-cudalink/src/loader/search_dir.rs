@@ -1,0 +1,54 @@
+//! A directory that a loader searches, and the rule that led it there.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug)]
+pub struct SearchDir {
+    pub dir: PathBuf,
+    pub via: Via,
+    /// Whether it moves with the object that names it.
+    pub by_origin: bool,
+}
+
+impl SearchDir {
+    /// One that does not move with any object.
+    pub fn fixed(dir: PathBuf, via: Via) -> Self {
+        Self { dir, via, by_origin: false }
+    }
+}
+
+/// The rule by which a library was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    Rpath,
+    Runpath,
+    LibraryPath,
+    Cache,
+    Default,
+    /// The name is a path.
+    Path,
+    Interpreter,
+    /// An object of that name was loaded already.
+    Loaded,
+    /// The directory of a Windows program, or of a Python extension.
+    ApplicationDir,
+    /// Part of the operating system, or of the program that loads the artifact.
+    System,
+}
+
+impl Via {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rpath => "rpath",
+            Self::Runpath => "runpath",
+            Self::LibraryPath => "LD_LIBRARY_PATH",
+            Self::Cache => "ld.so.cache",
+            Self::Default => "default",
+            Self::Path => "path",
+            Self::Interpreter => "interpreter",
+            Self::Loaded => "loaded",
+            Self::ApplicationDir => "application-dir",
+            Self::System => "system",
+        }
+    }
+}

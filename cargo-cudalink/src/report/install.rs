@@ -1,0 +1,24 @@
+//! What `install` says.
+
+use crate::helper::config::Needs;
+use crate::install::Outcome;
+use crate::text::display_path;
+use serde_json::{Value, json};
+
+pub fn human(outcome: &Outcome, needs: &Needs) -> String {
+    let cuda = outcome.selection.cuda.map_or("unknown".to_owned(), |cuda| cuda.to_string());
+    format!("{} (CUDA {cuda}) in {}", needs.summary_of_names(), display_path(&outcome.set))
+}
+
+pub fn json(outcome: &Outcome) -> Value {
+    let libraries = outcome.selection.found();
+    let libraries =
+        libraries.map(|it| json!({ "name": it.spec.name, "path": it.path.to_string_lossy() }));
+    json!({
+        "schema": 1,
+        "path": outcome.set.to_string_lossy(),
+        "new": outcome.is_new,
+        "cuda": outcome.selection.cuda.map(|cuda| cuda.to_string()),
+        "libraries": Vec::from_iter(libraries),
+    })
+}

@@ -1,0 +1,157 @@
+//! Reading other people's Rust, so that comments and strings are never taken for code.
+
+use crate::helper::host::files;
+use proc_macro2::{TokenStream, TokenTree};
+use std::path::Path;
+use syn::visit::Visit;
+use syn::{Attribute, Expr, ExprLit, Item, Lit};
+use walkdir::{DirEntry, WalkDir};
+
+/// The text of each Rust file below `dir`, outside `target` and hidden directories.
+pub fn files_below(dir: &Path) -> impl Iterator<Item = String> {
+    let is_skipped = |entry: &DirEntry| {
+        entry.depth() > 0 && matches!(entry.file_name().as_encoded_bytes(), b"target" | [b'.', ..])
+    };
+    (WalkDir::new(dir).sort_by_file_name().into_iter())
+        .filter_entry(move |entry| !is_skipped(entry))
+        .flatten()
+        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "rs"))
+        .filter_map(|entry| files::read_text(entry.path()).ok())
+}
+
+/// Every identifier, including those in macro calls.
+pub fn identifiers(source: &str) -> Vec<String> {
+    let identifier = |token| match token {
+        TokenTree::Ident(name) => Some(name.to_string()),
+        _ => None,
+    };
+    tokens(source).into_iter().filter_map(identifier).collect()
+}
+
+/// The value of every string literal, including those in macro calls. Doc comments are left out.
+pub fn strings(source: &str) -> Vec<String> {
+    let tokens = tokens(source);
+    let mut strings = Vec::new();
+
+    for (index, token) in tokens.iter().enumerate() {
+        // The lexer turns a doc comment into `#[doc = "..."]`.
+        let is_doc = matches!(&tokens[..index], [.., TokenTree::Ident(name), _] if name == "doc");
+        if !is_doc
+            && let TokenTree::Literal(literal) = token
+            && let Lit::Str(string) = Lit::new(literal.clone())
+        {
+            strings.push(string.value());
+        }
+    }
+    strings
+}
+
+/// The tokens in order, with each group replaced by its content. Text that is not Rust has none.
+fn tokens(source: &str) -> Vec<TokenTree> {
+    fn flatten(stream: TokenStream, tokens: &mut Vec<TokenTree>) {
+        for token in stream {
+            match token {
+                TokenTree::Group(group) => flatten(group.stream(), tokens),
+                other => tokens.push(other),
+            }
+        }
+    }
+
+    let mut tokens = Vec::new();
+    flatten(source.parse().unwrap_or_default(), &mut tokens);
+    tokens
+}
+
+/// The value of `const NAME: &str = "...";` at the top level of a file.
+pub fn string_constant(source: &str, name: &str) -> Option<String> {
+    for item in syn::parse_file(source).ok()?.items {
+        if let Item::Const(constant) = item
+            && constant.ident == name
+            && let Expr::Lit(ExprLit { lit: Lit::Str(value), .. }) = *constant.expr
+        {
+            return Some(value.value());
+        }
+    }
+    None
+}
+
+/// The name in each `#[link(name = "...")]`, which may be inside a `cfg_attr`.
+pub fn link_attribute_names(source: &str) -> Vec<String> {
+    let mut names = LinkNames::default();
+    if let Ok(file) = syn::parse_file(source) {
+        names.visit_file(&file);
+    }
+    names.0
+}
+
+#[derive(Default)]
+struct LinkNames(Vec<String>);
+
+impl LinkNames {
+    fn add(&mut self, meta: &syn::Meta) {
+        let syn::Meta::List(list) = meta else { return };
+        let parser = syn::punctuated::Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated;
+
+        for argument in list.parse_args_with(parser).unwrap_or_default() {
+            if list.path.is_ident("cfg_attr") {
+                self.add(&argument);
+            } else if list.path.is_ident("link")
+                && let syn::Meta::NameValue(pair) = argument
+                && pair.path.is_ident("name")
+                && let Expr::Lit(ExprLit { lit: Lit::Str(name), .. }) = pair.value
+            {
+                self.0.push(name.value());
+            }
+        }
+    }
+}
+
+impl Visit<'_> for LinkNames {
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        self.add(&attribute.meta);
+    }
+
+    /// syn leaves a macro's arguments as tokens. Those of `cfg_if!` and its like hold attributes.
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let mut pending = vec![call.tokens.clone()];
+        while let Some(stream) = pending.pop() {
+            for token in stream {
+                if let TokenTree::Group(group) = token {
+                    match syn::parse2(group.stream()) {
+                        Ok(meta) => self.add(&meta),
+                        Err(_) => pending.push(group.stream()),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = r#"
+        /* #[link(name = "commented")] */
+        /// Prints "documented".
+        const VERSION: &str = "2.9.0";
+        #[cfg_attr(unix, link(kind = "dylib", name = "cudart"))]
+        unsafe extern "C" {}
+        cfg_if! { if #[cfg(unix)] { #[link(name = "cublas")] extern {} } }
+        fn main() { println!("{}", driver::count()); } // cudnn
+    "#;
+
+    #[test]
+    fn comments_are_not_code() {
+        assert_eq!(link_attribute_names(SOURCE), ["cudart", "cublas"]);
+        assert_eq!(strings(SOURCE), ["2.9.0", "dylib", "cudart", "C", "cublas", "{}"]);
+        assert!(identifiers(SOURCE).contains(&"driver".to_owned()));
+        assert!(!identifiers(SOURCE).contains(&"cudnn".to_owned()));
+    }
+
+    #[test]
+    fn a_constant_is_found_by_its_name() {
+        assert_eq!(string_constant(SOURCE, "VERSION").unwrap(), "2.9.0");
+        assert_eq!(string_constant(SOURCE, "OTHER"), None);
+    }
+}

@@ -1,0 +1,78 @@
+//! The symbol versions that an ELF file defines and needs, such as `GLIBC_2.34`.
+
+use super::elf::Elf;
+use goblin::elf::dynamic::{DT_VERDEF, DT_VERNEED};
+use goblin::elf::section_header::{SHT_GNU_VERDEF, SHT_GNU_VERNEED};
+use goblin::elf::symver::{VER_FLG_WEAK, VERSYM_VERSION};
+use goblin::elf::{SectionHeader, VerdefSection, VerneedSection};
+
+/// A version's index has fifteen bits.
+const MAX_VERSIONS: usize = VERSYM_VERSION as usize + 1;
+
+#[derive(Clone, Copy, Debug)]
+pub struct VersionDefinition<'a> {
+    /// The number by which symbols refer to it. Number 1 stands for the file itself.
+    pub index: u16,
+    pub name: &'a [u8],
+}
+
+/// A version that a file requires of one of its libraries.
+#[derive(Clone, Copy, Debug)]
+pub struct VersionNeed<'a> {
+    /// The number by which symbols refer to it.
+    pub index: u16,
+    pub name: &'a [u8],
+    pub library: &'a [u8],
+    /// Whether the loader goes on without it.
+    pub is_weak: bool,
+}
+
+pub fn definitions(elf: &Elf) -> Vec<VersionDefinition<'_>> {
+    let headers = section_at(elf, DT_VERDEF, SHT_GNU_VERDEF);
+    let Ok(Some(section)) = VerdefSection::parse(&elf.bytes, headers.as_slice(), elf.ctx) else {
+        return Vec::new();
+    };
+
+    let definitions = section.iter().map_while(|definition| {
+        let name = elf.string(definition.iter().next()?.vda_name)?;
+        Some(VersionDefinition { index: definition.vd_ndx & VERSYM_VERSION, name })
+    });
+    definitions.collect()
+}
+
+/// The needs of one library are next to each other.
+pub fn needs(elf: &Elf) -> Vec<VersionNeed<'_>> {
+    let headers = section_at(elf, DT_VERNEED, SHT_GNU_VERNEED);
+    let Ok(Some(section)) = VerneedSection::parse(&elf.bytes, headers.as_slice(), elf.ctx) else {
+        return Vec::new();
+    };
+
+    let mut needs = Vec::new();
+    for group in section.iter() {
+        let Some(library) = elf.string(group.vn_file) else { continue };
+        let of_library = group.iter().map_while(|need| {
+            Some(VersionNeed {
+                index: need.vna_other & VERSYM_VERSION,
+                name: elf.string(need.vna_name)?,
+                library,
+                is_weak: need.vna_flags & VER_FLG_WEAK != 0,
+            })
+        });
+        needs.extend(of_library.take(MAX_VERSIONS - needs.len()));
+    }
+    needs
+}
+
+/// goblin finds these tables by their section headers, which a file need not have. So this makes
+/// up a header for the table that the dynamic segment points at. Each record links to the next,
+/// so the size and the count need only be upper bounds.
+fn section_at(elf: &Elf, tag: u64, sh_type: u32) -> Option<SectionHeader> {
+    let offset = elf.table(tag)?;
+    Some(SectionHeader {
+        sh_type,
+        sh_offset: offset as u64,
+        sh_size: (elf.bytes.len() - offset) as u64,
+        sh_info: MAX_VERSIONS as u32,
+        ..SectionHeader::default()
+    })
+}

@@ -1,0 +1,67 @@
+//! The settings as the user wrote them, before features and variables are applied.
+
+use super::kernels::{Context, Kernels, Output};
+use super::library::Library;
+use super::modes::{Driver, Rpath};
+use super::needs::Needs;
+use super::request::{LibraryRequest, LinkMode};
+use crate::catalog;
+use crate::error::Result;
+use crate::host::Host;
+use crate::requirement::Requirement;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub(crate) cuda_version: Option<String>,
+    pub(crate) libraries: Vec<(LinkMode, Library)>,
+    pub(crate) feature: Option<String>,
+    pub(crate) optional: bool,
+    pub(crate) driver: Option<Driver>,
+    pub(crate) rpath: Option<Rpath>,
+    pub(crate) kernels: Option<Kernels>,
+}
+
+impl Settings {
+    /// What is needed with these features on. It is `None` if the table's own `feature` is off.
+    pub fn needs(&self, host: &Host, has_feature: impl Fn(&str) -> bool) -> Result<Option<Needs>> {
+        let is_on = |feature: &Option<String>| feature.as_deref().is_none_or(&has_feature);
+        if !is_on(&self.feature) {
+            return Ok(None);
+        }
+
+        let mut needs = Needs {
+            cuda: Requirement::of_cuda(self.cuda_version.as_deref().unwrap_or_default())?,
+            optional: self.optional,
+            driver: self.driver.unwrap_or_default(),
+            rpath: self.rpath.clone(),
+            kernels: self.kernels.clone(),
+            ..Needs::default()
+        };
+        for (mode, library) in &self.libraries {
+            // A mistake is reported even while the library's feature is off.
+            let request = library.resolve(*mode)?;
+            if is_on(&library.feature) {
+                needs.add(request)?;
+            }
+        }
+
+        if needs.driver == Driver::Lazy {
+            needs.add(LibraryRequest::new(&catalog::DRIVER, LinkMode::Link))?;
+        }
+        if let Some(kernels) = &self.kernels {
+            needs.nvcc = kernels.context_in(host)? == Context::Cuda;
+            // The wrappers launch kernels through the runtime.
+            if needs.nvcc && kernels.output == Output::Archive {
+                needs.add(LibraryRequest::new(&catalog::CUDART, LinkMode::Link))?;
+            }
+        }
+
+        needs.apply_variables(host)?;
+        Ok(Some(needs))
+    }
+
+    /// Whether it names no library, whatever the features.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.libraries.is_empty() && self.driver.is_none() && self.kernels.is_none()
+    }
+}

@@ -1,0 +1,157 @@
+//! What the user should install, worked out from the attempts that lost.
+
+use super::installation::{Installation, Layout};
+use super::rejection::{Attempt, Rejection};
+use super::remedy::{PackageRequest, newest_major};
+use super::selection::Selection;
+use crate::catalog::Role;
+use crate::catalog::releases::FIRST_WHEELS_WITH_NVCC;
+use crate::config::{LibraryRequest, Needs};
+use crate::host::Host;
+use crate::requirement::Requirement;
+use crate::text::push_unique;
+use crate::version::Version;
+use std::sync::Arc;
+
+/// No CUDA major has this many minors.
+const MINOR_BEYOND_ANY: u32 = 99;
+
+/// What to do when no candidate fits, a suggestion each.
+pub(super) fn remedies(
+    host: &Host,
+    needs: &Needs,
+    rejected: &[Attempt],
+    is_restricted: bool,
+) -> Vec<String> {
+    let mut remedies = Vec::new();
+
+    // An environment that has some CUDA already is the one that the user means.
+    let with_cuda = rejected.iter().filter(|attempt| attempt.cuda.is_some());
+    let active = rejected.iter().filter(|attempt| attempt.installation.is_active);
+    if let Some(command) = with_cuda.chain(active).find_map(|attempt| cure(host, needs, attempt)) {
+        remedies.push(format!("run `{command}`"));
+    }
+
+    if needs.nvcc && rejected.iter().any(is_wheels_without_nvcc) {
+        remedies.push(
+            "the wheels for CUDA 12 and older have no nvcc; CUDA 13's wheels, conda's `cuda-nvcc` \
+             and NVIDIA's toolkit have one"
+                .to_owned(),
+        );
+    }
+
+    let mut reasons = rejected.iter().flat_map(|attempt| &attempt.reasons);
+    if reasons.any(|reason| matches!(reason, Rejection::LacksArchive(..))) {
+        remedies.push(
+            "most static archives come only with NVIDIA's toolkit and conda's `-static` packages"
+                .to_owned(),
+        );
+    }
+
+    let install = install_command(host, needs, rejected);
+    match (is_restricted, remedies.is_empty()) {
+        (false, true) => remedies.push(format!("run `{install}`")),
+        (false, false) => remedies.push(format!("or run `{install}`")),
+        (true, true) => remedies.push(format!(
+            "lift that restriction, or add what is lacking; `{install}` fetches NVIDIA's wheels"
+        )),
+        // A restricted search might not look where `install` puts its sets.
+        (true, false) => {}
+    }
+    remedies
+}
+
+/// A warning for each active environment that has some CUDA and was not chosen.
+pub(super) fn passed_over(
+    host: &Host,
+    needs: &Needs,
+    rejected: &[Attempt],
+    selection: &Selection,
+) -> Vec<String> {
+    let Some(chosen) = &selection.installation else { return Vec::new() };
+
+    let mut warnings = Vec::new();
+    for attempt in rejected {
+        let installation = &attempt.installation;
+        let has_some_cuda = attempt.cuda.is_some() || major_of_add_ons(installation).is_some();
+        if !installation.is_active || !has_some_cuda || Arc::ptr_eq(installation, chosen) {
+            continue;
+        }
+
+        let mut warning = format!("using {chosen}, and not the active environment {attempt}");
+        if let Some(command) = cure(host, needs, attempt) {
+            warning += &format!(". To use it, run `{command}`");
+        }
+        push_unique(&mut warnings, warning);
+    }
+    warnings
+}
+
+/// The command of the user's own package manager that would make an attempt fit.
+fn cure(host: &Host, needs: &Needs, attempt: &Attempt) -> Option<String> {
+    if !attempt.is_curable() {
+        return None;
+    }
+    let cuda = attempt.cuda.or_else(|| likely_release(&attempt.installation, needs))?;
+    lacking(needs, attempt).command_for(host, &attempt.installation, cuda)
+}
+
+fn install_command(host: &Host, needs: &Needs, rejected: &[Attempt]) -> String {
+    let lacks_only_add_ons = |attempt: &&Attempt| {
+        attempt.reasons.iter().all(|reason| matches!(reason, Rejection::NoAddOn { .. }))
+    };
+    let complete_toolkit = rejected
+        .iter()
+        .filter(lacks_only_add_ons)
+        .find_map(|attempt| Some((attempt, attempt.cuda?)));
+
+    let mut command = match complete_toolkit {
+        Some((attempt, cuda)) => {
+            lacking(needs, attempt).cudalink_command(&Requirement::within(cuda.truncated(1)))
+        }
+        None => PackageRequest::new(&needs.requests, needs.nvcc).cudalink_command(&needs.cuda),
+    };
+    if host.target.is_foreign() {
+        command += &format!(" --target {}", host.target.triple);
+    }
+    command
+}
+
+/// What would have to be added to the installation of an attempt.
+fn lacking(needs: &Needs, attempt: &Attempt) -> PackageRequest {
+    // Without a release, the attempt stopped before it had looked at everything.
+    let was_cut_short = attempt.cuda.is_none();
+    let is_lacking = |request: &&LibraryRequest| {
+        let is_named = attempt.reasons.iter().any(|why| why.wanted_library() == Some(request.spec));
+        let may_be_there =
+            request.spec.role == Role::AddOn && !attempt.installation.packages.is_empty();
+        is_named || (was_cut_short && !may_be_there)
+    };
+
+    let lacks_nvcc =
+        needs.nvcc && (was_cut_short || attempt.reasons.contains(&Rejection::LacksNvcc));
+    PackageRequest::new(needs.requests.iter().filter(is_lacking), lacks_nvcc)
+}
+
+/// For an environment without a toolkit, the release to install. Its major is that of the add-ons
+/// there, or else the newest that the project admits.
+fn likely_release(installation: &Installation, needs: &Needs) -> Option<Version> {
+    let major = match major_of_add_ons(installation) {
+        Some(major) if needs.cuda.may_match(Version::new(&[major])) => major,
+        _ => newest_major(&needs.cuda)?,
+    };
+
+    // The minor is named only if the newest will not do.
+    let mut releases = (0..=MINOR_BEYOND_ANY).rev().map(|minor| Version::new(&[major, minor]));
+    let newest = releases.find(|release| needs.cuda.matches(*release))?;
+    Some(if newest.minor() == Some(MINOR_BEYOND_ANY) { newest.truncated(1) } else { newest })
+}
+
+fn major_of_add_ons(installation: &Installation) -> Option<u32> {
+    installation.packages.iter().find_map(|package| package.cuda_suffix())
+}
+
+fn is_wheels_without_nvcc(attempt: &Attempt) -> bool {
+    attempt.installation.layout == Layout::Wheels
+        && attempt.cuda.is_some_and(|cuda| cuda.major() < FIRST_WHEELS_WITH_NVCC)
+}

@@ -1,0 +1,99 @@
+//! One whole search, and its report.
+
+use super::choose::Chooser;
+use super::rejection::Attempt;
+use super::selection::Selection;
+use super::{advice, companions};
+use crate::config::Needs;
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::text::printable;
+
+#[derive(Debug)]
+pub struct Search {
+    pub selection: Option<Selection>,
+    /// What was tried before the selection, in order.
+    pub rejected: Vec<Attempt>,
+    /// Why the search covered less than the usual places.
+    pub restriction: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The choice, or else an error that lists every place that was tried and why it lost.
+pub fn select(host: &Host, needs: &Needs) -> Result<Selection> {
+    let mut search = Search::run(host, needs)?;
+    search.selection.take().ok_or_else(|| search.failure(host, needs))
+}
+
+impl Search {
+    /// An error means that the search broke. Finding nothing gives a search without a selection.
+    pub fn run(host: &Host, needs: &Needs) -> Result<Self> {
+        log::debug!("searching for {}, for {}", needs.summary(), host.target.triple);
+        let mut chooser = Chooser::new(host, needs)?;
+        let mut selection = chooser.choose()?;
+        let Chooser { mut candidates, rejected, .. } = chooser;
+
+        if let Some(selection) = &mut selection {
+            selection.companions = companions::find(host, selection, &mut candidates);
+            selection.warnings.extend(candidates.remarks.warnings.iter().cloned());
+            selection.warnings.extend(advice::passed_over(host, needs, &rejected, selection));
+            trace(selection);
+        }
+
+        let mut warnings = candidates.remarks.warnings;
+        if selection.is_none() {
+            log::debug!("no candidate fits");
+            warnings.extend(candidates.remarks.blind_spots);
+            for dir in host.disk.unreadable_dirs() {
+                warnings.push(format!("there is no permission to read {}", dir.display()));
+            }
+        }
+        Ok(Self { selection, rejected, restriction: candidates.restriction, warnings })
+    }
+
+    /// What the user can do about a search that found nothing, a suggestion each.
+    pub fn remedies(&self, host: &Host, needs: &Needs) -> Vec<String> {
+        advice::remedies(host, needs, &self.rejected, self.restriction.is_some())
+    }
+
+    /// The report of a search that found nothing.
+    pub fn failure(&self, host: &Host, needs: &Needs) -> Error {
+        if let Some(why) = host.target.why_no_cuda() {
+            let message = format!("no CUDA here: the target is {}, and {why}", host.target.triple);
+            let help = "set `optional = true`, or put CUDA behind a `feature`, to build without it";
+            return Error::not_found(message).with_help(help);
+        }
+
+        let mut message = format!("found no CUDA installation that has {}\n", needs.summary());
+        message += if self.rejected.is_empty() {
+            "there was no place to look"
+        } else {
+            "tried, in order:"
+        };
+        for attempt in &self.rejected {
+            message += &format!("\n  {}", printable(&attempt.to_string()));
+        }
+
+        let mut error = Error::not_found(message);
+        for warning in &self.warnings {
+            error = error.with_note(printable(warning));
+        }
+        if let Some(why) = &self.restriction {
+            let note = format!("nothing else was searched, because {}", printable(why));
+            error = error.with_note(note);
+        }
+        self.remedies(host, needs).into_iter().fold(error, Error::with_help)
+    }
+}
+
+fn trace(selection: &Selection) {
+    if let Some(installation) = &selection.installation {
+        log::debug!("chose {installation}");
+    }
+    for found in selection.found() {
+        log::debug!("{} is {}", found.spec.name, found.path.display());
+    }
+    for companion in &selection.companions {
+        log::debug!("{} loads {}", companion.requester.display(), companion.path.display());
+    }
+}

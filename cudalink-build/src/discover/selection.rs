@@ -1,0 +1,116 @@
+//! The set of libraries that a search chose.
+
+use super::driver::DriverSource;
+use super::installation::Installation;
+use super::layout;
+use super::lookup::LocatedLibrary;
+use crate::catalog::{self, LibrarySpec};
+use crate::config::LibraryRequest;
+use crate::host::Host;
+use crate::text::unique;
+use crate::version::Version;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Where the toolkit's libraries are from. It is absent only where the driver alone is wanted
+    /// and no toolkit is installed.
+    pub installation: Option<Arc<Installation>>,
+    pub cuda: Option<Version>,
+    pub libraries: Vec<ChosenLibrary>,
+    pub drivers: Vec<(LibraryRequest, DriverSource)>,
+    pub companions: Vec<Companion>,
+    pub nvcc: Option<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChosenLibrary {
+    pub request: LibraryRequest,
+    pub found: LocatedLibrary,
+}
+
+/// A library that was not asked for, but that a chosen library links or opens.
+#[derive(Clone, Debug)]
+pub struct Companion {
+    pub path: PathBuf,
+    /// The first library that asks for it.
+    pub requester: PathBuf,
+    /// The worst case among the libraries that ask for it.
+    pub reach: Reach,
+    /// Whether a linked library leads to it, rather than only ones in `load`.
+    pub is_behind_link: bool,
+}
+
+/// Whose search path lets one library find another. The variants go from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Its own search path is enough.
+    Own,
+    /// It needs the `DT_RPATH` of the file that links it.
+    Inherited,
+    /// It needs an executable's `DT_RPATH`: an object opened at run time inherits from no other.
+    Executable,
+    /// None helps, because it has a `DT_RUNPATH`, which turns inheritance off.
+    Blocked,
+}
+
+impl Selection {
+    pub fn cuda_major(&self) -> Option<u32> {
+        self.cuda.map(|release| release.major())
+    }
+
+    /// Every chosen library, the toolkit's first.
+    pub fn found(&self) -> impl Iterator<Item = &LocatedLibrary> {
+        self.libraries.iter().map(|chosen| &chosen.found)
+    }
+
+    pub fn library(&self, spec: &LibrarySpec) -> Option<&LocatedLibrary> {
+        self.found().find(|found| found.spec == spec)
+    }
+
+    /// The toolkit's installation, and then each library's. One may come several times.
+    pub fn installations(&self) -> impl Iterator<Item = &Arc<Installation>> {
+        self.installation.iter().chain(self.found().map(|found| &found.installation))
+    }
+
+    /// The chosen libraries that are not linked statically.
+    pub fn shared_libraries(&self) -> impl Iterator<Item = &ChosenLibrary> {
+        self.libraries.iter().filter(|chosen| !chosen.request.statically)
+    }
+
+    /// Every shared library that a program loads from this choice.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let chosen = self.shared_libraries().map(|chosen| &chosen.found.path);
+        let companions = self.companions.iter().map(|companion| &companion.path);
+        unique(chosen.chain(companions).cloned())
+    }
+
+    /// The directories with the headers of all that was chosen. The runtime's and the driver's are
+    /// always among them, because the other headers include those.
+    pub fn include_dirs(&self, host: &Host) -> Vec<PathBuf> {
+        let major = self.cuda_major();
+        let mut dirs = Vec::new();
+
+        for found in self.found() {
+            if let Some(dir) = layout::header_dir(host, &found.installation, found.spec, major) {
+                let extra = found.spec.extra_include_dir.map(|subdir| dir.join(subdir));
+                dirs.push(dir);
+                dirs.extend(extra.filter(|extra| extra.is_dir()));
+            }
+        }
+
+        if let Some(toolkit) = &self.installation {
+            let linked_drivers = self.drivers.iter().map(|(request, _)| request.spec);
+            for spec in [&catalog::CUDART, &catalog::DRIVER].into_iter().chain(linked_drivers) {
+                if let Some(dir) = layout::header_dir(host, toolkit, spec, major) {
+                    let extra = layout::extra_header_dirs(toolkit, &dir);
+                    dirs.push(dir);
+                    dirs.extend(extra);
+                }
+            }
+        }
+        unique(dirs)
+    }
+}

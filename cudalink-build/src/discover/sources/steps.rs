@@ -1,0 +1,102 @@
+//! The steps of the search, from the user's most deliberate choice to the least.
+
+use super::remarks::Remarks;
+use super::{conda, installed, pkg_config, project, python, system, variables};
+use crate::discover::installation::Installation;
+use crate::discover::installation::Source::{self, Conda, Installed, System, Wheel};
+use crate::error::Result;
+use crate::host::Host;
+
+#[derive(Debug)]
+pub struct Step {
+    /// It completes "looking in ..." in the trace.
+    pub description: &'static str,
+    gives: &'static [Source],
+    pub find: fn(&Host, &mut Remarks) -> Result<Vec<Installation>>,
+}
+
+impl Step {
+    pub fn may_give(&self, kind: Source) -> bool {
+        self.gives.iter().any(|given| kind.includes(*given))
+    }
+}
+
+static NAMED_ROOTS: &[Step] = &[Step {
+    description: "CUDALINK_ROOT",
+    gives: &[Conda, Wheel, System, Installed],
+    find: variables::named_roots,
+}];
+
+static CONDA_BUILD: &[Step] = &[Step {
+    description: "the host environment of this conda package build",
+    gives: &[Conda, Wheel],
+    find: |host, _| conda::package_build(host),
+}];
+
+static USUAL: &[Step] = &[
+    Step {
+        description: "PYTHONPATH, PYO3_PYTHON and VIRTUAL_ENV",
+        gives: &[Wheel],
+        find: |host, _| Ok(activated(python::active(host))),
+    },
+    Step {
+        description: "CONDA_PREFIX",
+        gives: &[Conda, Wheel],
+        find: |host, _| Ok(activated(conda::active(host))),
+    },
+    Step {
+        description: "the project's .venv and .pixi",
+        gives: &[Conda, Wheel],
+        find: |host, _| Ok(project::local(host)),
+    },
+    Step {
+        description: "CUDA_HOME and variables like it",
+        gives: &[System],
+        find: |host, _| Ok(as_system(variables::conventional(host))),
+    },
+    Step {
+        description: "the toolkit of each nvcc on PATH",
+        gives: &[System],
+        find: |host, _| Ok(as_system(system::nvcc_on_path(host))),
+    },
+    Step {
+        description: "pkg-config's files",
+        gives: &[System],
+        find: |host, remarks| Ok(pkg_config::described(host, remarks)),
+    },
+    Step {
+        description: "the system's usual directories",
+        gives: &[System],
+        find: |host, _| Ok(system::usual_places(host)),
+    },
+    Step {
+        description: "the packages of the Python on PATH",
+        gives: &[Wheel],
+        find: |host, _| Ok(python::on_path(host)),
+    },
+    Step {
+        description: "the sets of `cargo cudalink install`",
+        gives: &[Installed],
+        find: |host, remarks| Ok(installed::newest_first(host, remarks)),
+    },
+];
+
+/// The steps that apply, and the reason if they are not the usual ones.
+pub fn steps(host: &Host) -> (&'static [Step], Option<&'static str>) {
+    if host.setting("CUDALINK_ROOT").is_some() {
+        (NAMED_ROOTS, Some("CUDALINK_ROOT is set"))
+    } else if host.var("CONDA_BUILD").is_some_and(|value| value == "1") {
+        (CONDA_BUILD, Some("a conda package build may use only its host environment"))
+    } else {
+        (USUAL, None)
+    }
+}
+
+fn activated(found: Vec<Installation>) -> Vec<Installation> {
+    found.into_iter().map(|installation| Installation { is_active: true, ..installation }).collect()
+}
+
+/// Whatever such a step leads to, the user regards it as the machine's own toolkit.
+fn as_system(found: Vec<Installation>) -> Vec<Installation> {
+    found.into_iter().map(|installation| Installation { source: System, ..installation }).collect()
+}

@@ -1,0 +1,148 @@
+//! The steps from the outcome of a search to what cargo is told.
+
+use super::directives::Directives;
+use super::{linker, metadata, reruns};
+use crate::config::{Needs, Output, Rpath};
+use crate::discover::Selection;
+use crate::error::{Error, Result};
+use crate::host::{Host, files};
+use crate::kernels;
+use crate::link::{self, Package, Plan};
+use crate::receipt::Receipt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+/// docs.rs has no CUDA and links nothing, but should show the items that need CUDA.
+pub fn is_for_docs(host: &Host) -> bool {
+    host.var("DOCS_RS").is_some()
+}
+
+/// Compiles the kernels, links the selection if there is one, and prints the directives.
+///
+/// `needs` is `None` if the package's feature is off.
+pub fn outcome(
+    mut directives: Directives,
+    host: &Host,
+    needs: Option<&Needs>,
+    selection: Option<&Selection>,
+) -> Result<()> {
+    static HAS_LINKED: AtomicBool = AtomicBool::new(false);
+    if HAS_LINKED.load(Ordering::Relaxed) {
+        return Err(second_choice());
+    }
+    let out_dir = out_dir(host).ok_or_else(|| {
+        Error::config("OUT_DIR is not set")
+            .with_help("call this from a build script, or use `probe()` alone")
+    })?;
+    let is_for_docs = needs.is_some() && is_for_docs(host);
+
+    // The kernels come first on the linker's command line, because they refer to the libraries.
+    if let Some(settings) = needs.and_then(|needs| needs.kernels.as_ref()) {
+        if is_for_docs {
+            kernels::declare(host, settings, &out_dir)?;
+        } else {
+            let compiled = kernels::compile(host, settings, selection, &out_dir)?;
+            linker::add_kernels(&mut directives, host, &compiled)?;
+        }
+    }
+    if selection.is_some() || is_for_docs {
+        directives.add("rustc-cfg", "cudalink");
+    }
+
+    let receipt = Receipt::path_in(&out_dir);
+    if let (Some(needs), Some(selection)) = (needs, selection) {
+        let package = link(&mut directives, host, needs, selection, &out_dir)?;
+        Receipt::new(&package.name, needs, selection).write(&receipt)?;
+        HAS_LINKED.store(true, Ordering::Relaxed);
+        metadata::add_choice(&mut directives, host, needs, selection, &receipt);
+    } else {
+        // An earlier run may have left a receipt.
+        let _ = std::fs::remove_file(receipt);
+        metadata::add_no_choice(&mut directives, host);
+    }
+
+    finish(directives, host, &out_dir, "awaited")
+}
+
+/// Asks for a rerun when CUDA appears. Outside a build script there is nobody to ask.
+pub fn after_failed_probe(host: &Host) -> Result<()> {
+    static FAILED_PROBES: AtomicUsize = AtomicUsize::new(0);
+    let Some(out_dir) = out_dir(host) else { return Ok(()) };
+
+    // A script may probe several times and then link, and each search awaits its own paths.
+    let number = FAILED_PROBES.fetch_add(1, Ordering::Relaxed);
+    finish(Directives::default(), host, &out_dir, &format!("awaited-by-probe-{number}"))
+}
+
+/// Says why optional CUDA is left out, and how to get it.
+pub fn warn_of_absence(directives: &mut Directives, host: &Host, needs: &Needs, error: &Error) {
+    let falls_back = needs.kernels.as_ref().is_some_and(|own| own.output == Output::Archive);
+    let consequence = if falls_back { ", so kernels run in the CPU context" } else { "" };
+    let reason = error.message().lines().next().unwrap_or_default();
+    directives.warn(format_args!("building without CUDA{consequence}: {reason}"));
+
+    for note in error.notes() {
+        directives.warn(format_args!("note: {note}"));
+    }
+    // For a target that has no CUDA, the only help is to make it optional, which it is.
+    if host.target.why_no_cuda().is_none() {
+        for help in error.help() {
+            directives.warn(format_args!("help: {help}"));
+        }
+    }
+}
+
+fn link(
+    directives: &mut Directives,
+    host: &Host,
+    needs: &Needs,
+    selection: &Selection,
+    out_dir: &Path,
+) -> Result<Package> {
+    let is_for_wheel = needs.rpath == Some(Rpath::Wheel);
+    let mut package = Package::of_build_script(host);
+    if is_for_wheel {
+        package = package.with_extension_depth(host);
+    }
+
+    let plan = Plan::new(host, &package, needs, selection)?;
+    let staged = link::stage(host, &package, &plan, selection, &out_dir.join("cudalink"))?;
+    for warning in selection.warnings.iter().chain(&plan.warnings) {
+        directives.warn(warning);
+    }
+    linker::add_libraries(directives, host, &package, &plan, &staged)?;
+
+    // `maturin develop` builds its own search path from the link directories.
+    if is_for_wheel {
+        for dir in &plan.library_dirs {
+            if dir.iter().any(|part| part == "nvidia") {
+                directives.link_search(dir.display());
+            }
+        }
+    }
+
+    for found in selection.found() {
+        let variable = format!("CUDALINK_LIB_{}", found.spec.name.to_uppercase());
+        directives.add("rustc-env", format_args!("{variable}={}", files::name_of(&found.path)));
+    }
+    Ok(package)
+}
+
+fn finish(mut directives: Directives, host: &Host, out_dir: &Path, awaited: &str) -> Result<()> {
+    directives.add("rustc-check-cfg", "cfg(cudalink)");
+    reruns::add(&mut directives, host, out_dir, &out_dir.join("cudalink").join(awaited))?;
+    directives.print();
+    Ok(())
+}
+
+fn out_dir(host: &Host) -> Option<PathBuf> {
+    host.unwatched_var("OUT_DIR").map(PathBuf::from)
+}
+
+fn second_choice() -> Error {
+    let message =
+        "this build script has linked CUDA already, and a second choice might not fit the first";
+    let help = "name every library in one `Config`; `probe()` tells first whether an optional one \
+                is there";
+    Error::config(message).with_help(help)
+}

@@ -1,0 +1,262 @@
+//! Environment variables, and the paths and programs that they lead to.
+
+use super::disk::Disk;
+use super::files;
+use crate::error::{Error, Result};
+use crate::target::Target;
+use crate::text::{printable, push_unique};
+use std::collections::HashMap;
+use std::env::consts::EXE_SUFFIX;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[derive(Debug)]
+pub struct Host {
+    pub target: Target,
+    /// The package's directory. Relative paths in variables start here.
+    pub project_dir: PathBuf,
+    pub disk: Disk,
+    variables: HashMap<OsString, OsString>,
+    watched_variables: Mutex<Vec<String>>,
+}
+
+impl Host {
+    pub fn new(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        target: Target,
+        project_dir: PathBuf,
+    ) -> Self {
+        Self {
+            target,
+            project_dir,
+            disk: Disk::default(),
+            variables: variables.into_iter().map(|(name, value)| (key(&name), value)).collect(),
+            watched_variables: Mutex::default(),
+        }
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "this is the one place that reads them")]
+    pub fn process_variables() -> Vec<(OsString, OsString)> {
+        std::env::vars_os().collect()
+    }
+
+    /// The environment that cargo gives a build script.
+    pub fn of_build_script() -> Self {
+        let working_dir = std::env::current_dir().unwrap_or_default();
+        let mut host = Self::new(Self::process_variables(), Target::native(), working_dir);
+
+        if let Some(triple) = host.unwatched_var("TARGET").and_then(OsStr::to_str) {
+            host.target = Target::parse(triple);
+        }
+        if let Some(dir) = host.unwatched_var("CARGO_MANIFEST_DIR") {
+            host.project_dir = dir.into();
+        }
+        host
+    }
+
+    /// Asks for a rerun of the build script when a variable changes.
+    pub fn watch_var(&self, name: &str) {
+        push_unique(&mut self.watched_variables(), name.to_owned());
+    }
+
+    pub fn watched_variables(&self) -> MutexGuard<'_, Vec<String>> {
+        self.watched_variables.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A variable that cargo sets, or that cannot affect the build. Empty means unset.
+    pub fn unwatched_var(&self, name: &str) -> Option<&OsStr> {
+        let value = self.variables.get(&key(name.as_ref()))?;
+        (!value.to_string_lossy().trim().is_empty()).then_some(value)
+    }
+
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        self.watch_var(name);
+        self.unwatched_var(name)
+    }
+
+    /// A variable as text, which is empty if the variable is unset.
+    pub fn var_text(&self, name: &str) -> String {
+        self.var(name).unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.var(name).map(|value| self.absolute(value.as_ref()))
+    }
+
+    pub fn path_list(&self, name: &str) -> Vec<PathBuf> {
+        self.split_paths(self.var(name).unwrap_or_default())
+    }
+
+    pub fn split_paths(&self, list: &OsStr) -> Vec<PathBuf> {
+        let entries = std::env::split_paths(list).filter(|entry| !entry.as_os_str().is_empty());
+        entries.map(|entry| self.absolute(&entry)).collect()
+    }
+
+    /// A variable that may be set for one target, as in the cc and pkg-config crates:
+    /// `NAME_<triple>` outranks `TARGET_NAME` or `HOST_NAME`, which outranks plain `NAME`.
+    pub fn setting(&self, name: &str) -> Option<&OsStr> {
+        let triple = &self.target.triple;
+        let underscored = triple.replace(['-', '.'], "_");
+        let is_cross = match self.unwatched_var("HOST") {
+            Some(host_triple) => host_triple != triple.as_str(),
+            None => self.target.is_foreign(),
+        };
+
+        let names = [
+            format!("{name}_{triple}"),
+            format!("{name}_{underscored}"),
+            format!("{name}_{}", underscored.to_uppercase()),
+            format!("{}_{name}", if is_cross { "TARGET" } else { "HOST" }),
+            name.to_owned(),
+        ];
+        names.iter().find_map(|name| self.var(name))
+    }
+
+    pub fn setting_text(&self, name: &str) -> Option<String> {
+        self.setting(name).map(|value| value.to_string_lossy().trim().to_owned())
+    }
+
+    /// Converts a setting's text. An error names the variable.
+    pub fn parse_setting<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(text) = self.setting_text(name) else { return Ok(None) };
+        parse(&text).map(Some).map_err(|error| error.within(name))
+    }
+
+    pub fn setting_path(&self, name: &str) -> Option<PathBuf> {
+        self.setting(name).map(|value| self.absolute(value.as_ref()))
+    }
+
+    pub fn setting_flag(&self, name: &str) -> Result<bool> {
+        match self.setting_text(name).unwrap_or_default().to_lowercase().as_str() {
+            "" | "0" | "false" | "no" | "off" => Ok(false),
+            "1" | "true" | "yes" | "on" => Ok(true),
+            other => Err(Error::config(format!("{name} is `{}`", printable(other)))
+                .with_help("set it to 1 or 0")),
+        }
+    }
+
+    /// What direct dependencies pass on under a key, through cargo's `DEP_<LINKS>_<KEY>` variables.
+    pub fn dependency_metadata(&self, key: &str) -> Vec<&OsStr> {
+        let suffix = format!("_{}", key.to_uppercase());
+        let mut values = Vec::new();
+        for (name, value) in &self.variables {
+            let name = name.to_string_lossy();
+            if name.starts_with("DEP_") && name.ends_with(&suffix) {
+                values.push(value.as_os_str());
+            }
+        }
+        values.sort();
+        values
+    }
+
+    pub fn has_feature(&self, feature: &str) -> bool {
+        let name = format!("CARGO_FEATURE_{}", feature.to_uppercase().replace('-', "_"));
+        self.unwatched_var(&name).is_some()
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.var("HOME").or_else(|| self.var("USERPROFILE")).map(PathBuf::from)
+    }
+
+    /// Where `cargo cudalink install` keeps libraries.
+    pub fn cudalink_home(&self) -> Option<PathBuf> {
+        if let Some(dir) = self.setting_path("CUDALINK_HOME") {
+            return Some(dir);
+        }
+
+        // rustup sets CARGO_HOME for some invocations only, so watching it would cause rebuilds.
+        let cargo_home = match self.unwatched_var("CARGO_HOME") {
+            Some(dir) => self.absolute(dir.as_ref()),
+            None => self.home()?.join(".cargo"),
+        };
+        Some(cargo_home.join("cudalink"))
+    }
+
+    /// A well-known path of the target system, such as `usr/local`.
+    pub fn system_path(&self, relative: &str) -> PathBuf {
+        self.setting_path("CUDALINK_SYSROOT").unwrap_or_else(|| "/".into()).join(relative)
+    }
+
+    /// The program that this name would start.
+    pub fn on_path(&self, program: &str) -> Option<PathBuf> {
+        self.all_on_path(program).next()
+    }
+
+    /// Every program of this name on `PATH`. The directories are asked one by one, so that those
+    /// which lack the program can be watched for its arrival.
+    pub fn all_on_path(&self, program: &str) -> impl Iterator<Item = PathBuf> {
+        self.path_list("PATH").into_iter().filter_map(move |dir| {
+            self.disk.watch_if_absent(&dir.join(format!("{program}{EXE_SUFFIX}")));
+            which::which_in(program, Some(&dir), &self.project_dir).ok()
+        })
+    }
+
+    /// A command that runs in this environment, which need not be the process's own.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.envs(&self.variables).current_dir(&self.project_dir);
+        command
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        let mut absolute = self.project_dir.join(path);
+
+        // No shell expands `~` in cargo's `[env]` or in the middle of a list.
+        if let Ok(in_home) = path.strip_prefix("~")
+            && let Some(home) = self.home()
+        {
+            absolute = self.project_dir.join(home).join(in_home);
+        }
+
+        // With `..` in it, a search path would depend on directories unrelated to CUDA.
+        if let Some(detour) = absolute.ancestors().find(|dir| dir.ends_with(".."))
+            && let Ok(rest) = absolute.strip_prefix(detour)
+        {
+            absolute = files::real(detour).join(rest);
+        }
+        absolute.components().collect()
+    }
+}
+
+/// Windows ignores the case of a variable's name.
+fn key(name: &OsStr) -> OsString {
+    if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn host(variables: &[(&str, &str)]) -> Host {
+        let variables = variables.iter().map(|(name, value)| (name.into(), value.into()));
+        Host::new(variables, Target::parse("aarch64-unknown-linux-gnu"), "/project".into())
+    }
+
+    #[test]
+    fn a_setting_for_the_target_outranks_the_plain_one() {
+        let mut variables = vec![("HOST", "x86_64-unknown-linux-gnu"), ("HOST_A", "for the host")];
+        assert_eq!(host(&variables).setting("A"), None);
+
+        for name in ["A", "TARGET_A", "A_AARCH64_UNKNOWN_LINUX_GNU"] {
+            variables.push((name, name));
+            assert_eq!(host(&variables).setting_text("A").unwrap(), name);
+        }
+    }
+
+    #[test]
+    fn paths_start_at_the_package_or_at_home() {
+        let host =
+            host(&[("HOME", "/home/a"), ("NEAR", "./cuda/"), ("FAR", "~/cuda"), ("NO", " ")]);
+
+        assert_eq!(host.path("NEAR").unwrap(), Path::new("/project/cuda"));
+        assert_eq!(host.path("FAR").unwrap(), Path::new("/home/a/cuda"));
+        assert_eq!(host.path("NO"), None);
+        assert_eq!(*host.watched_variables(), ["NEAR", "FAR", "HOME", "NO"]);
+    }
+}

@@ -1,0 +1,115 @@
+//! From the kernel settings to an archive or constants, and the Rust file that goes with them.
+
+use super::compile::{Build, Product};
+use super::toolchain::Toolchain;
+use super::units::{self, Unit};
+use super::wrapper::symbol_prefix;
+use super::{bindings, objects, rename_symbols};
+use crate::config::{Context, Kernels, Output};
+use crate::discover::Selection;
+use crate::error::{Error, Result};
+use crate::host::{Host, files};
+use crate::link::Compiler;
+use std::path::{Path, PathBuf};
+
+/// What the linker and the user are to be told.
+#[derive(Debug, Default)]
+pub struct Compiled {
+    /// PTX and fatbins are constants in the Rust file, so they have none.
+    pub archive: Option<KernelArchive>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct KernelArchive {
+    /// What follows `-l`.
+    pub name: String,
+    pub path: PathBuf,
+    /// The toolkit's archive that device-linked code needs.
+    pub device_runtime: Option<PathBuf>,
+}
+
+/// With no selection, or one without nvcc, the kernels are compiled for the CPU.
+pub fn compile(
+    host: &Host,
+    kernels: &Kernels,
+    selection: Option<&Selection>,
+    out_dir: &Path,
+) -> Result<Compiled> {
+    let is_gpu_code_only = kernels.output != Output::Archive;
+    let selection = match kernels.context_in(host)? {
+        Context::Cuda => selection,
+        Context::Cpu if is_gpu_code_only => {
+            let problem = "PTX and fatbins are GPU code, so the CPU context cannot make them";
+            return Err(Error::config(problem).with_help("remove `output` or `context`"));
+        }
+        Context::Cpu => None,
+    };
+    if selection.is_none() && is_gpu_code_only {
+        bindings::write(out_dir, "// CUDA was not found, so there is no GPU code.\n")?;
+        return Ok(Compiled::default());
+    }
+
+    let dir = out_dir.join("cudalink").join("kernels");
+    files::recreate_dir(&dir)?;
+    let mut compiled = Compiled::default();
+    let toolchain = Toolchain::new(host, kernels, selection, &dir, &mut compiled.warnings)?;
+    let units = units::read(host, kernels, toolchain.context)?;
+
+    let build = Build::new(host, kernels, &toolchain, &dir, out_dir)?;
+    let products = build.compile_all(&units)?;
+    let messages = products.iter().flat_map(|product| product.messages.lines());
+    compiled.warnings.extend(messages.filter(|line| !line.is_empty()).map(str::to_owned));
+
+    let items = if is_gpu_code_only {
+        bindings::constants(&units, &paths_of(&products), kernels.output)?
+    } else {
+        compiled.archive = Some(archive(host, &build, &toolchain, &units, &products, &dir)?);
+        build.forget_unused_entries();
+        bindings::wrappers(&units, toolchain.context)
+    };
+    bindings::write(out_dir, &items)?;
+    Ok(compiled)
+}
+
+fn archive(
+    host: &Host,
+    build: &Build<'_>,
+    toolchain: &Toolchain,
+    units: &[Unit],
+    products: &[Product],
+    dir: &Path,
+) -> Result<KernelArchive> {
+    let mut objects = paths_of(products);
+    objects::check(units, &objects)?;
+
+    let mut device_runtime = None;
+    if products.iter().any(|product| product.is_relocatable) {
+        objects.push(build.device_link(&objects)?);
+        device_runtime.clone_from(&toolchain.device_runtime);
+    }
+
+    let prefix = symbol_prefix(host);
+    rename_symbols::rename(units, &objects, &prefix)?;
+    let name = format!("{prefix}_kernels");
+    let path = Compiler::new(&host.target, dir).archive(dir, &name, &objects)?;
+    Ok(KernelArchive { name, path, device_runtime })
+}
+
+fn paths_of(products: &[Product]) -> Vec<PathBuf> {
+    products.iter().map(|product| product.path.clone()).collect()
+}
+
+/// The same Rust items with nothing behind them, for docs.rs, which links nothing.
+pub fn declare(host: &Host, kernels: &Kernels, out_dir: &Path) -> Result<()> {
+    let units = units::read(host, kernels, kernels.context)?;
+
+    let items = if kernels.output == Output::Archive {
+        bindings::wrappers(&units, kernels.context)
+    } else {
+        let empty = out_dir.join("cudalink").join("empty");
+        files::write(&empty, "")?;
+        bindings::constants(&units, &vec![empty; units.len()], kernels.output)?
+    };
+    bindings::write(out_dir, &items)
+}

@@ -1,0 +1,19 @@
+//! Linker scripts named `libfoo.a`, which tell the linker what `-lfoo` stands for.
+
+use super::paths::plain_text;
+use crate::error::Result;
+use crate::host::files;
+use std::path::{Path, PathBuf};
+
+/// `system_libraries` holds the `-l` options for what the inputs need in turn.
+pub fn write(dir: &Path, name: &str, inputs: &[PathBuf], system_libraries: &str) -> Result<()> {
+    let mut quoted = String::new();
+    for input in inputs {
+        quoted += &format!("\"{}\" ", plain_text(input)?);
+    }
+
+    // The linker searches a group's archives again and again, so their order does not matter.
+    let command = if system_libraries.is_empty() { "INPUT" } else { "GROUP" };
+    let script = format!("{command}({quoted}{system_libraries})\n");
+    files::write(&dir.join(format!("lib{name}.a")), script)
+}
