@@ -29,6 +29,9 @@ mod emit;
 mod error;
 mod gpu;
 mod host;
+#[cfg(not(doc))]
+#[doc(hidden)]
+pub mod internal;
 mod kernels;
 mod link;
 mod probe;
@@ -54,17 +57,4 @@ pub fn setup() {
         eprintln!("error: {error}");
         std::process::exit(1);
     }
-}
-
-/// Shared with `cargo-cudalink`, which pins this crate's exact version. Not a stable interface.
-#[cfg(not(doc))]
-#[doc(hidden)]
-pub mod internal {
-    /// Where this crate was when it was compiled.
-    pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
-
-    macro_rules! share {
-        ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
-    }
-    share!(binary catalog config discover gpu host kernels link receipt target text toml_file);
 }

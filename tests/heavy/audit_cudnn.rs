@@ -37,7 +37,7 @@ fn a_part_is_required_only_by_programs_that_call_it() {
     run_bare(&app).ok();
     sandbox.audit(&app, &[]).passes().has("warning[missing-dlopen]", "libcudnn_ext.so.9");
     let (app, _) = program(&sandbox, &[], "CUDNN_OPS");
-    run_bare(&app).fails();
+    run_bare(&app).exits(193);
     sandbox.audit(&app, &[]).has("error[missing-dlopen]", "libcudnn_ops.so.9");
 }
 
@@ -49,7 +49,7 @@ fn the_front_of_one_release_with_the_parts_of_another() {
         let sandbox = Sandbox::new();
         let (app, lib) = program(&sandbox, &[parts, CUBLAS_12, NVRTC_12], "CUDNN");
         link_tree(&part(front, FRONT), &lib.join(FRONT));
-        run_bare(&app).ok().says(printed);
+        run_bare(&app).ok().prints(printed);
         sandbox
             .audit(&app, &[])
             .is(&["error[mixed-versions]"])
@@ -127,7 +127,7 @@ fn an_old_cudnn_wheel_cannot_reach_nvrtc_unless_setup_helps() {
         .is(&["warning[missing-dlopen]"])
         .has("warning[missing-dlopen]", "has a RUNPATH of its own");
     let project = sandbox.project(LINK_CUDNN, "cudnn");
-    project.run_bare().ok().says("cudnn 90100");
+    project.run_bare().ok().prints("cudnn 90100");
     project.audit(&[]).is_clean();
     run_bare(&project.linked_by_gnu_ld(&[])).ok();
 }
@@ -145,7 +145,7 @@ fn nvjitlink_must_be_as_new_as_cusparse() {
         &[text(&lib.join("libcusparse.so.12")), &rpath(&lib)],
     );
     let bind_now = || std::process::Command::new(&app).env_clear().env("LD_BIND_NOW", "1").run();
-    bind_now().exits(127).says("__nvJitLink");
+    bind_now().exits(127).logs("__nvJitLink");
     sandbox
         .audit(&app, &[])
         .is(&["error[missing-symbol]"])

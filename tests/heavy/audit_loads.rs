@@ -2,15 +2,6 @@
 
 use crate::prelude::*;
 
-fn with_cudarc(sandbox: &Sandbox, release: &str, module: &str, call: &str) -> Project {
-    let dependency = format!(
-        "[dependencies]\ncudarc = {{ version = \"{release}\", default-features = false, features = [\"std\", \"{module}\", \"dynamic-loading\", \"cuda-12040\"] }}"
-    );
-    let project = Project::bare(sandbox, "app", &dependency);
-    project.write("src/main.rs", format!("fn main() {{ {call}; }}"));
-    project
-}
-
 #[test]
 fn an_older_cudarc_never_tries_cudnn_9() {
     let sandbox = Sandbox::new();

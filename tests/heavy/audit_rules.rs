@@ -12,7 +12,7 @@ fn stubs_are_told_by_their_content() {
         "DRIVER",
         &[text(&stubs.join("libcuda.so")), &rpath("$ORIGIN/lib")],
     );
-    run_bare(&app).says("driver status 34");
+    run_bare(&app).ok().prints("driver status 34");
     sandbox.audit(&app, &[]).is(&["error[stub-library]"]);
 
     // The runtime opens the driver by name, and so meets the stub too.
@@ -28,7 +28,7 @@ fn stubs_are_told_by_their_content() {
         &real_driver().join("libcuda.so.1").canonicalize().unwrap(),
         &sandbox.path("lib/libcuda.so.1"),
     );
-    run_bare(&app).says("driver status 0");
+    run_bare(&app).ok().prints("driver status 0");
     sandbox.audit(&app, &[]).is_clean();
     sandbox.audit(&app, &["--portable"]).is(&["error[bundled-driver]"]);
     fs::rename(sandbox.path("lib/libcuda.so.1"), sandbox.path("lib/libgpu-1a2b3c4d.so")).unwrap();

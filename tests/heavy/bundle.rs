@@ -2,38 +2,10 @@
 
 use crate::prelude::*;
 
-/// Bundles the project, moves the bundle, deletes `source`, and runs the program.
-#[track_caller]
-fn run_elsewhere(project: &Project, source: &str) -> Run {
-    let sandbox = &project.sandbox;
-    project
-        .cudalink(&["bundle", "--out", text(&sandbox.path("dist"))])
-        .ok()
-        .says(" MB")
-        .never_says("no licence text");
-    let moved = sandbox.path("moved, far");
-    fs::rename(sandbox.path("dist"), &moved).unwrap();
-    fs::remove_dir_all(sandbox.path(source)).unwrap();
-    sandbox.audit(&moved, &["--portable"]).is_clean();
-    let names: Vec<String> = moved
-        .join("lib")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect();
-    assert!(
-        !names.iter().any(|name| ["libc.so", "libm.so", "ld-linux", "libcuda.so"]
-            .iter()
-            .any(|start| name.starts_with(start))),
-        "{names:?}"
-    );
-    run_bare(&moved.join("bin").read_dir().unwrap().next().unwrap().unwrap().path()).ok()
-}
-
 #[test]
 fn cudnn_from_wheels() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12, CUDNN_9_29, CUBLAS_12, NVRTC_12]);
-    run_elsewhere(&sandbox.project(LINK_CUDNN, "cudnn"), "venv").says("cudnn 92900");
+    run_elsewhere(&sandbox.project(LINK_CUDNN, "cudnn"), "venv").prints("cudnn 92900");
     fs::remove_dir_all(&sandbox.dir).unwrap();
 }
 
@@ -48,7 +20,7 @@ fn cudnn_and_nvrtc_from_conda() {
             &sandbox.with("CONDA_PREFIX", sandbox.path("conda")).project(table, program),
             "conda",
         )
-        .says(printed);
+        .prints(printed);
     }
 }
 

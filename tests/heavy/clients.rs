@@ -30,22 +30,6 @@ fn assert_table_as_in_example(project: &Project, example: &str) {
     );
 }
 
-/// An example as it was before `init`.
-fn without_cudalink(sandbox: &Sandbox, example: &str) -> Project {
-    let project = Project::example(sandbox, example);
-    let manifest = project.read("Cargo.toml");
-    project.write(
-        "Cargo.toml",
-        manifest
-            .split("\n\n")
-            .filter(|table| !table.contains("cudalink"))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-    );
-    fs::remove_file(project.path("build.rs")).unwrap();
-    project
-}
-
 #[test]
 fn tch_has_cuda() {
     let sandbox = Sandbox::new().with("CUDALINK_ROOT", wheel_with_dependencies("torch==2.15.0"));
@@ -54,10 +38,10 @@ fn tch_has_cuda() {
         .with("CUDALINK_ROOT", torch())
         .cudalink(&["env"])
         .ok()
-        .says("torch-sys expects torch 2.15.0, and this is torch 2.16.0");
+        .logs("torch-sys expects torch 2.15.0, and this is torch 2.16.0");
     set_up(&project, &[]);
     assert_table_as_in_example(&project, "tch");
-    project.run_bare().ok().says("sum 6, has_cudart true");
+    project.run_bare().ok().prints("sum 6, has_cudart true");
     project.audit(&[]).is_clean();
     project
         .with("CUDALINK_RPATH", torch().join("torch/lib"))
@@ -73,11 +57,11 @@ fn orts_cuda_provider_finds_its_libraries() {
     link_tree(&torch().join("nvidia/cudnn/lib"), &site.join("nvidia/cudnn/lib"));
     let project = without_cudalink(&sandbox.with("CUDALINK_ROOT", &site), "ort");
     project.write("src/main.rs", "fn main() { ort::info(); }");
-    project.run_bare().says("Failed to load ONNX Runtime");
+    project.run_bare().exits(101).logs("Failed to load ONNX Runtime");
     project.audit(&[]).is(&["error[missing-dlopen]"]);
 
     project.write("src/main.rs", fs::read(checkout().join("examples/ort/src/main.rs")).unwrap());
-    project.cudalink(&["init"]).ok().says("ort::init_from");
+    project.cudalink(&["init"]).ok().logs("ort::init_from");
     assert_table_as_in_example(&project, "ort");
     let binary = project.binary();
     run_bare(&binary).ok().never_says("libcublas").never_says("libcudart");
@@ -106,9 +90,9 @@ fn candle_falls_back_to_the_cpu() {
         &Sandbox::new().with_callers_path().with("CUDALINK_SOURCES", "installed"),
         "candle",
     );
-    project.cudalink(&["install"]).ok().says("nvcc").says("(CUDA 13.4)");
+    project.cudalink(&["install"]).ok().logs("nvcc").logs("(CUDA 13.4)");
     set_up(&project, &["--gpu", "sm_80"]);
     assert_table_as_in_example(&project, "candle");
-    project.run_bare().ok().says(if has_driver() { "sum 6" } else { "sum 6 on the CPU" });
+    project.run_bare().ok().prints(if has_driver() { "sum 6" } else { "sum 6 on the CPU" });
     project.audit(&["--gpu", "sm_80"]).passes();
 }

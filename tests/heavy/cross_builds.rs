@@ -3,26 +3,21 @@
 use crate::prelude::*;
 use cudalink_tests::cross::*;
 
-/// With a good patchelf from its wheel.
-fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
-    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
-}
-
 #[test]
 fn an_aarch64_program_runs_and_passes() {
     // This machine's own wheel is in the way, and must not be chosen.
     let sandbox =
         with_patchelf(&Sandbox::new().with_callers_path().cross(AARCH64).with_venv(&[CUDART_13]));
     let project = sandbox.project(LINK_CUDART, "cudart");
-    project.build().refuses("it is built for x86_64");
+    project.build().refuses(101, "it is built for x86_64");
     project.cudalink(&["install", "cudart", "--cuda", "12.9", "--target", AARCH64]).ok();
-    project.build().ok().says("is left out of the search path");
+    project.build().ok().logs("is left out of the search path");
     dynamic_section(&project.binary()).never_says("RPATH");
     run_in_qemu(&project.binary()).exits(127);
     project.audit(&[]).is(&["error[missing-library]", "warning[not-checked]"]);
 
     let asked = project.with("CUDALINK_RPATH", "absolute");
-    run_in_qemu(&asked.binary()).ok().says("cudart 12090");
+    run_in_qemu(&asked.binary()).ok().prints("cudart 12090");
     asked
         .audit(&[])
         .is(&["warning[not-checked]"])
@@ -30,7 +25,7 @@ fn an_aarch64_program_runs_and_passes() {
         .has("warning[not-checked]", "libc.so.6");
 
     project.cudalink(&["bundle", "--out", text(&sandbox.path("dist"))]).ok();
-    run_in_qemu(&sandbox.path("dist/bin").join(&project.name)).ok().says("cudart 12090");
+    run_in_qemu(&sandbox.path("dist/bin").join(&project.name)).ok().prints("cudart 12090");
     sandbox
         .audit(&sandbox.path("dist"), &["--portable", "--sysroot", AARCH64_ROOT])
         .is_clean()
@@ -48,7 +43,7 @@ fn a_toolkit_in_the_sysroot_is_named_as_the_target_sees_it() {
         );
         let project = sandbox.project(LINK_CUDART, "cudart");
         dynamic_section(&project.binary())
-            .says(format!("rpath: [/usr/local/cuda-12.9/targets/{arm}/lib]"));
+            .prints(format!("rpath: [/usr/local/cuda-12.9/targets/{arm}/lib]"));
         copy_tree(&Path::new(AARCH64_ROOT).join("lib"), &sandbox.path("system/lib"));
         project.audit(&["--sysroot", text(&sandbox.path("system"))]).is_clean();
         sandbox
@@ -58,7 +53,7 @@ fn a_toolkit_in_the_sysroot_is_named_as_the_target_sees_it() {
             .arg(project.binary())
             .run()
             .ok()
-            .says("cudart 12090");
+            .prints("cudart 12090");
     }
 }
 
@@ -67,9 +62,9 @@ fn the_lazy_driver_and_pinning_work_on_aarch64() {
     let sandbox =
         Sandbox::new().cross(AARCH64).with("CUDALINK_ROOT", foreign_wheel("aarch64", CUDART_12));
     run_in_qemu(&sandbox.project("link = [\"cudart\"]\nrpath = \"pinned\"", "cudart").binary())
-        .says("cudart 12090");
+        .prints("cudart 12090");
     let binary = sandbox.project("driver = \"lazy\"", "driver").binary();
-    run_in_qemu(&binary).ok().says("driver status 100");
+    run_in_qemu(&binary).ok().prints("driver status 100");
     let source = "int cuDriverGetVersion(int *v) { *v = 7; return 0; } int cuMemAlloc_v2(void *p, long n) { return n + 40; }";
     sandbox.compiler("aarch64-linux-gnu-gcc").library("driver/libcuda.so.1", source, &[]);
     let run = sandbox
@@ -77,16 +72,16 @@ fn the_lazy_driver_and_pinning_work_on_aarch64() {
         .args(["-L", AARCH64_ROOT, "-E", "LD_LIBRARY_PATH=driver"])
         .arg(binary)
         .run();
-    run.says("driver status 0, version 7").says("41 500");
+    run.prints("driver status 0, version 7").prints("41 500");
 }
 
 #[test]
 fn on_macos_there_is_no_cuda_and_optional_crates_build() {
     let sandbox = Sandbox::new().cross("aarch64-apple-darwin").with_venv(&[CUDART_12]);
     let project = sandbox.project(LINK_CUDART, "optional");
-    project.cargo(&["check"]).refuses("no CUDA here");
+    project.cargo(&["check"]).refuses(101, "no CUDA here");
     project.set_table("link = [\"cudart\"]\noptional = true");
-    project.cargo(&["check"]).ok().says("no CUDA here");
+    project.cargo(&["check"]).ok().logs("no CUDA here");
     Project { dir: checkout().to_owned(), ..project }
         .cargo(&["check", "--locked", "-p", "cudalink-build"])
         .ok();

@@ -9,14 +9,14 @@ fn an_active_conda_environment_outranks_cuda_home() {
         .with("CONDA_PREFIX", conda_13())
         .with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_12]));
     let project = sandbox.project(LINK_CUDART, "cudart");
-    project.run_bare().says("cudart 13000");
+    project.run_bare().ok().prints("cudart 13000");
     // Only the narrow directory is on the path, not all of conda.
     dynamic_section(&project.binary())
-        .says(format!("rpath: [{}]", text(&conda_13().join(CONDA_LIB))));
+        .prints(format!("rpath: [{}]", text(&conda_13().join(CONDA_LIB))));
 
     project.set_table("link = [\"cudart\"]\ncuda-version = \">=12, <13\"");
-    project.build().ok().says("not the active environment").says("has CUDA 13.0");
-    project.run_bare().says("cudart 12090");
+    project.build().ok().logs("not the active environment").logs("has CUDA 13.0");
+    project.run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
@@ -26,9 +26,12 @@ fn a_conda_package_build_uses_its_host_prefix() {
         .with("CONDA_PREFIX", conda_13())
         .with_venv(&[CUDART_13]);
     let project = sandbox.project(LINK_CUDART, "cudart");
-    project.with("PREFIX", conda_12()).run_bare().says("cudart 12090");
-    project.with("PREFIX", sandbox.path("system")).build().refuses("only its host environment");
-    project.build().refuses("PREFIX is not set");
+    project.with("PREFIX", conda_12()).run_bare().ok().prints("cudart 12090");
+    project
+        .with("PREFIX", sandbox.path("system"))
+        .build()
+        .refuses(101, "only its host environment");
+    project.build().refuses(101, "PREFIX is not set");
 
     let tools = sandbox.script("build/bin/nvcc", "");
     let doctor = sandbox
@@ -44,8 +47,8 @@ fn a_toolkit_takes_its_cudnn_from_a_wheel() {
     let project = sandbox
         .with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_12]))
         .project(LINK_CUDNN, "cudnn");
-    project.build().ok().says("nvidia-cuda-runtime-cu12");
-    project.run_bare().ok().says("cudart 12090, cudnn 92900");
+    project.build().ok().logs("nvidia-cuda-runtime-cu12");
+    project.run_bare().ok().prints("cudart 12090, cudnn 92900");
     project
         .audit(&[])
         .is_clean()
@@ -57,9 +60,12 @@ fn a_toolkit_takes_its_cudnn_from_a_wheel() {
 fn cudnn_is_never_paired_with_another_major() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]).with("CONDA_PREFIX", conda_13());
     let project = sandbox.project(LINK_CUDNN, "cudnn");
-    project.run_bare().ok().says("cudart 13000, cudnn 92000");
+    project.run_bare().ok().prints("cudart 13000, cudnn 92000");
     project.audit(&[]).is_clean();
-    project.with("CUDALINK_CUDA_VERSION", "12").build().refuses("is built for CUDA 13, not 12");
+    project
+        .with("CUDALINK_CUDA_VERSION", "12")
+        .build()
+        .refuses(101, "is built for CUDA 13, not 12");
 
     // With no package metadata, the files themselves tell.
     let loose = sandbox.unpack(&[CUDNN_9_1], "cudnn/lib", None);
@@ -69,7 +75,7 @@ fn cudnn_is_never_paired_with_another_major() {
         .with("VIRTUAL_ENV", sandbox.venv("thirteen", &[CUDART_13]))
         .cudalink(&["doctor", "cudart", "cudnn"])
         .exits(1)
-        .says("built for CUDA 12, not 13");
+        .prints("built for CUDA 12, not 13");
 }
 
 #[test]
@@ -80,10 +86,10 @@ fn a_version_requirement_chooses_among_cudnns() {
     let project = sandbox
         .with("CUDALINK_ROOT", std::env::join_paths(roots).unwrap())
         .project(LINK_CUDNN, "cudnn");
-    project.run_bare().ok().says("cudnn 8907");
+    project.run_bare().ok().prints("cudnn 8907");
     project.audit(&[]).is_clean();
     project.set_table(r#"link = ["cudart", "cudnn >=9.1"]"#);
-    project.run_bare().ok().says("cudnn 90100");
+    project.run_bare().ok().prints("cudnn 90100");
     project.set_table(r#"link = ["cudart", { name = "cudnn", version = ">=9.2" }]"#);
-    project.build().refuses("has cudnn 9.1.0.70, and `>=9.2` is required");
+    project.build().refuses(101, "has cudnn 9.1.0.70, and `>=9.2` is required");
 }

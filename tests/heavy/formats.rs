@@ -2,19 +2,10 @@
 
 use crate::prelude::*;
 
-fn broken(sandbox: &Sandbox, name: &str) {
-    let library = sandbox.cc().program(
-        "gone/libx.so",
-        "",
-        &["-shared", "-Xlinker", "-soname", "-Xlinker", name],
-    );
-    sandbox.cc().program("app", MAIN, &[text(&library)]);
-}
-
 #[test]
 fn json_and_sarif_are_valid() {
     let sandbox = Sandbox::new();
-    broken(&sandbox, "lib x.so");
+    app_that_lacks(&sandbox, "lib x.so");
     let tools = wheel_with_dependencies("jsonschema==4.*");
     let downloader = Project::bare(&sandbox, "schema", "[dependencies]\nserde-sarif = \"=0.8.0\"");
     downloader.write("src/lib.rs", "");

@@ -2,28 +2,12 @@
 
 use crate::prelude::*;
 
-fn assert_links_without_a_driver(sandbox: &Sandbox) {
-    let project = sandbox.project(r#"link = ["cuda"]"#, "driver");
-    dynamic_section(&project.linked_by_gnu_ld(&[])).says("[libcuda.so.1]");
-    dynamic_section(&project.binary()).says("[libcuda.so.1]").never_says("RPATH");
-    for run in [project.run_bare(), project.cargo(&["run"])] {
-        let run = run.never_says("driver status 34");
-        if !has_driver() {
-            run.exits(127).says("libcuda.so.1: cannot open");
-        }
-    }
-    let audit = project.audit(&[]).is_clean();
-    if !has_driver() {
-        audit.has("note[missing-library]", "cannot start without it");
-    }
-}
-
 #[test]
 fn a_static_library_brings_its_chain() {
     let project = Sandbox::new()
         .with("CONDA_PREFIX", conda_12())
         .project(r#"link = [{ name = "nvrtc", static = true }]"#, "nvrtc");
-    project.run_bare().says("nvrtc status 0");
+    project.run_bare().ok().prints("nvrtc status 0");
     dynamic_section(&project.binary()).never_says("libnvrtc");
     project.audit(&[]).is_clean();
 
@@ -40,7 +24,7 @@ fn a_static_library_brings_its_chain() {
                 .collect::<String>()
         ),
     );
-    project.run_bare().says("nvrtc status 6");
+    project.run_bare().ok().prints("nvrtc status 6");
     project.audit(&[]).is(&["warning[skipped-constructors]"]);
 }
 
@@ -76,5 +60,5 @@ fn a_lazy_driver_reaches_the_real_one() {
         .env("LD_LIBRARY_PATH", real_driver())
         .run();
     // 3 is the real driver's "not initialized".
-    run.ok().says("driver status 0, version 13020").says("3 3");
+    run.ok().prints("driver status 0, version 13020").prints("3 3");
 }

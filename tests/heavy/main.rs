@@ -14,7 +14,6 @@ mod formats;
 mod kernel_cache;
 mod kernels;
 mod linking;
-mod loader_cases;
 mod packaging;
 mod python;
 mod reruns;

@@ -11,7 +11,7 @@ fn assert_usable(sandbox: &Sandbox, program: &Path, init: &[&str]) {
         "{}",
         project.read("Cargo.toml")
     );
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
     project.command(program).arg("audit").run().ok();
 }
 
@@ -69,10 +69,9 @@ fn from_a_git_url() {
         .run()
         .ok()
         .stdout;
-    files
-        .lines()
-        .filter(|file| checkout().join(file).exists())
-        .for_each(|file| copy_tree(&checkout().join(file), &repository.join(file)));
+    for file in files.lines().filter(|file| checkout().join(file).exists()) {
+        copy_tree(&checkout().join(file), &repository.join(file));
+    }
     let commit = "git init -q && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm all";
     sandbox.command("sh").current_dir(&repository).args(["-c", commit]).run().ok();
     assert_usable(

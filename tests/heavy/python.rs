@@ -17,23 +17,7 @@ fn assert_works(venv: &Path) {
         .args(["-c", TRY_IT])
         .run()
         .ok()
-        .says("13000 True");
-}
-
-/// An example as it was before `init`.
-fn without_cudalink(sandbox: &Sandbox, example: &str) -> Project {
-    let project = Project::example(sandbox, example);
-    let manifest = project.read("Cargo.toml");
-    project.write(
-        "Cargo.toml",
-        manifest
-            .split("\n\n")
-            .filter(|table| !table.contains("cudalink"))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-    );
-    fs::remove_file(project.path("build.rs")).unwrap();
-    project
+        .prints("13000 True");
 }
 
 #[test]
@@ -50,7 +34,7 @@ fn an_extension_finds_the_wheels_beside_it() {
             .read("src/lib.rs")
             .replace("    unsafe extern", "    #[link(name = \"cudart\")]\n    unsafe extern"),
     );
-    project.cudalink(&["init"]).ok().says(r#"rpath = "wheel""#).says(r#"auditwheel = "warn""#);
+    project.cudalink(&["init"]).ok().logs(r#"rpath = "wheel""#).logs(r#"auditwheel = "warn""#);
 
     // pip's isolated build environment is the only place with CUDA.
     let installed = real_venv(&sandbox, "installed");

@@ -24,8 +24,8 @@ fn a_conda_transaction_chooses_again() {
     conda("create", "cuda-version=12.9");
     let project =
         sandbox.with("CONDA_PREFIX", sandbox.path("conda")).project(LINK_CUDART, "cudart");
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
     assert!(!project.rebuilds());
     conda("install", "cuda-version=13.0");
-    project.run_bare().says("cudart 13000");
+    project.run_bare().ok().prints("cudart 13000");
 }

@@ -2,19 +2,6 @@
 
 use crate::prelude::*;
 
-const CALL_F: &str = "int f(void); int main(void) { return f(); }";
-
-const DEFINE_F: &str = "int f(void) { return 0; }";
-
-/// A root with this machine's loader and libc, where the loader itself can be the oracle.
-fn image(sandbox: &Sandbox) -> PathBuf {
-    let listed = sandbox.audit("/bin/true".as_ref(), &[]).loaded();
-    listed.iter().for_each(|file| {
-        copy_tree(&file.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(file))))
-    });
-    sandbox.path("image")
-}
-
 fn in_image(sandbox: &Sandbox, program: &str) -> bool {
     let run = sandbox.command("unshare").args(["--map-root-user", "--root=image", program]).run();
     assert!(!run.stderr.contains("unshare failed"), "{}", run.stderr);
@@ -31,7 +18,7 @@ fn assert_verdict(sandbox: &Sandbox, loads: bool) -> Audit {
 #[test]
 fn the_cache_counts_and_ld_so_conf_does_not() {
     let sandbox = Sandbox::new();
-    let image = image(&sandbox);
+    let image = minimal_root(&sandbox);
     let library = sandbox.cc().library("image/opt/x/libf.so.1", DEFINE_F, &[]);
     sandbox.cc().program("image/app", CALL_F, &[text(&library)]);
     sandbox.write("image/etc/ld.so.conf", "/opt/x\n");
@@ -59,7 +46,7 @@ fn the_cache_counts_and_ld_so_conf_does_not() {
 #[test]
 fn symlinks_and_dotdot_stay_inside() {
     let sandbox = Sandbox::new();
-    image(&sandbox);
+    minimal_root(&sandbox);
     let outside = sandbox.cc().library("outside/libf.so", DEFINE_F, &[]);
     sandbox.cc().program("image/app", CALL_F, &[text(&outside), &rpath("/../outside:/link")]);
     symlink(sandbox.path("outside"), &sandbox.path("image/link"));
@@ -81,6 +68,6 @@ fn musl_with_cuda_gets_one_finding() {
         "CUDART",
         &[text(&lib.join("libcudart.so.13")), &rpath(&lib)],
     );
-    run_bare(&app).fails();
+    run_bare(&app).exits(127);
     sandbox.audit(&app, &[]).is(&["error[unsupported-libc]"]);
 }

@@ -1,19 +1,9 @@
 //! Windows programs, linked to NVIDIA's real DLLs and run under Wine.
 
 use crate::prelude::*;
+
+const EXIT_WITH_42: &str = "int f(void); int main(void) { return 42 + f(); }";
 use cudalink_tests::cross::*;
-
-fn windows_venv(sandbox: &Sandbox, wheels: &[&str]) -> Sandbox {
-    wheels.iter().for_each(|wheel| {
-        link_tree(&foreign_wheel("windows", wheel), &sandbox.path("venv/Lib/site-packages"))
-    });
-    sandbox.write("venv/pyvenv.cfg", "");
-    sandbox.with("VIRTUAL_ENV", sandbox.path("venv"))
-}
-
-const CALL_F: &str = "int f(void); int main(void) { return 42 + f(); }";
-
-const DEFINE_F: &str = "int f(void) { return 0; }";
 
 #[track_caller]
 fn assert_agrees(sandbox: &Sandbox, complaints: &[&str]) -> Audit {
@@ -24,44 +14,27 @@ fn assert_agrees(sandbox: &Sandbox, complaints: &[&str]) -> Audit {
     sandbox.audit(&sandbox.path("app.exe"), &[]).is(complaints)
 }
 
-/// NVIDIA's installers and conda, rebuilt from the wheels' DLLs.
-fn lay_out(sandbox: &Sandbox) {
-    let twelve = foreign_wheel("windows", CUDART_12).join("nvidia/cuda_runtime");
-    let thirteen = foreign_wheel("windows", CUDART_13).join("nvidia/cu13");
-    let toolkits = sandbox.path("Program Files/NVIDIA GPU Computing Toolkit/CUDA");
-    link_tree(&twelve, &toolkits.join("v12.9"));
-    link_tree(&thirteen.join("bin/x86_64"), &toolkits.join("v13.0/bin/x64"));
-    for level in ["12.6", "13.1/x64"] {
-        link_tree(
-            &twelve.join("bin/cudart64_12.dll"),
-            &sandbox.path(&format!("Program Files/NVIDIA/CUDNN/v9.19/bin/{level}/CUDNN64_9.DLL")),
-        );
-    }
-    link_tree(&twelve, &sandbox.path("conda/Library"));
-    sandbox.write("conda/conda-meta/cuda-version-12.9-h0_0.json", "{}");
-}
-
 #[test]
 fn a_program_fails_the_audit_and_the_run_until_it_is_bundled() {
     let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_12]);
     let project = sandbox.project(LINK_CUDART, "cudart");
     let alone = project.binary_at("alone/app.exe");
-    sandbox.run_in_wine(&alone).fails().says("cudart64_12.dll");
+    sandbox.run_in_wine(&alone).exits(53).logs("cudart64_12.dll");
     project
         .audit(&[])
         .is(&["error[missing-library]"])
         .has("error[missing-library]", "cargo cudalink bundle");
-    project.with_wine_runner().cargo(&["run"]).ok().says("cudart 12090");
+    project.with_wine_runner().cargo(&["run"]).ok().prints("cudart 12090");
 
     project
         .cudalink(&["bundle", "--out", text(&sandbox.path("dist"))])
         .ok()
-        .says("bin/cudart64_12.dll")
-        .says("License.txt");
+        .prints("bin/cudart64_12.dll")
+        .prints("License.txt");
     sandbox.cudalink(&["fix", text(&alone)]).ok();
     fs::remove_dir_all(sandbox.path("venv")).unwrap();
     for program in [sandbox.path(&format!("dist/bin/{}.exe", project.name)), alone] {
-        sandbox.run_in_wine(&program).ok().says("cudart 12090");
+        sandbox.run_in_wine(&program).ok().prints("cudart 12090");
         sandbox.audit(program.parent().unwrap(), &["--portable"]).is_clean();
     }
 }
@@ -74,22 +47,22 @@ fn cargo_test_finds_the_dlls() {
         .with_wine_runner()
         .cargo(&["test"])
         .ok()
-        .says("1 passed");
+        .prints("1 passed");
 }
 
 #[test]
 fn nvrtc_has_no_import_library_and_opens_its_builtins() {
     let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[NVRTC_13]);
     let project = sandbox.project(r#"link = ["nvrtc"]"#, "nvrtc");
-    project.with_wine_runner().cargo(&["run"]).ok().says("nvrtc status 0");
+    project.with_wine_runner().cargo(&["run"]).ok().prints("nvrtc status 0");
     project.cudalink(&["bundle", "--out", text(&sandbox.path("dist"))]).ok();
     let program = sandbox.path(&format!("dist/bin/{}.exe", project.name));
-    sandbox.run_in_wine(&program).says("nvrtc status 0");
+    sandbox.run_in_wine(&program).prints("nvrtc status 0");
     sandbox
         .audit(&program, &["--gpu=sm_70", "--driver=550"])
         .is(&["error[no-gpu-code]", "error[driver-too-old]"]);
     fs::remove_file(sandbox.path("dist/bin/nvrtc-builtins64_130.dll")).unwrap();
-    sandbox.run_in_wine(&program).says("nvrtc status 7");
+    sandbox.run_in_wine(&program).prints("nvrtc status 7");
     sandbox.audit(&program, &[]).is(&["error[missing-dlopen]"]);
 }
 
@@ -137,10 +110,10 @@ fn cudnns_parts() {
     let app =
         sandbox.compiler(MINGW).caller("app.exe", "CUDNN", &[text(&bin.join("cudnn64_9.dll"))]);
     link_tree(&bin.join("cudnn64_9.dll"), &sandbox.path("cudnn64_9.dll"));
-    sandbox.run_in_wine(&app).fails();
+    sandbox.run_in_wine(&app).exits(9);
     sandbox.audit(&app, &[]).has("error[missing-dlopen]", "cudnn_graph64_9.dll");
     link_tree(&bin, &sandbox.dir);
-    sandbox.run_in_wine(&app).ok().says("cudnn 90100");
+    sandbox.run_in_wine(&app).ok().prints("cudnn 90100");
     sandbox.audit(&app, &[]).passes();
     link_tree(
         &foreign_wheel("windows", "nvidia-cudnn-cu12==9.10.2.21")
@@ -157,7 +130,7 @@ fn the_search_agrees_with_wine() {
     let dll = mingw.program("elsewhere/One.dll", DEFINE_F, &["-shared"]);
     mingw.program(
         "app.exe",
-        CALL_F,
+        EXIT_WITH_42,
         &[
             text(&dll),
             "-lsynchronization",
@@ -273,7 +246,7 @@ fn what_a_python_extension_opens_is_not_found_beside_it() {
     // With the flags that CPython uses.
     let python = r#"#include <windows.h>
         int main(void) { char path[999]; GetFullPathNameA("pkg\\x.pyd", 999, path, 0); return GetProcAddress(LoadLibraryExA(path, 0, 0x1100), "main")(); }"#;
-    sandbox.run_in_wine(&mingw.program("python.exe", python, &[])).says("nvrtc status 7");
+    sandbox.run_in_wine(&mingw.program("python.exe", python, &[])).prints("nvrtc status 7");
     sandbox.write("pkg/__init__.py", "os.add_dll_directory(here)");
     sandbox
         .audit(&extension, &[])
@@ -291,7 +264,7 @@ fn keep_and_load_travel_in_the_file() {
         "empty",
     );
     let alone = project.binary_at("alone/app.exe");
-    sandbox.run_in_wine(&alone).fails().says("cudart64_13.dll");
+    sandbox.run_in_wine(&alone).exits(53).logs("cudart64_13.dll");
     sandbox
         .audit(&alone, &[])
         .is(&["error[missing-library]", "error[missing-dlopen]"])
@@ -329,7 +302,7 @@ fn the_command_itself_runs_on_windows() {
     let sandbox = Sandbox::new().cross(WINDOWS_GNU);
     let own = Project { sandbox: sandbox.clone(), dir: checkout().to_owned(), name: String::new() };
     let command = own.artifacts(&["build", "--locked", "-p", "cargo-cudalink"]).pop().unwrap();
-    lay_out(&sandbox);
+    install_as_on_windows(&sandbox);
     let on_drive = |name: &str| format!("Z:{}", text(&sandbox.path(name)).replace('/', "\\"));
     let roots = [
         on_drive("program files/nvidia gpu computing toolkit/CUDA/V12.9"),
@@ -339,12 +312,12 @@ fn the_command_itself_runs_on_windows() {
     let cudalink = |arguments: &[&str]| {
         sandbox.wine().env("cudalink_root", &roots).arg(&command).args(arguments).run()
     };
-    cudalink(&["doctor", "cudart", "cudnn"]).ok().says("chooses CUDA 12.9").says("12.6");
+    cudalink(&["doctor", "cudart", "cudnn"]).ok().prints("chooses CUDA 12.9").prints("12.6");
 
     let runtime = sandbox.path("conda/Library/bin/cudart64_12.dll");
     let app = sandbox.compiler(MINGW).caller("app.exe", "CUDART", &[text(&runtime)]);
-    cudalink(&["audit", "app.exe"]).exits(1).says("missing-library");
+    cudalink(&["audit", "app.exe"]).exits(1).prints("missing-library");
     cudalink(&["fix", "app.exe"]).ok();
     cudalink(&["audit", "app.exe"]).ok();
-    sandbox.run_in_wine(&app).says("cudart 12090");
+    sandbox.run_in_wine(&app).prints("cudart 12090");
 }

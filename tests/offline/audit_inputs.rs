@@ -5,15 +5,6 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Stdio;
 
-/// Runs the command with 10 seconds of processor time and 256 MB of heap.
-fn capped(sandbox: &Sandbox, arguments: &[&str]) -> Run {
-    sandbox
-        .command("sh")
-        .args(["-c", "ulimit -t 10; ulimit -d 262144; exec \"$@\"", "sh", text(cli())])
-        .args(arguments)
-        .run()
-}
-
 #[test]
 fn in_a_directory_a_library_is_judged_through_its_user() {
     let sandbox = Sandbox::new();
@@ -62,7 +53,7 @@ fn past_a_limit_it_refuses() {
     let sandbox = Sandbox::new();
     let list = |count: usize| (0..count).map(|n| format!("/{n}")).collect::<Vec<_>>().join(":");
     sandbox.cc().program("long", MAIN, &[&rpath(list(5000))]);
-    capped(&sandbox, &["audit", "long"]).exits(2).refuses("more than 4096 entries");
+    capped(&sandbox, &["audit", "long"]).refuses(2, "more than 4096 entries");
     sandbox.cc().program("long", MAIN, &[&rpath(list(4000))]);
     capped(&sandbox, &["audit", "long"]).ok();
 
@@ -78,16 +69,17 @@ fn past_a_limit_it_refuses() {
         .map(|name| model.windows(8).position(|window| window == name).unwrap());
     for number in 0..10_050 {
         let mut copy = model.clone();
-        (0..2).for_each(|step| {
-            copy[places[step]..][..8].copy_from_slice(format!("lib{:05}", number + step).as_bytes())
-        });
+        for (step, place) in places.into_iter().enumerate() {
+            copy[place..][..8].copy_from_slice(format!("lib{:05}", number + step).as_bytes());
+        }
         fs::write(sandbox.path(&format!("lib{number:05}.so")), copy).unwrap();
     }
-    capped(&sandbox, &["audit", "lib00000.so"]).exits(2).refuses("more than 10000 libraries");
-    capped(&sandbox, &["tree", "lib09000.so"]).exits(1).says("lib10050.so not found");
-    (0..7000)
-        .for_each(|number| fs::remove_file(sandbox.path(&format!("lib{number:05}.so"))).unwrap());
-    capped(&sandbox, &["audit", "."]).exits(1).says("lib10050.so");
+    capped(&sandbox, &["audit", "lib00000.so"]).refuses(2, "more than 10000 libraries");
+    capped(&sandbox, &["tree", "lib09000.so"]).exits(1).prints("lib10050.so not found");
+    for number in 0..7000 {
+        fs::remove_file(sandbox.path(&format!("lib{number:05}.so"))).unwrap();
+    }
+    capped(&sandbox, &["audit", "."]).exits(1).prints("lib10050.so");
     fs::remove_dir_all(&sandbox.dir).unwrap();
 }
 
@@ -103,13 +95,7 @@ fn a_verdict_never_rests_on_a_file_that_could_not_be_mapped() {
     fs::File::options().write(true).open(library).unwrap().set_len(4 << 30).unwrap();
     sandbox.cudalink(&["audit", "app"]).ok();
     let limited = ["-c", "ulimit -v 1000000; exec \"$0\" audit app", text(cli())];
-    sandbox
-        .command("sh")
-        .args(limited)
-        .run()
-        .exits(2)
-        .refuses("no memory to map")
-        .says("libhuge.so");
+    sandbox.command("sh").args(limited).run().refuses(2, "no memory to map").logs("libhuge.so");
     fs::remove_dir_all(&sandbox.dir).unwrap();
 }
 

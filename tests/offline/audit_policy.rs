@@ -66,7 +66,7 @@ fn mistakes() {
         (r#"gpus = ["h100"]"#, "is not a GPU architecture"),
         ("portible = true", "did you mean `portable`?"),
     ] {
-        project(table, "").cudalink(&["audit"]).exits(2).refuses(message).says("Cargo.toml:6");
+        project(table, "").cudalink(&["audit"]).refuses(2, message).logs("Cargo.toml:6");
     }
 }
 
@@ -93,5 +93,5 @@ fn a_members_policy_follows_its_artifacts_and_the_workspaces_is_for_all() {
         from.audit(&[text(&other)]).is_clean();
     }
     root.write("Cargo.toml", manifest.replace(".audit]", ".audti]"));
-    plain.cudalink(&["audit"]).exits(2).refuses("did you mean `audit`?");
+    plain.cudalink(&["audit"]).refuses(2, "did you mean `audit`?");
 }

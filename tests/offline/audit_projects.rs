@@ -18,7 +18,7 @@ fn cargos_flags_and_failures() {
     workspace.write("inner/src/main.rs", "fn main() {}");
     let count =
         |flags: &[&str]| workspace.audit(flags).is_clean().0["artifacts"].as_array().unwrap().len();
-    workspace.cudalink(&["audit"]).exits(2).says("--all-targets");
+    workspace.cudalink(&["audit"]).exits(2).logs("--all-targets");
     assert_eq!(
         [
             count(&["--all-targets"]),
@@ -27,11 +27,11 @@ fn cargos_flags_and_failures() {
         ],
         [1, 1, 3]
     );
-    workspace.cudalink(&["audit", "--workspace", "--release"]).ok().says("release/flags-inner");
-    workspace.cudalink(&["audit", "--workspace", "-F", "broken"]).exits(2).says("the build failed");
+    workspace.cudalink(&["audit", "--workspace", "--release"]).ok().prints("release/flags-inner");
+    workspace.cudalink(&["audit", "--workspace", "-F", "broken"]).exits(2).logs("the build failed");
     sandbox
         .cudalink(&["audit", "--manifest-path", "ws/inner/Cargo.toml", "-q"])
         .ok()
         .never_says("passed");
-    sandbox.cudalink(&["audit"]).exits(2).says("no Cargo.toml");
+    sandbox.cudalink(&["audit"]).exits(2).logs("no Cargo.toml");
 }

@@ -2,10 +2,6 @@
 
 use crate::prelude::*;
 
-const CALL_F: &str = "int f(void); int main(void) { return f(); }";
-
-const DEFINE_F: &str = "int f(void) { return 0; }";
-
 #[test]
 fn tensorrt_needs_its_resources_to_build_engines() {
     let sandbox = Sandbox::new();
@@ -131,7 +127,7 @@ fn an_old_libstdcxx_that_shadows_the_systems() {
         DEFINE_F,
         &[&format!("-Wl,--version-script={}", text(&versions))],
     );
-    run_bare(&app).fails().says("GLIBCXX_3.4.21");
+    run_bare(&app).exits(1).logs("GLIBCXX_3.4.21");
     sandbox
         .audit(&app, &[])
         .is(&["error[missing-version]"])

@@ -8,9 +8,9 @@ fn bad_roots() {
     let with_root = |name: &str| {
         sandbox.with("CUDALINK_ROOT", sandbox.path(name)).cudalink(&["doctor", "cudart"])
     };
-    with_root("absent").exits(2).refuses("it does not exist");
+    with_root("absent").refuses(2, "it does not exist");
     sandbox.write("file", "");
-    with_root("file").exits(2).refuses("it is a file");
+    with_root("file").refuses(2, "it is a file");
     symlink("absent", &sandbox.path("link"));
-    with_root("link").exits(2).refuses("dangling symlink to absent");
+    with_root("link").refuses(2, "dangling symlink to absent");
 }

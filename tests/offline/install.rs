@@ -12,6 +12,6 @@ fn requests_that_cannot_be_met() {
         (&["cudart", "--cuda", ">13, <12"], "no CUDA release meets"),
         (&["cudart", "--target", "aarch64-apple-darwin"], "there is no CUDA for"),
     ] {
-        sandbox.cudalink(&[&["install"], arguments].concat()).exits(2).refuses(message);
+        sandbox.cudalink(&[&["install"], arguments].concat()).refuses(2, message);
     }
 }

@@ -27,10 +27,13 @@ impl Graph<'_> {
 
     /// Some dependencies, cycles included, and perhaps a search path.
     fn arguments(&mut self, is_program: bool) -> Vec<String> {
-        let mut arguments: Vec<String> = (0..LIBRARIES)
-            .filter(|_| self.random.random_bool(0.3))
-            .map(|n| format!("for-linking/lib{n}.so"))
-            .collect();
+        let mut arguments = Vec::new();
+        for number in 0..LIBRARIES {
+            if self.random.random_bool(0.3) {
+                arguments.push(format!("for-linking/lib{number}.so"));
+            }
+        }
+
         let entries =
             (0..self.random.random_range(if is_program { 2..6 } else { 1..4 })).map(|_| {
                 let dir = *self.pick(&["a", "b", "c", "deep/d", "link", "absent"]);
@@ -63,7 +66,7 @@ impl Graph<'_> {
         );
         let name = format!("{dir}/lib{number}.so");
         match self.random.random_range(0..30) {
-            0 => _ = self.sandbox.write(&name, "INPUT(x)\n".repeat(20)),
+            0 => write(&self.sandbox.path(&name), "INPUT(x)\n".repeat(20)),
             1..5 => symlink(
                 self.sandbox.path(&format!("{}/lib{number}.so", self.pick(&DIRS))),
                 &self.sandbox.path(&name),
@@ -95,10 +98,13 @@ fn the_audit_agrees_with_the_loader() {
             random: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]),
         };
         symlink("deep/d", &sandbox.path("link"));
-        (0..LIBRARIES).for_each(|number| {
-            _ = sandbox.cc().library(&format!("for-linking/lib{number}.so"), "", &[])
-        });
-        (0..3 * LIBRARIES).for_each(|copy| graph.place(copy % LIBRARIES));
+        for number in 0..LIBRARIES {
+            sandbox.cc().library(&format!("for-linking/lib{number}.so"), "", &[]);
+        }
+        for copy in 0..3 * LIBRARIES {
+            graph.place(copy % LIBRARIES);
+        }
+
         for program in 0..8 {
             let arguments = graph.arguments(true);
             let program = sandbox.cc().program(

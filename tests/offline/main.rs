@@ -11,6 +11,7 @@ mod formats;
 mod install;
 mod loader_cases;
 mod loader_graphs;
+mod loader_oracle;
 mod parsers;
 mod python;
 mod snapshots;
@@ -18,8 +19,3 @@ mod sysroot;
 mod transcript;
 
 use cudalink_tests::prelude;
-
-/// A sample for `parsers`.
-mod kernels {
-    pub const TYPES: &str = include_str!("../fixtures/signatures.cu");
-}

@@ -4,14 +4,15 @@
 mod drivers;
 
 use crate::prelude::*;
+use cargo_cudalink::audit::contents::fatbin;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 fn survives(target: &str, samples: &[Vec<u8>], parse: fn(&[u8])) {
     if let Some(corpus) = std::env::var_os("CUDALINK_FUZZ_CORPUS") {
-        samples.iter().enumerate().for_each(|(number, sample)| {
-            write(&Path::new(&corpus).join(format!("{target}/sample{number}")), sample)
-        });
+        for (number, sample) in samples.iter().enumerate() {
+            write(&Path::new(&corpus).join(format!("{target}/sample{number}")), sample);
+        }
     }
     let value = prop_oneof![
         any::<u8>(),
@@ -33,7 +34,8 @@ fn survives(target: &str, samples: &[Vec<u8>], parse: fn(&[u8])) {
         let mut data = samples[sample].clone();
         for (place, value, run) in edits {
             let start = place.index(data.len());
-            data.iter_mut().skip(start).take(run).for_each(|byte| *byte = value);
+            let end = data.len().min(start + run);
+            data[start..end].fill(value);
         }
         parse(&data[..cut.map_or(data.len(), |cut| cut.index(data.len()))]);
         Ok(())
@@ -115,16 +117,22 @@ fn ld_cache() {
     survives("ld_cache", &[real, old], drivers::ld_cache);
 }
 
+/// A container with one entry of 64 bytes and a payload of 8, for sm_80 and PTX 8.0.
+fn fatbin_container(kind: u8) -> Vec<u8> {
+    let mut entry = vec![0; 72];
+    for (offset, value) in [(0, kind), (4, 64), (8, 8), (26, 8), (28, 80)] {
+        entry[offset] = value;
+    }
+    [&fatbin::MAGIC[..], &72_u64.to_le_bytes(), &entry].concat()
+}
+
 #[test]
 fn fatbin() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "__global__ void k() {}");
-    sandbox
-        .command(sandbox.site("site", &NVCC_13).join("nvidia/cu13/bin/nvcc"))
-        .args(["-fatbin", "-Xfatbin=-compress-all", "k.cu"])
-        .run()
-        .ok();
-    survives("fatbin", &[fs::read(sandbox.path("k.fatbin")).unwrap().repeat(2)], drivers::fatbin);
+    let sample = [fatbin_container(1), fatbin_container(2)].concat();
+    let codes = fatbin::section(&sample).unwrap().concat();
+    assert_eq!(Vec::from_iter(codes.iter().map(ToString::to_string)), ["compute_80 PTX", "sm_80"]);
+
+    survives("fatbin", &[sample], drivers::fatbin);
 }
 
 #[test]
@@ -132,7 +140,7 @@ fn signatures() {
     let example = |name| fs::read(checkout().join("examples/kernels/kernels").join(name)).unwrap();
     survives(
         "signatures",
-        &[example("axpy.cu"), example("sum.cu"), crate::kernels::TYPES.into()],
+        &[example("axpy.cu"), example("sum.cu"), fs::read(fixture("signatures.cu")).unwrap()],
         drivers::signatures,
     );
 }
@@ -151,9 +159,9 @@ fn versions() {
 
 #[test]
 fn manifest() {
-    let nested = "a.b = [1.10, [], { c.d = 'e', f = [true] }]\n[[t]]\n[t.u]\n\"k\\n\" = 1\n[[t]]\n[[t.v]]\n[t.v.w]\n[a.x.y]\n[a.x]\n";
-    let own = |name| fs::read(checkout().join(name)).unwrap();
-    let samples = [nested.into(), own("tests/fuzz/Cargo.toml"), own("examples/kernels/Cargo.toml")];
-    samples.iter().for_each(|sample| drivers::manifest(sample));
+    let every_form = "[package.metadata.cudalink]\ncuda-version = 12.10\nrpath = ['$ORIGIN']\n\
+        link = ['cudart', { name = 'cudnn', version = '>=9', feature = 'a' }]\n[features]\na = []\n";
+    let samples =
+        [every_form.into(), fs::read(checkout().join("examples/kernels/Cargo.toml")).unwrap()];
     survives("manifest", &samples, drivers::manifest);
 }

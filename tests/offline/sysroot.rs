@@ -2,21 +2,10 @@
 
 use crate::prelude::*;
 
-const DEFINE_F: &str = "int f(void) { return 0; }";
-
-/// A root with this machine's loader and libc, where the loader itself can be the oracle.
-fn image(sandbox: &Sandbox) -> PathBuf {
-    let listed = sandbox.audit("/bin/true".as_ref(), &[]).loaded();
-    listed.iter().for_each(|file| {
-        copy_tree(&file.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(file))))
-    });
-    sandbox.path("image")
-}
-
 #[test]
 fn the_images_own_libraries_are_the_ones_judged() {
     let sandbox = Sandbox::new();
-    let image = image(&sandbox);
+    let image = minimal_root(&sandbox);
     let app = sandbox.compiler("c++").program(
         "app",
         "#include <string>\nint main() { return std::string(\"\").size(); }",
@@ -33,7 +22,7 @@ fn the_images_own_libraries_are_the_ones_judged() {
     audit().has("error[missing-version]", "GLIBCXX_3.4.21");
     fs::remove_dir_all(image.join("lib64")).unwrap();
     audit().has("error[missing-library]", "names the loader");
-    sandbox.cudalink(&["audit", "app", "--sysroot", "absent"]).exits(2).says("is not a directory");
+    sandbox.cudalink(&["audit", "app", "--sysroot", "absent"]).exits(2).logs("is not a directory");
 }
 
 #[test]

@@ -2,10 +2,8 @@
 //!
 //! `CUDALINK_BLESS=1` writes the files anew.
 
-use cudalink_tests::{Project, Run, Sandbox, checkout, text};
+use cudalink_tests::{Project, Run, Sandbox, assert_file_is_current, checkout, text};
 use regex_lite::Regex;
-use snapbox::assert::Action;
-use snapbox::{Assert, Data};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -105,24 +103,6 @@ impl Transcript {
         }
 
         assert_file_is_current(&format!("tests/snapshots/{name}.txt"), &actual);
-    }
-}
-
-/// Fails if a file of the checkout does not have this content, unless `CUDALINK_BLESS` is set.
-#[track_caller]
-pub fn assert_file_is_current(name: &str, content: &str) {
-    let path = checkout().join(name);
-    if std::env::var_os("CUDALINK_BLESS").is_some() {
-        cudalink_tests::write(&path, content);
-    }
-
-    let expected = Data::read_from(&path, Some(snapbox::data::DataFormat::Text)).raw();
-    if let Err(difference) =
-        Assert::new().action(Action::Verify).try_eq(None, content.into(), expected)
-    {
-        panic!(
-            "{name} differs; if that is meant, run the test with CUDALINK_BLESS=1\n{difference}"
-        );
     }
 }
 

@@ -1,8 +1,13 @@
 //! Programs and libraries linked by hand, with exactly the search path that a test needs.
 
+use crate::files::make_room_for;
 use crate::{Runner, Sandbox, fixture, text};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+pub const MAIN: &str = "int main(void) { return 0; }";
+pub const DEFINE_F: &str = "int f(void) { return 0; }";
+pub const CALL_F: &str = "int f(void); int main(void) { return f(); }";
 
 pub fn rpath(list: impl AsRef<Path>) -> String {
     format!("-Wl,--disable-new-dtags,-rpath,{}", text(list.as_ref()))
@@ -44,8 +49,8 @@ impl Compiler<'_> {
             .sandbox
             .write(&format!("sources/{}.{extension}", output.replace('/', "-")), source);
         let output = self.sandbox.path(output);
-        std::fs::create_dir_all(output.parent().unwrap()).unwrap();
-        let _ = std::fs::remove_file(&output);
+        make_room_for(&output);
+
         let mut command: Command = self.sandbox.command(self.program);
         if !self.program.contains("mingw") {
             command.arg("-Wl,--no-as-needed,--allow-shlib-undefined");

@@ -1,18 +1,27 @@
 //! What the end-to-end tests and the benchmark share: real packages, sandboxes, and assertions.
 
+mod audit;
 pub mod c;
+pub mod checks;
 pub mod cross;
+mod files;
+mod generated;
+pub mod kernel_projects;
 pub mod packages;
 pub mod prelude;
 mod project;
 mod run;
 mod sandbox;
+pub mod set_ups;
 pub mod stand_ins;
 mod tier;
 
+pub use audit::Audit;
+pub use files::{copy_tree, link_tree, set_mode, symlink, write};
+pub use generated::assert_file_is_current;
 pub use project::Project;
-pub use run::{Audit, Run, Runner, run_bare};
-pub use sandbox::{Sandbox, copy_tree, link_tree, symlink, write};
+pub use run::{Run, Runner, run_bare};
+pub use sandbox::{SITE, Sandbox};
 pub use tier::Tier;
 
 use std::path::{Path, PathBuf};
@@ -42,12 +51,9 @@ fn build_executable(arguments: &[&str]) -> PathBuf {
         .current_dir(checkout())
         .run()
         .ok();
-    let messages =
-        run.stdout.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    messages
-        .filter_map(|message| Some(message["executable"].as_str()?.into()))
-        .next_back()
-        .expect("cargo names the executable")
+    let messages = run.json_lines();
+    let executable = messages.iter().rev().find_map(|message| message["executable"].as_str());
+    executable.expect("cargo names the executable").into()
 }
 
 pub fn cli() -> &'static Path {

@@ -38,7 +38,7 @@ pub fn cached(name: &str, key: impl Hash, fill: impl FnOnce(&Path)) -> PathBuf {
     let lock = fs::File::create(beside("lock")).unwrap();
     lock.lock().unwrap();
     if !beside("done").exists() || !dir.exists() {
-        let _ = fs::remove_dir_all(&dir);
+        fs::remove_dir_all(&dir).ok();
         fill(&dir);
         fs::write(beside("done"), "").unwrap();
     }

@@ -140,24 +140,14 @@ impl Project {
     }
 
     fn built(run: Run) -> Vec<PathBuf> {
-        let messages = run
-            .stdout
-            .lines()
-            .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-        let is_cdylib = |message: &serde_json::Value| {
-            message["target"]["kind"]
-                .as_array()
-                .is_some_and(|kinds| kinds.contains(&"cdylib".into()))
-        };
-        let file = |message: serde_json::Value| {
-            Some(
-                message["executable"]
-                    .as_str()
-                    .or(message["filenames"][0].as_str().filter(|_| is_cdylib(&message)))?
-                    .into(),
-            )
-        };
-        messages.filter_map(file).collect()
+        let mut files = Vec::new();
+        for message in run.json_lines() {
+            let kinds = message["target"]["kind"].as_array();
+            let is_cdylib = kinds.is_some_and(|kinds| kinds.contains(&"cdylib".into()));
+            let file = if is_cdylib { &message["filenames"][0] } else { &message["executable"] };
+            files.extend(file.as_str().map(PathBuf::from));
+        }
+        files
     }
 
     #[track_caller]

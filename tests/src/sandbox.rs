@@ -1,5 +1,6 @@
 //! A directory and an environment in which no CUDA is to be found but what the test puts there.
 
+use crate::files::{link_tree, set_mode, symlink, write};
 use crate::{Audit, Project, Run, Runner, cache, checkout, cli, packages, text};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -7,6 +8,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+/// Where a venv keeps its packages.
+pub const SITE: &str = "lib/python3.11/site-packages";
 
 #[derive(Clone)]
 pub struct Sandbox {
@@ -16,11 +20,32 @@ pub struct Sandbox {
     variables: BTreeMap<String, OsString>,
 }
 
-/// Variables of the caller that would steer the search or the build.
-#[rustfmt::skip]
-const SHUT_OUT: [&str; 24] = [
-    "CUD", "NCCL", "NVCC", "NVHPC", "NVSHMEM", "CUTENSOR", "TENSORRT", "TRT_", "ORT_", "LIBTORCH", "CONDA_", "MAMBA_EXE", "VIRTUAL_ENV",
-    "PYTHONPATH", "PYO3", "LD_", "NIX_LDFLAGS", "NIX_CFLAGS", "PKG_CONFIG", "GITHUB_", "DOCS_RS", "CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_TERM_",
+/// How the names start of the variables that would steer the search or the build.
+const SHUT_OUT: &[&str] = &[
+    "CUD",
+    "NCCL",
+    "NVCC",
+    "NVHPC",
+    "NVSHMEM",
+    "CUTENSOR",
+    "TENSORRT",
+    "TRT_",
+    "ORT_",
+    "LIBTORCH",
+    "CONDA_",
+    "MAMBA_EXE",
+    "VIRTUAL_ENV",
+    "PYTHONPATH",
+    "PYO3",
+    "LD_",
+    "NIX_LDFLAGS",
+    "NIX_CFLAGS",
+    "PKG_CONFIG",
+    "GITHUB_",
+    "DOCS_RS",
+    "CARGO_PKG_",
+    "CARGO_MANIFEST_",
+    "CARGO_TERM_",
 ];
 
 impl Sandbox {
@@ -35,10 +60,12 @@ impl Sandbox {
         let mut hasher = DefaultHasher::new();
         checkout().hash(&mut hasher);
         let dir = cache().join(format!("scratch-{:04x}", hasher.finish() as u16)).join(&name);
-        let _ = fs::remove_dir_all(&dir);
+
+        fs::remove_dir_all(&dir).ok();
         fs::create_dir_all(dir.join("system")).unwrap();
         // Stops the search for a project's environments, and cargo's for a workspace.
         fs::create_dir(dir.join(".git")).unwrap();
+
         let tools = [
             cli().parent().unwrap(),
             Path::new(env!("CARGO")).parent().unwrap(),
@@ -85,22 +112,24 @@ impl Sandbox {
 
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
         let path = self.write(name, format!("#!/bin/sh\n{body}\n"));
-        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        set_mode(&path, 0o755);
         path
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let inherited = env::vars_os()
-            .map(|(name, _)| name)
-            .filter(|name| SHUT_OUT.iter().any(|start| name.to_string_lossy().starts_with(start)));
-        inherited.for_each(|name| _ = command.env_remove(name));
+        for (name, _) in env::vars_os() {
+            if SHUT_OUT.iter().any(|start| name.to_string_lossy().starts_with(start)) {
+                command.env_remove(name);
+            }
+        }
+
         for (name, value) in &self.variables {
             if value.is_empty() {
-                command.env_remove(name)
+                command.env_remove(name);
             } else {
-                command.env(name, value)
-            };
+                command.env(name, value);
+            }
         }
         command.current_dir(&self.dir);
         command
@@ -128,7 +157,9 @@ impl Sandbox {
     /// A site-packages directory with real wheels, as hard links.
     pub fn site(&self, name: &str, wheels: &[&str]) -> PathBuf {
         fs::create_dir_all(self.path(name)).unwrap();
-        wheels.iter().for_each(|wheel| link_tree(&packages::wheel(wheel), &self.path(name)));
+        for wheel in wheels {
+            link_tree(&packages::wheel(wheel), &self.path(name));
+        }
         self.path(name)
     }
 
@@ -154,9 +185,11 @@ impl Sandbox {
             .map(|entry| entry.unwrap().path())
         {
             for (from, to) in [("lib", Some(lib)), ("include", include)] {
-                to.filter(|_| component.join(from).is_dir())
-                    .into_iter()
-                    .for_each(|to| link_tree(&component.join(from), &self.path(to)));
+                if let Some(to) = to
+                    && component.join(from).is_dir()
+                {
+                    link_tree(&component.join(from), &self.path(to));
+                }
             }
         }
         self.path(lib)
@@ -178,46 +211,4 @@ impl Sandbox {
     pub fn project(&self, table: &str, program: &str) -> Project {
         Project::new(self, "app", table, program)
     }
-}
-
-/// Replaces the file, and so never writes through a hard link into the cache.
-pub fn write(path: &Path, content: impl AsRef<[u8]>) {
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let _ = fs::remove_file(path);
-    fs::write(path, content).unwrap();
-}
-
-pub fn symlink(target: impl AsRef<Path>, link: &Path) {
-    fs::create_dir_all(link.parent().unwrap()).unwrap();
-    let _ = fs::remove_file(link);
-    std::os::unix::fs::symlink(target, link).unwrap();
-}
-
-fn mirror(from: &Path, to: &Path, place_file: &dyn Fn(&Path, &Path)) {
-    if let Ok(target) = from.read_link() {
-        symlink(target, to);
-    } else if from.is_dir() {
-        fs::create_dir_all(to).unwrap();
-        let names = from
-            .read_dir()
-            .unwrap()
-            .map(|entry| entry.unwrap().file_name())
-            .filter(|name| name != "target");
-        names.for_each(|name| mirror(&from.join(&name), &to.join(name), place_file));
-    } else {
-        fs::create_dir_all(to.parent().unwrap()).unwrap();
-        let _ = fs::remove_file(to);
-        place_file(from, to);
-    }
-}
-
-/// Merges a file or a tree into `to`, as hard links.
-pub fn link_tree(from: &Path, to: &Path) {
-    mirror(from, to, &|from, to| {
-        fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).unwrap()
-    });
-}
-
-pub fn copy_tree(from: &Path, to: &Path) {
-    mirror(from, to, &|from, to| _ = fs::copy(from, to).unwrap());
 }

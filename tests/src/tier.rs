@@ -3,7 +3,7 @@
 //! A tier is a test target of this package. The harness checks each request for a package against
 //! the running tier, so that a test cannot make its tier slower or need a network unnoticed.
 
-use std::{env, thread};
+use std::env;
 
 /// The tiers, from the cheapest to the dearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,12 +15,6 @@ pub enum Tier {
     /// Downloads anything. The benchmark counts as this tier.
     Heavy,
 }
-
-/// Tests that may ask for more than their tier allows.
-///
-/// The fatbin parser's test compiles its sample with the real nvcc. With a stored sample in its
-/// place, this list can go.
-const EXEMPT_TESTS: [&str; 1] = ["parsers::fatbin"];
 
 impl Tier {
     /// The tier of the running program. Cargo names a test program `<target>-<hash>`.
@@ -37,10 +31,6 @@ impl Tier {
     /// Fails the running test if it is in a lower tier than this one, which `package` needs.
     #[track_caller]
     pub(crate) fn require_for(self, package: &str) {
-        if thread::current().name().is_some_and(|test| EXEMPT_TESTS.contains(&test)) {
-            return;
-        }
-
         let current = Self::current();
         assert!(
             current >= self,

@@ -25,7 +25,7 @@ fn what_it_needs_comes_from_a_toolkit_of_its_major() {
         .with("CUDA_HOME", sandbox.toolkit("thirteen", &[CUDART_13]))
         .build()
         .ok()
-        .says("libnccl.so.2 needs libcudart.so.12, which no installation has");
+        .logs("libnccl.so.2 needs libcudart.so.12, which no installation has");
     let project = project.with("CUDA_HOME", sandbox.toolkit("twelve", &[CUDART_12_4]));
     project.build().ok().never_says("no installation");
     project.run_bare().ok();
@@ -43,5 +43,5 @@ fn its_sys_crate_hands_on_only_the_major() {
     ));
     sys.write("src/lib.rs", "");
     let table = format!("{LINK_CUDART}\n[dependencies]\n{} = {{ path = \"../sys\" }}", sys.name);
-    sandbox.project(&table, "cudart").run_bare().ok().says("cudart 12040");
+    sandbox.project(&table, "cudart").run_bare().ok().prints("cudart 12040");
 }

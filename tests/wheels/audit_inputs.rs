@@ -33,7 +33,7 @@ fn what_cannot_be_audited_exits_2_and_is_named() {
         ("absent", "does not exist"),
     ] {
         for command in ["audit", "tree"] {
-            sandbox.cudalink(&[command, "/bin/true", path]).exits(2).refuses(path).says(cause);
+            sandbox.cudalink(&[command, "/bin/true", path]).refuses(2, path).logs(cause);
         }
     }
     sandbox.cudalink(&["audit", "--no-such-flag"]).exits(2);

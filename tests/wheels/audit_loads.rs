@@ -2,26 +2,12 @@
 
 use crate::prelude::*;
 
-fn with_cudarc(sandbox: &Sandbox, release: &str, module: &str, call: &str) -> Project {
-    let dependency = format!(
-        "[dependencies]\ncudarc = {{ version = \"{release}\", default-features = false, features = [\"std\", \"{module}\", \"dynamic-loading\", \"cuda-12040\"] }}"
-    );
-    let project = Project::bare(sandbox, "app", &dependency);
-    project.write("src/main.rs", format!("fn main() {{ {call}; }}"));
-    project
-}
-
-/// With a good patchelf from its wheel.
-fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
-    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
-}
-
 #[test]
 fn a_bare_cudarc_program_tells_its_cuda_major() {
     let sandbox = with_patchelf(&Sandbox::new().with_venv(&[NVRTC_13]));
     let app = with_cudarc(&sandbox, "0.19", "nvrtc", r#"cudarc::nvrtc::compile_ptx("").unwrap()"#)
         .binary_at("copy");
-    sandbox.cudalink(&["fix", "copy"]).exits(1).says("libnvrtc.so.12");
+    sandbox.cudalink(&["fix", "copy"]).exits(1).prints("libnvrtc.so.12");
     sandbox.venv("venv", &[NVRTC_12]);
     sandbox.cudalink(&["fix", "copy"]).ok();
     run_bare(&app).ok();

@@ -83,7 +83,7 @@ fn another_installation_wins_at_run_time() {
     let project = sandbox
         .with("CUDALINK_RPATH", wheel(CUDART_12_4).join("nvidia/cuda_runtime/lib"))
         .project(LINK_CUDART, "cudart");
-    project.run_bare().says("cudart 12040");
+    project.run_bare().ok().prints("cudart 12040");
     project.audit(&[]).is(&["warning[not-as-linked]"]).has("warning[not-as-linked]", "venv");
     project.audit(&["--deny", "warnings"]).is(&["error[not-as-linked]"]);
 }

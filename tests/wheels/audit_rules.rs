@@ -8,7 +8,7 @@ fn nvrtc_needs_an_rpath_for_its_builtins() {
     let app = |path: String| {
         sandbox.cc().caller("app", "NVRTC", &[text(&lib.join("libnvrtc.so.13")), &path])
     };
-    run_bare(&app(runpath(&lib))).says("nvrtc status 7");
+    run_bare(&app(runpath(&lib))).exits(7).prints("nvrtc status 7");
     let audit = sandbox.audit(&sandbox.path("app"), &[]).is(&["error[missing-dlopen]"]);
     audit
         .has("error[missing-dlopen]", "libnvrtc-builtins.so.13.0")

@@ -5,7 +5,7 @@ use crate::prelude::*;
 #[test]
 fn mistakes_in_the_table() {
     let project = Sandbox::new().with_venv(&[CUDART_12]).project("lnik = []", "cudart");
-    project.build().refuses("Cargo.toml:9: unknown key `lnik`").says("did you mean `link`?");
+    project.build().refuses(101, "Cargo.toml:9: unknown key `lnik`").logs("did you mean `link`?");
     for (table, message) in [
         (r#"link = ["cudnnn"]"#, "did you mean `cudnn`?"),
         ("link = [true]", "`link` must be a string"),
@@ -20,7 +20,7 @@ fn mistakes_in_the_table() {
         (r#"driver = "lasy""#, "did you mean `lazy`?"),
     ] {
         project.set_table(table);
-        project.cudalink(&["doctor"]).exits(2).refuses(message);
+        project.cudalink(&["doctor"]).refuses(2, message);
     }
 }
 
@@ -34,13 +34,13 @@ fn tables_as_people_type_them() {
         "link = [\" cudart \"]\ncuda-version = 12.9",
     ] {
         project.set_table(table);
-        project.cudalink(&["doctor"]).ok().says("chooses CUDA 12.9");
+        project.cudalink(&["doctor"]).ok().prints("chooses CUDA 12.9");
     }
     project.write(
         "Cargo.toml",
         format!("\u{feff}{}", project.read("Cargo.toml").replace('\n', "\r\n")),
     );
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
@@ -56,17 +56,17 @@ fn variables_as_people_type_them() {
         ("CUDALINK_ROOT", &format!(":{venv}:")),
         ("CUDALINK_ROOT", "venv"),
     ] {
-        doctor(name, value).ok().says("chooses CUDA 12.9");
+        doctor(name, value).ok().prints("chooses CUDA 12.9");
     }
     for (name, value) in [
         ("CUDALINK_CUDA_VERSION", " 12 "),
         ("CUDALINK_SOURCES", "Conda, Wheels"),
         ("CUDALINK_RPATH", ""),
     ] {
-        doctor(name, value).ok().says("chooses CUDA 12.9");
+        doctor(name, value).ok().prints("chooses CUDA 12.9");
     }
-    doctor("CUDALINK_SOURCES", "whel").exits(2).refuses("CUDALINK_SOURCES: unknown source `whel`");
-    doctor("CUDALINK_CUDA_VERSION", "latest").exits(2).refuses("CUDALINK_CUDA_VERSION");
+    doctor("CUDALINK_SOURCES", "whel").refuses(2, "CUDALINK_SOURCES: unknown source `whel`");
+    doctor("CUDALINK_CUDA_VERSION", "latest").refuses(2, "CUDALINK_CUDA_VERSION");
 }
 
 #[test]
@@ -76,12 +76,16 @@ fn a_damaged_installation_loses_with_the_cause() {
     let project = sandbox.with("CUDA_HOME", sandbox.path("cuda")).project(LINK_CUDART, "cudart");
     let whole = fs::read(&library).unwrap();
     write(&library, &whole[..whole.len() / 2]);
-    project.build().refuses("libcudart.so.12: it is truncated");
+    project.build().refuses(101, "libcudart.so.12: it is truncated");
     symlink("gone", &library);
-    project.build().refuses("dangling symlink to gone");
+    project.build().refuses(101, "dangling symlink to gone");
     write(&library, [&whole[..18], &[183, 0], &whole[20..]].concat());
-    project.build().refuses("built for aarch64");
-    project.with("VIRTUAL_ENV", sandbox.venv("venv", &[CUDART_13])).run_bare().says("cudart 13000");
+    project.build().refuses(101, "built for aarch64");
+    project
+        .with("VIRTUAL_ENV", sandbox.venv("venv", &[CUDART_13]))
+        .run_bare()
+        .ok()
+        .prints("cudart 13000");
 }
 
 #[test]
@@ -107,17 +111,20 @@ fn an_unreadable_directory_is_named() {
     set_mode(&lib, 0o000);
     let (doctor, audit) = (run(&["doctor", "cudart"]), run(&["audit", "cuda"]));
     set_mode(&lib, 0o755);
-    doctor.exits(1).refuses("cuda/lib: Permission denied");
-    audit.exits(2).refuses("Permission denied");
+    doctor.exits(1).prints("cuda/lib: Permission denied");
+    audit.refuses(2, "Permission denied");
 }
 
 #[test]
 fn a_root_without_cuda_is_no_reason_to_fall_back() {
     let sandbox = Sandbox::new();
     let project = sandbox.project("link = [\"cudart\"]\noptional = true", "optional");
-    project.with("CUDALINK_ROOT", sandbox.path("system")).build().refuses("holds no CUDA library");
+    project
+        .with("CUDALINK_ROOT", sandbox.path("system"))
+        .build()
+        .refuses(101, "holds no CUDA library");
     let empty = project.with("CUDALINK_ROOT", sandbox.venv("venv", &[]));
-    empty.build().ok().says("because CUDALINK_ROOT is set");
+    empty.build().ok().logs("because CUDALINK_ROOT is set");
     empty.cudalink(&["doctor"]).ok();
     empty.with("CUDALINK_REQUIRE", "1").cudalink(&["doctor"]).exits(1);
 }
@@ -141,9 +148,9 @@ fn a_second_choice_in_one_script_is_refused() {
         )
     };
     project.write("build.rs", script("cudart"));
-    project.build().fails().says("has linked CUDA already");
+    project.build().exits(101).logs("has linked CUDA already");
     project.write("build.rs", script("nvrtc"));
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
@@ -152,17 +159,21 @@ fn a_hint_keeps_to_the_release() {
         Sandbox::new().with_venv(wheels).project(table, "empty").cudalink(&["doctor"]).exits(1)
     };
     hint(&[CUDART_12_4], r#"link = ["cudart", "cusparse"]"#)
-        .says("'cuda-toolkit[cusparse]==12.4.*'");
+        .prints("'cuda-toolkit[cusparse]==12.4.*'");
     hint(&[], "link = [\"cudart\"]\ncuda-version = \"12.4\"")
-        .says("nvidia-cuda-runtime-cu12==12.4.*");
+        .prints("nvidia-cuda-runtime-cu12==12.4.*");
     let sandbox = Sandbox::new();
     sandbox.venv(".venv", &[CUDART_12]);
-    sandbox.cudalink(&["doctor", "cudart", "nvrtc"]).says("pip --python").says(".venv install");
+    sandbox
+        .cudalink(&["doctor", "cudart", "nvrtc"])
+        .exits(1)
+        .prints("pip --python")
+        .prints(".venv install");
     for (name, message) in [
         ("libcudart.so.12", "write `cudart`"),
         ("cudart_static", "`static`"),
         ("cuda >=13", "takes no version"),
     ] {
-        Sandbox::new().cudalink(&["doctor", name]).exits(2).refuses(message);
+        Sandbox::new().cudalink(&["doctor", name]).refuses(2, message);
     }
 }

@@ -9,10 +9,9 @@ fn the_quick_examples_run_and_pass_the_gate() {
     let programs = examples.artifacts(&["build", "--workspace", "--locked"]);
     assert!(programs.len() >= 5);
     // The kernels have tests of their own, since they need a GPU to succeed.
-    programs
-        .iter()
-        .filter(|program| !program.ends_with("kernels"))
-        .for_each(|program| _ = run_bare(program).ok());
+    for program in programs.iter().filter(|program| !program.ends_with("kernels")) {
+        run_bare(program).ok();
+    }
     examples.audit(&["--workspace", "--deny", "warnings"]).is_clean();
-    examples.cargo(&["test", "-p", "lazy-driver"]).ok().says("1 passed");
+    examples.cargo(&["test", "-p", "lazy-driver"]).ok().prints("1 passed");
 }

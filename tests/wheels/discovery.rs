@@ -2,13 +2,6 @@
 
 use crate::prelude::*;
 
-/// The root that a build would choose for the runtime.
-#[track_caller]
-fn chosen(sandbox: &Sandbox) -> PathBuf {
-    let doctor = sandbox.cudalink(&["doctor", "cudart", "--message-format=json"]).ok().json();
-    doctor["choices"][0]["chosen"]["root"].as_str().unwrap().into()
-}
-
 #[test]
 fn a_runtime_wheel_alone_is_enough() {
     for (wheel, printed) in [
@@ -18,7 +11,7 @@ fn a_runtime_wheel_alone_is_enough() {
     ] {
         let sandbox = Sandbox::new().with_venv(&[wheel]);
         let project = sandbox.project(LINK_CUDART, "cudart");
-        project.run_bare().ok().says(printed);
+        project.run_bare().ok().prints(printed);
         project.audit(&[]).is_clean().loads("libcudart", &sandbox.path("venv"));
     }
 }
@@ -27,7 +20,7 @@ fn a_runtime_wheel_alone_is_enough() {
 fn without_its_rpath_the_same_program_fails_the_run_and_the_audit() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]).with("CUDALINK_RPATH", "none");
     let project = sandbox.project(LINK_CUDART, "cudart");
-    project.run_bare().exits(127).says("libcudart.so.12: cannot open shared object file");
+    project.run_bare().exits(127).logs("libcudart.so.12: cannot open shared object file");
     project.cargo(&["run"]).exits(127);
     let audit = sandbox.audit(&project.binary_at("broken"), &[]).is(&["error[missing-library]"]);
     audit
@@ -42,11 +35,11 @@ fn the_toolkit_that_has_every_library_wins() {
     let full = sandbox.toolkit("system/usr/local/cuda-13.0", &[CUDART_13, NVRTC_13]);
     symlink("cuda-13.3", &sandbox.path("system/usr/local/cuda"));
     let project = sandbox.project(LINK_CUDART, "cudart");
-    project.run_bare().says("cudart 13030");
+    project.run_bare().ok().prints("cudart 13030");
     project.set_table(r#"link = ["cudart", { name = "nvrtc", keep = true }]"#);
-    project.run_bare().says("cudart 13000");
+    project.run_bare().ok().prints("cudart 13000");
     project.audit(&[]).is_clean().loads("libnvrtc.so", &full);
-    project.cudalink(&["doctor"]).ok().says("CUDA 13.3: lacks nvrtc");
+    project.cudalink(&["doctor"]).ok().prints("CUDA 13.3: lacks nvrtc");
 }
 
 #[test]
@@ -56,19 +49,19 @@ fn toolkit_libraries_are_not_gathered_from_two_places() {
     sandbox
         .cudalink(&["doctor", "cudart", "nvrtc"])
         .exits(1)
-        .says("lacks cudart")
-        .says("lacks nvrtc")
-        .says("pip install 'nvidia-cuda-runtime==13.0.*'");
+        .prints("lacks cudart")
+        .prints("lacks nvrtc")
+        .prints("pip install 'nvidia-cuda-runtime==13.0.*'");
 }
 
 #[test]
 fn an_absent_library_gets_a_report_with_the_install_command() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
     let project = sandbox.project(LINK_CUDNN, "cudnn");
-    let report = project.build().refuses("(VIRTUAL_ENV), CUDA 12.9: lacks cudnn");
-    report.says("`pip install nvidia-cudnn-cu12`").says("cargo cudalink install cudnn --cuda 12");
+    let report = project.build().refuses(101, "(VIRTUAL_ENV), CUDA 12.9: lacks cudnn");
+    report.logs("`pip install nvidia-cudnn-cu12`").logs("cargo cudalink install cudnn --cuda 12");
     sandbox.write("venv/pyvenv.cfg", "uv = 0.9.0\n");
-    project.cudalink(&["doctor"]).exits(1).says("`uv pip install nvidia-cudnn-cu12`");
+    project.cudalink(&["doctor"]).exits(1).prints("`uv pip install nvidia-cudnn-cu12`");
 }
 
 #[test]
@@ -133,7 +126,11 @@ fn a_python_shim_is_asked_only_if_the_search_gets_that_far() {
         &format!("echo >> '{}'; echo '{}'", text(&sandbox.path("asked")), text(&python)),
     );
     let project = sandbox.with_on_path(&sandbox.path("shims")).project(LINK_CUDART, "cudart");
-    project.with("VIRTUAL_ENV", sandbox.venv("venv", &[CUDART_13])).run_bare().says("cudart 13000");
+    project
+        .with("VIRTUAL_ENV", sandbox.venv("venv", &[CUDART_13]))
+        .run_bare()
+        .ok()
+        .prints("cudart 13000");
     assert!(!sandbox.path("asked").exists());
     project.audit(&[]).loads("libcudart", &site);
     assert_eq!(fs::read_to_string(sandbox.path("asked")).unwrap(), "\n");
@@ -144,9 +141,10 @@ fn wheels_of_several_majors_in_one_place_stay_apart() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_11, CUDART_12, CUDART_13, NVRTC_12]);
     let libraries =
         |sandbox: &Sandbox, names: &[&str]| sandbox.cudalink(&[&["doctor"], names].concat()).ok();
-    libraries(&sandbox, &["cudart"]).says("chooses CUDA 13.0");
-    libraries(&sandbox, &["cudart", "nvrtc"]).says("chooses CUDA 12.9").says("libcudart.so.12");
-    libraries(&sandbox.with("CUDALINK_CUDA_VERSION", "11"), &["cudart"]).says("libcudart.so.11.0");
+    libraries(&sandbox, &["cudart"]).prints("chooses CUDA 13.0");
+    libraries(&sandbox, &["cudart", "nvrtc"]).prints("chooses CUDA 12.9").prints("libcudart.so.12");
+    libraries(&sandbox.with("CUDALINK_CUDA_VERSION", "11"), &["cudart"])
+        .prints("libcudart.so.11.0");
 }
 
 #[test]
@@ -163,7 +161,7 @@ fn a_release_newer_than_any_known_is_accepted() {
     let project = sandbox
         .with("CUDALINK_ROOT", sandbox.path("site"))
         .project("link = [\"cudart\", \"cufft\"]\ncuda-version = \">=15.1\"", "cudart");
-    project.run_bare().says("cudart 15020");
+    project.run_bare().ok().prints("cudart 15020");
 }
 
 #[test]
@@ -174,7 +172,7 @@ fn the_builder_returns_data() {
     project
         .build()
         .ok()
-        .says("12.9 12.9.79 wheel VIRTUAL_ENV")
-        .says("header true, library true, nvcc false, cudnn absent true");
-    project.run_bare().says("cudart 12090");
+        .logs("12.9 12.9.79 wheel VIRTUAL_ENV")
+        .logs("header true, library true, nvcc false, cudnn absent true");
+    project.run_bare().ok().prints("cudart 12090");
 }

@@ -2,16 +2,6 @@
 
 use crate::prelude::*;
 
-const ODD: &str = "it's a \"$(venv)\" \\ é";
-
-fn round_trips(format: &str, shell: &[&str], script: &str) {
-    let sandbox = Sandbox::new();
-    let sandbox = sandbox.with_callers_path().with("VIRTUAL_ENV", sandbox.venv(ODD, &[CUDART_12]));
-    sandbox.write("settings.ps1", sandbox.cudalink(&["env", "--format", format]).ok().stdout);
-    let printed = sandbox.command(shell[0]).args(&shell[1..]).arg(script).run().ok().stdout;
-    assert_eq!(printed.trim_end(), text(&sandbox.path(ODD).join(SITE)));
-}
-
 #[test]
 fn a_crate_with_no_build_script_links_through_cuda_home() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_13, NVRTC_13]);
@@ -30,8 +20,8 @@ fn a_crate_with_no_build_script_links_through_cuda_home() {
     let block = project
         .cudalink(&["env", "--format", "cargo", "--gpu", "8.6"])
         .ok()
-        .says(r#"CUDARC_CUDA_VERSION = { value = "13000""#)
-        .says(r#"CUDA_COMPUTE_CAP = { value = "86""#);
+        .prints(r#"CUDARC_CUDA_VERSION = { value = "13000""#)
+        .prints(r#"CUDA_COMPUTE_CAP = { value = "86""#);
     project.write(".cargo/config.toml", &block.stdout);
     let binary = project.binary();
     // The editor's environment differs from the shell's.
@@ -48,7 +38,7 @@ fn a_crate_with_no_build_script_links_through_cuda_home() {
     run_bare(&binary).exits(127);
     let script =
         format!("eval \"$(cargo-cudalink env --library-path)\" && exec '{}'", text(&binary));
-    project.command("sh").args(["-c", &script]).run().ok().says("compiled");
+    project.command("sh").args(["-c", &script]).run().ok().prints("compiled");
 }
 
 #[test]
@@ -63,8 +53,8 @@ fn the_view_of_wheels_is_a_working_toolkit() {
         .args(["-c", script])
         .run()
         .ok()
-        .says("release 13.0")
-        .says(text(&sandbox.path("home/toolkits")));
+        .prints("release 13.0")
+        .prints(text(&sandbox.path("home/toolkits")));
 }
 
 #[test]
@@ -74,8 +64,8 @@ fn a_whole_toolkit_is_its_own_home() {
     sandbox
         .cudalink(&["env", "--format", "github"])
         .ok()
-        .says(format!("\nCUDA_HOME={}\n", text(&toolkit)))
-        .says("CUDARC_CUDA_VERSION=12090");
+        .prints(format!("\nCUDA_HOME={}\n", text(&toolkit)))
+        .prints("CUDARC_CUDA_VERSION=12090");
 }
 
 #[test]
@@ -90,7 +80,7 @@ fn the_library_path_is_checked_first() {
         .with("LD_LIBRARY_PATH", "/mine")
         .cudalink(&["env", "nvrtc", "--library-path"])
         .ok()
-        .says("cu13/lib:/mine\n");
+        .prints("cu13/lib:/mine\n");
     fs::remove_file(
         sandbox.path("venv").join(SITE).join("nvidia/cu13/lib/libnvrtc-builtins.so.13.0"),
     )
@@ -98,7 +88,7 @@ fn the_library_path_is_checked_first() {
     let run = sandbox
         .cudalink(&["env", "nvrtc", "--library-path"])
         .exits(2)
-        .says("libnvrtc-builtins.so.13.0");
+        .logs("libnvrtc-builtins.so.13.0");
     assert_eq!(run.stdout, "");
 }
 
@@ -111,8 +101,8 @@ fn cargos_env_table_is_honoured_as_cargo_does() {
         ("{ value = \"12\", force = true }", "cudart 12090", "12.9"),
     ] {
         sandbox.write(".cargo/config.toml", format!("[env]\nCUDALINK_CUDA_VERSION = {setting}\nCUDALINK_HOME = {{ value = \"here\", relative = true, force = true }}"));
-        project.run_bare().says(printed);
-        project.cudalink(&["doctor"]).ok().says(format!("chooses CUDA {chosen}"));
-        project.cudalink(&["env"]).ok().says(format!("here/toolkits/cuda-{chosen}"));
+        project.run_bare().ok().prints(printed);
+        project.cudalink(&["doctor"]).ok().prints(format!("chooses CUDA {chosen}"));
+        project.cudalink(&["env"]).ok().prints(format!("here/toolkits/cuda-{chosen}"));
     }
 }

@@ -2,11 +2,6 @@
 
 use crate::prelude::*;
 
-/// With a good patchelf from its wheel.
-fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
-    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
-}
-
 fn nvrtc_program(sandbox: &Sandbox, arguments: &[&str]) -> PathBuf {
     let library = sandbox.path("venv").join(SITE).join("nvidia/cu13/lib/libnvrtc.so.13");
     sandbox.cc().caller("app", "NVRTC", &[&[text(&library)], arguments].concat())
@@ -21,18 +16,18 @@ fn a_path_that_fits_is_edited_in_place() {
     );
     let before = fs::read(&app).unwrap();
     fs::hard_link(&app, sandbox.path("twin")).unwrap();
-    sandbox.cudalink(&["fix", "app", "--dry-run"]).ok().says("Would fix");
+    sandbox.cudalink(&["fix", "app", "--dry-run"]).ok().logs("Would fix");
     assert_eq!(fs::read(&app).unwrap(), before);
 
     symlink("app", &sandbox.path("link"));
     sandbox.cudalink(&["fix", "link"]).ok();
-    run_bare(&app).ok().says("nvrtc status 0");
+    run_bare(&app).ok().prints("nvrtc status 0");
     sandbox.audit(&app, &[]).is_clean();
     assert_eq!(
         (fs::read(&app).unwrap().len(), fs::read(sandbox.path("twin")).unwrap()),
         (before.len(), before)
     );
-    sandbox.cudalink(&["fix", "app"]).ok().says("loads as it is");
+    sandbox.cudalink(&["fix", "app"]).ok().logs("loads as it is");
 }
 
 #[test]
@@ -43,8 +38,8 @@ fn a_rust_program_with_no_path_is_grown_by_patchelf() {
         .binary_at("app-copy");
     run_bare(&app).exits(127);
     sandbox.cudalink(&["fix", text(&app)]).ok();
-    run_bare(&app).ok().says("cudart 12090");
-    dynamic_section(&app).says("(RPATH)");
+    run_bare(&app).ok().prints("cudart 12090");
+    dynamic_section(&app).prints("(RPATH)");
 }
 
 #[test]
@@ -59,7 +54,7 @@ fn a_string_that_a_symbol_shares_is_not_overwritten() {
     );
     sandbox.cudalink(&["fix", "app"]).ok();
     run_bare(&app).ok();
-    dynamic_section(&app).says("rpath: [$ORIGIN]");
+    dynamic_section(&app).prints("rpath: [$ORIGIN]");
 }
 
 #[test]
@@ -70,7 +65,7 @@ fn a_library_gets_a_direct_dependency_on_what_it_cannot_reach() {
     sandbox
         .cudalink(&["fix", "libplug.so"])
         .ok()
-        .says("libnvrtc-builtins.so.13.0 is a direct dependency");
+        .logs("libnvrtc-builtins.so.13.0 is a direct dependency");
     sandbox.audit(&library, &[]).is_clean();
 }
 
@@ -89,15 +84,12 @@ fn the_original_survives_every_failure() {
     let sound = "[ \"$1\" = --version ] && echo patchelf 0.19.0 && exit; for file; do :; done;";
     for bad in ["0.18.0", "0.17.0", "0.12"] {
         fix(&format!("echo patchelf {bad}"))
-            .exits(2)
-            .refuses("known to corrupt files")
-            .says("pip install");
+            .refuses(2, "known to corrupt files")
+            .logs("pip install");
     }
-    fix("exit 127").exits(2).refuses("there is no patchelf");
-    fix(&format!("{sound} echo junk > \"$file\"")).exits(2).refuses("damaged the copy");
-    fix(&format!("{sound} echo No space left on device >&2; exit 1"))
-        .exits(2)
-        .refuses("No space left");
+    fix("exit 127").refuses(2, "there is no patchelf");
+    fix(&format!("{sound} echo junk > \"$file\"")).refuses(2, "damaged the copy");
+    fix(&format!("{sound} echo No space left on device >&2; exit 1")).refuses(2, "No space left");
     assert!(
         !sandbox.dir.read_dir().unwrap().any(|entry| entry
             .unwrap()
@@ -112,20 +104,19 @@ fn the_original_survives_every_failure() {
         .with("VIRTUAL_ENV", "")
         .cudalink(&["fix", "app"])
         .exits(1)
-        .says("cargo cudalink install nvrtc --cuda 13");
+        .prints("cargo cudalink install nvrtc --cuda 13");
     sandbox
         .command("sh")
         .args(["-c", "trap '' XFSZ; ulimit -f 4; exec cargo-cudalink fix app"])
         .run()
-        .exits(2)
-        .refuses("cannot write");
+        .refuses(2, "cannot write");
     set_mode(&app, 0o555);
-    sandbox.cudalink(&["fix", "app"]).exits(2).refuses("read-only");
+    sandbox.cudalink(&["fix", "app"]).refuses(2, "read-only");
     assert_eq!(fs::read(&app).unwrap(), before);
     sandbox
         .cudalink(&["fix", &format!("venv/{SITE}/nvidia/cu13/lib/libnvrtc.so.13")])
         .exits(2)
-        .says("must stay unmodified");
+        .logs("must stay unmodified");
 }
 
 #[test]
@@ -133,9 +124,9 @@ fn a_pinned_program_whose_installation_has_moved() {
     let sandbox = with_patchelf(&Sandbox::new().with_venv(&[CUDART_12]));
     let app =
         sandbox.project("link = [\"cudart\"]\nrpath = \"pinned\"", "cudart").binary_at("copy");
-    sandbox.cudalink(&["fix", "copy"]).ok().says("loads as it is");
+    sandbox.cudalink(&["fix", "copy"]).ok().logs("loads as it is");
     fs::rename(sandbox.path("venv"), sandbox.path("moved")).unwrap();
     run_bare(&app).exits(127);
     sandbox.with("VIRTUAL_ENV", sandbox.path("moved")).cudalink(&["fix", "copy"]).ok();
-    run_bare(&app).ok().says("cudart 12090");
+    run_bare(&app).ok().prints("cudart 12090");
 }

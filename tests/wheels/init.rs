@@ -2,22 +2,6 @@
 
 use crate::prelude::*;
 
-/// An example as it was before `init`.
-fn without_cudalink(sandbox: &Sandbox, example: &str) -> Project {
-    let project = Project::example(sandbox, example);
-    let manifest = project.read("Cargo.toml");
-    project.write(
-        "Cargo.toml",
-        manifest
-            .split("\n\n")
-            .filter(|table| !table.contains("cudalink"))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-    );
-    fs::remove_file(project.path("build.rs")).unwrap();
-    project
-}
-
 fn plain(sandbox: &Sandbox) -> Project {
     let project = Project::bare(sandbox, "app", "");
     project.write("src/main.rs", fs::read(fixture("programs/cudart.rs")).unwrap());
@@ -29,7 +13,7 @@ fn a_cudarc_crate_that_panics_compiles_a_kernel_after_init() {
     let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
     let project = without_cudalink(&sandbox, "cudarc-nvrtc");
     let before = project.binary_at("before");
-    run_bare(&before).says("Unable to dynamically load");
+    run_bare(&before).exits(101).logs("Unable to dynamically load");
     dynamic_section(&before).never_says("nvrtc");
     // Its default features name cuBLAS and more, which this program never opens.
     project
@@ -41,10 +25,10 @@ fn a_cudarc_crate_that_panics_compiles_a_kernel_after_init() {
     project
         .cudalink(&["init"])
         .ok()
-        .says(r#"load = ["nvrtc"]"#)
-        .says(r#"cuda-version = "13""#)
-        .says("left out cudart, cublas");
-    project.run_bare().ok().says("compiled .visible .entry twice");
+        .logs(r#"load = ["nvrtc"]"#)
+        .logs(r#"cuda-version = "13""#)
+        .logs("left out cudart, cublas");
+    project.run_bare().ok().prints("compiled .visible .entry twice");
     project.audit(&[]).is_clean();
 
     with_patchelf(&sandbox).cudalink(&["fix", "before"]).ok();
@@ -62,7 +46,7 @@ fn formatting_survives_and_a_second_run_changes_nothing() {
     project.write("Cargo.toml", &manifest);
     fs::remove_file(project.path("Cargo.lock")).unwrap();
 
-    project.cudalink(&["init", "--dry-run"]).ok().says("Would edit build.rs");
+    project.cudalink(&["init", "--dry-run"]).ok().logs("Would edit build.rs");
     assert_eq!(
         (project.read("Cargo.toml"), project.dir.read_dir().unwrap().count()),
         (manifest.clone(), 2)
@@ -74,8 +58,8 @@ fn formatting_survives_and_a_second_run_changes_nothing() {
         edited.starts_with(&manifest) && !edited.replace("\r\n", "").contains('\n'),
         "{edited:?}"
     );
-    project.run_bare().says("cudart 12090");
-    project.cudalink(&["init"]).ok().says("nothing was changed");
+    project.run_bare().ok().prints("cudart 12090");
+    project.cudalink(&["init"]).ok().logs("nothing was changed");
     assert_eq!(project.read("Cargo.toml"), edited);
 }
 
@@ -100,11 +84,11 @@ fn an_existing_build_script_is_extended_or_left_whole() {
         project.write("build.rs", before);
         let run = project.cudalink(&["init"]);
         if let Some(after) = after {
-            run.ok().says("rerun-if-changed");
+            run.ok().logs("rerun-if-changed");
             assert!(project.read("build.rs").contains(after), "{}", project.read("build.rs"));
             project.run_bare().ok();
         } else {
-            run.exits(2).refuses("add `cudalink_build::setup();` to its `main` yourself");
+            run.refuses(2, "add `cudalink_build::setup();` to its `main` yourself");
             assert_eq!(
                 (project.read("build.rs").as_str(), project.read("Cargo.toml")),
                 (before, manifest)
@@ -117,7 +101,7 @@ fn an_existing_build_script_is_extended_or_left_whole() {
 fn a_read_only_manifest_stops_it_before_any_change() {
     let project = plain(&Sandbox::new());
     set_mode(&project.path("Cargo.toml"), 0o444);
-    project.cudalink(&["init"]).exits(2).refuses("read-only");
+    project.cudalink(&["init"]).refuses(2, "read-only");
     assert!(!project.path("build.rs").exists());
 }
 
@@ -125,12 +109,12 @@ fn a_read_only_manifest_stops_it_before_any_change() {
 fn the_helpers_source_is_as_in_cargo_add() {
     let sandbox = Sandbox::new();
     let project = plain(&sandbox);
-    project.cudalink(&["init", "--path", "src"]).exits(2).says("does not hold cudalink-build");
+    project.cudalink(&["init", "--path", "src"]).exits(2).logs("does not hold cudalink-build");
     project
         .cudalink(&["init", "--path", text(checkout())])
         .ok()
-        .says("cudalink-build\" }")
-        .says("cargo cudalink install");
+        .logs("cudalink-build\" }")
+        .logs("cargo cudalink install");
     project.cudalink(&["init", "--git", "https://example.invalid/x", "--tag", "v1"]).ok();
     assert!(
         project
@@ -151,8 +135,8 @@ fn a_project_environment_is_pinned_for_every_crate() {
         "[alias]\nb = \"build\"\n\n[env]\nCUDALINK_ROOT = { value = \".venv\", relative = true }\n"
     );
     let project = project.with("VIRTUAL_ENV", sandbox.venv("other", &[CUDART_13]));
-    project.run_bare().says("cudart 12090");
-    project.cudalink(&["doctor"]).ok().says("chooses CUDA 12.9");
+    project.run_bare().ok().prints("cudart 12090");
+    project.cudalink(&["doctor"]).ok().prints("chooses CUDA 12.9");
 }
 
 #[test]
@@ -162,10 +146,10 @@ fn cuda_behind_a_feature_stays_behind_it() {
     let project = Project::bare(&sandbox, "app", rest);
     project.write("src/main.rs", "fn main() {}");
     let run = project.cudalink(&["init"]).ok();
-    run.says(r#"link = ["cuda", "cudnn"]"#)
-        .says(r#"cuda-version = "12""#)
-        .says(r#"driver = "lazy""#)
-        .says(r#"feature = "cuda""#);
+    run.logs(r#"link = ["cuda", "cudnn"]"#)
+        .logs(r#"cuda-version = "12""#)
+        .logs(r#"driver = "lazy""#)
+        .logs(r#"feature = "cuda""#);
     project.run_bare().ok();
 }
 
@@ -174,10 +158,5 @@ fn above_a_sys_crate_no_list_is_written() {
     let project = without_cudalink(&Sandbox::new().with_venv(&[CUDART_12]), "handoff/app");
     project.audit(&[]).has("error[missing-library]", "cargo cudalink init");
     project.cudalink(&["init"]).ok().never_says("link =");
-    project.run_bare().says("CUDA runtime 12");
-}
-
-/// With a good patchelf from its wheel.
-fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
-    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
+    project.run_bare().ok().prints("CUDA runtime 12");
 }

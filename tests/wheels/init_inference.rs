@@ -24,8 +24,8 @@ fn the_feature_may_have_any_name_and_be_a_default() {
         project
             .cudalink(&["init"])
             .ok()
-            .says(format!("feature = \"{expected}\""))
-            .says(r#"load = ["nvrtc"]"#);
+            .logs(format!("feature = \"{expected}\""))
+            .logs(r#"load = ["nvrtc"]"#);
         project.cargo(&["build", "--no-default-features", "--locked"]).ok();
     }
 }
@@ -39,7 +39,7 @@ fn commands_see_what_the_tables_feature_brings_in() {
     let rest = "[features]\ncuda = [\"dep:candle-kernels\"]\n[dependencies]\ncandle-kernels = { path = \"../kernels\", optional = true }";
     let project = with_source(&sandbox, rest, "fn main() {}");
     project.cudalink(&["init"]).ok();
-    project.cudalink(&["doctor"]).exits(1).says("lacks nvcc");
+    project.cudalink(&["doctor"]).exits(1).prints("lacks nvcc");
 }
 
 #[test]
@@ -49,8 +49,8 @@ fn links_by_hand_are_read_as_code() {
     project
         .cudalink(&["init"])
         .ok()
-        .says(r#"link = ["nvrtc", { name = "cudart", static = true }]"#);
-    project.run_bare().ok().says("cudart 12090");
+        .logs(r#"link = ["nvrtc", { name = "cudart", static = true }]"#);
+    project.run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
@@ -91,12 +91,12 @@ fn env_merges_into_cargos_configuration_and_reads_what_that_includes() {
     let project = sandbox.project(LINK_CUDART, "cudart");
     project.write(".cargo/config.toml", "include = [\"cuda.toml\"]\n[env]\nMINE = \"1\"\n");
     project.write(".cargo/cuda.toml", "env.CUDALINK_ROOT = { value = \"other\", relative = true }");
-    project.cudalink(&["doctor"]).ok().says("chooses CUDA 12.9");
+    project.cudalink(&["doctor"]).ok().prints("chooses CUDA 12.9");
     project.write(".cargo/cuda.toml", "");
     project.cudalink(&["env", "--write"]).ok();
     let written = project.read(".cargo/config.toml");
     assert!(written.contains("MINE = \"1\"\nCUDALINK_ROOT"), "{written}");
     project.cudalink(&["env", "--write"]).ok();
     assert_eq!(project.read(".cargo/config.toml"), written);
-    project.with("VIRTUAL_ENV", "").run_bare().says("cudart 13000");
+    project.with("VIRTUAL_ENV", "").run_bare().ok().prints("cudart 13000");
 }

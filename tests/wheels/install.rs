@@ -23,21 +23,21 @@ fn what_the_project_asks_for_is_installed_once_and_then_chosen() {
     project
         .cudalink(&["install"])
         .ok()
-        .says("cuda-toolkit[cudart]")
-        .says("nvidia-cuda-runtime-cu12");
-    project.run_bare().says("cudart 12090");
+        .logs("cuda-toolkit[cudart]")
+        .logs("nvidia-cuda-runtime-cu12");
+    project.run_bare().ok().prints("cudart 12090");
     let first = project.binary_at("first");
     assert_eq!(project.cudalink(&["install", "--message-format=json"]).ok().json()["new"], false);
 
     // A later library joins the earlier ones, in a new set, and programs built on the old one live on.
-    sandbox.cudalink(&["install", "nvtx"]).ok().says("(CUDA 12.9)");
+    sandbox.cudalink(&["install", "nvtx"]).ok().logs("(CUDA 12.9)");
     sandbox.cudalink(&["doctor", "cudart", "nvtx"]).ok();
-    run_bare(&first).says("cudart 12090");
+    run_bare(&first).ok().prints("cudart 12090");
     assert_eq!(sets(&sandbox), 2);
 
     // A set is still one when `env` names it as the root.
     project.cudalink(&["env", "--write"]).ok();
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
@@ -48,13 +48,13 @@ fn pip_is_used_where_uv_does_not_work() {
         .with_on_path(&sandbox.path("bin"))
         .cudalink(&["install", "cudart", "--cuda", "13.0"])
         .ok()
-        .says("Successfully installed");
+        .logs("Successfully installed");
     sandbox
         .with("CUDALINK_SOURCES", "installed")
         .cudalink(&["doctor", "cudart"])
         .ok()
-        .says("chooses CUDA 13.0");
-    sandbox.with("PATH", "/absent").cudalink(&["install", "nvrtc"]).exits(2).says("neither uv nor");
+        .prints("chooses CUDA 13.0");
+    sandbox.with("PATH", "/absent").cudalink(&["install", "nvrtc"]).exits(2).logs("neither uv nor");
 }
 
 #[test]
@@ -63,8 +63,8 @@ fn a_failed_or_killed_run_leaves_no_set() {
     with_uv(&sandbox, "exit 1")
         .cudalink(&["install", "cudart"])
         .exits(2)
-        .says("nothing was changed");
-    with_uv(&sandbox, "").cudalink(&["install", "cudart", "nvrtc"]).exits(2).says("lacks nvrtc");
+        .logs("nothing was changed");
+    with_uv(&sandbox, "").cudalink(&["install", "cudart", "nvrtc"]).exits(2).logs("lacks nvrtc");
     assert_eq!(with_uv(&sandbox, "kill -9 $PPID").cudalink(&["install", "cudart"]).code, None);
     sandbox.cudalink(&["doctor", "cudart"]).exits(1);
     with_uv(&sandbox, "").cudalink(&["install", "cudart"]).ok();
@@ -89,7 +89,7 @@ fn a_set_of_a_later_format_is_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.site("home/sets/x86_64-linux/1", &[CUDART_13]);
     let description = sandbox.write("home/sets/x86_64-linux/1/cudalink-set.toml", "format = 99\n");
-    sandbox.cudalink(&["doctor", "cudart"]).exits(1).says("it has format 99");
+    sandbox.cudalink(&["doctor", "cudart"]).exits(1).prints("it has format 99");
     with_uv(&sandbox, "").cudalink(&["install", "cudart"]).ok();
     assert_eq!(
         (sets(&sandbox), fs::read_to_string(description).unwrap().as_str()),
@@ -103,17 +103,17 @@ fn the_release_follows_the_request_and_the_toolkit_rather_than_earlier_sets() {
     with_uv(&sandbox, "").cudalink(&["install", "cudart"]).ok();
     let failing = with_uv(&sandbox, "exit 1");
     let asks = |sandbox: &Sandbox, name: &str| sandbox.cudalink(&["install", name]).exits(2);
-    asks(&failing, "nvrtc").says("==13.0.*");
+    asks(&failing, "nvrtc").logs("==13.0.*");
     asks(&failing, "nvrtc >=13.2").never_says("==13.0.*");
-    asks(&failing, "cudart 12").says("nvidia-cuda-runtime-cu12==12.*");
-    asks(&failing, "cudnn 8").says("nvidia-cudnn-cu12==8.*");
-    asks(&failing, "cudnn").says("nvidia-cudnn-cu13");
+    asks(&failing, "cudart 12").logs("nvidia-cuda-runtime-cu12==12.*");
+    asks(&failing, "cudnn 8").logs("nvidia-cudnn-cu12==8.*");
+    asks(&failing, "cudnn").logs("nvidia-cudnn-cu13");
     let project = failing.project("link = [\"cudart\"]\ncuda-version = \"11\"", "empty");
-    project.cudalink(&["install", "nvrtc"]).exits(2).says("==11.*");
-    project.cudalink(&["install", "nvrtc", "--cuda=12"]).exits(2).says("==12.*");
+    project.cudalink(&["install", "nvrtc"]).exits(2).logs("==11.*");
+    project.cudalink(&["install", "nvrtc", "--cuda=12"]).exits(2).logs("==12.*");
     let excluded = failing.with("CUDALINK_SOURCES", "conda");
-    excluded.cudalink(&["install", "cudart"]).ok().says("builds will not look there");
+    excluded.cudalink(&["install", "cudart"]).ok().logs("builds will not look there");
     let beside_twelve = failing.with_venv(&[CUDART_12]);
-    asks(&beside_twelve, "cudnn").says("nvidia-cudnn-cu12");
-    beside_twelve.cudalink(&["install", "cudart"]).ok().says("builds here find CUDA 12.9 first");
+    asks(&beside_twelve, "cudnn").logs("nvidia-cudnn-cu12");
+    beside_twelve.cudalink(&["install", "cudart"]).ok().logs("builds here find CUDA 12.9 first");
 }

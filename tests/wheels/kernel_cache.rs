@@ -2,26 +2,13 @@
 
 use crate::prelude::*;
 
-const FILES: [(&str, &str); 3] = [
-    (
-        "k/a.cu",
-        "#include <cudalink.h>\n#include \"value.h\"\nCUDALINK_FUNC int a() { return VALUE; }",
-    ),
-    ("k/b.cu", "#include <cudalink.h>\nCUDALINK_FUNC int b() { return 10; }"),
-    ("inc/value.h", "#define VALUE 1"),
-];
-
-const KEYS: &str = "sources = [\"k/a.cu\", \"k/b.cu\"]\ninclude = [\"inc\"]";
-
-const PRINT: &str = r#"println!("sum {}", a() + b());"#;
-
 /// Its compiles go through a launcher that counts them, and first runs `hook`.
 fn counted(sandbox: &Sandbox, hook: &str) -> Project {
     let launcher = sandbox.script(
         "launcher",
         &format!("echo >> '{}'\n{hook}\nexec \"$@\"", text(&sandbox.path("compiles"))),
     );
-    kernels(&sandbox.with("CUDALINK_LAUNCHER", launcher), KEYS, &FILES, PRINT)
+    kernels(&sandbox.with("CUDALINK_LAUNCHER", launcher), SUM_KEYS, &SUM_FILES, PRINT_SUM)
 }
 
 /// How many there were since the last look.
@@ -34,29 +21,12 @@ fn compiles(project: &Project) -> usize {
 
 #[track_caller]
 fn assert_builds(project: &Project, sum: u32, expected_compiles: usize) {
-    project.run_bare().says(format!("sum {sum}\n"));
+    project.run_bare().ok().prints(format!("sum {sum}\n"));
     assert_eq!(compiles(project), expected_compiles);
-}
-
-fn clean(project: &Project) {
-    project.cargo(&["clean", "-p", &project.name]).ok();
 }
 
 fn shared(sandbox: Sandbox) -> Sandbox {
     sandbox.with("CUDALINK_KERNEL_CACHE", sandbox.path("cache"))
-}
-
-fn with_nvcc() -> Sandbox {
-    Sandbox::new().with_venv(&NVCC_13)
-}
-
-/// A crate with these keys in its kernels table, and `main` in a scope with the generated items.
-fn kernels(sandbox: &Sandbox, keys: &str, files: &[(&str, &str)], main: &str) -> Project {
-    let project = sandbox.project(&format!("[package.metadata.cudalink.kernels]\n{keys}"), "empty");
-    files.iter().for_each(|(name, text)| project.write(name, text));
-    let items = r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#;
-    project.write("src/main.rs", format!("#![deny(warnings)]\n{items}\n#[allow(unused_unsafe)]\nfn main() {{ unsafe {{ {main} }} }}"));
-    project
 }
 
 #[test]
@@ -65,13 +35,13 @@ fn only_what_changed_is_compiled() {
     clean(&project);
     assert_builds(&project, 11, 2);
     assert!(!project.rebuilds());
-    project.write(FILES[1].0, FILES[1].1);
+    project.write(SUM_FILES[1].0, SUM_FILES[1].1);
     assert_builds(&project, 11, 0);
     project.write("inc/value.h", "#define VALUE 2");
     assert_builds(&project, 12, 1);
     // A header that now comes first in the search.
     project.write("k/value.h", "#define VALUE 3");
-    project.write(FILES[1].0, FILES[1].1);
+    project.write(SUM_FILES[1].0, SUM_FILES[1].1);
     assert_builds(&project, 13, 1);
     assert_builds(&project.with("CXXFLAGS", "-DOTHER"), 13, 2);
 }
@@ -122,7 +92,7 @@ fn damage_is_rebuilt_and_a_newer_format_is_left_alone() {
 
     let marker = project.sandbox.write("cache/cudalink-cache.toml", "format = 2\n");
     clean(&project);
-    project.build().refuses("it has format 2").says("CUDALINK_KERNEL_CACHE");
+    project.build().refuses(101, "it has format 2").logs("CUDALINK_KERNEL_CACHE");
     assert_eq!((fs::read_to_string(marker).unwrap().as_str(), entries()), ("format = 2\n", found));
 }
 
@@ -130,7 +100,7 @@ fn damage_is_rebuilt_and_a_newer_format_is_left_alone() {
 fn a_killed_build_leaves_nothing_that_is_trusted() {
     let sandbox = shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu"));
     let half_then_die = r#"for argument; do [ "$last" = -o ] && echo half > "$argument"; last=$argument; done; kill -9 $PPID; exit"#;
-    counted(&sandbox, half_then_die).build().fails().says("SIGKILL");
+    counted(&sandbox, half_then_die).build().exits(101).logs("SIGKILL");
     let project = counted(&sandbox, "");
     compiles(&project);
     assert_builds(&project, 11, 2);
@@ -164,7 +134,11 @@ fn concurrent_builds_compile_each_file_once() {
             .run()
             .ok()
     };
-    std::thread::scope(|scope| (0..4).for_each(|number| _ = scope.spawn(move || run(number))));
+    std::thread::scope(|scope| {
+        for number in 0..4 {
+            scope.spawn(move || run(number));
+        }
+    });
     assert_eq!(compiles(&project), 2);
 }
 

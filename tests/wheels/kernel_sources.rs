@@ -2,19 +2,6 @@
 
 use crate::prelude::*;
 
-fn with_nvcc() -> Sandbox {
-    Sandbox::new().with_venv(&NVCC_13)
-}
-
-/// A crate with these keys in its kernels table, and `main` in a scope with the generated items.
-fn kernels(sandbox: &Sandbox, keys: &str, files: &[(&str, &str)], main: &str) -> Project {
-    let project = sandbox.project(&format!("[package.metadata.cudalink.kernels]\n{keys}"), "empty");
-    files.iter().for_each(|(name, text)| project.write(name, text));
-    let items = r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#;
-    project.write("src/main.rs", format!("#![deny(warnings)]\n{items}\n#[allow(unused_unsafe)]\nfn main() {{ unsafe {{ {main} }} }}"));
-    project
-}
-
 #[test]
 fn two_crates_keep_their_own_functions_of_one_name() {
     let sandbox = with_nvcc();
@@ -39,10 +26,10 @@ fn two_crates_keep_their_own_functions_of_one_name() {
         if k1::CONTEXT == "cpu" { _ = (k1::fill_i32(k1::Launch::threads(1), &mut x[0]), k2::fill_i32(k2::Launch::threads(1), &mut x[1])); }
         println!("{} {} {x:?}", k1::get_i32(), k2::get_i32());
     } }"#);
-    app.run_bare().ok().says("1 2 [0, 0]");
+    app.run_bare().ok().prints("1 2 [0, 0]");
     let app = app.with("CUDALINK_CONTEXT", "cpu");
-    app.run_bare().ok().says("1 2 [1, 2]");
-    run_bare(&app.linked_by_gnu_ld(&[])).ok().says("1 2 [1, 2]");
+    app.run_bare().ok().prints("1 2 [1, 2]");
+    run_bare(&app.linked_by_gnu_ld(&[])).ok().prints("1 2 [1, 2]");
 }
 
 #[test]
@@ -61,7 +48,7 @@ fn both_contexts_compute_alike_and_may_have_a_variant_each() {
     let main = r#"println!("{} {}", maths(-1.25), variant());"#;
     let project = kernels(&with_nvcc(), "sources = [\"k.cu\"]", &[("k.cu", source)], main);
     for context in ["cuda", "cpu"] {
-        project.with("CUDALINK_CONTEXT", context).run_bare().ok().says("5.25 2");
+        project.with("CUDALINK_CONTEXT", context).run_bare().ok().prints("5.25 2");
     }
 }
 
@@ -106,7 +93,7 @@ fn an_options_file_counts_as_flags() {
     );
     for value in [1, 2] {
         project.write("options", format!("-arch=sm_80 -DVALUE={value}"));
-        project.run_bare().says(format!("value {value}"));
+        project.run_bare().ok().prints(format!("value {value}"));
     }
 }
 
@@ -127,8 +114,8 @@ fn include_directories_are_watched_but_not_what_the_script_generates() {
         let kernels = cudalink_build::Kernels::new().source("k.cu").include(out).include("first").include("second");
         cudalink_build::Config::new().kernels(kernels).emit().unwrap();
     }"#);
-    project.run_bare().says("value 1");
+    project.run_bare().ok().prints("value 1");
     assert!(!project.rebuilds());
     project.write("first/value.h", "#define VALUE 2");
-    project.run_bare().says("value 2");
+    project.run_bare().ok().prints("value 2");
 }

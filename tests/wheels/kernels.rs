@@ -2,42 +2,12 @@
 
 use crate::prelude::*;
 
-fn with_nvcc() -> Sandbox {
-    Sandbox::new().with_venv(&NVCC_13)
-}
-
-/// A crate with these keys in its kernels table, and `main` in a scope with the generated items.
-fn kernels(sandbox: &Sandbox, keys: &str, files: &[(&str, &str)], main: &str) -> Project {
-    let project = sandbox.project(&format!("[package.metadata.cudalink.kernels]\n{keys}"), "empty");
-    files.iter().for_each(|(name, text)| project.write(name, text));
-    let items = r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#;
-    project.write("src/main.rs", format!("#![deny(warnings)]\n{items}\n#[allow(unused_unsafe)]\nfn main() {{ unsafe {{ {main} }} }}"));
-    project
-}
-
-const NOTHING: (&str, &str) = ("k.cu", "#include <cudalink.h>\nCUDALINK_KERNEL nothing() {}");
-
-const LAUNCH_NOTHING: &str = r#"println!("{CONTEXT} {:?}", nothing(Launch::threads(1)));"#;
-
-const TYPES: &str = r#"#include <cudalink.h>
-#include <cstdint>
-#include "scale.h"
-namespace deep::er {
-template <class T, int N> CUDALINK_KERNEL fill(std::size_t n, /* the values, */
-        T *__restrict__ out) {
-    cudalink::parfor(n, [&](size_t i) { out[i] = T(N * SCALE); });
-}
-}
-CUDALINK_KERNEL indices(unsigned *out) { out[(blockIdx.y * blockDim.x + threadIdx.x)] = blockIdx.y * 10 + threadIdx.x; }
-CUDALINK_FUNC long long mix(bool type, unsigned short, long long int launch, const char *const in, void *) { return type + launch + in[0]; }
-CUDALINK_FUNC const char *text(void) { return TEXT; }
-CUDALINK_FUNC float total(int n, const float *x) { float sum = 0; cudalink::parfor(n, [&](int i) { sum += x[i]; }); return sum; }
-"#;
+const TYPES: &str = include_str!("../fixtures/signatures.cu");
 
 #[test]
 fn the_example_computes_on_the_cpu_with_no_cuda() {
     let project = Project::example(&Sandbox::new().with("CUDALINK_CONTEXT", "cpu"), "kernels");
-    project.run_bare().ok().says("the sum is 1000000 in the cpu context");
+    project.run_bare().ok().prints("the sum is 1000000 in the cpu context");
     project.audit(&[]).is_clean();
     project
         .cargo(&["clippy", "--", "-D", "warnings", "-D", "clippy::undocumented_unsafe_blocks"])
@@ -48,7 +18,7 @@ fn the_example_computes_on_the_cpu_with_no_cuda() {
 fn the_example_builds_for_the_gpus_that_it_names() {
     let project = Project::example(&with_nvcc(), "kernels");
     for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
-        run_bare(&binary).says(if has_driver() { "in the cuda context" } else { "CUDA error 35" });
+        run_bare(&binary).logs(if has_driver() { "in the cuda context" } else { "CUDA error 35" });
     }
     project.audit(&[]).is_clean();
     project.audit(&["--gpu", "sm_120"]).is_clean().has("note[no-gpu-code]", "JIT");
@@ -62,15 +32,15 @@ fn without_nvcc_the_cpu_context_is_the_announced_fallback() {
     let project = kernels(&sandbox, "sources = [\"k.cu\"]", &[NOTHING], LAUNCH_NOTHING);
     project
         .build()
-        .refuses("the wheels for CUDA 12 and older have no nvcc")
-        .says("cargo cudalink install cudart nvcc");
+        .refuses(101, "the wheels for CUDA 12 and older have no nvcc")
+        .logs("cargo cudalink install cudart nvcc");
     project.with("DOCS_RS", "1").cargo(&["check"]).ok();
     project.set_table("optional = true\nkernels.sources = [\"k.cu\"]");
-    project.build().ok().says("kernels run in the CPU context");
-    project.run_bare().says("cpu Ok(())");
-    project.with("CUDALINK_REQUIRE", "1").build().refuses("CUDALINK_REQUIRE");
+    project.build().ok().logs("kernels run in the CPU context");
+    project.run_bare().ok().prints("cpu Ok(())");
+    project.with("CUDALINK_REQUIRE", "1").build().refuses(101, "CUDALINK_REQUIRE");
     project.sandbox.venv("venv", &NVCC_13);
-    project.run_bare().says(if has_driver() { "cuda Ok" } else { "cuda Err(CUDA error 35" });
+    project.run_bare().prints(if has_driver() { "cuda Ok" } else { "cuda Err(CUDA error 35" });
 }
 
 #[test]
@@ -96,13 +66,13 @@ fn signatures_includes_and_defines_in_both_contexts() {
         main,
     );
     let of_host_functions = r#"1099511627874 "a, $(b) `c`" 3.5"#;
-    project.run_bare().ok().says(of_host_functions);
+    project.run_bare().ok().prints(of_host_functions);
     project
         .with("CUDALINK_CONTEXT", "cpu")
         .run_bare()
         .ok()
-        .says(of_host_functions)
-        .says("6 [-2.0, -2.0] [0, 1, 10, 11] Err(CUDA error 9");
+        .prints(of_host_functions)
+        .prints("6 [-2.0, -2.0] [0, 1, 10, 11] Err(CUDA error 9");
 }
 
 #[test]
@@ -116,11 +86,11 @@ fn plain_sources_are_device_linked_when_they_need_it() {
         main,
     );
     for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
-        run_bare(&binary).ok().says("status");
+        run_bare(&binary).ok().prints("status");
     }
     project.audit(&["--gpu", "sm_75", "--gpu", "sm_90"]).is_clean();
     project.set_table("kernels = { sources = [\"a.cu\", \"b.cu\"], device-link = false }");
-    project.build().refuses("Unresolved extern function");
+    project.build().refuses(101, "Unresolved extern function");
 }
 
 #[test]
@@ -131,12 +101,12 @@ fn ptx_and_fatbin_constants() {
     };
     let project = kernels(&with_nvcc(), &keys("ptx"), &source, r#"println!("{ADD_ONE_PTX}");"#);
     // A debug build, and yet optimised.
-    project.run_bare().says(".target sm_80\n").says(".entry add_one(");
+    project.run_bare().ok().prints(".target sm_80\n").prints(".entry add_one(");
     project.audit(&[]).is_clean().has("note[no-gpu-code]", "JIT");
     dynamic_section(&project.binary()).never_says("libcudart");
     project
         .set_table(&format!("[package.metadata.cudalink.kernels]\n{}\ndebug = true", keys("ptx")));
-    project.run_bare().says(".target sm_80, debug");
+    project.run_bare().ok().prints(".target sm_80, debug");
 
     let project = kernels(
         &project.sandbox,
@@ -144,7 +114,7 @@ fn ptx_and_fatbin_constants() {
         &source,
         r#"println!("{:x?} {}", &std::hint::black_box(ADD_ONE_FATBIN)[..4], ADD_ONE_FATBIN.as_ptr() as usize % 8);"#,
     );
-    project.run_bare().says("[50, ed, 55, ba] 0");
+    project.run_bare().ok().prints("[50, ed, 55, ba] 0");
     project.audit(&[]).is_clean();
     project.audit(&["--gpu", "sm_75"]).is(&["error[no-gpu-code]"]);
 }
@@ -186,7 +156,7 @@ fn mistakes_name_their_file_and_line() {
         let files = [("a.cu", &*marked(first)), ("b.cu", &*marked(second))];
         kernels(&sandbox, &format!("sources = [\"a.cu\", \"b.cu\"]\n{keys}"), &files, "")
             .build()
-            .refuses(message);
+            .refuses(101, message);
     }
 }
 
@@ -199,19 +169,19 @@ fn nvccs_limits_are_caught_early_and_its_errors_shown() {
         &[("k.cu", "__global__ void k() { int unused = 1; }")],
         "",
     );
-    project.build().ok().says("k.cu(1): warning #177-D");
+    project.build().ok().logs("k.cu(1): warning #177-D");
     project
         .with("CUDALINK_GPUS", "sm_70")
         .build()
-        .refuses("cannot compile for sm_70")
-        .says("it has sm_75, sm_80");
+        .refuses(101, "cannot compile for sm_70")
+        .logs("it has sm_75, sm_80");
     let future = sandbox
         .script("bin/future-g++", "[ \"$1\" = -dumpversion ] && echo 99 && exit; exec g++ \"$@\"");
     project
         .with("CXX", future)
         .build()
-        .refuses("is version 99, and this nvcc accepts g++ up to 15")
-        .says("is installed and fits; set CXX=/usr/bin/g++");
+        .refuses(101, "is version 99, and this nvcc accepts g++ up to 15")
+        .logs("is installed and fits; set CXX=/usr/bin/g++");
     project.write("k.cu", "\n__global__ void k() { nowhere(); }");
-    project.build().refuses("k.cu(2): error: identifier \"nowhere\" is undefined");
+    project.build().refuses(101, "k.cu(2): error: identifier \"nowhere\" is undefined");
 }

@@ -2,13 +2,6 @@
 
 use crate::prelude::*;
 
-/// The root that a build would choose for the runtime.
-#[track_caller]
-fn chosen(sandbox: &Sandbox) -> PathBuf {
-    let doctor = sandbox.cudalink(&["doctor", "cudart", "--message-format=json"]).ok().json();
-    doctor["choices"][0]["chosen"]["root"].as_str().unwrap().into()
-}
-
 #[test]
 fn a_runtime_image_has_only_versioned_files() {
     let sandbox = Sandbox::new();
@@ -19,7 +12,8 @@ fn a_runtime_image_has_only_versioned_files() {
     sandbox
         .project("link = [\"cudart\"]\ncuda-version = \"12.9\"", "cudart")
         .run_bare()
-        .says("cudart 12090");
+        .ok()
+        .prints("cudart 12090");
 }
 
 #[test]
@@ -30,15 +24,23 @@ fn debian_keeps_libraries_by_architecture() {
     sandbox
         .cudalink(&["doctor", "cudart", "nvcc"])
         .ok()
-        .says("chooses CUDA 12.9 from system/usr\n");
-    sandbox.project(LINK_CUDART, "cudart").run_bare().says("cudart 12090");
+        .prints("chooses CUDA 12.9 from system/usr\n");
+    sandbox.project(LINK_CUDART, "cudart").run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
 fn pkg_config_files_carry_the_version_in_their_names() {
     let sandbox = Sandbox::new();
     let toolkit = sandbox.toolkit("system/somewhere", &[CUDART_12]);
-    sandbox.write("pc/cudart-12.9.pc", "cudaroot=/somewhere\nlibdir=${cudaroot}/targets/x86_64-linux/lib\nLibs: -L${libdir} -lcudart\n");
+    let description = [
+        "cudaroot=/somewhere",
+        "libdir=${cudaroot}/targets/x86_64-linux/lib",
+        "Name: cudart",
+        "Description: CUDA Runtime Library",
+        "Version: 12.9",
+        "Libs: -L${libdir} -lcudart",
+    ];
+    sandbox.write("pc/cudart-12.9.pc", description.join("\n"));
     sandbox.cudalink(&["doctor", "cudart"]).exits(1);
     assert_eq!(chosen(&sandbox.with("PKG_CONFIG_PATH", sandbox.path("pc"))), toolkit);
 }
@@ -59,7 +61,7 @@ fn the_hpc_sdk_keeps_math_libraries_apart() {
         sandbox
             .cudalink(&["doctor", "cudart", "cublas", "nccl"])
             .ok()
-            .says("math_libs/12.9/lib64/libcublas.so.12");
+            .prints("math_libs/12.9/lib64/libcublas.so.12");
         sandbox.cudalink(&["doctor", "cudart", "cufft"]).exits(1);
     }
 }
@@ -85,8 +87,8 @@ fn nix_outputs_together_are_one_toolkit() {
     ] {
         let project =
             sandbox.with(variable, value).project(r#"link = ["cudart", "nvrtc"]"#, "nvrtc");
-        project.run_bare().says("nvrtc status 0");
-        dynamic_section(&project.binary()).says("/run/opengl-driver/lib]");
+        project.run_bare().ok().prints("nvrtc status 0");
+        dynamic_section(&project.binary()).prints("/run/opengl-driver/lib]");
     }
 }
 
@@ -97,15 +99,15 @@ fn the_drivers_of_wsl_and_jetson_are_linked_but_not_put_on_the_path() {
     {
         let sandbox = Sandbox::new();
         let project = sandbox.project(r#"link = ["cuda"]"#, "driver");
-        project.build().refuses("cargo cudalink install cuda");
+        project.build().refuses(101, "cargo cudalink install cuda");
         sandbox.cc().library(
             &format!("system/{dir}/libcuda.so.1"),
             "int cuDriverGetVersion(){} int cuMemAlloc_v2(){} int cuProfilerStart(){}",
             &[],
         );
         sandbox.write(&format!("system/{dir}/libcuda.so"), "another file");
-        dynamic_section(&project.binary()).says("[libcuda.so.1]").never_says("RPATH");
-        sandbox.cudalink(&["doctor"]).says(format!("{dir}/libcuda.so.1"));
+        dynamic_section(&project.binary()).prints("[libcuda.so.1]").never_says("RPATH");
+        sandbox.cudalink(&["doctor"]).ok().prints(format!("{dir}/libcuda.so.1"));
     }
 }
 
@@ -124,18 +126,18 @@ fn torch_may_carry_its_own_cuda_and_libtorch_decides_which_torch() {
     sandbox
         .cudalink(&["doctor", "cudart", "torch"])
         .ok()
-        .says("torch/lib/libcudart.so.12")
-        .says("site-packages/torch/lib/libtorch.so");
+        .prints("torch/lib/libcudart.so.12")
+        .prints("site-packages/torch/lib/libtorch.so");
     sandbox
         .with("LIBTORCH", sandbox.path("libtorch"))
         .cudalink(&["doctor", "cudart", "torch"])
         .ok()
-        .says(" libtorch/lib/libtorch.so");
+        .prints(" libtorch/lib/libtorch.so");
     sandbox
         .with("LIBTORCH", sandbox.path("nowhere"))
         .cudalink(&["doctor", "torch"])
         .exits(2)
-        .says("LIBTORCH names");
+        .logs("LIBTORCH names");
 }
 
 #[test]
@@ -147,8 +149,8 @@ fn tensorrt_wheels_tell_their_cuda_by_name() {
     sandbox
         .cudalink(&["doctor", "cudart", "tensorrt"])
         .exits(1)
-        .says("built for CUDA 13, not 12")
-        .says("tensorrt-cu12-libs");
+        .prints("built for CUDA 13, not 12")
+        .prints("tensorrt-cu12-libs");
     fs::rename(
         record.parent().unwrap(),
         sandbox.path(&format!("venv/{SITE}/tensorrt_cu12_libs-10.16.1.dist-info")),
@@ -162,15 +164,15 @@ fn odd_characters_in_a_path_work_and_a_colon_is_refused() {
     let sandbox = Sandbox::new();
     let project = sandbox.project(LINK_CUDART, "cudart");
     let odd = project.with("CUDA_HOME", sandbox.toolkit("my cuda, 12 (é)", &[CUDART_12]));
-    odd.run_bare().says("cudart 12090");
+    odd.run_bare().ok().prints("cudart 12090");
     run_bare(&odd.linked_by_gnu_ld(&[])).ok();
     odd.audit(&[]).is_clean();
     for variable in ["CUDA_HOME", "CUDALINK_ROOT"] {
         project
             .with(variable, sandbox.toolkit("cuda:12", &[CUDART_12]))
             .build()
-            .refuses("a colon separates the entries");
+            .refuses(101, "a colon separates the entries");
     }
     let forged = sandbox.toolkit("x\ncargo::rustc-cfg=forged", &[CUDART_12]);
-    project.with("CUDA_HOME", forged).build().refuses("control character");
+    project.with("CUDA_HOME", forged).build().refuses(101, "control character");
 }

@@ -5,26 +5,10 @@ use crate::prelude::*;
 const OPEN_AND_COMPILE: &str = r#"#include <dlfcn.h>
 int main(int count, char **args) { void *library = dlopen(LIBRARY, RTLD_NOW); return !library || ((int (*)(void))dlsym(library, "compile"))(); }"#;
 
-fn assert_links_without_a_driver(sandbox: &Sandbox) {
-    let project = sandbox.project(r#"link = ["cuda"]"#, "driver");
-    dynamic_section(&project.linked_by_gnu_ld(&[])).says("[libcuda.so.1]");
-    dynamic_section(&project.binary()).says("[libcuda.so.1]").never_says("RPATH");
-    for run in [project.run_bare(), project.cargo(&["run"])] {
-        let run = run.never_says("driver status 34");
-        if !has_driver() {
-            run.exits(127).says("libcuda.so.1: cannot open");
-        }
-    }
-    let audit = project.audit(&[]).is_clean();
-    if !has_driver() {
-        audit.has("note[missing-library]", "cannot start without it");
-    }
-}
-
 #[test]
 fn nvrtc_finds_its_builtins() {
     let project = Sandbox::new().with_venv(&[NVRTC_13]).project(r#"link = ["nvrtc"]"#, "nvrtc");
-    project.run_bare().ok().says("nvrtc status 0");
+    project.run_bare().ok().prints("nvrtc status 0");
     project.audit(&[]).is_clean();
 }
 
@@ -53,11 +37,13 @@ fn every_kind_of_target_links_with_both_linkers() {
             )
         };
         run_bare(&if is_library { host() } else { file.to_owned() }).ok();
-        dynamic_section(file).says("libcudart.so.13").says("(RPATH)").never_says("RUNPATH");
+        dynamic_section(file).prints("libcudart.so.13").prints("(RPATH)").never_says("RUNPATH");
     };
     let built = project.artifacts(&["build", "--all-targets"]);
     assert_eq!(built.len(), 6, "{built:?}");
-    built.iter().for_each(|file| check(file));
+    for file in &built {
+        check(file);
+    }
     assert_eq!(
         project.audit(&["--all-targets"]).is_clean().0["artifacts"].as_array().unwrap().len(),
         6
@@ -76,7 +62,7 @@ fn the_runtime_links_statically() {
             .with_venv(&[wheel])
             .project(r#"link = [{ name = "cudart", static = true }]"#, "cudart");
         for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
-            run_bare(&binary).says(printed);
+            run_bare(&binary).ok().prints(printed);
             dynamic_section(&binary).never_says("libcudart").never_says("RPATH");
         }
     }
@@ -84,7 +70,7 @@ fn the_runtime_links_statically() {
         .with_venv(&[CUDART_11])
         .project(r#"link = [{ name = "cudart", static = true }]"#, "cudart")
         .build()
-        .refuses("lacks libcudart_static.a");
+        .refuses(101, "lacks libcudart_static.a");
 }
 
 #[test]
@@ -93,8 +79,8 @@ fn keep_holds_an_unused_library() {
     dynamic_section(&project.binary()).never_says("libcudart");
     project.audit(&[]).is(&["warning[not-loaded]"]);
     project.set_table(r#"link = [{ name = "cudart", keep = true }]"#);
-    dynamic_section(&project.linked_by_gnu_ld(&[])).says("libcudart.so.12");
-    dynamic_section(&project.binary()).says("libcudart.so.12");
+    dynamic_section(&project.linked_by_gnu_ld(&[])).prints("libcudart.so.12");
+    dynamic_section(&project.binary()).prints("libcudart.so.12");
     project.audit(&[]).is_clean();
 }
 
@@ -104,13 +90,13 @@ fn load_makes_a_library_findable_and_records_it_in_the_file() {
     let project = sandbox.project("load = [\"nvrtc\"]", "open_nvrtc");
     let binary = project.binary_at("alone");
     sandbox.command("strip").arg(&binary).run().ok();
-    run_bare(&binary).says("nvrtc status 0");
+    run_bare(&binary).ok().prints("nvrtc status 0");
     dynamic_section(&binary).never_says("libnvrtc");
     sandbox.audit(&binary, &[]).is_clean().loads("libnvrtc-builtins", &sandbox.path("venv"));
     sandbox.audit(&project.linked_by_gnu_ld(&[]), &[]).loads("libnvrtc.so", &sandbox.path("venv"));
 
     fs::rename(sandbox.path("venv"), sandbox.path("gone")).unwrap();
-    run_bare(&binary).says("nvrtc status -1");
+    run_bare(&binary).ok().prints("nvrtc status -1");
     sandbox.audit(&binary, &[]).is(&["error[missing-dlopen]"]);
 }
 
@@ -157,13 +143,13 @@ fn a_dependencys_plain_link_flags_work_and_a_lazy_driver_starts_without_one() {
     project.write("src/main.rs", "fn main() { sys::main() }\n#[test] fn cpu() { main() }");
     for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
         dynamic_section(&binary).never_says("libcuda.so");
-        run_bare(&binary).ok().says(if has_driver() {
+        run_bare(&binary).ok().prints(if has_driver() {
             "driver status 0"
         } else {
             "driver status 100"
         });
     }
-    project.cargo(&["test"]).ok().says("1 passed");
+    project.cargo(&["test"]).ok().prints("1 passed");
     project.audit(&[]).passes();
 }
 
@@ -192,18 +178,19 @@ fn optional_builds_on_unless_required() {
     project
         .build()
         .ok()
-        .says("building without CUDA")
-        .says("cargo cudalink install cudart")
+        .logs("building without CUDA")
+        .logs("cargo cudalink install cudart")
         .never_says("unexpected `cfg`");
-    project.run_bare().says("no CUDA");
+    project.run_bare().ok().prints("no CUDA");
     project.audit(&[]).is_clean();
-    project.with("CUDALINK_REQUIRE", "1").build().refuses("CUDALINK_REQUIRE is set");
-    project.with("CUDALINK_ROOT", sandbox.path("nowhere")).build().refuses("does not exist");
+    project.with("CUDALINK_REQUIRE", "1").build().refuses(101, "CUDALINK_REQUIRE is set");
+    project.with("CUDALINK_ROOT", sandbox.path("nowhere")).build().refuses(101, "does not exist");
     project
         .with("CUDALINK_REQUIRE", "1")
         .with("CUDALINK_ROOT", wheel(CUDART_12))
         .run_bare()
-        .says("cudart 12090");
+        .ok()
+        .prints("cudart 12090");
 }
 
 #[test]
@@ -212,12 +199,12 @@ fn features_and_docs_rs_need_no_cuda() {
     let table = "feature = \"cuda\"\nlink = [\"cudart\", { name = \"cublas\", feature = \"blas\" }]\n[features]\ncuda = []\nblas = []";
     let project = sandbox.project(table, "optional");
     project.build().ok().never_says("warning");
-    project.run_bare().says("no CUDA");
-    project.cargo(&["check", "-F", "cuda"]).refuses("found no CUDA");
+    project.run_bare().ok().prints("no CUDA");
+    project.cargo(&["check", "-F", "cuda"]).refuses(101, "found no CUDA");
     project.with("DOCS_RS", "1").cargo(&["check", "-F", "cuda"]).ok();
     let project = project.with("CUDALINK_ROOT", wheel(CUDART_12));
-    project.cargo(&["run", "-F", "cuda"]).ok().says("cudart 12090");
-    project.cargo(&["check", "-F", "cuda,blas"]).refuses("lacks cublas");
+    project.cargo(&["run", "-F", "cuda"]).ok().prints("cudart 12090");
+    project.cargo(&["check", "-F", "cuda,blas"]).refuses(101, "lacks cublas");
 }
 
 #[test]
@@ -227,7 +214,7 @@ fn a_listed_rpath_is_written_as_it_is() {
     let binary = project.binary_at("dist/bin/app");
     run_bare(&binary).exits(127);
     sandbox.unpack(&[CUDART_12], "dist/lib", None);
-    run_bare(&binary).says("cudart 12090");
+    run_bare(&binary).ok().prints("cudart 12090");
     sandbox.audit(&sandbox.path("dist"), &["--portable"]).is_clean();
 }
 
@@ -238,28 +225,28 @@ fn a_dependent_follows_the_choice_of_a_sys_crate() {
     // Only the bindings can see the older runtime, and the newer one would win everywhere else.
     let own = sandbox.venv("examples/handoff/runtime-sys/.venv", &[CUDART_12]);
     let project = project.with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_13, NVRTC_13]));
-    project.run_bare().ok().says("CUDA runtime 12");
+    project.run_bare().ok().prints("CUDA runtime 12");
     project.audit(&[]).is_clean().loads("libcudart", &own);
 
     project.write(
         "Cargo.toml",
         project.read("Cargo.toml") + "[package.metadata.cudalink]\nload = [\"nvrtc\"]\n",
     );
-    project.build().refuses("(chosen by runtime), CUDA 12.9: lacks nvrtc");
+    project.build().refuses(101, "(chosen by runtime), CUDA 12.9: lacks nvrtc");
 }
 
 #[test]
 fn a_pinned_library_needs_no_build_script_above_it() {
     let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
     let project = Project::example(&sandbox, "pinned/app");
-    run_bare(&project.linked_by_gnu_ld(&[])).ok().says("compiled");
+    run_bare(&project.linked_by_gnu_ld(&[])).ok().prints("compiled");
     project.audit(&[]).is_clean();
     project
         .cargo(&["install", "--debug", "--path", ".", "--root", text(&sandbox.path("installed"))])
         .ok();
     project.cargo(&["clean", "-p", "compiler-sys", "-p", "compiler", "-p", "pinned"]).ok();
     let installed = sandbox.path("installed/bin/pinned");
-    run_bare(&installed).ok().says("compiled");
-    dynamic_section(&installed).never_says("RPATH").says(text(&sandbox.path("venv")));
+    run_bare(&installed).ok().prints("compiled");
+    dynamic_section(&installed).never_says("RPATH").prints(text(&sandbox.path("venv")));
     sandbox.audit(&installed, &[]).is_clean();
 }

@@ -1,6 +1,7 @@
 //! The tests on NVIDIA's small wheels.
 
 mod add_ons;
+mod api;
 mod audit_gpu;
 mod audit_inputs;
 mod audit_loads;

@@ -1,28 +1,6 @@
 //! Python extensions: building them, and auditing their wheels as installed.
 
 use crate::prelude::*;
-use std::io::Write;
-
-fn make_wheel(sandbox: &Sandbox, requires: &str, members: &[(&str, &[u8])]) -> PathBuf {
-    let path = sandbox.path("ext-1.0-cp311-abi3-manylinux_2_28_x86_64.whl");
-    let mut archive = zip::ZipWriter::new(fs::File::create(&path).unwrap());
-    let metadata = format!("Name: ext\nRequires-Dist: {requires}\n");
-    for (name, content) in
-        [&[("ext-1.0.dist-info/METADATA", metadata.as_bytes())], members].concat()
-    {
-        archive
-            .start_file(name, zip::write::SimpleFileOptions::default().compression_level(Some(2)))
-            .unwrap();
-        archive.write_all(content).unwrap();
-    }
-    archive.finish().unwrap();
-    path
-}
-
-/// With a good patchelf from its wheel.
-fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
-    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
-}
 
 #[test]
 fn a_wheel_is_audited_as_installed() {
@@ -93,7 +71,7 @@ fn an_extension_is_not_tied_to_one_minor_unless_its_wheel_is() {
         .has("note[not-checked]", "as pip would install it")
         .loads("libnvrtc-builtins", &sandbox.path("venv"));
     let built = project.artifacts(&["build", "--lib"]).pop().unwrap();
-    dynamic_section(&built).says("libnvrtc.so.13").never_says("builtins");
+    dynamic_section(&built).prints("libnvrtc.so.13").never_says("builtins");
 
     let builtins =
         sandbox.path("venv").join(SITE).join("nvidia/cu13/lib/libnvrtc-builtins.so.13.0");

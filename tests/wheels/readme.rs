@@ -10,7 +10,8 @@ fn cells(output: &str) -> Vec<Vec<(char, &'static str)>> {
     for line in output.lines() {
         let (mut row, mut style) = (Vec::new(), "plain");
         for (place, piece) in line.split('\u{1b}').enumerate() {
-            let (code, text) = piece.split_once('m').filter(|_| place > 0).unwrap_or(("", piece));
+            let (code, text) =
+                if place == 0 { ("", piece) } else { piece.split_once('m').unwrap() };
             style = match code {
                 "[1" => "bold",
                 "[31" => "red",
@@ -58,18 +59,6 @@ fn svg(output: &str) -> String {
     )
 }
 
-/// Fails if a committed file is not what the code makes. `CUDALINK_BLESS=1` writes it anew.
-#[track_caller]
-fn assert_generated(name: &str, content: &str) {
-    if std::env::var_os("CUDALINK_BLESS").is_some() {
-        write(&checkout().join(name), content);
-    }
-    assert!(
-        fs::read_to_string(checkout().join(name)).unwrap_or_default() == content,
-        "{name} is out of date; run the tests with CUDALINK_BLESS=1"
-    );
-}
-
 #[test]
 fn the_generated_picture_is_current() {
     let sandbox = Sandbox::new();
@@ -84,7 +73,7 @@ fn the_generated_picture_is_current() {
     // The finding alone, less its list of this distribution's system directories.
     let finding =
         output.split("\n\n").next().unwrap().lines().filter(|line| !line.contains("ld.so.cache"));
-    assert_generated(
+    assert_file_is_current(
         "docs/audit.svg",
         &svg(&format!(
             "$ cargo cudalink audit target/release/app\n{}",

@@ -21,10 +21,10 @@ fn an_optional_miss_waits_for_its_wheel() {
     for wheel in [CUDART_12, CUDART_13] {
         let sandbox = Sandbox::new().with_venv(&[]);
         let project = sandbox.project("link = [\"cudart\"]\noptional = true", "optional");
-        project.run_bare().says("no CUDA");
+        project.run_bare().ok().prints("no CUDA");
         assert!(!project.rebuilds());
         sandbox.venv("venv", &[wheel]);
-        project.run_bare().says("cudart 1");
+        project.run_bare().ok().prints("cudart 1");
         assert!(!project.rebuilds());
     }
 }
@@ -33,31 +33,31 @@ fn an_optional_miss_waits_for_its_wheel() {
 fn a_wheel_that_joins_the_merged_directory_is_noticed() {
     let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
     let project = sandbox.project("link = [\"cudart\"]\noptional = true", "optional");
-    project.run_bare().says("no CUDA");
+    project.run_bare().ok().prints("no CUDA");
     sandbox.venv("venv", &[CUDART_13]);
-    project.run_bare().says("cudart 13000");
+    project.run_bare().ok().prints("cudart 13000");
 }
 
 #[test]
 fn a_new_project_environment_or_installed_set_is_noticed() {
     let sandbox = Sandbox::new();
     let project = sandbox.project("link = [\"cudart\"]\noptional = true", "optional");
-    project.run_bare().says("no CUDA");
+    project.run_bare().ok().prints("no CUDA");
     assert!(!project.rebuilds());
     sandbox.write("home/sets/x86_64-linux/1/cudalink-set.toml", "format = 1\nnames = []\n");
     sandbox.site("home/sets/x86_64-linux/1", &[CUDART_13]);
-    project.run_bare().says("cudart 13000");
+    project.run_bare().ok().prints("cudart 13000");
     sandbox.venv("app/.venv", &[CUDART_12]);
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
 }
 
 #[test]
 fn the_table_and_the_environment_choose_again() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12_4, CUDART_13]);
     let project = sandbox.project(LINK_CUDART, "cudart");
-    project.run_bare().says("cudart 13000");
+    project.run_bare().ok().prints("cudart 13000");
     project.set_table("link = [\"cudart\"]\ncuda-version = \"12\"");
-    project.run_bare().says("cudart 12040");
+    project.run_bare().ok().prints("cudart 12040");
 
     // Upgraded in place, with the old time stamps that uv's hard links keep.
     fs::remove_dir_all(
@@ -69,7 +69,8 @@ fn the_table_and_the_environment_choose_again() {
     project
         .with("VIRTUAL_ENV", sandbox.venv("other", &[CUDART_12_4]))
         .run_bare()
-        .says("cudart 12040");
+        .ok()
+        .prints("cudart 12040");
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn a_toolkit_link_that_is_pointed_elsewhere_chooses_again() {
     let project = sandbox.project(LINK_CUDART, "cudart");
     for (release, printed) in [("cuda-12.4", "cudart 12040"), ("cuda-12.9", "cudart 12090")] {
         symlink(release, &sandbox.path("system/usr/local/cuda"));
-        project.run_bare().says(printed);
+        project.run_bare().ok().prints(printed);
         assert!(!project.rebuilds());
     }
 }
@@ -97,9 +98,9 @@ fn the_right_release_may_arrive_beside_a_wrong_one() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_11]);
     let project = sandbox
         .project("link = [\"cudart\"]\ncuda-version = \"12.9.1\"\noptional = true", "optional");
-    project.run_bare().says("no CUDA");
+    project.run_bare().ok().prints("no CUDA");
     sandbox.venv("venv", &[CUDART_12]);
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
     assert!(!project.rebuilds());
 }
 
@@ -119,8 +120,8 @@ fn the_link_that_leads_to_nvcc_may_be_pointed_elsewhere() {
     symlink("old", &sandbox.path("system/current"));
     let project =
         sandbox.with_on_path(&sandbox.path("system/current/bin")).project(LINK_CUDART, "cudart");
-    project.run_bare().says("cudart 12040");
+    project.run_bare().ok().prints("cudart 12040");
     assert!(!project.rebuilds());
     symlink("new", &sandbox.path("system/current"));
-    project.run_bare().says("cudart 12090");
+    project.run_bare().ok().prints("cudart 12090");
 }

@@ -6,7 +6,7 @@ use crate::error::Failure;
 use crate::helper::catalog::Role;
 use crate::helper::config::{LibraryRequest, Needs};
 use crate::helper::discover::remedy::PackageRequest;
-use crate::helper::discover::sources::installed::{InstalledSets, read_names, write_names};
+use crate::helper::discover::sources::{InstalledSets, read_names, write_names};
 use crate::helper::discover::{Installation, Search, Selection, release};
 use crate::helper::host::Host;
 use crate::helper::text::join;

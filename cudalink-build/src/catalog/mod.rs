@@ -22,6 +22,6 @@ pub use index::{by_name, libraries, lookup, may_hold_cuda};
 pub use onnxruntime::ONNXRUNTIME;
 pub use opens::{Naming, Need, Opens};
 pub use releases::KNOWN_MAJORS;
-pub use spec::{Abi, Archive, CudaMark, HeaderVersion, LibrarySpec, MatchingParts, Role, Split};
+pub use spec::{Abi, HeaderVersion, LibrarySpec, MatchingParts, Role};
 pub use toolkit::{CUDART, NUMBERED_AS_CUDA, TOOLKIT_VARIABLES};
 pub use torch::TORCH;

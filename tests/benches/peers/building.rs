@@ -1,12 +1,20 @@
 //! What the helper costs a build.
 
-use crate::measure::{Bench, compare, medians, row, seconds};
+use crate::measure::{Bench, compare, medians, processor_seconds, row};
 use cudalink_tests::packages::torch;
 use cudalink_tests::{Project, Runner, Sandbox, symlink};
 use std::path::PathBuf;
 
 const LIBRARIES: [&str; 8] =
     ["cudart", "nvrtc", "cublas", "cufft", "cusparse", "cusolver", "cudnn", "nccl"];
+
+/// cuda-pathfinder's public function would load each library too, so only its search is called.
+const PATHFINDER_SEARCH: &str = "\
+import sys
+from cuda.pathfinder._dynamic_libs.load_nvidia_dynamic_lib import *
+for name in sys.argv[1:]:
+    context = search_context(LIB_DESCRIPTORS[name], current_platform())
+    assert run_find_steps(context, EARLY_FIND_STEPS).abs_path";
 
 /// A program that only searches, unoptimised as build scripts are.
 pub fn searcher(sandbox: &Sandbox) -> PathBuf {
@@ -24,6 +32,11 @@ pub fn searcher(sandbox: &Sandbox) -> PathBuf {
 }
 
 pub fn run(bench: &Bench) {
+    discovery(bench);
+    cold_compile(bench);
+}
+
+fn discovery(bench: &Bench) {
     let sandbox = bench.sandbox.with_callers_path();
     sandbox.command("python3").args(["-m", "venv", "--without-pip", "venv"]).run().ok();
     let site = sandbox
@@ -37,14 +50,14 @@ pub fn run(bench: &Bench) {
         .join("site-packages");
     std::fs::remove_dir(&site).unwrap();
     symlink(torch(), &site);
+
     let sandbox = sandbox.with("VIRTUAL_ENV", sandbox.path("venv"));
     let mut pathfinder = sandbox
         .with("PYTHONDONTWRITEBYTECODE", "")
         .with("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"))
         .command(sandbox.path("venv/bin/python"));
-    // Its public function would load each library too, so only its search is called.
-    let search = "from cuda.pathfinder._dynamic_libs.load_nvidia_dynamic_lib import *\nfor name in sys.argv[1:]: assert run_find_steps(search_context(LIB_DESCRIPTORS[name], current_platform()), EARLY_FIND_STEPS).abs_path";
-    pathfinder.args(["-c", &format!("import sys\n{search}")]).args(LIBRARIES);
+    pathfinder.args(["-c", PATHFINDER_SEARCH]).args(LIBRARIES);
+
     compare(
         "Discovery of 8 libraries",
         sandbox.command(searcher(&sandbox)),
@@ -53,7 +66,9 @@ pub fn run(bench: &Bench) {
         21,
         0.1,
     );
+}
 
+fn cold_compile(bench: &Bench) {
     let cold = |name: &str, dependency: String| {
         let project = Project::bare(&bench.sandbox, name, &dependency)
             .with("CARGO_TARGET_DIR", bench.sandbox.path("cold"));
@@ -62,13 +77,13 @@ pub fn run(bench: &Bench) {
         project.cargo(&["fetch"]).ok();
         move || {
             project.cargo(&["clean"]).ok();
-            seconds(project.command(env!("CARGO")).args(["build", "--offline"]))
+            processor_seconds(project.command(env!("CARGO")).args(["build", "--offline"]))
         }
     };
     let times = medians(
-        7,
+        5,
         cold("ours", Project::helper_dependency()),
-        cold("peer", "[build-dependencies]\nsystem-deps = \"*\"".to_owned()),
+        cold("peer", "[build-dependencies]\nbindgen = \"0.72\"".to_owned()),
     );
-    row("Cold compile of the helper", "system-deps", times, 2.0, "");
+    row("Cold compile of the helper", "bindgen", times, 1.25, "");
 }

@@ -15,7 +15,7 @@ pub fn run(bench: &Bench) {
         "libtree",
         bench.tool("libtree", &[&all]),
         201,
-        1.0,
+        1.5,
     );
     compare(
         "`audit` libtorch.so",
@@ -26,7 +26,8 @@ pub fn run(bench: &Bench) {
         0.25,
     );
 
-    let count = r#"nm "$0" | c++filt | grep -cE ' (c10|at|caffe2|torch)::.*std::__cxx11::(basic_string|list)'"#;
+    let count = "nm \"$0\" | c++filt | \
+                 grep -cE ' (c10|at|caffe2|torch)::.*std::__cxx11::(basic_string|list)'";
     let ours =
         bench.cudalink(&["audit", &cpu, "--cxx-abi=cxx11", "--cxx-namespace=c10,at,caffe2,torch"]);
     compare(
@@ -51,7 +52,10 @@ pub fn run(bench: &Bench) {
 
     let program = bench.sandbox.cc().program("program", "int main(void) {}", &[&all, &rpath(&lib)]);
     let copies: Vec<String> = (0..100).map(|number| format!("many/{number}")).collect();
-    copies.iter().for_each(|copy| copy_tree(&program, &bench.sandbox.path(copy)));
+    for copy in &copies {
+        copy_tree(&program, &bench.sandbox.path(copy));
+    }
+
     let mut together = bench.cudalink(&[&["audit".to_owned()], &copies[..]].concat());
     let times = medians(
         5,

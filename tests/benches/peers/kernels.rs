@@ -29,8 +29,11 @@ pub fn run(bench: &Bench) {
     );
     peer.write("src/main.rs", "fn main() {}");
     for project in [&ours, &peer] {
-        (0..10).for_each(|number| project.write(&format!("k/{number}.cu"), source(number, 0)));
+        for number in 0..10 {
+            project.write(&format!("k/{number}.cu"), source(number, 0));
+        }
     }
+
     // The crate's own build script and program are compiled within each time; dependencies are not.
     let build = |project: &Project| seconds(project.command(env!("CARGO")).arg("build"));
     let cold = |project: &Project| {

@@ -20,13 +20,12 @@ fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let bench = measure::Bench::new();
-    for (name, run) in groups
-        .into_iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name))
-    {
-        println!(
-            "\n{name}\n| Work | cudalink | Peer | Its time | Ratio | At most | Heap |\n|---|---|---|---|---|---|---|"
-        );
-        run(&bench);
+
+    for (name, run) in groups {
+        if wanted.is_empty() || wanted.iter().any(|own| own == name) {
+            println!("\n{name}\n| Work | cudalink | Peer | Its time | Ratio | At most | Heap |");
+            println!("|---|---|---|---|---|---|---|");
+            run(&bench);
+        }
     }
 }

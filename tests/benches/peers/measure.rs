@@ -1,3 +1,5 @@
+//! Timing commands, and printing the rows of the tables.
+
 use cudalink_tests::{Runner, Sandbox, build_cli};
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -39,6 +41,24 @@ pub fn seconds(command: &mut Command) -> f64 {
     elapsed
 }
 
+/// The processor time, in seconds, that a command and all its children take. It must succeed.
+pub fn processor_seconds(command: &mut Command) -> f64 {
+    let before = childrens_processor_seconds();
+    seconds(command);
+    childrens_processor_seconds() - before
+}
+
+/// Reads `cutime` and `cstime`, which are fields 16 and 17 in `proc_pid_stat(5)`.
+fn childrens_processor_seconds() -> f64 {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string("/proc/self/stat").expect("Linux's /proc");
+
+    // The second field is the program's name, in brackets.
+    let (_, from_third_field) = stat.rsplit_once(") ").unwrap();
+    let ticks = from_third_field.split(' ').skip(13).take(2).map(|it| it.parse::<f64>().unwrap());
+    ticks.sum::<f64>() / TICKS_PER_SECOND
+}
+
 /// The median of each, taking turns so that both meet the same load, after one round to warm up.
 pub fn medians(
     rounds: usize,
@@ -47,38 +67,41 @@ pub fn medians(
 ) -> (f64, f64) {
     let (mut ours, mut peers): (Vec<f64>, Vec<f64>) =
         (0..=rounds).map(|_| (ours(), peers())).skip(1).unzip();
-    [&mut ours, &mut peers].into_iter().for_each(|times| times.sort_by(f64::total_cmp));
+    ours.sort_by(f64::total_cmp);
+    peers.sort_by(f64::total_cmp);
     (ours[rounds / 2], peers[rounds / 2])
 }
 
 /// The smallest limit on writable memory, in megabytes, under which it still succeeds.
 pub fn heap(command: &Command) -> f64 {
-    let fits = |kilobytes: u32| {
-        let mut limited = Command::new("sh");
-        limited
-            .args(["-c", &format!("ulimit -c 0; ulimit -d {kilobytes}; exec \"$@\""), "sh"])
-            .arg(command.get_program())
-            .args(command.get_args());
-        command.get_envs().for_each(|(name, value)| {
-            _ = match value {
-                Some(value) => limited.env(name, value),
-                None => limited.env_remove(name),
-            }
-        });
-        // Printing a backtrace with no memory left can hang.
-        limited
-            .env("RUST_BACKTRACE", "0")
-            .current_dir(command.get_current_dir().unwrap_or(".".as_ref()))
-            .run()
-            .code
-            == Some(0)
-    };
-    let (mut low, mut high) = (0, 1 << 19);
-    while high - low > 64 {
-        let middle = (low + high) / 2;
-        if fits(middle) { high = middle } else { low = middle }
+    const PRECISION_IN_KILOBYTES: u32 = 64;
+    let (mut too_small, mut enough) = (0, 512 * 1024);
+
+    while enough - too_small > PRECISION_IN_KILOBYTES {
+        let middle = (too_small + enough) / 2;
+        if succeeds_within(command, middle) {
+            enough = middle;
+        } else {
+            too_small = middle;
+        }
     }
-    f64::from(high) / 1024.0
+    f64::from(enough) / 1024.0
+}
+
+fn succeeds_within(command: &Command, kilobytes: u32) -> bool {
+    let mut limited = Command::new("sh");
+    limited.args(["-c", &format!("ulimit -c 0; ulimit -d {kilobytes}; exec \"$@\""), "sh"]);
+    limited.arg(command.get_program()).args(command.get_args());
+    limited.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => limited.env(name, value),
+            None => limited.env_remove(name),
+        };
+    }
+    // Printing a backtrace with no memory left can hang.
+    limited.env("RUST_BACKTRACE", "0").run().code == Some(0)
 }
 
 pub fn row(work: &str, peer: &str, (ours, peers): (f64, f64), at_most: f64, heap: &str) {

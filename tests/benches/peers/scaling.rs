@@ -2,9 +2,11 @@
 
 use crate::building::searcher;
 use crate::measure::{Bench, heap, medians, row, seconds};
-use cudalink_tests::c::rpath;
+use cudalink_tests::c::{MAIN, rpath};
 use cudalink_tests::packages::torch;
-use cudalink_tests::{copy_tree, symlink, text, write};
+use cudalink_tests::{Sandbox, copy_tree, symlink, text, write};
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 fn tenfold(what: &str, size: usize, make: impl Fn(usize) -> Command) {
@@ -20,72 +22,75 @@ fn tenfold(what: &str, size: usize, make: impl Fn(usize) -> Command) {
 }
 
 pub fn run(bench: &Bench) {
-    let (sandbox, cc) = (&bench.sandbox, bench.sandbox.cc());
-    let audit = |path: &std::path::Path| bench.cudalink(&["audit", text(path)]);
+    let sandbox = &bench.sandbox;
+    let audit = |path: PathBuf| bench.cudalink(&["audit", text(&path)]);
 
-    tenfold("libraries", 100, |count| {
-        // Each is a copy of one library, with another number in its soname and its function.
-        let model = cc.library(
-            "libn0000.so",
-            "int fn0000(void) { return 0; }",
-            &["-nostdlib", "-Wl,--hash-style=gnu"],
-        );
-        let names: Vec<String> =
-            (0..count).map(|number| format!("libraries{count}/libn{number:04}.so")).collect();
-        let model = std::fs::read(model).unwrap();
-        let at = model.windows(8).position(|window| window == b"libn0000").unwrap();
-        names.iter().for_each(|name| {
-            write(
-                &sandbox.path(name),
-                [&model[..at], &name.as_bytes()[name.len() - 11..][..8], &model[at + 8..]].concat(),
-            )
-        });
-        let path = rpath("$ORIGIN");
-        audit(&cc.program(
-            &format!("libraries{count}/app"),
-            "int main(void) {}",
-            &names.iter().chain([&path]).map(String::as_str).collect::<Vec<_>>(),
-        ))
-    });
-    tenfold("symbols", 10_000, |count| {
-        let assembly = |line: &dyn Fn(usize) -> String| {
-            format!("__asm__(\".data\\n{}.text\");", (0..count).map(line).collect::<String>())
-        };
-        let library = cc.library(
-            &format!("symbols{count}/libs.so"),
-            &assembly(&|n| {
-                format!(".globl s{n}\\n.type s{n},@object\\n.size s{n},1\\ns{n}: .byte 0\\n")
-            }),
-            &[],
-        );
-        audit(&cc.program(
-            &format!("symbols{count}/app"),
-            &(assembly(&|n| format!(".quad s{n}\\n")) + "int main(void) {}"),
-            &[text(&library), &rpath("$ORIGIN")],
-        ))
-    });
-    tenfold("artifacts", 100, |count| {
-        let lib = torch().join("torch/lib");
-        let program = cc.program(
-            "program",
-            "int main(void) {}",
-            &[text(&lib.join("libtorch.so")), &rpath(&lib)],
-        );
-        (0..count).for_each(|number| {
-            copy_tree(&program, &sandbox.path(&format!("artifacts{count}/{number}")))
-        });
-        audit(&sandbox.path(&format!("artifacts{count}")))
-    });
+    tenfold("libraries", 100, |count| audit(program_with_libraries(sandbox, count)));
+    tenfold("symbols", 10_000, |count| audit(program_with_symbols(sandbox, count)));
+    tenfold("artifacts", 100, |count| audit(dir_with_programs(sandbox, count)));
     tenfold("Python packages", 300, |count| {
-        let site = sandbox.path(&format!("site{count}"));
-        torch()
-            .read_dir()
-            .unwrap()
-            .flatten()
-            .for_each(|entry| symlink(entry.path(), &site.join(entry.file_name())));
-        (0..count)
-            .flat_map(|n| [format!("package{n}"), format!("package{n}-1.0.dist-info")])
-            .for_each(|name| std::fs::create_dir(site.join(name)).unwrap());
-        sandbox.with("CUDALINK_ROOT", site).command(searcher(sandbox))
+        sandbox.with("CUDALINK_ROOT", site_with_packages(sandbox, count)).command(searcher(sandbox))
     });
+}
+
+/// Each library is a copy of one model, with another number in its soname.
+fn program_with_libraries(sandbox: &Sandbox, count: usize) -> PathBuf {
+    let flags = ["-nostdlib", "-Wl,--hash-style=gnu"];
+    let model = sandbox.cc().library("libn0000.so", "int fn0000(void) { return 0; }", &flags);
+    let mut content = fs::read(model).unwrap();
+    let soname_start = content.windows(8).position(|window| window == b"libn0000").unwrap();
+
+    let mut arguments = Vec::new();
+    for number in 0..count {
+        let stem = format!("libn{number:04}");
+        content[soname_start..][..stem.len()].copy_from_slice(stem.as_bytes());
+        let name = format!("libraries{count}/{stem}.so");
+        write(&sandbox.path(&name), &content);
+        arguments.push(name);
+    }
+    arguments.push(rpath("$ORIGIN"));
+
+    let arguments = Vec::from_iter(arguments.iter().map(String::as_str));
+    sandbox.cc().program(&format!("libraries{count}/app"), MAIN, &arguments)
+}
+
+fn program_with_symbols(sandbox: &Sandbox, count: usize) -> PathBuf {
+    let assembly = |line: fn(usize) -> String| {
+        format!("__asm__(\".data\\n{}.text\");", String::from_iter((0..count).map(line)))
+    };
+    let definitions =
+        assembly(|n| format!(".globl s{n}\\n.type s{n},@object\\n.size s{n},1\\ns{n}: .byte 0\\n"));
+    let uses = assembly(|n| format!(".quad s{n}\\n"));
+
+    let library = sandbox.cc().library(&format!("symbols{count}/libs.so"), &definitions, &[]);
+    sandbox.cc().program(
+        &format!("symbols{count}/app"),
+        &(uses + MAIN),
+        &[text(&library), &rpath("$ORIGIN")],
+    )
+}
+
+fn dir_with_programs(sandbox: &Sandbox, count: usize) -> PathBuf {
+    let lib = torch().join("torch/lib");
+    let program =
+        sandbox.cc().program("program", MAIN, &[text(&lib.join("libtorch.so")), &rpath(&lib)]);
+
+    let dir = sandbox.path(&format!("artifacts{count}"));
+    for number in 0..count {
+        copy_tree(&program, &dir.join(number.to_string()));
+    }
+    dir
+}
+
+/// PyTorch with all that it needs, among empty packages.
+fn site_with_packages(sandbox: &Sandbox, count: usize) -> PathBuf {
+    let site = sandbox.path(&format!("site{count}"));
+    for entry in torch().read_dir().unwrap().flatten() {
+        symlink(entry.path(), &site.join(entry.file_name()));
+    }
+    for number in 0..count {
+        fs::create_dir(site.join(format!("package{number}"))).unwrap();
+        fs::create_dir(site.join(format!("package{number}-1.0.dist-info"))).unwrap();
+    }
+    site
 }

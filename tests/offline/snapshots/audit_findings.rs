@@ -1,16 +1,13 @@
 //! The message, notes and help of each kind of finding.
 
 use crate::transcript::Transcript;
-use cudalink_tests::c::{rpath, runpath};
+use cudalink_tests::c::{CALL_F, DEFINE_F, MAIN, rpath, runpath};
 use cudalink_tests::stand_ins::{CUDART_13, NVRTC_13};
 use cudalink_tests::{Runner, Sandbox, text};
 use std::fs::{self, File};
 use std::io::Write;
 use zip::write::SimpleFileOptions;
 
-const MAIN: &str = "int main(void) { return 0; }";
-const DEFINE_F: &str = "int f(void) { return 0; }";
-const CALL_F: &str = "int f(void); int main(void) { return f(); }";
 const LIB: &str = "venv/lib/python3.11/site-packages/nvidia/cu13/lib";
 
 /// Puts a driver in `lib`, so that the audit says the same whether or not this machine has one.

@@ -2,10 +2,8 @@
 
 use crate::transcript::Transcript;
 use cudalink_tests::Sandbox;
-use cudalink_tests::c::{dlopen_note, rpath};
+use cudalink_tests::c::{MAIN, dlopen_note, rpath};
 use cudalink_tests::text;
-
-const MAIN: &str = "int main(void) { return 0; }";
 
 /// `good` loads two libraries. `bad` lacks a library that it needs and one that it may open.
 fn good_and_bad_programs() -> Sandbox {

@@ -1,0 +1,132 @@
+//! What `cargo-cudalink` and the fuzzers use of this crate. It is not a stable interface, which is
+//! why the command pins this crate's exact version.
+//!
+//! The modules are named like the private ones that the items are from.
+
+/// Where this crate was when it was compiled.
+pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
+pub mod binary {
+    pub use crate::binary::{
+        Binary, BinaryError, Bytes, DynamicSymbols, Elf, HashedName, Import, Pe, PeFunction,
+        Symbol, SymbolTable, c_string, little_endian, slice,
+    };
+
+    pub mod pe_exports {
+        pub use crate::binary::pe_exports::{Export, find};
+    }
+    pub mod pe_imports {
+        pub use crate::binary::pe_imports::{ImportedDll, imports};
+    }
+    pub mod versions {
+        pub use crate::binary::versions::{VersionNeed, definitions, needs};
+    }
+}
+
+pub mod catalog {
+    pub use crate::catalog::{
+        Abi, CUDART, DRIVER, FileName, KNOWN_MAJORS, LibrarySpec, MatchingParts, Naming, Need,
+        ONNXRUNTIME, Opens, Role, TORCH, by_name, identify, libraries, lookup, opened_by,
+    };
+
+    pub mod releases {
+        pub use crate::catalog::releases::{
+            FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC, newest_major_for, oldest_driver,
+            oldest_driver_for_ptx, oldest_gpu,
+        };
+    }
+}
+
+pub mod config {
+    pub use crate::config::{LibraryRequest, LinkMode, Needs, TABLE_KEYS, read_manifest};
+}
+
+pub mod discover {
+    pub use crate::discover::{
+        Candidates, DriverSource, Installation, Layout, LocatedLibrary, Search, Selection, select,
+    };
+
+    pub mod driver {
+        pub use crate::discover::driver::{installed, source};
+    }
+    pub mod evidence {
+        pub use crate::discover::evidence::{built_for, marked_major, strings_starting_with};
+    }
+    pub mod layout {
+        pub use crate::discover::layout::{header_dir, link_file, nvcc};
+    }
+    pub mod lookup {
+        pub use crate::discover::lookup::{copies, find};
+    }
+    pub mod packages {
+        pub use crate::discover::packages::{Package, normalize};
+    }
+    pub mod release {
+        pub use crate::discover::release::releases;
+    }
+    pub mod remedy {
+        pub use crate::discover::remedy::{PackageRequest, newest_major};
+    }
+    pub mod sources {
+        pub use crate::discover::sources::installed::{InstalledSets, read_names, write_names};
+        pub use crate::discover::sources::project_environments;
+    }
+}
+
+pub mod gpu {
+    pub use crate::gpu::{Gpu, Variant};
+}
+
+pub mod host {
+    pub use crate::host::Host;
+
+    pub mod files {
+        pub use crate::host::files::{
+            dir_of, link_or_copy, name_of, names_in, read_text, real, symlink, write,
+        };
+    }
+}
+
+pub mod kernels {
+    pub mod signature {
+        pub use crate::kernels::signature::functions;
+    }
+}
+
+pub mod link {
+    pub use crate::link::Compiler;
+
+    pub mod driver_functions {
+        pub use crate::link::driver_functions::{is_function_name, of};
+    }
+    pub mod marks {
+        pub use crate::link::marks::{DLOPEN_NOTE_OWNER, DLOPEN_NOTE_TYPE, PE_SECTION};
+    }
+    pub mod paths {
+        pub use crate::link::paths::{is_system_dir, search_path_entry};
+    }
+    pub mod search_path {
+        pub use crate::link::search_path::ordered_dirs;
+    }
+    pub mod stub {
+        pub use crate::link::stub::{STUB_ERROR_CODE, STUB_MARK, of_functions};
+    }
+}
+
+pub mod receipt {
+    pub use crate::receipt::{Receipt, ReceiptEntry};
+}
+
+pub mod target {
+    pub use crate::target::{Arch, Os, Target};
+}
+
+pub mod text {
+    pub use crate::text::{
+        choose, join, printable, push_unique, shell_word, string_literal, unique, unknown_name,
+    };
+}
+
+pub mod toml_file {
+    pub use crate::toml_file::{Entries, Spanned, TextOr, TomlFile, write};
+}

@@ -1,0 +1,97 @@
+//! Files and projects that tests of several tiers start from.
+
+use crate::c::MAIN;
+use crate::packages::{CUDART_12, CUDART_13, foreign_wheel, wheel};
+use crate::{Project, Sandbox, copy_tree, link_tree, text};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+pub fn with_patchelf(sandbox: &Sandbox) -> Sandbox {
+    sandbox.with("PATCHELF", wheel("patchelf==0.19.*").join("bin/patchelf"))
+}
+
+/// An example as it would be before `init`.
+pub fn without_cudalink(sandbox: &Sandbox, example: &str) -> Project {
+    let project = Project::example(sandbox, example);
+    let manifest = project.read("Cargo.toml");
+    let tables = Vec::from_iter(manifest.split("\n\n").filter(|table| !table.contains("cudalink")));
+
+    project.write("Cargo.toml", tables.join("\n\n"));
+    fs::remove_file(project.path("build.rs")).unwrap();
+    project
+}
+
+/// A crate that makes one call into one module of cudarc, which opens its libraries at run time.
+pub fn with_cudarc(sandbox: &Sandbox, release: &str, module: &str, call: &str) -> Project {
+    let dependency = format!(
+        r#"[dependencies.cudarc]
+version = "{release}"
+default-features = false
+features = ["std", "{module}", "dynamic-loading", "cuda-12040"]"#
+    );
+    let project = Project::bare(sandbox, "app", &dependency);
+    project.write("src/main.rs", format!("fn main() {{ {call}; }}"));
+    project
+}
+
+/// Makes `app`, which needs a library of this name and will not find it.
+pub fn app_that_lacks(sandbox: &Sandbox, name: &str) {
+    let arguments = ["-shared", "-Xlinker", "-soname", "-Xlinker", name];
+    let library = sandbox.cc().program("gone/libx.so", "", &arguments);
+    sandbox.cc().program("app", MAIN, &[text(&library)]);
+}
+
+/// Makes `image`, a root directory with only this machine's loader and libc.
+pub fn minimal_root(sandbox: &Sandbox) -> PathBuf {
+    for file in sandbox.audit("/bin/true".as_ref(), &[]).loaded() {
+        copy_tree(&file.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(&file))));
+    }
+    sandbox.path("image")
+}
+
+/// A wheel with one requirement and these members.
+pub fn make_wheel(sandbox: &Sandbox, requires: &str, members: &[(&str, &[u8])]) -> PathBuf {
+    let path = sandbox.path("ext-1.0-cp311-abi3-manylinux_2_28_x86_64.whl");
+    let metadata = format!("Name: ext\nRequires-Dist: {requires}\n");
+
+    let mut archive = ZipWriter::new(File::create(&path).unwrap());
+    for (name, content) in
+        [&[("ext-1.0.dist-info/METADATA", metadata.as_bytes())], members].concat()
+    {
+        archive.start_file(name, SimpleFileOptions::default().compression_level(Some(2))).unwrap();
+        archive.write_all(content).unwrap();
+    }
+    archive.finish().unwrap();
+    path
+}
+
+/// With an active venv that has the Windows builds of these wheels.
+pub fn windows_venv(sandbox: &Sandbox, wheels: &[&str]) -> Sandbox {
+    for wheel in wheels {
+        link_tree(&foreign_wheel("windows", wheel), &sandbox.path("venv/Lib/site-packages"));
+    }
+    sandbox.write("venv/pyvenv.cfg", "");
+    sandbox.with("VIRTUAL_ENV", sandbox.path("venv"))
+}
+
+/// Lays out two toolkits and cuDNN as NVIDIA's Windows installers do, and a conda environment.
+pub fn install_as_on_windows(sandbox: &Sandbox) {
+    let twelve = foreign_wheel("windows", CUDART_12).join("nvidia/cuda_runtime");
+    let thirteen = foreign_wheel("windows", CUDART_13).join("nvidia/cu13");
+
+    let toolkits = sandbox.path("Program Files/NVIDIA GPU Computing Toolkit/CUDA");
+    link_tree(&twelve, &toolkits.join("v12.9"));
+    link_tree(&thirteen.join("bin/x86_64"), &toolkits.join("v13.0/bin/x64"));
+
+    // Only the name and the place of this file matter, so another DLL stands in for it.
+    let cudnn = sandbox.path("Program Files/NVIDIA/CUDNN/v9.19/bin");
+    for level in ["12.6", "13.1/x64"] {
+        link_tree(&twelve.join("bin/cudart64_12.dll"), &cudnn.join(level).join("CUDNN64_9.DLL"));
+    }
+
+    link_tree(&twelve, &sandbox.path("conda/Library"));
+    sandbox.write("conda/conda-meta/cuda-version-12.9-h0_0.json", "{}");
+}
