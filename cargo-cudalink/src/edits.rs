@@ -55,7 +55,8 @@ impl Edits {
             edit(&mut document, log)?;
             let mut after = document.to_string();
 
-            // Comments at the end of the file belong to its last table, so new tables go after them.
+            // Comments at the end of the file belong to its last table, so new tables go after
+            // them.
             let has_comments = ending.contains('#') && ending.ends_with('\n');
             let position = if has_comments { start_of_new_tables(&before, &after) } else { None };
             after.insert_str(position.unwrap_or(after.len()), &ending);

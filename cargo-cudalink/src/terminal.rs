@@ -3,6 +3,7 @@
 
 use crate::error::Failure;
 use crate::helper::text::{join, printable};
+use anstream::AutoStream;
 use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -24,7 +25,11 @@ pub fn styled(style: Style, text: impl Display) -> String {
 
 /// A reader that has gone away is no error: the exit status must still tell the verdict.
 pub fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+    // Taking the styles out in a buffer makes one write of what would be one for each line.
+    let mut buffer = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    buffer.write_all(text.as_bytes())?;
+
+    match anstream::stdout().write_all(&buffer.into_inner()) {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write the output"),
     }

@@ -63,7 +63,8 @@ impl Config {
         self
     }
 
-    /// Lets [`emit`](Self::emit) warn and build on when CUDA is absent, leaving `cfg(cudalink)` unset.
+    /// Lets [`emit`](Self::emit) warn and build on when CUDA is absent, leaving `cfg(cudalink)`
+    /// unset.
     pub fn optional(&mut self, optional: bool) -> &mut Self {
         self.settings.optional = optional;
         self

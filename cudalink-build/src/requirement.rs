@@ -182,7 +182,8 @@ impl Bound {
         let shared = bound.len().min(parts.len());
         let order = parts[..shared].cmp(&bound[..shared]);
 
-        // The bound is finer than what is known. Still, every 12.x is `>=12.0`, and none is `<12.0`.
+        // The bound is finer than what is known. Still, every 12.x is `>=12.0`, and none is
+        // `<12.0`.
         if order.is_eq() && parts.len() < bound.len() {
             let is_first_of_line = bound[shared..].iter().all(|part| *part == 0);
             return match self.operator {

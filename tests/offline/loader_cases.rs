@@ -1,7 +1,8 @@
 //! One case for each rule of the loaders, with the real loader as the oracle. A case runs by its
 //! name, as in `cargo test --test offline rpath_is_inherited`.
 //!
-//! A case says whether the program loads with glibc and with musl, and lists the steps that build it:
+//! A case says whether the program loads with glibc and with musl, and lists the steps that build
+//! it:
 //!
 //! - `lib FILE ARG...` makes a library that defines `f_<stem>`.
 //! - `opener ARG...` makes `l/liba.so`, which opens `libp.so`.

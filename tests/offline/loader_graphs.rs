@@ -1,4 +1,5 @@
-//! Seeded random graphs of libraries, really executed: the same verdict and the same files as ld.so.
+//! Seeded random graphs of libraries, really executed: the same verdict and the same files as
+//! ld.so.
 
 use crate::prelude::*;
 use proptest::prelude::RngExt;

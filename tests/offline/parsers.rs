@@ -1,4 +1,5 @@
-//! Seeded mutations of real samples through every parser. `tests/fuzz/run.sh` goes on from the same samples.
+//! Seeded mutations of real samples through every parser. `tests/fuzz/run.sh` goes on from the same
+//! samples.
 
 #[path = "../fuzz/src/lib.rs"]
 mod drivers;

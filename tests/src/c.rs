@@ -21,7 +21,9 @@ pub fn runpath(list: impl AsRef<Path>) -> String {
 pub fn dlopen_note(name: &str, priority: &str) -> String {
     let json = format!(r#"[{{\"soname\":[\"{name}\"],\"priority\":\"{priority}\"}}]"#);
     format!(
-        r#"__attribute__((used, section(".note.dlopen"), aligned(4))) static const struct {{ int owner_size, size, type; char owner[4]; char json[sizeof "{json}"]; }} note = {{ 4, sizeof "{json}", 0x407c0c0a, "FDO", "{json}" }};"#
+        r#"__attribute__((used, section(".note.dlopen"), aligned(4)))
+        static const struct {{ int owner_size, size, type; char owner[4], json[sizeof "{json}"]; }}
+        note = {{ 4, sizeof "{json}", 0x407c0c0a, "FDO", "{json}" }};"#
     )
 }
 

@@ -79,7 +79,9 @@ impl Sandbox {
             std::fs::create_dir_all(prefix).unwrap();
             wine(prefix).args(["wineboot", "--init"]).run().ok();
             // Wine 8 lacks this DLL, from which Rust takes its random numbers.
-            let source = "int SystemFunction036(void *, unsigned); __declspec(dllexport) int ProcessPrng(void *out, unsigned long long n) { return (char)SystemFunction036(out, n); }";
+            let source = "int SystemFunction036(void *, unsigned);
+        __declspec(dllexport) int ProcessPrng(void *out, unsigned long long n)
+        { return (char)SystemFunction036(out, n); }";
             let dll = self.compiler(MINGW).program(
                 "for-wine/bcryptprimitives.dll",
                 source,

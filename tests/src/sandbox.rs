@@ -177,7 +177,8 @@ impl Sandbox {
         self.with("VIRTUAL_ENV", self.venv("venv", wheels))
     }
 
-    /// The real files of some wheels, in any `lib` and `include` directories, without package metadata.
+    /// The real files of some wheels, in any `lib` and `include` directories, without package
+    /// metadata.
     pub fn unpack(&self, wheels: &[&str], lib: &str, include: Option<&str>) -> PathBuf {
         for component in wheels
             .iter()

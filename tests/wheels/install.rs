@@ -29,7 +29,8 @@ fn what_the_project_asks_for_is_installed_once_and_then_chosen() {
     let first = project.binary_at("first");
     assert_eq!(project.cudalink(&["install", "--message-format=json"]).ok().json()["new"], false);
 
-    // A later library joins the earlier ones, in a new set, and programs built on the old one live on.
+    // A later library joins the earlier ones, in a new set, and programs built on the old one live
+    // on.
     sandbox.cudalink(&["install", "nvtx"]).ok().logs("(CUDA 12.9)");
     sandbox.cudalink(&["doctor", "cudart", "nvtx"]).ok();
     run_bare(&first).ok().prints("cudart 12090");

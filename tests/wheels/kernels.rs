@@ -18,7 +18,11 @@ fn the_example_computes_on_the_cpu_with_no_cuda() {
 fn the_example_builds_for_the_gpus_that_it_names() {
     let project = Project::example(&with_nvcc(), "kernels");
     for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
-        run_bare(&binary).logs(if has_driver() { "in the cuda context" } else { "CUDA error 35" });
+        if has_driver() {
+            run_bare(&binary).ok().prints("in the cuda context");
+        } else {
+            run_bare(&binary).exits(1).logs("CUDA error 35");
+        }
     }
     project.audit(&[]).is_clean();
     project.audit(&["--gpu", "sm_120"]).is_clean().has("note[no-gpu-code]", "JIT");
@@ -40,7 +44,7 @@ fn without_nvcc_the_cpu_context_is_the_announced_fallback() {
     project.run_bare().ok().prints("cpu Ok(())");
     project.with("CUDALINK_REQUIRE", "1").build().refuses(101, "CUDALINK_REQUIRE");
     project.sandbox.venv("venv", &NVCC_13);
-    project.run_bare().prints(if has_driver() { "cuda Ok" } else { "cuda Err(CUDA error 35" });
+    project.run_bare().ok().prints(if has_driver() { "cuda Ok" } else { "cuda Err(CUDA error 35" });
 }
 
 #[test]

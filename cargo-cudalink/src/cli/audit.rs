@@ -13,6 +13,7 @@ use cudalink_build::Version;
 use glob::Pattern;
 use std::path::PathBuf;
 
+/// Check that what was built loads with an empty environment
 #[derive(Debug, Args)]
 pub struct Audit {
     /// How to print the findings

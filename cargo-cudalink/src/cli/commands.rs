@@ -1,8 +1,8 @@
 //! The list of subcommands, with what `--help` says about each.
 //!
-//! Descriptions and examples are written on the variants of [`Command`], not on the structs of
-//! flags. clap takes a description from every struct that it flattens, and applies a variant's
-//! attributes last, so only what is written here is sure to be shown.
+//! clap builds only the flags of the subcommand that runs, which is what `defer` asks for. So the
+//! list of subcommands shows the description on a variant of [`Command`], and a subcommand's own
+//! help shows the one on its struct. A test keeps the two alike.
 
 use super::audit::Audit;
 use super::bundle::Bundle;
@@ -34,6 +34,7 @@ pub struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Check that what was built loads with an empty environment
     #[command(after_help = HelpFooter::default()

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::{Args, Command};
 use clap_complete::Shell;
 
+/// Print a completion script for the `cargo-cudalink` command
 #[derive(Debug, Args)]
 pub struct Completions {
     /// The shell that will read the script

@@ -9,6 +9,7 @@ use crate::terminal;
 use anyhow::Result;
 use clap::Args;
 
+/// List every CUDA installation, and what a build would choose
 #[derive(Debug, Args)]
 pub struct Doctor {
     /// Libraries to look for. With none, what the project asks for

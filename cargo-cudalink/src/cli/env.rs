@@ -10,6 +10,7 @@ use crate::{env, terminal};
 use anyhow::{Result, ensure};
 use clap::Args;
 
+/// Print settings that point other build scripts at the same installation
 #[derive(Debug, Args)]
 pub struct Env {
     /// Libraries that the installation must have. With none, what the project asks for
@@ -42,7 +43,8 @@ impl Env {
         }
         if requirements.clients.compile_kernels() && self.gpu.is_none() {
             terminal::warning(
-                "a dependency compiles kernels, and asks nvidia-smi for the GPU unless --gpu names one",
+                "a dependency compiles kernels, and asks nvidia-smi for the GPU unless --gpu \
+                 names one",
             );
         }
 

@@ -9,6 +9,7 @@ use crate::terminal;
 use anyhow::Result;
 use clap::Args;
 
+/// Say what a finding means and how to fix it
 #[derive(Debug, Args)]
 pub struct Explain {
     /// A finding's code. With none, all are listed

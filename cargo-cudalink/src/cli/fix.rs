@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use std::path::PathBuf;
 
+/// Give a built file the search path that it lacks
 #[derive(Debug, Args)]
 pub struct Fix {
     /// Programs, libraries, or directories of them

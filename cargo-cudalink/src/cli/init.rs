@@ -9,6 +9,7 @@ use crate::text::display_path;
 use anyhow::Result;
 use clap::Args;
 
+/// Add the build dependency, build.rs and the table to a crate
 #[derive(Debug, Args)]
 pub struct Init {
     /// Say what would change, and change nothing

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use cudalink_build::Requirement;
 
+/// Get NVIDIA's wheels, through uv or pip
 #[derive(Debug, Args)]
 pub struct Install {
     /// Libraries such as cudart or 'cudnn >=9.1', and nvcc. With none, what the project asks for

@@ -9,6 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
+/// Show what loads, from where, and by which rule
 #[derive(Debug, Args)]
 pub struct Tree {
     /// How to print the libraries

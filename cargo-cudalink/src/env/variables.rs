@@ -42,7 +42,8 @@ pub fn for_build_scripts(
     Ok(settings)
 }
 
-/// Some build scripts link from each of these that is set, so a stale one must not be left standing.
+/// Some build scripts link from each of these that is set, so a stale one must not be left
+/// standing.
 fn toolkit_variables(host: &Host) -> Vec<&'static str> {
     let mut names = vec!["CUDA_HOME"];
     // On Windows this is the one that NVIDIA's installer sets, and that build scripts expect.

@@ -9,7 +9,8 @@ use anyhow::Result;
 use std::path::Path;
 
 /// A library with a `DT_RUNPATH` does not inherit the artifact's search path. What such a library
-/// cannot reach is added to the edit as a direct dependency, and so is loaded before it is asked for.
+/// cannot reach is added to the edit as a direct dependency, and so is loaded before it is asked
+/// for.
 pub fn write_edited_copy(resolved: &Case<'_>, edit: &mut Edit, copy: &Path) -> Result<()> {
     let original = resolved.subject;
     edit.write_copy(&original.object, copy)?;

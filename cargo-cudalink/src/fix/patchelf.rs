@@ -1,4 +1,5 @@
-//! Growing an ELF file is patchelf's job. It writes through hard links, so it only ever gets a copy.
+//! Growing an ELF file is patchelf's job. It writes through hard links, so it only ever gets a
+//! copy.
 
 use crate::error::Failure;
 use crate::text::lossy;

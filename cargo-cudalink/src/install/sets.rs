@@ -53,7 +53,8 @@ pub fn install(requirements: &ProjectRequirements, flags: &CargoFlags) -> Result
         }
     }
 
-    // A build takes its toolkit libraries from one set, so a new set also has those of the last one.
+    // A build takes its toolkit libraries from one set, so a new set also has those of the last
+    // one.
     let mut contents = needs.clone();
     if let Some(earlier) =
         sets.iter().find_map(|set| EarlierToolkit::if_compatible(host, set, &needs))

@@ -82,7 +82,8 @@ impl<'p> Binder<'p> {
 
         let defined = versions::definitions(provider);
         if defined.is_empty() {
-            // The loader only warns, but before 2.41 it aborted if there was no version table at all.
+            // The loader only warns, but before 2.41 it aborted if there was no version table at
+            // all.
             let is_tolerated = provider.value(DT_VERSYM).is_some()
                 || self.process.loader.glibc_version >= Some(Version::new(&[2, 41]));
             return if is_tolerated { Vec::new() } else { required };

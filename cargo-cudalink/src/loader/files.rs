@@ -214,7 +214,7 @@ impl Files {
             return Ok(Opened::Object(object.clone()));
         }
 
-        let bytes = Bytes::open(path)?;
+        let bytes = Bytes::of_regular_file(&fs::File::open(path)?)?;
         let head = bytes[..bytes.len().min(SIZEOF_EHDR)].to_vec();
         let mut object = match Binary::parse(bytes) {
             Ok(binary) => Object::new(binary, id),

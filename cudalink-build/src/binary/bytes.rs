@@ -21,11 +21,13 @@ impl Bytes {
         if !std::fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
+        Self::of_regular_file(&File::open(path)?)
+    }
 
-        let file = File::open(path)?;
+    pub fn of_regular_file(file: &File) -> io::Result<Self> {
         // SAFETY: every read is bounds-checked, so a concurrent write can only yield wrong values.
         // Truncating the file meanwhile kills the process, as it would kill the loader.
-        let map = unsafe { Mmap::map(&file) }?;
+        let map = unsafe { Mmap::map(file) }?;
         Ok(Self::Mapped(map))
     }
 }

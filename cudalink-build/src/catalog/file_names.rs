@@ -1,4 +1,5 @@
-//! Reading library file names: `libcudart.so.12.9.79`, `libcudart-9335f6a2.so.12`, `cudart64_12.dll`.
+//! Reading library file names: `libcudart.so.12.9.79`, `libcudart-9335f6a2.so.12`,
+//! `cudart64_12.dll`.
 
 use super::index::{by_name, libraries};
 use super::opens::{Naming, Opens};

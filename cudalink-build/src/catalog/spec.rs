@@ -42,7 +42,8 @@ pub struct LibrarySpec {
     pub first_cuda_major: Option<u32>,
     /// For an add-on whose older releases were never built for newer CUDA majors.
     pub oldest_releases: &'static [OldestRelease],
-    /// Where to look for the CUDA major that an add-on was built for, which its soname does not tell.
+    /// Where to look for the CUDA major that an add-on was built for, which its soname does not
+    /// tell.
     pub cuda_marks: &'static [CudaMark],
 
     /// Link names of the libraries that must be installed with it.

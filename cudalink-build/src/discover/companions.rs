@@ -145,8 +145,8 @@ impl Finder<'_, '_> {
         }
 
         // What lies beside a framework is its own. Beside NVIDIA's libraries may lie all of conda.
-        let beside = files::dir_of(&visit.path).join(name);
-        if (parsed.is_in_catalog() || !visit.owner.spec.is_from_nvidia()) && beside.is_file() {
+        let beside = visit.path.with_file_name(name);
+        if beside.is_file() && (!visit.owner.spec.is_from_nvidia() || parsed.is_in_catalog()) {
             return Some(beside);
         }
 
@@ -218,11 +218,14 @@ impl Finder<'_, '_> {
         }
 
         let own = self.copy_in(&visit.owner.installation, visit, spec);
-        if own.as_ref().is_some_and(|path| visit.reach(binary, path) == Reach::Own) {
-            return own;
+        match &self.selection.installation {
+            Some(toolkit) if !Arc::ptr_eq(toolkit, &visit.owner.installation) => {
+                let finds_own =
+                    own.as_ref().is_some_and(|path| visit.reach(binary, path) == Reach::Own);
+                if finds_own { own } else { self.copy_in(toolkit, visit, spec).or(own) }
+            }
+            _ => own,
         }
-        let toolkit = self.selection.installation.as_ref();
-        toolkit.and_then(|toolkit| self.copy_in(toolkit, visit, spec)).or(own)
     }
 
     fn elsewhere(&mut self, visit: &Visit<'_>, spec: &'static LibrarySpec) -> Option<PathBuf> {

@@ -3,7 +3,7 @@
 use super::installation::{Installation, Layout};
 use crate::catalog::releases::FIRST_MERGED_WHEELS;
 use crate::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
-use crate::host::{Host, files};
+use crate::host::Host;
 use crate::target::Arch;
 use crate::text::push_unique;
 use std::env::consts::EXE_SUFFIX;
@@ -90,7 +90,11 @@ pub fn header_dir(
 }
 
 /// Directories that the runtime's headers include from, where those are packaged apart.
-pub fn extra_header_dirs(installation: &Installation, runtime_headers: &Path) -> Vec<PathBuf> {
+pub fn extra_header_dirs(
+    host: &Host,
+    installation: &Installation,
+    runtime_headers: &Path,
+) -> Vec<PathBuf> {
     let mut dirs = vec![runtime_headers.join("cccl")];
     if runtime_headers.ends_with("cuda_runtime/include") {
         for wheel in ["cuda_nvcc", "cuda_cccl"] {
@@ -101,7 +105,7 @@ pub fn extra_header_dirs(installation: &Installation, runtime_headers: &Path) ->
         dirs.extend(includes.filter(|dir| dir.join("crt").is_dir() || dir.join("nv").is_dir()));
     }
 
-    dirs.retain(|dir| dir.is_dir() && files::real(dir) != files::real(runtime_headers));
+    dirs.retain(|dir| dir.is_dir() && host.disk.real(dir) != host.disk.real(runtime_headers));
     dirs
 }
 

@@ -89,7 +89,11 @@ pub fn copies(
 fn names_of<'a>(spec: &LibrarySpec, entries: &'a [String], is_dll: bool) -> Vec<&'a String> {
     let mut names = Vec::new();
     for entry in entries {
-        if let Some(parsed) = FileName::parse(entry)
+        // Build scripts run unoptimised, and a directory may have thousands of other entries.
+        let may_be_it =
+            is_dll || entry.strip_prefix("lib").is_some_and(|it| it.starts_with(spec.name));
+        if may_be_it
+            && let Some(parsed) = FileName::parse(entry)
             && parsed.is(spec)
             && parsed.is_dll == is_dll
         {

@@ -101,7 +101,8 @@ impl Package {
         record.lines().filter_map(parse).collect()
     }
 
-    /// Whether its libraries are still its own. Wheels for two CUDA majors may overwrite each other.
+    /// Whether its libraries are still its own. Wheels for two CUDA majors may overwrite each
+    /// other.
     pub fn is_intact(&self) -> bool {
         self.files()
             .iter()

@@ -105,7 +105,7 @@ impl Selection {
             let linked_drivers = self.drivers.iter().map(|(request, _)| request.spec);
             for spec in [&catalog::CUDART, &catalog::DRIVER].into_iter().chain(linked_drivers) {
                 if let Some(dir) = layout::header_dir(host, toolkit, spec, major) {
-                    let extra = layout::extra_header_dirs(toolkit, &dir);
+                    let extra = layout::extra_header_dirs(host, toolkit, &dir);
                     dirs.push(dir);
                     dirs.extend(extra);
                 }

@@ -7,7 +7,7 @@ use super::files;
 use crate::binary::{Binary, BinaryError};
 use crate::text::push_unique;
 use crate::version::Version;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::FileType;
 use std::io;
@@ -21,7 +21,7 @@ pub struct Disk {
 
 #[derive(Debug, Default)]
 struct State {
-    facts: HashMap<OsString, Arc<Facts>>,
+    facts: BTreeMap<OsString, Arc<Facts>>,
     watched: BTreeSet<OsString>,
     unreadable_dirs: Vec<PathBuf>,
 }

@@ -1,4 +1,5 @@
-//! The compiler and its arguments. They do not depend on cargo's profile, so profiles share objects.
+//! The compiler and its arguments. They do not depend on cargo's profile, so profiles share
+//! objects.
 
 use super::flags::{FLAG_VARIABLES, Flags};
 use super::host_compiler::{self, banner};

@@ -1,4 +1,5 @@
-//! From a choice of libraries to what the linker is given. `plan` decides, and `stage` writes files.
+//! From a choice of libraries to what the linker is given. `plan` decides, and `stage` writes
+//! files.
 
 mod compiler;
 pub mod driver_functions;

@@ -88,7 +88,8 @@ fn definition(name: &str, symbol: &Symbol<'_>) -> String {
         (".bss\n.balign 16", "object", variable_size)
     };
     format!(
-        "{section}\n.globl {name}\n.type {name},%{kind}\n.size {name},{size}\n{name}: .zero {size}\n"
+        "{section}\n.globl {name}\n.type {name},%{kind}\n.size {name},{size}\n\
+         {name}: .zero {size}\n"
     )
 }
 

@@ -6,7 +6,9 @@ use cudalink_tests::packages::NVCC_13;
 
 fn source(number: usize, edit: u32) -> String {
     format!(
-        "__global__ void k{number}(int n, float *x) {{ for (int i = threadIdx.x; i < n; i += blockDim.x) x[i] = sinf(x[i]) * {edit}; }}\n\
+        "__global__ void k{number}(int n, float *x) {{
+             for (int i = threadIdx.x; i < n; i += blockDim.x) x[i] = sinf(x[i]) * {edit};
+         }}
          extern \"C\" void run{number}(int n, float *x) {{ k{number}<<<1, 256>>>(n, x); }}\n"
     )
 }
@@ -22,7 +24,8 @@ pub fn run(bench: &Bench) {
         "empty",
     );
     let peer = Project::bare(&sandbox, "peer", "[build-dependencies]\ncc = \"1\"");
-    let script = r#"cc::Build::new().cuda(true).cudart("none").flag("-arch=sm_80").files((0..10).map(|n| format!("k/{n}.cu"))).compile("k");"#;
+    let script = r#"cc::Build::new().cuda(true).cudart("none").flag("-arch=sm_80")
+        .files((0..10).map(|n| format!("k/{n}.cu"))).compile("k");"#;
     peer.write(
         "build.rs",
         format!("fn main() {{ println!(\"cargo::rerun-if-changed=k\"); {script} }}"),

@@ -87,7 +87,8 @@ fn for_python(case: &Case<'_>) -> Option<&'static str> {
         );
     }
     case.subject.wheel.is_some().then_some(
-        "set `rpath = \"wheel\"`, and audit where the packages that the wheel requires are installed",
+        "set `rpath = \"wheel\"`, and audit where the packages that the wheel requires are \
+         installed",
     )
 }
 

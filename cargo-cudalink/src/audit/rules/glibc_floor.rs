@@ -26,7 +26,8 @@ pub static GLIBC_TOO_NEW: Code = Code {
     fix: "Build on a system as old as the floor, such as a manylinux image.",
 };
 
-/// The newest `GLIBCXX_3.4.x` and `CXXABI_1.3.x` that a system with glibc 2.x is counted on to have.
+/// The newest `GLIBCXX_3.4.x` and `CXXABI_1.3.x` that a system with glibc 2.x is counted on to
+/// have.
 #[derive(Debug)]
 struct Platform {
     glibc: u32,

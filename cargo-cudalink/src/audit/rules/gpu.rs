@@ -280,7 +280,8 @@ fn ptx_too_new(
     Some(finding)
 }
 
-/// If the driver cannot compile a module's PTX and that may matter: how much, and the PTX's version.
+/// If the driver cannot compile a module's PTX and that may matter: how much, and the PTX's
+/// version.
 fn refused_ptx(module: &Container, gpus: &[Gpu], driver: u32) -> Option<(Level, IsaVersion)> {
     let isa @ (major, _) = module.iter().filter_map(|code| code.isa_version()).min()?;
     if releases::oldest_driver_for_ptx(isa) <= driver {

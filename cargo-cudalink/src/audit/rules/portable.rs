@@ -68,7 +68,8 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 
 fn bundled_driver(case: &Case<'_>, id: ObjectId) -> Finding {
     let message = format!(
-        "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that runs it",
+        "{} is a copy of the NVIDIA driver, which must match the kernel of the machine that \
+         runs it",
         case.display_path(id)
     );
     case.finding(&BUNDLED_DRIVER, id, message)

@@ -22,7 +22,8 @@ const DRIVER_PREFIXES: [&str; 4] = ["cu", "cuvid", "nvml", "Nv"];
 const MOST_SYMBOLS_TRIED: usize = 8;
 const MOST_TWINS_TRIED: usize = 2000;
 
-/// The libraries that did not load. Each has a finding already, which a missing symbol would repeat.
+/// The libraries that did not load. Each has a finding already, which a missing symbol would
+/// repeat.
 #[derive(Debug, Default)]
 pub struct AbsentLibraries<'c> {
     names: Vec<&'c OsStr>,

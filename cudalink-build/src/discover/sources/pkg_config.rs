@@ -27,7 +27,8 @@ pub fn described(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
     nix::merge_outputs(found)
 }
 
-/// As in pkg-config(1), `PKG_CONFIG_PATH` adds to the defaults and `PKG_CONFIG_LIBDIR` replaces them.
+/// As in pkg-config(1), `PKG_CONFIG_PATH` adds to the defaults and `PKG_CONFIG_LIBDIR` replaces
+/// them.
 fn search_dirs(host: &Host) -> Vec<PathBuf> {
     let mut dirs = host.split_paths(host.setting("PKG_CONFIG_PATH").unwrap_or_default());
 

@@ -60,7 +60,8 @@ pub fn conventional(host: &Host) -> Vec<Installation> {
     found
 }
 
-/// The only installation that a library may come from, if its row has such a variable and it is set.
+/// The only installation that a library may come from, if its row has such a variable and it is
+/// set.
 pub fn deciding(host: &Host, spec: &LibrarySpec) -> Result<Option<Arc<Installation>>> {
     let Some(variable) = spec.deciding_variable else { return Ok(None) };
     let Some(dir) = host.path(variable) else { return Ok(None) };
