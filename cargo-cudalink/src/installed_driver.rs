@@ -1,13 +1,11 @@
 //! The NVIDIA driver of this machine.
 
+use crate::helper::catalog::releases::LOWEST_DRIVER_BRANCH;
 use crate::helper::catalog::{DRIVER, FileName};
 use crate::helper::discover::driver;
 use crate::helper::host::{Host, files};
 use cudalink_build::Version;
 use std::path::PathBuf;
-
-/// A smaller number in the library's name is its soname number, and no version.
-const LOWEST_BRANCH: u32 = 100;
 
 #[derive(Debug)]
 pub struct InstalledDriver {
@@ -22,7 +20,7 @@ impl InstalledDriver {
         let in_name =
             FileName::parse(&files::name_of(&files::real(&path))).and_then(|it| it.version);
 
-        let version = in_name.filter(|version| version.major() >= LOWEST_BRANCH);
+        let version = in_name.filter(|version| version.major() >= LOWEST_DRIVER_BRANCH);
         Some(Self { path, version: version.or_else(kernel_module_version) })
     }
 }

@@ -31,8 +31,8 @@ pub mod catalog {
 
     pub mod releases {
         pub use crate::catalog::releases::{
-            FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC, newest_major_for, oldest_driver,
-            oldest_driver_for_ptx, oldest_gpu,
+            FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC, LOWEST_DRIVER_BRANCH, newest_major_for,
+            oldest_driver, oldest_driver_for_ptx, oldest_gpu,
         };
     }
 }

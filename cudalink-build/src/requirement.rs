@@ -84,6 +84,12 @@ impl Requirement {
         Ok(Self { bounds })
     }
 
+    /// Admits every version of one major.
+    #[doc(hidden)]
+    pub fn within_major(major: u32) -> Self {
+        Self::within(Version::new(&[major]))
+    }
+
     /// Admits the versions that start with `version`.
     #[doc(hidden)]
     pub fn within(version: Version) -> Self {

@@ -4,7 +4,7 @@ use super::code::Code;
 use super::contents::cuda_major;
 use super::finding::{Finding, Level};
 use super::subject::Subject;
-use super::vendor::{is_driver, is_system_library};
+use super::vendor::{is_driver, is_in_catalog, is_system_library};
 use crate::helper::catalog::{CUDART, FileName, LibrarySpec};
 use crate::helper::host::files::name_of;
 use crate::loader::{
@@ -74,7 +74,7 @@ impl<'s> Case<'s> {
         if self.subject.policy.portable {
             return is_system_library(&name);
         }
-        !is_driver(&name) && !FileName::parse(&name).is_some_and(|name| name.is_in_catalog())
+        !is_driver(&name) && !is_in_catalog(&name)
     }
 
     /// The run-time load that a request is part of, as the opened library or as one of its needs.

@@ -58,6 +58,16 @@ pub fn is_driver(name: &str) -> bool {
         || OTHER_DRIVER_STEMS.iter().any(|stem| parsed.has_stem(stem))
 }
 
+/// Whether a name is that of a library in the catalog, or of a part of one.
+pub fn is_in_catalog(name: &str) -> bool {
+    FileName::parse(name).is_some_and(|name| name.is_in_catalog())
+}
+
+/// The same, but leaving out the frameworks that others build on NVIDIA's libraries.
+pub fn is_from_nvidia(name: &str) -> bool {
+    FileName::parse(name).and_then(|name| name.family()).is_some_and(LibrarySpec::is_from_nvidia)
+}
+
 /// Whether a file is one of the driver's, under any name.
 pub fn is_driver_file(object: &Object) -> bool {
     if object.is_executable() {
@@ -76,7 +86,7 @@ pub fn is_vendor_file(path: &Path) -> bool {
         || is_frameworks_package(dir)
         || (dir.ends_with("lib") && is_nvidias_wheel(dir_of(dir)))
         || is_driver(&name)
-        || FileName::parse(&name).is_some_and(|name| name.is_in_catalog())
+        || is_in_catalog(&name)
 }
 
 /// Whether this is where a framework's wheel keeps its libraries, and any others that it bundles.

@@ -11,7 +11,7 @@ use crate::helper::link::search_path::ordered_dirs;
 use crate::helper::text::push_unique;
 use crate::loader::{LoadOptions, Request, RequestKind};
 use anyhow::Result;
-use cudalink_build::{Requirement, Version};
+use cudalink_build::Requirement;
 use std::path::PathBuf;
 
 /// Each round finds what the last one's libraries ask for in turn.
@@ -83,7 +83,7 @@ fn dirs_of_one_installation(case: &Case<'_>, misses: &[&Request]) -> Result<Vec<
 fn needs_of(case: &Case<'_>, misses: &[&Request]) -> Result<Needs> {
     let mut needs = Needs::default();
     if let Some(major) = cuda_major(case, misses) {
-        needs.cuda = within_major(major);
+        needs.cuda = Requirement::within_major(major);
     }
 
     for miss in misses {
@@ -97,7 +97,7 @@ fn needs_of(case: &Case<'_>, misses: &[&Request]) -> Result<Needs> {
             && is_only_name_tried(case, miss)
             && let Some(major @ 1..) = FileName::parse(&name).and_then(|name| name.abi())
         {
-            request.version = within_major(major);
+            request.version = Requirement::within_major(major);
         }
         needs.add(request)?;
     }
@@ -120,8 +120,4 @@ fn cuda_major(case: &Case<'_>, misses: &[&Request]) -> Option<u32> {
 /// An opener that tries several names has not settled on the one that is reported.
 fn is_only_name_tried(case: &Case<'_>, miss: &Request) -> bool {
     miss.kind != RequestKind::Opened || case.load_behind(miss).is_none_or(|it| it.names.len() == 1)
-}
-
-fn within_major(major: u32) -> Requirement {
-    Requirement::within(Version::new(&[major]))
 }

@@ -81,7 +81,7 @@ pub fn match_toolkit_at_hand(host: &Host, needs: &mut Needs) {
         && let Some(major) = major_at_hand(host, needs)
         && will_do(needs, major)
     {
-        needs.cuda.narrow(&Requirement::within(Version::new(&[major])));
+        needs.cuda.narrow(&Requirement::within_major(major));
     }
 }
 

@@ -48,7 +48,7 @@ impl PackageRequest {
         }
 
         if !extras.is_empty() {
-            let mut release = Requirement::within(Version::new(&[major]));
+            let mut release = Requirement::within_major(major);
             release.narrow(cuda);
             requirements
                 .insert(0, format!("cuda-toolkit[{}]{}", extras.join(","), release.for_pip()));

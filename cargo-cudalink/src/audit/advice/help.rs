@@ -1,6 +1,7 @@
 //! What to do about a missing library.
 
 use crate::audit::case::Case;
+use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::{self, Abi, FileName, LibrarySpec, Role};
 use crate::helper::text::shell_word;
 use crate::loader::{LoaderKind, ObjectId};
@@ -66,7 +67,7 @@ pub fn for_lost_rpath(case: &Case<'_>, dependency: &str, name: &str, dir: &Path)
     let package = facts.map_or("", |facts| &facts.package);
     let uses_cudalink = facts.is_some_and(|facts| facts.receipt_of(dependency).is_some());
 
-    if uses_cudalink || FileName::parse(name).is_some_and(|name| name.is_in_catalog()) {
+    if uses_cudalink || is_in_catalog(name) {
         return format!(
             "run `cargo cudalink init`, which gives {package} this build.rs: \
              fn main() {{ cudalink_build::setup(); }}"

@@ -4,12 +4,10 @@ use crate::audit::code::Code;
 use crate::audit::contents::cxx::StringAbi;
 use crate::audit::policy::{Exception, ExceptionSource};
 use crate::audit::rules::all_codes;
+use crate::helper::catalog::releases::LOWEST_DRIVER_BRANCH;
 use crate::helper::text::{choose, unknown_name};
 use cudalink_build::{Error, Version};
 use glob::Pattern;
-
-/// A smaller number is a slip, such as a CUDA release given for a driver.
-const LOWEST_DRIVER_BRANCH: u32 = 100;
 
 pub fn code(text: &str) -> Result<&'static Code, Error> {
     let name = text.trim().to_lowercase().replace('_', "-");

@@ -5,7 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::contents::cxx::{Census, StringAbi, demangle};
 use crate::audit::finding::Finding;
-use crate::helper::catalog::{FileName, LibrarySpec};
+use crate::audit::vendor::is_from_nvidia;
 use crate::loader::{Object, ObjectId};
 use crate::text::some_of;
 use anyhow::{Result, ensure};
@@ -72,7 +72,7 @@ fn count<'c>(case: &'c Case<'_>) -> (Census<'c>, String) {
 
     // NVIDIA's libraries have symbols of both ABIs.
     census.add(case.process.root());
-    for library in case.members().skip(1).filter(|library| !is_from_nvidia(library)) {
+    for library in case.members().skip(1).filter(|library| !has_nvidias_soname(library)) {
         census.add(library);
     }
 
@@ -91,7 +91,6 @@ fn count<'c>(case: &'c Case<'_>) -> (Census<'c>, String) {
     (census, sentence)
 }
 
-fn is_from_nvidia(object: &Object) -> bool {
-    let soname = object.soname.as_ref().and_then(|name| FileName::parse(name.to_str()?));
-    soname.and_then(|name| name.family()).is_some_and(LibrarySpec::is_from_nvidia)
+fn has_nvidias_soname(object: &Object) -> bool {
+    object.soname.as_ref().and_then(|name| name.to_str()).is_some_and(is_from_nvidia)
 }

@@ -150,7 +150,7 @@ fn check_modules(
 }
 
 fn has_nvidias_archives(case: &Case<'_>, id: ObjectId, modules: &[Container]) -> bool {
-    let libraries = case.subject.receipts().iter().flat_map(|receipt| &receipt.libraries);
+    let libraries = case.subject.facts.iter().flat_map(|facts| facts.chosen_libraries());
     let mut linked_in = libraries.filter(|entry| entry.statically);
     if id == ObjectId::ROOT
         && linked_in.any(|it| catalog::by_name(&it.name).is_none_or(|spec| spec.has_kernels))

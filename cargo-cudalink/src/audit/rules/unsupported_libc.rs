@@ -5,7 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::Finding;
 use crate::audit::run_time;
-use crate::helper::catalog::{FileName, LibrarySpec};
+use crate::audit::vendor::is_from_nvidia;
 use crate::loader::{LoaderKind, ObjectId};
 use anyhow::Result;
 use std::ffi::OsString;
@@ -32,7 +32,8 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     };
 
-    let Some(name) = wanted.iter().filter_map(|name| name.to_str()).find(|name| is_nvidias(name))
+    let Some(name) =
+        wanted.iter().filter_map(|name| name.to_str()).find(|name| is_from_nvidia(name))
     else {
         return Ok(Vec::new());
     };
@@ -44,8 +45,4 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 fn names_that_it_must_open(case: &Case<'_>) -> Result<Vec<OsString>> {
     let required = run_time::of_artifact(case)?.into_iter().filter(|load| load.is_required);
     Ok(required.flat_map(|load| load.usual_name.into_iter().chain(load.names)).collect())
-}
-
-fn is_nvidias(name: &str) -> bool {
-    FileName::parse(name).and_then(|name| name.family()).is_some_and(LibrarySpec::is_from_nvidia)
 }
