@@ -12,6 +12,15 @@ fn setup_returns_what_it_linked() {
 }
 
 #[test]
+fn setup_says_when_optional_cuda_is_absent() {
+    let project = Sandbox::new().project("link = [\"cudart\"]\noptional = true", "optional");
+    project.write("build.rs", fs::read(fixture("programs/setup_and_report.rs")).unwrap());
+
+    project.build().ok().logs("nothing was linked");
+    project.run_bare().ok().prints("no CUDA");
+}
+
+#[test]
 fn a_probe_that_finds_nothing_runs_again_when_cuda_appears() {
     let sandbox = Sandbox::new().with_venv(&[]);
     let project = sandbox.project("", "optional");
