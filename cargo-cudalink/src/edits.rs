@@ -16,6 +16,7 @@ pub struct Edits {
     pub changes: Vec<Change>,
     /// What the user should know or do besides.
     pub notes: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug)]

@@ -1,24 +1,30 @@
-//! Writing to `CUDALINK_HOME`, which holds sets of NVIDIA's wheels and toolkit views.
+//! Writing to `CUDALINK_HOME`, which holds sets of NVIDIA's wheels, toolkit views and shims.
 
 use crate::error::Failure;
 use crate::helper::host::{Host, files};
 use crate::terminal;
 use anyhow::{Context, Result};
+use rustc_hash::FxBuildHasher;
 use std::fs::{self, File, TryLockError};
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 
 /// The right to add to `CUDALINK_HOME`. The lock ends with the process, however that ends.
 #[derive(Debug)]
 pub struct Home {
-    pub dir: PathBuf,
+    dir: PathBuf,
     _lock: File,
 }
 
 impl Home {
+    pub fn dir(host: &Host) -> Result<PathBuf> {
+        host.cudalink_home()
+            .context(Failure::new("there is no home directory", "set CUDALINK_HOME"))
+    }
+
     pub fn lock(host: &Host) -> Result<Self> {
-        let no_home = Failure::new("there is no home directory", "set CUDALINK_HOME");
-        let dir = host.cudalink_home().context(no_home)?;
+        let dir = Self::dir(host)?;
         let shown = dir.display();
 
         let lock = open_lock_file(&dir).with_context(|| {
@@ -55,6 +61,11 @@ impl Home {
         fs::rename(&staged, destination)
             .with_context(|| format!("cannot create {}", destination.display()))
     }
+}
+
+/// A short text that differs for different content, for names of files.
+pub fn content_hash(content: &str) -> String {
+    format!("{:016x}", FxBuildHasher.hash_one(content))
 }
 
 fn open_lock_file(dir: &Path) -> io::Result<File> {

@@ -1,7 +1,7 @@
 //! What a project, or a command line, wants of CUDA.
 
-use crate::cargo::{CargoFlags, Graph, config, package_dir};
-use crate::clients::Clients;
+use crate::cargo::{CargoFlags, Graph, Resolved, config, package_dir};
+use crate::clients::{Clients, declares_libraries};
 use crate::helper::catalog::{CUDART, Role};
 use crate::helper::config::{LibraryRequest, LinkMode, Needs, read_manifest};
 use crate::helper::discover::{self, Selection};
@@ -22,28 +22,70 @@ pub struct ProjectRequirements {
 }
 
 impl ProjectRequirements {
-    /// What the tables of a package and its dependencies ask for, or else what its clients imply.
+    /// What the tables of a package and its dependencies ask for, and what its clients imply.
     pub fn of_package(graph: &Graph, flags: &CargoFlags, package: &Package) -> Result<Self> {
         let host = config::host(flags, Some(package_dir(package)))?;
-        let mut needs = Needs::default();
+        let crates = graph.closure(package, false);
+        let mut own = Self::of_crates(graph, host, &crates)?;
 
-        for linked in graph.closure(package, false).into_iter().filter(|linked| linked.has_table())
-        {
-            let settings = read_manifest(&TomlFile::read(linked.package.manifest_path.as_ref())?)?;
-            if let Some(own) = settings.needs(&host, |feature| linked.has_feature(feature))? {
+        // The package's own table has the last word on its libraries.
+        let mut implied = own.clients.needs()?;
+        if declares_libraries(package) && !own.needs.is_empty() {
+            (implied.requests, implied.cuda) = Default::default();
+        }
+        own.needs.merge(implied)?;
+        Ok(Self { package: Some(package.name.to_string()), ..own })
+    }
+
+    /// What every crate of a build needs, including those that run while it builds.
+    pub fn of_whole_build(graph: &Graph, flags: &CargoFlags) -> Result<Self> {
+        let selected = graph.selected(flags).unwrap_or_default();
+        let host = config::host(flags, selected.first().map(|package| package_dir(package)))?;
+        let mut own = Self::of_crates(graph, host, &graph.everything())?;
+
+        let mut implied = own.clients.needs()?;
+        if !selected.is_empty() && selected.iter().all(|package| declares_libraries(package)) {
+            // A table that leaves out a library which is opened at run time means to.
+            implied.requests.retain(|request| request.mode == LinkMode::Link);
+        }
+        own.add_without_archives(implied)?;
+        Ok(own)
+    }
+
+    /// What the build scripts and procedural macros of a build need.
+    pub fn of_build_tools(graph: &Graph, flags: &CargoFlags) -> Result<Self> {
+        let mut own = Self::of_crates(graph, config::host(flags, None)?, &graph.build_tools())?;
+        own.add_without_archives(own.clients.needs()?)?;
+        Ok(own)
+    }
+
+    /// The needs are only those of the tables.
+    fn of_crates(graph: &Graph, host: Host, crates: &[Resolved<'_>]) -> Result<Self> {
+        let mut needs = Needs::default();
+        for member in crates.iter().filter(|member| member.has_table()) {
+            let settings = read_manifest(&TomlFile::read(member.package.manifest_path.as_ref())?)?;
+            if let Some(mut own) = settings.needs(&host, |feature| member.has_feature(feature))? {
                 // CUDA is optional only if every table says so.
                 needs.optional = own.optional && (needs.optional || needs.is_empty());
+                // The GPUs are for the user to say, and not for a crate from a registry.
+                if member.package.source.is_some() {
+                    own.gpus.clear();
+                }
                 needs.merge(own)?;
             }
         }
 
-        let clients = Clients::of(&graph.planned_build(package));
-        if needs.is_empty() {
-            needs.merge(clients.needs()?)?;
-        }
-        needs.nvcc |= clients.compile_kernels();
         needs.apply_variables(&host)?;
-        Ok(Self { package: Some(package.name.to_string()), host, needs, clients })
+        let clients = Clients::of(&graph.build_of(crates))?;
+        Ok(Self { package: None, host, needs, clients })
+    }
+
+    /// `exec` offers the archives that are there, and the shared libraries in place of the others.
+    fn add_without_archives(&mut self, mut implied: Needs) -> Result<()> {
+        for request in &mut implied.requests {
+            request.statically = false;
+        }
+        Ok(self.needs.merge(implied)?)
     }
 
     /// One for each selected package that uses CUDA. Outside a project there are none.
@@ -70,7 +112,7 @@ impl ProjectRequirements {
                 None => merged = Some(own),
                 Some(merged) => {
                     merged.needs.merge(own.needs)?;
-                    merged.clients.read(&graph.planned_build(package));
+                    merged.clients.read(&graph.planned_build(package))?;
                 }
             }
         }
@@ -128,8 +170,7 @@ impl ProjectRequirements {
 pub fn needs_of_names(names: &[String]) -> Result<Needs> {
     let mut needs = Needs::default();
     for name in names {
-        if name.trim().eq_ignore_ascii_case("nvcc") {
-            needs.nvcc = true;
+        if needs.add_tool(name) {
             continue;
         }
 

@@ -16,6 +16,8 @@ pub struct RunTimeLoad {
     pub evidence: Option<String>,
     /// The major that the opener is built for, where it tries the names of others too.
     pub cuda_major: Option<u32>,
+    /// Whether its opener also looks for it beside the program, which is where a bundle puts it.
+    pub is_plug_in_of_program: bool,
     /// How the audit knows of it.
     pub reason: Option<String>,
 }

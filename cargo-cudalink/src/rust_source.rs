@@ -1,22 +1,17 @@
 //! Reading other people's Rust, so that comments and strings are never taken for code.
 
-use crate::helper::host::files;
 use proc_macro2::{TokenStream, TokenTree};
-use std::path::Path;
 use syn::visit::Visit;
 use syn::{Attribute, Expr, ExprLit, Item, Lit};
-use walkdir::{DirEntry, WalkDir};
 
-/// The text of each Rust file below `dir`, outside `target` and hidden directories.
-pub fn files_below(dir: &Path) -> impl Iterator<Item = String> {
-    let is_skipped = |entry: &DirEntry| {
-        entry.depth() > 0 && matches!(entry.file_name().as_encoded_bytes(), b"target" | [b'.', ..])
-    };
-    (WalkDir::new(dir).sort_by_file_name().into_iter())
-        .filter_entry(move |entry| !is_skipped(entry))
-        .flatten()
-        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "rs"))
-        .filter_map(|entry| files::read_text(entry.path()).ok())
+/// Whether a source has these tokens in a row, however they are spaced.
+pub fn has_code(source: &str, code: &str) -> bool {
+    let texts = |source| Vec::from_iter(tokens(source).iter().map(TokenTree::to_string));
+    let wanted = texts(code);
+
+    // Parsing is slow, so the source is first searched as plain text.
+    wanted.iter().all(|token| source.contains(token))
+        && texts(source).windows(wanted.len()).any(|window| window == wanted)
 }
 
 /// Every identifier, including those in macro calls.

@@ -66,6 +66,15 @@ pub fn warning(text: impl Display) {
     ));
 }
 
+pub fn hint(text: impl Display) {
+    print_to_stderr(format_args!("{}: {}", styled(CYAN, "hint"), printable(&text.to_string())));
+}
+
+/// Writes another program's diagnostics as they are.
+pub fn pass_on(bytes: &[u8]) -> io::Result<()> {
+    io::stderr().write_all(bytes)
+}
+
 /// Prints an error with its causes, and then its notes and help.
 pub fn error(error: &anyhow::Error) {
     let mut messages = Vec::new();

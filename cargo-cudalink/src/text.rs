@@ -21,6 +21,19 @@ pub fn display_path(path: impl AsRef<Path>) -> String {
     printable(&shown.to_string_lossy()).into_owned()
 }
 
+/// A relative path survives moving the tree that holds both ends. Paths that share only the root
+/// directory are not in one tree.
+pub fn relative_path(from: &Path, to: &Path) -> Option<PathBuf> {
+    let mut way_up = PathBuf::new();
+    for base in from.ancestors().filter(|base| base.parent().is_some()) {
+        if let Ok(way_down) = to.strip_prefix(base) {
+            return Some(way_up.join(way_down));
+        }
+        way_up.push("..");
+    }
+    None
+}
+
 /// The first few of a list, and how many more there are.
 pub fn some_of<T: Display>(
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,

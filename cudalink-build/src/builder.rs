@@ -57,6 +57,19 @@ impl Config {
         self
     }
 
+    /// Takes only an installation that has this too: `nvcc`, `headers`, `libdevice` or `tileiras`.
+    pub fn tool(&mut self, name: &str) -> &mut Self {
+        self.settings.tools.push(name.to_owned());
+        self
+    }
+
+    /// Lets the program find `headers`, `libdevice` or `tileiras` while it runs. It then sets
+    /// `CUDA_PATH`, or for `tileiras` `CUDA_TOOLKIT_PATH`, when it starts without that variable.
+    pub fn run_time_file(&mut self, name: &str) -> &mut Self {
+        self.settings.run_time_files.push(name.to_owned());
+        self
+    }
+
     /// Does nothing unless this cargo feature is on.
     pub fn feature(&mut self, feature: &str) -> &mut Self {
         self.settings.feature = Some(feature.to_owned());

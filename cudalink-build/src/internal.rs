@@ -25,20 +25,24 @@ pub mod binary {
 
 pub mod catalog {
     pub use crate::catalog::{
-        Abi, CUDART, DRIVER, FileName, KNOWN_MAJORS, LibrarySpec, MatchingParts, Naming, Need,
-        ONNXRUNTIME, Opens, Role, TORCH, by_name, identify, libraries, lookup, opened_by,
+        Abi, COMPONENTS, CUDART, Component, DRIVER, FileName, HEADERS, KNOWN_MAJORS, LIBDEVICE,
+        LibrarySpec, MatchingParts, Naming, Need, ONNXRUNTIME, Opens, Role, TILEIRAS, TORCH,
+        by_header, by_name, identify, libraries, lookup, opened_by,
     };
 
     pub mod releases {
         pub use crate::catalog::releases::{
-            FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC, LOWEST_DRIVER_BRANCH, newest_major_for,
-            oldest_driver, oldest_driver_for_ptx, oldest_gpu,
+            FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC, LOWEST_DRIVER_BRANCH,
+            OLDEST_GPU_BY_DEFAULT, newest_major_for, oldest_driver, oldest_driver_for_ptx,
+            oldest_gpu,
         };
     }
 }
 
 pub mod config {
-    pub use crate::config::{LibraryRequest, LinkMode, Needs, TABLE_KEYS, read_manifest};
+    pub use crate::config::{
+        Driver, LibraryRequest, LinkMode, Needs, Rpath, TABLE_KEYS, read_manifest,
+    };
 }
 
 pub mod discover {
@@ -53,7 +57,9 @@ pub mod discover {
         pub use crate::discover::evidence::{built_for, marked_major, strings_starting_with};
     }
     pub mod layout {
-        pub use crate::discover::layout::{header_dir, link_file, nvcc};
+        pub use crate::discover::layout::{
+            has_component, header_dir, link_file, nvcc, toolkit_file,
+        };
     }
     pub mod lookup {
         pub use crate::discover::lookup::{copies, find};
@@ -94,8 +100,17 @@ pub mod kernels {
 }
 
 pub mod link {
-    pub use crate::link::Compiler;
+    pub use crate::link::{Compiler, Package, Plan, Staged, stage};
 
+    pub mod arguments {
+        pub use crate::link::arguments::{for_library, for_search_path};
+    }
+    pub mod lazy_driver {
+        pub use crate::link::lazy_driver::{is_supported, objects};
+    }
+    pub mod toolkit_default {
+        pub use crate::link::toolkit_default::{MARK, SHIPPED_ROOT};
+    }
     pub mod driver_functions {
         pub use crate::link::driver_functions::{is_function_name, of};
     }
@@ -106,7 +121,7 @@ pub mod link {
         pub use crate::link::paths::{is_system_dir, search_path_entry};
     }
     pub mod search_path {
-        pub use crate::link::search_path::ordered_dirs;
+        pub use crate::link::search_path::{EXTRA_RPATH, ordered_dirs};
     }
     pub mod stub {
         pub use crate::link::stub::{STUB_ERROR_CODE, STUB_MARK, of_functions};

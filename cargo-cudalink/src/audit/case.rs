@@ -4,7 +4,8 @@ use super::code::Code;
 use super::contents::cuda_major;
 use super::finding::{Finding, Level};
 use super::subject::Subject;
-use super::vendor::{is_driver, is_in_catalog, is_system_library};
+use super::vendor::{is_driver, is_in_catalog, is_system_library, is_vendor_file};
+use crate::clients::Clients;
 use crate::helper::catalog::{CUDART, FileName, LibrarySpec};
 use crate::helper::host::files::name_of;
 use crate::loader::{
@@ -13,7 +14,7 @@ use crate::loader::{
 use crate::run_time_load::RunTimeLoad;
 use crate::text::display_path;
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
@@ -25,11 +26,29 @@ pub struct Case<'s> {
     pub(super) loads: FxHashMap<GroupId, RunTimeLoad>,
     /// The answers of [`Self::cuda_major_of`], by library.
     cuda_majors: RefCell<FxHashMap<&'static str, Option<u32>>>,
+    clients_by_content: OnceCell<Clients>,
 }
 
 impl<'s> Case<'s> {
     pub(super) fn new(subject: &'s Subject, process: Process<'s>) -> Self {
-        Self { subject, process, loads: FxHashMap::default(), cuda_majors: RefCell::default() }
+        Self {
+            subject,
+            process,
+            loads: FxHashMap::default(),
+            cuda_majors: RefCell::default(),
+            clients_by_content: OnceCell::new(),
+        }
+    }
+
+    /// The client crates that the artifact was built with, as its build or else its content tells.
+    pub fn clients(&self) -> &Clients {
+        match &self.subject.facts {
+            Some(facts) => &facts.clients,
+            None if is_vendor_file(&self.subject.path) => {
+                self.clients_by_content.get_or_init(Clients::default)
+            }
+            None => self.clients_by_content.get_or_init(|| Clients::of_file(self.process.root())),
+        }
     }
 
     /// How grave a failure in a group is: the program may cope without an optional part.
@@ -80,6 +99,11 @@ impl<'s> Case<'s> {
     /// The run-time load that a request is part of, as the opened library or as one of its needs.
     pub fn load_behind(&self, request: &Request) -> Option<&RunTimeLoad> {
         self.loads.get(&request.group)
+    }
+
+    /// The same, but only for the opened library itself.
+    pub fn opening_of(&self, request: &Request) -> Option<&RunTimeLoad> {
+        if request.kind == RequestKind::Opened { self.load_behind(request) } else { None }
     }
 
     /// An object's own name: its soname, which survives renaming, or else its file's.

@@ -16,6 +16,7 @@ pub mod policy_text;
 mod report;
 pub mod rules;
 mod run_time;
+pub mod run_time_files;
 mod subject;
 mod unpacked_wheel;
 pub mod vendor;

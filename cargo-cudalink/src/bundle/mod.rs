@@ -7,6 +7,7 @@ mod ledger;
 mod licences;
 mod output_dir;
 mod plan;
+mod run_time_files;
 mod stage;
 mod write;
 

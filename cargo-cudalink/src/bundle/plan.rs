@@ -1,12 +1,14 @@
 //! Deciding which files a bundle has, and where each comes from.
 
-use super::licences;
+use super::{licences, run_time_files};
 use crate::audit::contents::stub::is_stub;
 use crate::audit::vendor::{is_driver_file, is_libc, is_system_library, is_vendor_file};
 use crate::audit::{self, Case, Report, rules};
+use crate::clients::RunTimeFile;
 use crate::copy::have_same_content;
 use crate::error::Failure;
 use crate::fix::resolve;
+use crate::helper::catalog::Component;
 use crate::helper::host::files::{self, name_of};
 use crate::helper::text::push_unique;
 use crate::inputs::Inputs;
@@ -29,6 +31,8 @@ pub struct Bundle<'s> {
     /// The places of the artifacts, each with all that it loads.
     pub(super) artifacts: Vec<(String, Case<'s>)>,
     pub(super) excluded: Vec<Pattern>,
+    /// The run-time files that the user has asked for by name.
+    included: Vec<&'static Component>,
 }
 
 #[derive(Debug)]
@@ -47,8 +51,12 @@ pub enum Planned<'s> {
 }
 
 impl<'s> Bundle<'s> {
-    pub fn plan(inputs: &'s Inputs, excluded: Vec<Pattern>) -> Result<Planned<'s>> {
-        let mut bundle = Self { excluded, ..Self::default() };
+    pub fn plan(
+        inputs: &'s Inputs,
+        excluded: Vec<Pattern>,
+        included: Vec<&'static Component>,
+    ) -> Result<Planned<'s>> {
+        let mut bundle = Self { excluded, included, ..Self::default() };
 
         for subject in inputs.cases()?.into_iter().map(|case| case.subject) {
             if subject.wheel.is_some() {
@@ -107,11 +115,16 @@ impl<'s> Bundle<'s> {
         for id in case.process.library_ids() {
             let is_wanted = case.process.requester_of(id).is_some_and(|it| shipped.contains(&it));
             if is_wanted && !self.leaves_out(&case, id) {
-                self.add_library(&case, id, library_dir)?;
+                let load = case.process.first_request_for(id).and_then(|it| case.opening_of(it));
+                let is_plug_in = load.is_some_and(|load| load.is_plug_in_of_program);
+                self.add_library(&case, id, if is_plug_in { own_dir } else { library_dir })?;
                 shipped.insert(id);
             }
         }
 
+        for file in case.clients().run_time_files(artifact) {
+            self.add_run_time_file(&case, &file)?;
+        }
         self.artifacts.push((place, case));
         Ok(())
     }
@@ -148,6 +161,24 @@ impl<'s> Bundle<'s> {
             }
         }
         self.add_licences(&loaded.path, dir)
+    }
+
+    fn add_run_time_file(&mut self, case: &Case<'_>, file: &RunTimeFile) -> Result<()> {
+        let Component { name, title, is_redistributable, .. } = file.component;
+        if !is_redistributable && !self.included.contains(&file.component) {
+            let warning = format!(
+                "{} needs {title} at run time, which NVIDIA's licence does not list as \
+                 redistributable; `--include {name}` copies that anyway",
+                file.package_name
+            );
+            push_unique(&mut self.warnings, warning);
+            return Ok(());
+        }
+
+        for (place, source) in run_time_files::places(case, file) {
+            self.add_file(&place, &source, None)?;
+        }
+        Ok(())
     }
 
     fn add_licences(&mut self, library: &Path, dir: &str) -> Result<()> {

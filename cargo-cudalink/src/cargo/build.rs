@@ -1,10 +1,11 @@
 //! Building with cargo, and learning from its messages what was built.
 
 use super::facts::{BuildFacts, Messages};
-use super::flags::{BuildFlags, CargoFlags};
-use super::graph::Graph;
+use super::flags::{BuildFlags, CargoFlags, Verbosity};
+use super::graph::{Graph, Resolved};
+use crate::clients::declares_libraries;
 use crate::error::Failure;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use cargo_metadata::{Artifact, CrateType, Message};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -67,8 +68,31 @@ fn run(flags: &CargoFlags, build: &BuildFlags) -> Result<Messages> {
     for message in Message::parse_stream(output) {
         messages.add(message?);
     }
-    ensure!(cargo.wait()?.success(), "the build failed");
+    if !cargo.wait()?.success() {
+        const PROBLEM: &str = "the build failed";
+        match advice_after_failure(flags) {
+            Some(help) => bail!(Failure::new(PROBLEM, help)),
+            None => bail!(PROBLEM),
+        }
+    }
     Ok(messages)
+}
+
+/// A build script gets no rpath from its dependencies, and has no build script of its own.
+fn advice_after_failure(flags: &CargoFlags) -> Option<String> {
+    let mut quiet = flags.clone();
+    quiet.verbosity = Verbosity { quiet: true, ..Verbosity::default() };
+    let graph = Graph { metadata: quiet.metadata_command(&[]).exec().ok()? };
+
+    let is_unpinned = |it: &Resolved<'_>| {
+        declares_libraries(it.package) && it.package.metadata["cudalink"]["rpath"] != "pinned"
+    };
+    let name = &graph.build_tools().into_iter().find(is_unpinned)?.package.name;
+    Some(format!(
+        "a build script or procedural macro links CUDA through {name}; if it cannot load a library, \
+         set `rpath = \"pinned\"` in that crate's table, or put `cargo cudalink exec --` before \
+         this command"
+    ))
 }
 
 fn outputs(artifact: &Artifact) -> Vec<PathBuf> {

@@ -10,6 +10,9 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// If both exist, cargo reads the first.
+const FILE_NAMES: [&str; 2] = ["config", "config.toml"];
+
 /// Stops a cycle of inclusions, which cargo itself reports.
 const MAX_INCLUDE_DEPTH: usize = 8;
 
@@ -60,10 +63,8 @@ struct EnvSetting {
 /// A host for the package in `project_dir`, or for the working directory.
 pub fn host(flags: &CargoFlags, project_dir: Option<&Path>) -> Result<Host> {
     let here = env::current_dir()?;
-    let mut config = Config::default();
-    for file in config_files(&here) {
-        config.read(&file, 0)?;
-    }
+    let config = Config::of(&here)?;
+    let triple = config.named_target(flags);
 
     let mut variables = Host::process_variables();
     for EnvSetting { name, value, is_forced } in config.env {
@@ -72,12 +73,22 @@ pub fn host(flags: &CargoFlags, project_dir: Option<&Path>) -> Result<Host> {
         }
     }
 
-    let triple = flags.target.clone().or(env::var("CARGO_BUILD_TARGET").ok()).or(config.target);
-    let target = match triple.as_deref() {
-        None | Some("host-tuple") => Target::native(),
-        Some(triple) => Target::parse(triple),
-    };
+    let target = triple.as_deref().map_or_else(Target::native, Target::parse);
     Ok(Host::new(variables, target, project_dir.map_or(here, Path::to_owned)))
+}
+
+/// The platform that cargo is told to build for, if it is told one.
+pub fn named_target(flags: &CargoFlags) -> Result<Option<String>> {
+    Ok(Config::of(&env::current_dir()?)?.named_target(flags))
+}
+
+/// Those of `settings` for which the configuration forces another value on build scripts.
+pub fn outranked<'a>(settings: &[(&'a str, String)]) -> Result<Vec<&'a str>> {
+    let config = Config::of(&env::current_dir()?)?;
+    let is_outranked = |(name, value): &&(&str, String)| {
+        config.env.iter().any(|it| it.is_forced && it.name == *name && it.value != **value)
+    };
+    Ok(settings.iter().filter(is_outranked).map(|(name, _)| *name).collect())
 }
 
 /// The configuration file that a workspace has, or else the one that it would get.
@@ -87,21 +98,38 @@ pub fn file_of_workspace(root: &Path) -> PathBuf {
 }
 
 /// Cargo looks from the working directory upwards, wherever the manifest is, and then in its home.
-fn config_files(here: &Path) -> Vec<PathBuf> {
+fn config_dirs(here: &Path) -> Vec<PathBuf> {
     let cargo_home = match env::var_os("CARGO_HOME") {
         Some(dir) => Some(dir.into()),
         None => env::home_dir().map(|home| home.join(".cargo")),
     };
-    let dirs = here.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home);
-    dirs.filter_map(|dir| file_in(&dir)).collect()
+    here.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home).collect()
 }
 
-/// If both names exist, cargo reads the older one.
+/// Every path at which cargo would read a configuration file.
+pub fn possible_files(here: &Path) -> Vec<PathBuf> {
+    config_dirs(here).iter().flat_map(|dir| FILE_NAMES.map(|name| dir.join(name))).collect()
+}
+
 fn file_in(cargo_dir: &Path) -> Option<PathBuf> {
-    ["config", "config.toml"].iter().map(|name| cargo_dir.join(name)).find(|file| file.is_file())
+    FILE_NAMES.iter().map(|name| cargo_dir.join(name)).find(|file| file.is_file())
 }
 
 impl Config {
+    fn of(here: &Path) -> Result<Self> {
+        let mut config = Self::default();
+        for file in config_dirs(here).iter().filter_map(|dir| file_in(dir)) {
+            config.read(&file, 0)?;
+        }
+        Ok(config)
+    }
+
+    fn named_target(&self, flags: &CargoFlags) -> Option<String> {
+        let from_variable = env::var("CARGO_BUILD_TARGET").ok();
+        let triple = flags.target.clone().or(from_variable).or(self.target.clone())?;
+        Some(if triple == "host-tuple" { Target::native().triple } else { triple })
+    }
+
     fn read(&mut self, path: &Path, depth: usize) -> Result<()> {
         let file: ConfigFile = TomlFile::read(path)?.parse()?;
         let dir = files::dir_of(path);

@@ -55,6 +55,7 @@ impl Messages {
         Some(Crate {
             package,
             features: self.features.get(&package.id)?.iter().map(String::as_str).collect(),
+            build_dependencies: Vec::new(),
             build_variables: self.scripts.get(&package.id).map_or(&[], |script| &script.env),
         })
     }
@@ -83,7 +84,7 @@ impl BuildFacts {
             manifest: package.manifest_path.clone().into(),
             is_whole_workspace: metadata.workspace_members.iter().all(was_built),
             build_dirs: build_dirs.iter().map(|dir| files::real(dir)).collect(),
-            clients: Clients::of(&build),
+            clients: Clients::of(&build)?,
             ..Self::default()
         };
         for linked in &build.crates {

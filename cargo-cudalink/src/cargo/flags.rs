@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use cargo_metadata::MetadataCommand;
 use clap::Args;
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -42,6 +43,9 @@ pub struct CargoFlags {
     /// Both --locked and --offline
     #[arg(long)]
     pub frozen: bool,
+    /// The values of `--config`.
+    #[arg(skip)]
+    pub config: Vec<String>,
     #[arg(skip)]
     pub verbosity: Verbosity,
 }
@@ -94,6 +98,11 @@ pub struct BuildFlags {
     jobs: Option<String>,
 }
 
+/// The cargo that started this program, or else the one on `PATH`.
+pub fn program() -> OsString {
+    env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
+}
+
 impl CargoFlags {
     pub fn with_verbosity(self, verbosity: &Verbosity) -> Self {
         Self { verbosity: verbosity.clone(), ..self }
@@ -103,6 +112,27 @@ impl CargoFlags {
     pub fn with_feature(mut self, package: &str, feature: &str) -> Self {
         self.features.features.push(format!("{package}/{feature}"));
         self
+    }
+
+    /// `cargo metadata` has no `-p`, so a feature of the one selected package must name it.
+    pub(super) fn with_qualified_features(&self) -> Self {
+        let mut flags = self.clone();
+        if let [package] = self.workspace.package.as_slice() {
+            let names = self.features.features.iter().flat_map(|list| list.split([' ', ',']));
+            let qualified = |name: &str| {
+                if name.contains('/') { name.to_owned() } else { format!("{package}/{name}") }
+            };
+            flags.features.features = names.filter(|it| !it.is_empty()).map(qualified).collect();
+        }
+        flags
+    }
+
+    /// The same flags for these packages, without features.
+    pub fn for_packages(&self, names: &[&str]) -> Self {
+        let mut flags =
+            Self { workspace: Default::default(), features: Default::default(), ..self.clone() };
+        flags.workspace.package = names.iter().map(|name| name.to_string()).collect();
+        flags
     }
 
     pub fn selects_workspace(&self) -> bool {
@@ -139,19 +169,28 @@ impl CargoFlags {
         command
     }
 
-    pub(super) fn build_command(&self, build: &BuildFlags) -> Command {
+    /// A subcommand of cargo for the selected packages.
+    pub fn command(&self, subcommand: &str) -> Command {
         let mut arguments = self.common_arguments();
         arguments.switch("--workspace", self.selects_workspace());
         arguments.values("--package", &self.workspace.package);
         arguments.values("--exclude", &self.workspace.exclude);
         arguments.values("--target", &self.target);
-        build.add_to(&mut arguments);
 
-        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        command.arg("build").args(arguments.0);
+        let mut command = Command::new(program());
+        command.arg(subcommand).args(arguments.0);
         if let Some(path) = &self.manifest_path {
             command.arg("--manifest-path").arg(path);
         }
+        command
+    }
+
+    pub(super) fn build_command(&self, build: &BuildFlags) -> Command {
+        let mut arguments = Arguments::default();
+        build.add_to(&mut arguments);
+
+        let mut command = self.command("build");
+        command.args(arguments.0);
         if let Some(dir) = &build.target_dir {
             command.arg("--target-dir").arg(dir);
         }
@@ -170,6 +209,7 @@ impl CargoFlags {
         arguments.switch("--quiet", self.verbosity.quiet);
         arguments.switch("-v", self.verbosity.verbose >= 1);
         arguments.switch("-v", self.verbosity.verbose >= 2);
+        arguments.values("--config", &self.config);
         arguments.values("--color", self.verbosity.color);
         arguments
     }

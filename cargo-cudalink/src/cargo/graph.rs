@@ -6,7 +6,7 @@ use crate::clients::{Build, Crate};
 use crate::helper::host::files;
 use crate::helper::text::unknown_name;
 use anyhow::{Result, bail};
-use cargo_metadata::{DependencyKind, Metadata, Node, Package, PackageId};
+use cargo_metadata::{DependencyKind, Metadata, Node, NodeDep, Package, PackageId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 
@@ -110,12 +110,55 @@ impl Graph {
 
     /// What would be linked into a package, for the client crates to read.
     pub fn planned_build(&self, root: &Package) -> Build<'_> {
-        let crates = self.closure(root, false).into_iter().map(|linked| Crate {
-            package: linked.package,
-            features: linked.features(),
-            build_variables: &[],
+        self.build_of(&self.closure(root, false))
+    }
+
+    pub fn build_of<'g>(&'g self, packages: &[Resolved<'g>]) -> Build<'g> {
+        let by_id = self.resolved_by_id();
+        let crates = packages.iter().map(|resolved| {
+            let for_script = resolved.node.deps.iter().filter(|it| is_for_build_script(it));
+            let for_script = for_script.filter_map(|dependency| by_id.get(&dependency.pkg));
+            Crate {
+                package: resolved.package,
+                features: resolved.features(),
+                build_dependencies: for_script.map(|it| it.package.name.as_str()).collect(),
+                build_variables: &[],
+            }
         });
         Build { crates: crates.collect(), is_finished: false }
+    }
+
+    /// The members of the workspace that the graph has resolved.
+    pub fn built_members(&self) -> Vec<&Package> {
+        let by_id = self.resolved_by_id();
+        let mut members = self.metadata.workspace_packages();
+        members.retain(|member| by_id.contains_key(&member.id));
+        members
+    }
+
+    /// Every package that the graph has resolved, the user's own first.
+    pub fn everything(&self) -> Vec<Resolved<'_>> {
+        let mut all = Vec::from_iter(self.resolved_by_id().into_values());
+        all.sort_by_key(|it| (it.package.source.is_some(), &it.package.id));
+        all
+    }
+
+    /// What is linked into build scripts and procedural macros.
+    pub fn build_tools(&self) -> Vec<Resolved<'_>> {
+        let all = self.everything();
+        let dependencies = all.iter().flat_map(|it| &it.node.deps);
+        let for_scripts = FxHashSet::from_iter(
+            dependencies.filter(|it| is_for_build_script(it)).map(|it| &it.pkg),
+        );
+        let is_root = |package: &Package| {
+            for_scripts.contains(&package.id) || package.targets.iter().any(|it| it.is_proc_macro())
+        };
+
+        let roots = all.iter().map(|it| it.package).filter(|package| is_root(package));
+        let mut tools = Vec::from_iter(roots.flat_map(|root| self.closure(root, false)));
+        tools.sort_by_key(|it| &it.package.id);
+        tools.dedup_by_key(|it| &it.package.id);
+        tools
     }
 
     pub fn resolved(&self, package: &Package) -> Option<Resolved<'_>> {
@@ -132,6 +175,10 @@ impl Graph {
             })
             .collect()
     }
+}
+
+fn is_for_build_script(dependency: &NodeDep) -> bool {
+    dependency.dep_kinds.iter().any(|info| info.kind == DependencyKind::Build)
 }
 
 fn is_named_by(spec: &str, package: &Package) -> bool {

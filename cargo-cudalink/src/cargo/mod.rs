@@ -1,14 +1,18 @@
 //! Talking to cargo: its flags, its configuration, the dependency graph and a build's messages.
 
+mod as_built;
 mod build;
 pub mod config;
 mod facts;
 mod flags;
 mod graph;
+mod invocation;
 mod owners;
 
+pub use as_built::{read_as_built, recall_as_built};
 pub use build::build;
 pub use facts::BuildFacts;
-pub use flags::{BuildFlags, CargoFlags, Verbosity};
-pub use graph::{Graph, package_dir};
+pub use flags::{BuildFlags, CargoFlags, Verbosity, program};
+pub use graph::{Graph, Resolved, package_dir};
+pub use invocation::Invocation;
 pub use owners::Owners;

@@ -4,6 +4,7 @@ use super::shared::{Artifacts, Passed};
 use crate::audit::Policy;
 use crate::bundle::{self, Planned};
 use crate::cargo::Verbosity;
+use crate::helper::catalog::Component;
 use crate::report::{self, audit::Format};
 use crate::terminal;
 use crate::text::display_path;
@@ -25,6 +26,9 @@ pub struct Bundle {
     /// A library that the artifact opens at run time
     #[arg(long, value_name = "NAME")]
     load: Vec<String>,
+    /// A run-time file to ship that would be left out: headers or tileiras
+    #[arg(long, value_name = "NAME", value_parser = Component::parse)]
+    include: Vec<&'static Component>,
     /// The root of the machine that it is for
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
@@ -41,7 +45,7 @@ impl Bundle {
         let policy = Policy { load: self.load, sysroot: self.sysroot, ..Policy::default() };
         let inputs = self.artifacts.gather(&policy, verbosity)?;
 
-        let plan = match bundle::Bundle::plan(&inputs, excluded)? {
+        let plan = match bundle::Bundle::plan(&inputs, excluded, self.include)? {
             Planned::Ready(plan) => plan,
             Planned::Lacking(report) => {
                 report::audit::print(&report, Format::Human, true)?;

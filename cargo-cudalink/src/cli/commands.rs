@@ -9,6 +9,7 @@ use super::bundle::Bundle;
 use super::completions::Completions;
 use super::doctor::Doctor;
 use super::env::Env;
+use super::exec::{Build, Exec, Run, Test};
 use super::explain::Explain;
 use super::fix::Fix;
 use super::help_footer::HelpFooter;
@@ -20,6 +21,9 @@ use crate::cargo::Verbosity;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_cargo::style::CLAP_STYLING;
+
+const SHORTHAND_REMARK: &str =
+    "This is short for `cargo cudalink exec -- cargo ...`. The exit status is cargo's.";
 
 /// Find CUDA, and prove that a program loads without LD_LIBRARY_PATH
 ///
@@ -36,6 +40,37 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Run `cargo build` with CUDA, and install what is missing
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink build --features cuda", "Build a project, and change none of its files")
+        .example("cargo cudalink build -r --gpu sm_80 --gpu sm_90", "Compile its kernels for two GPUs")
+        .remark(SHORTHAND_REMARK)
+    )]
+    Build(Build),
+
+    /// Run `cargo run` with CUDA, and install what is missing
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink run --release -- input.wav", "Build the program, then start it")
+        .remark(SHORTHAND_REMARK)
+    )]
+    Run(Run),
+
+    /// Run `cargo test` with CUDA, and install what is missing
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink test --workspace", "Run the tests, also without a driver")
+        .remark(SHORTHAND_REMARK)
+    )]
+    Test(Test),
+
+    /// Run a command so that any crate finds and links CUDA
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink exec nvcc cublas -- cargo install tool", "Name what a crate needs")
+        .example("cargo cudalink exec --gpu sm_80 -- cmake -B build", "Configure a CMake project")
+        .remark("What is missing is installed first, unless --offline is given. \
+            The exit status is the command's.")
+    )]
+    Exec(Exec),
+
     /// Check that what was built loads with an empty environment
     #[command(after_help = HelpFooter::default()
         .example("cargo cudalink audit --release", "Build the project, then audit it")
@@ -115,6 +150,10 @@ impl Cli {
     pub fn run(self) -> Result<Passed> {
         let verbosity = &self.verbosity;
         match self.command {
+            Command::Build(build) => build.shorthand.run("build", verbosity),
+            Command::Run(run) => run.shorthand.run("run", verbosity),
+            Command::Test(test) => test.shorthand.run("test", verbosity),
+            Command::Exec(exec) => exec.run(verbosity),
             Command::Audit(audit) => audit.run(verbosity),
             Command::Tree(tree) => tree.run(verbosity),
             Command::Doctor(doctor) => doctor.run(verbosity),

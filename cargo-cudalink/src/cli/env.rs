@@ -2,11 +2,13 @@
 
 use super::shared::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
+use crate::env::{self, BuildEnvironment, GpuList, OnPath};
+use crate::helper::discover::Selection;
 use crate::helper::gpu::Gpu;
 use crate::report::settings::{Syntax, render};
 use crate::requirements::ProjectRequirements;
+use crate::terminal;
 use crate::text::display_path;
-use crate::{env, terminal};
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -19,9 +21,9 @@ pub struct Env {
     /// What will read the settings
     #[arg(long, value_enum, default_value_t)]
     format: Syntax,
-    /// The GPU that dependencies compile kernels for
-    #[arg(long, value_name = "GPU", value_parser = Gpu::parse)]
-    gpu: Option<Gpu>,
+    /// A GPU to compile kernels for, such as sm_80. It may be repeated
+    #[arg(long = "gpu", value_name = "GPU", value_parser = Gpu::parse, value_delimiter = ',')]
+    gpus: Vec<Gpu>,
     /// Merge the settings into the project's .cargo/config.toml instead of printing them
     #[arg(long, conflicts_with = "library_path")]
     write: bool,
@@ -41,14 +43,17 @@ impl Env {
         for warning in requirements.warnings(&selection) {
             terminal::warning(warning);
         }
-        if requirements.clients.compile_kernels() && self.gpu.is_none() {
-            terminal::warning(
-                "a dependency compiles kernels, and asks nvidia-smi for the GPU unless --gpu \
-                 names one",
-            );
-        }
 
-        let mut settings = env::for_build_scripts(&requirements, &selection, self.gpu)?;
+        let gpus = GpuList::choose(&self.gpus, &requirements, &selection)?;
+        let is_stored = self.write || self.format == Syntax::Cargo;
+        let on_path = if is_stored { OnPath::IfNeeded } else { OnPath::Always };
+        let environment = env::for_build_scripts(&requirements, &selection, &gpus, on_path)?;
+        if !verbosity.quiet {
+            print_notes(&requirements, &selection, &gpus, &environment);
+        }
+        warn_of_stale_packages(&requirements, &environment);
+
+        let mut settings = environment.settings;
         if self.library_path {
             ensure!(
                 self.format != Syntax::Cargo,
@@ -67,6 +72,48 @@ impl Env {
         }
         Ok(true)
     }
+}
+
+fn print_notes(
+    requirements: &ProjectRequirements,
+    selection: &Selection,
+    gpus: &GpuList,
+    environment: &BuildEnvironment,
+) {
+    if requirements.needs.nvcc
+        && let Some(announcement) = gpus.announcement()
+    {
+        terminal::status("Targeting", announcement);
+    }
+    if requirements.clients.habits().links_archives
+        && let Some(note) = environment.note_on_stand_ins(selection)
+    {
+        terminal::status("Note", note);
+    }
+}
+
+/// Plain cargo does the next build, so the user is left to clean.
+fn warn_of_stale_packages(requirements: &ProjectRequirements, environment: &BuildEnvironment) {
+    let habits = requirements.clients.habits();
+    let host = &requirements.host;
+    let is_new = environment.deciding_settings().any(|(name, value)| host.var_text(name) != *value);
+    if habits.caching_packages.is_empty() || !is_new {
+        return;
+    }
+
+    // `cargo clean -p` would leave the libraries that a build script has put beside the program.
+    let mut command = "cargo clean".to_owned();
+    if habits.libraries_beside_program.is_empty() {
+        command += &format!(" -p {}", habits.caching_packages.join(" -p "));
+    }
+    let packages = habits.caching_packages.join(" and ");
+    terminal::status(
+        "Note",
+        format!(
+            "if {packages} was built or tried with other settings, run `{command}`, also with \
+             --release, because it keeps what it compiled"
+        ),
+    );
 }
 
 fn requirements(cargo: &CargoFlags, names: &[String]) -> Result<ProjectRequirements> {

@@ -40,6 +40,9 @@ impl Init {
         if !verbosity.quiet {
             print_changes(&edits, self.dry_run);
         }
+        for warning in &edits.warnings {
+            terminal::warning(warning);
+        }
         for note in &edits.notes {
             terminal::status("Note", note);
         }
@@ -49,7 +52,7 @@ impl Init {
 
 fn print_changes(edits: &Edits, is_dry_run: bool) {
     if edits.changes.is_empty() {
-        terminal::status("Fresh", "the crate is set up already; nothing was changed");
+        terminal::status("Fresh", "nothing is left to set up; nothing was changed");
     }
 
     let verb = if is_dry_run { "Would edit" } else { "Edited" };

@@ -10,6 +10,7 @@ mod commands;
 mod completions;
 mod doctor;
 mod env;
+mod exec;
 mod explain;
 mod fix;
 mod help_footer;
@@ -23,6 +24,7 @@ mod tree;
 use crate::terminal;
 use clap::{ColorChoice, Parser};
 use commands::Cli;
+use exec::separate_cargos_arguments;
 use std::env::{args_os, var};
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -33,7 +35,8 @@ const EXIT_FAILED: u8 = 1;
 const EXIT_ERROR: u8 = 2;
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(without_cargo_subcommand(args_os().collect()));
+    let cli =
+        Cli::parse_from(separate_cargos_arguments(without_cargo_subcommand(args_os().collect())));
     set_color(cli.verbosity.color);
     if cli.verbosity.verbose > 0 {
         terminal::start_tracing();

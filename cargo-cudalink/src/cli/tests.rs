@@ -1,7 +1,7 @@
 //! Tests of the command line as a whole. They cover every subcommand, including any added later.
 
 use super::commands::Cli;
-use super::without_cargo_subcommand;
+use super::{separate_cargos_arguments, without_cargo_subcommand};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use std::ffi::OsString;
@@ -12,8 +12,12 @@ fn subcommands() -> Vec<String> {
     Cli::command().get_subcommands().map(|command| command.get_name().to_owned()).collect()
 }
 
+fn words(line: &str) -> Vec<OsString> {
+    line.split_whitespace().map(OsString::from).collect()
+}
+
 fn parse(arguments: &str) -> Result<Cli, clap::Error> {
-    Cli::try_parse_from(["cargo-cudalink"].into_iter().chain(arguments.split_whitespace()))
+    Cli::try_parse_from(separate_cargos_arguments(words(&format!("cargo-cudalink {arguments}"))))
 }
 
 /// The help that the arguments make the program print.
@@ -99,10 +103,19 @@ fn doctor_and_tree_say_what_their_exit_status_means() {
 
 #[test]
 fn only_the_word_that_cargo_adds_is_dropped() {
-    let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
-
     assert_eq!(without_cargo_subcommand(words("program cudalink tree")), words("program tree"));
     for direct in ["program", "program tree cudalink"] {
         assert_eq!(without_cargo_subcommand(words(direct)), words(direct));
+    }
+}
+
+#[test]
+fn a_shorthand_keeps_only_its_own_flags() {
+    for (line, separated) in [
+        ("p run -q --gpu 80 -r --gpu=90 -- --gpu 1", "p run --gpu 80 --gpu=90 -- -q -r -- --gpu 1"),
+        ("p --color never test -- -h", "p --color never test -- -- -h"),
+        ("p audit build -q", "p audit build -q"),
+    ] {
+        assert_eq!(separate_cargos_arguments(words(line)), words(separated));
     }
 }

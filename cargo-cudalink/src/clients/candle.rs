@@ -1,13 +1,17 @@
 //! candle. Its kernel crates run nvcc and link the runtime. The rest it reaches through cudarc.
 
-use super::client::{Build, Chosen, Client, Variable};
+use super::build::Build;
+use super::client::Client;
+use super::habits::Habits;
 use crate::helper::catalog::CUDART;
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
+use crate::helper::text::push_unique;
 use anyhow::Result;
 
 #[derive(Debug, Default)]
 pub struct Candle {
-    is_used: bool,
+    kernel_packages: Vec<String>,
+    has_bindgen_cuda: bool,
 }
 
 impl Client for Candle {
@@ -16,22 +20,27 @@ impl Client for Candle {
     }
 
     fn read(&mut self, build: &Build<'_>) {
-        let names = self.package_names();
-        self.is_used |= build.crates.iter().any(|it| names.contains(&it.package.name.as_str()));
+        for kernels in self.package_names().iter().flat_map(|name| build.crates_named(name)) {
+            push_unique(&mut self.kernel_packages, kernels.package.name.to_string());
+            self.has_bindgen_cuda |= kernels.builds_with("bindgen_cuda");
+        }
     }
 
     fn needs(&self) -> Result<Needs> {
         let mut needs = Needs::default();
-        if self.is_used {
+        if !self.kernel_packages.is_empty() {
             needs.nvcc = true;
             needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
         }
         Ok(needs)
     }
 
-    /// Without this variable its build asks `nvidia-smi`, which needs a GPU.
-    fn variables(&self, chosen: &Chosen<'_>) -> Result<Vec<Variable>> {
-        let variable = chosen.gpu.map(|gpu| ("CUDA_COMPUTE_CAP", gpu.number.to_string().into()));
-        Ok(Vec::from_iter(variable))
+    fn habits(&self) -> Habits {
+        Habits {
+            searches_by_itself: !self.kernel_packages.is_empty(),
+            runs_nvcc_from_path: self.has_bindgen_cuda,
+            caching_packages: self.kernel_packages.clone(),
+            ..Habits::default()
+        }
     }
 }

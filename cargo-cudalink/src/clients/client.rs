@@ -1,30 +1,44 @@
 //! What cudalink needs to know of a client crate.
 
-use crate::helper::catalog::LibrarySpec;
+use super::build::{Build, Crate};
+use super::chosen::{Chosen, Variable};
+use super::habits::Habits;
+use crate::helper::catalog::{Component, LibrarySpec};
 use crate::helper::config::Needs;
-use crate::helper::discover::Selection;
-use crate::helper::gpu::Gpu;
-use crate::helper::host::{Host, files};
 use crate::loader::Object;
 use crate::run_time_load::RunTimeLoad;
 use anyhow::Result;
-use cargo_metadata::Package;
 use cudalink_build::Version;
 use std::ffi::OsString;
 use std::fmt::Debug;
-use std::path::Path;
+use std::path::PathBuf;
 
-/// A client starts out as absent, and learns from [`Client::read`] how a project uses it. Every
+/// A client starts out as absent, and learns from the `read` methods how a project uses it. Every
 /// method is called on absent clients too.
 pub trait Client: Debug {
     /// The names of its packages that bear on CUDA.
-    fn package_names(&self) -> &'static [&'static str];
+    fn package_names(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// Takes in one package's build. A workspace has several.
-    fn read(&mut self, build: &Build<'_>);
+    fn read(&mut self, _build: &Build<'_>) {}
 
-    /// The libraries, the compiler and the CUDA releases that it needs.
+    /// Takes in a crate that no client knows by name. Returns whether that crate uses CUDA through
+    /// this client.
+    fn read_unknown(&mut self, _unknown: &Crate<'_>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Learns what it can from the content of a file whose build is not known.
+    fn read_file(&mut self, _object: &Object) {}
+
+    /// The libraries, the tools and the CUDA releases that it needs.
     fn needs(&self) -> Result<Needs>;
+
+    fn habits(&self) -> Habits {
+        Habits::default()
+    }
 
     /// Whether it limits the CUDA releases, so that it counts even for libraries named by hand.
     fn limits_cuda_release(&self) -> bool {
@@ -36,17 +50,8 @@ pub trait Client: Debug {
         None
     }
 
-    /// Whether its build script looks for CUDA, and so needs the variables of `env`.
-    fn searches_by_itself(&self) -> bool {
-        false
-    }
-
-    /// Whether its users can fall back to the CPU, if only the program starts without a driver.
-    fn wants_lazy_driver(&self) -> bool {
-        false
-    }
-
-    /// The variables that point its build script at what was chosen.
+    /// The variables that point its build script at what was chosen. An absent client gives its
+    /// variables too, because `cargo install` builds crates that no graph has shown.
     fn variables(&self, _chosen: &Chosen<'_>) -> Result<Vec<Variable>> {
         Ok(Vec::new())
     }
@@ -61,9 +66,14 @@ pub trait Client: Debug {
         Vec::new()
     }
 
-    /// The same for a file whose build is not known, as far as the file's content tells.
-    fn run_time_loads_by_content(&self, _file: &BuiltFile<'_>) -> Vec<RunTimeLoad> {
+    /// What a shared library that its build script made opens at run time.
+    fn loads_of_library(&self, _library: &BuiltLibrary<'_>) -> Vec<RunTimeLoad> {
         Vec::new()
+    }
+
+    /// What else of the toolkit a file that was built with it looks for at run time.
+    fn run_time_file(&self, _object: &Object) -> Option<RunTimeFile> {
+        None
     }
 
     /// Whether the program asks for a part that a library opens only on request.
@@ -71,51 +81,6 @@ pub trait Client: Debug {
         None
     }
 }
-
-/// A package and everything that is linked into it.
-#[derive(Debug)]
-pub struct Build<'a> {
-    /// The package itself comes first.
-    pub crates: Vec<Crate<'a>>,
-    /// Whether it has been built. Until then, only the sources can tell what is used.
-    pub is_finished: bool,
-}
-
-impl<'a> Build<'a> {
-    pub fn crates_named(&self, name: &str) -> impl Iterator<Item = &Crate<'a>> {
-        self.crates.iter().filter(move |it| it.package.name.as_str() == name)
-    }
-}
-
-#[derive(Debug)]
-pub struct Crate<'a> {
-    pub package: &'a Package,
-    /// The features that are on.
-    pub features: Vec<&'a str>,
-    /// What its build script set with `rustc-env`, once that has run.
-    pub build_variables: &'a [(String, String)],
-}
-
-impl Crate<'_> {
-    pub fn has_feature(&self, name: &str) -> bool {
-        self.features.contains(&name)
-    }
-
-    pub fn dir(&self) -> &Path {
-        files::dir_of(self.package.manifest_path.as_ref())
-    }
-}
-
-/// What `env` points build scripts at.
-#[derive(Debug)]
-pub struct Chosen<'a> {
-    pub host: &'a Host,
-    pub selection: &'a Selection,
-    pub gpu: Option<Gpu>,
-}
-
-/// An environment variable's name and value.
-pub type Variable = (&'static str, OsString);
 
 /// A program or library, as far as a client's run-time loads depend on it.
 #[derive(Debug)]
@@ -125,6 +90,23 @@ pub struct BuiltFile<'a> {
     pub own_dir: OsString,
     /// The libraries that it links, or is known to open anyway.
     pub libraries: Vec<&'static LibrarySpec>,
+}
+
+/// A shared library that a program loads.
+#[derive(Debug)]
+pub struct BuiltLibrary<'a> {
+    pub object: &'a Object,
+    pub program_dir: PathBuf,
+    /// The same directory as the library would name it, such as `$ORIGIN/../bin`.
+    pub way_to_program: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RunTimeFile {
+    pub package_name: &'static str,
+    pub component: &'static Component,
+    /// The toolkits that it tries if the component's variable is not set.
+    pub usual_roots: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -142,4 +124,10 @@ impl ExpectedRelease {
         (version.truncated(2) != found.truncated(2))
             .then(|| format!("{package_name} expects {name} {version}, and this is {name} {found}"))
     }
+}
+
+/// Whether a file has a message, which is given with `~` for each space. That way this program
+/// lacks the message, and its own audit does not take it for a client.
+pub fn has_message(object: &Object, message: &str) -> bool {
+    object.mentions(&message.replace('~', " "))
 }

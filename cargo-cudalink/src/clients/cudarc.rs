@@ -1,7 +1,10 @@
 //! cudarc. Each of its modules wraps one library, which it opens at the first call unless a linking
 //! feature is on.
 
-use super::client::{Build, BuiltFile, Chosen, Client, Crate, Variable};
+use super::build::{Build, Crate};
+use super::chosen::{Chosen, Variable};
+use super::client::{BuiltFile, Client};
+use super::habits::Habits;
 use crate::error::Failure;
 use crate::helper::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
@@ -9,7 +12,7 @@ use crate::helper::discover::evidence::strings_starting_with;
 use crate::helper::text::{push_unique, unique};
 use crate::loader::Object;
 use crate::run_time_load::RunTimeLoad;
-use crate::rust_source;
+use crate::{rust_source, source_files};
 use anyhow::{Context, Result};
 use cudalink_build::{Requirement, Version};
 use std::ffi::OsString;
@@ -96,6 +99,14 @@ impl Client for Cudarc {
         self.merge(in_build);
     }
 
+    fn read_file(&mut self, object: &Object) {
+        if object.mentions(&panic_message()) && object.mentions(CUDARC) {
+            self.modules = MODULES.iter().collect();
+            self.cuda = cuda_major_in(object).map(|major| Version::new(&[major]));
+            self.release = release_in(object);
+        }
+    }
+
     fn needs(&self) -> Result<Needs> {
         let mut needs = Needs::default();
         if let Some(cuda) = self.cuda {
@@ -115,12 +126,15 @@ impl Client for Cudarc {
         true
     }
 
-    fn searches_by_itself(&self) -> bool {
-        self.is_used && (self.is_linked || self.cuda.is_none())
-    }
-
-    fn wants_lazy_driver(&self) -> bool {
-        self.is_used
+    fn habits(&self) -> Habits {
+        let opens_by_link_name =
+            !self.is_linked && self.modules.iter().any(|module| self.misses_soname_of(module));
+        Habits {
+            searches_by_itself: self.is_used && (self.is_linked || self.cuda.is_none()),
+            wants_lazy_driver: self.is_used,
+            opens_by_link_name,
+            ..Habits::default()
+        }
     }
 
     fn variables(&self, chosen: &Chosen<'_>) -> Result<Vec<Variable>> {
@@ -164,19 +178,6 @@ impl Client for Cudarc {
             .filter(|module| module.prefixes.iter().any(|prefix| file.object.mentions(prefix)))
             .filter_map(|module| self.load_of(module, file.object.pe().is_some()))
             .collect()
-    }
-
-    fn run_time_loads_by_content(&self, file: &BuiltFile<'_>) -> Vec<RunTimeLoad> {
-        if !file.object.mentions(&panic_message()) || !file.object.mentions(CUDARC) {
-            return Vec::new();
-        }
-        let guessed = Self {
-            modules: MODULES.iter().collect(),
-            cuda: cuda_major_in(file.object).map(|major| Version::new(&[major])),
-            release: release_in(file.object),
-            ..Self::default()
-        };
-        guessed.run_time_loads(file)
     }
 }
 
@@ -228,7 +229,9 @@ impl Cudarc {
         let users = build.crates.iter().take(1).chain(build.crates.iter().skip(1).filter(is_user));
 
         let mut identifiers = Vec::new();
-        for source in users.flat_map(|user| rust_source::files_below(user.dir())) {
+        let paths =
+            Vec::from_iter(users.flat_map(|it| source_files::paths_below(it.dir(), &["rs"])));
+        for source in source_files::texts(&paths) {
             if source.contains(CUDARC) {
                 identifiers.extend(rust_source::identifiers(&source));
             }
@@ -250,6 +253,11 @@ impl Cudarc {
         Some(format!("{}0{}0", version.major(), version.minor().unwrap_or(0)))
     }
 
+    /// Whether none of the names that it tries is the one that the library's wheel has.
+    fn misses_soname_of(&self, module: &Module) -> bool {
+        self.load_of(module, false).is_some_and(|load| load.usual_name.is_none())
+    }
+
     fn load_of(&self, module: &Module, is_dll: bool) -> Option<RunTimeLoad> {
         let spec = catalog::by_name(module.library)?;
         let majors = match self.cuda {
@@ -267,7 +275,8 @@ impl Cudarc {
             format!("cudarc's `{name}` module opens it, trying {count} names from {first}");
         if !tries_soname {
             reason += &format!(
-                "; it never tries {}, so use its `dynamic-linking` feature or a later cudarc",
+                "; it never tries {}, so build with `cargo cudalink build`, or after `cargo cudalink \
+                 env --write`, which provide the first name",
                 soname.display()
             );
         }

@@ -1,14 +1,38 @@
-//! Client crates: well-known crates that use CUDA without knowing of cudalink.
+//! Client crates: crates that use CUDA without knowing of cudalink.
 //!
-//! Each has a file here that implements [`Client`], and one line in `list`. Other modules ask
+//! Each has a file here that implements [`client::Client`], and one line in `list`. Some are known
+//! by name, such as cudarc. Others stand for a way of building, such as CMake. Other modules ask
 //! [`Clients`], and never test for a crate by name.
 
-mod candle;
+mod build;
+mod chosen;
 mod client;
-mod cudarc;
+mod ggml;
+mod habits;
 mod list;
-mod ort;
-mod tch;
+mod native_sources;
 
-pub use client::{Build, BuiltFile, Chosen, Crate, ExpectedRelease};
+mod bindgen;
+mod candle;
+mod cc;
+mod cmake;
+mod cubecl;
+mod cuda_bindings;
+mod cudarc;
+mod cutile;
+mod find_cuda_helper;
+mod kernel_builders;
+mod linked_by_hand;
+mod llama_cpp;
+mod nvml_wrapper;
+mod ort;
+mod sppark;
+mod tch;
+mod whisper;
+
+pub use build::{Build, Crate, declares_libraries};
+pub use chosen::{Chosen, Toolkit, Variable};
+pub use client::{BuiltFile, BuiltLibrary, ExpectedRelease, RunTimeFile};
+pub use cmake::imported_targets;
+pub use habits::Habits;
 pub use list::Clients;

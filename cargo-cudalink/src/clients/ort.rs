@@ -1,12 +1,16 @@
-//! ort. It links ONNX Runtime statically and puts the providers beside the program, or with its
-//! `load-dynamic` feature it opens ONNX Runtime at run time.
+//! ort. It links ONNX Runtime, or with its `load-dynamic` feature opens it at run time. Left to
+//! itself it downloads a static ONNX Runtime, and puts the providers beside the program.
 
-use super::client::{Build, BuiltFile, Client};
-use crate::helper::catalog::{self, ONNXRUNTIME};
+use super::build::Build;
+use super::chosen::{Chosen, Variable};
+use super::client::{BuiltFile, Client};
+use super::habits::Habits;
+use crate::helper::catalog::ONNXRUNTIME;
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
 use crate::run_time_load::RunTimeLoad;
 use anyhow::Result;
 use std::ffi::OsString;
+use std::path::Path;
 
 const ORT: &str = "ort";
 
@@ -16,11 +20,13 @@ pub struct Ort {
     is_dynamic: bool,
     uses_cuda: bool,
     uses_tensorrt: bool,
+    /// The version of the C API that it asks for, which is the minor of an ONNX Runtime release.
+    api_version: Option<u32>,
 }
 
 impl Client for Ort {
     fn package_names(&self) -> &'static [&'static str] {
-        &[ORT]
+        &[ORT, "ort-sys"]
     }
 
     fn read(&mut self, build: &Build<'_>) {
@@ -29,6 +35,10 @@ impl Client for Ort {
             self.is_dynamic |= ort.has_feature("load-dynamic");
             self.uses_tensorrt |= ort.has_feature("tensorrt");
             self.uses_cuda |= ort.has_feature("cuda") || self.uses_tensorrt;
+
+            let versions =
+                ort.features.iter().filter_map(|it| it.strip_prefix("api-")?.parse().ok());
+            self.api_version = self.api_version.max(versions.max());
         }
     }
 
@@ -37,12 +47,35 @@ impl Client for Ort {
         if self.is_dynamic {
             needs.add(LibraryRequest::new(&ONNXRUNTIME, LinkMode::Load))?;
         } else if self.uses_cuda {
-            // ort downloads ONNX Runtime itself, but not what the CUDA provider loads.
-            for name in ONNXRUNTIME.needs {
-                needs.add(LibraryRequest::new(catalog::lookup(name)?, LinkMode::Load))?;
+            let mut request = LibraryRequest::new(&ONNXRUNTIME, LinkMode::Link);
+            if let Some(minor) = self.api_version {
+                request.version = format!(">=1.{minor}").parse()?;
             }
+            needs.add(request)?;
         }
         Ok(needs)
+    }
+
+    fn habits(&self) -> Habits {
+        Habits { searches_by_itself: self.uses_cuda && !self.is_dynamic, ..Habits::default() }
+    }
+
+    fn variables(&self, chosen: &Chosen<'_>) -> Result<Vec<Variable>> {
+        let Some(runtime) = chosen.selection.library(&ONNXRUNTIME) else { return Ok(Vec::new()) };
+
+        let mut own_builds =
+            ONNXRUNTIME.root_variables.iter().filter_map(|it| chosen.host.path(it));
+        // A user who has pointed ort at a build of their own means that one.
+        if self.is_dynamic || own_builds.any(|dir| dir != runtime.dir() && !is_wheel_dir(&dir)) {
+            return Ok(Vec::new());
+        }
+        let dir = runtime.dir();
+        Ok(vec![
+            // Older releases know only the second name.
+            ("ORT_LIB_PATH", dir.into()),
+            ("ORT_LIB_LOCATION", dir.into()),
+            ("ORT_PREFER_DYNAMIC_LINK", "1".into()),
+        ])
     }
 
     fn advice(&self, _written: &Needs) -> Vec<String> {
@@ -75,6 +108,10 @@ impl Client for Ort {
             if stem.ends_with("tensorrt") { self.uses_tensorrt } else { self.uses_cuda };
         self.is_used.then_some(is_asked_for)
     }
+}
+
+fn is_wheel_dir(dir: &Path) -> bool {
+    ONNXRUNTIME.wheel.dirs.iter().any(|in_wheel| dir.ends_with(in_wheel))
 }
 
 fn load_of_runtime(file: &BuiltFile<'_>) -> RunTimeLoad {

@@ -1,6 +1,9 @@
 //! tch, whose `torch-sys` compiles C++ against one release of libtorch.
 
-use super::client::{Build, Chosen, Client, Crate, ExpectedRelease, Variable};
+use super::build::{Build, Crate};
+use super::chosen::{Chosen, Variable};
+use super::client::{Client, ExpectedRelease};
+use super::habits::Habits;
 use crate::helper::catalog::TORCH;
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
 use crate::helper::host::files;
@@ -49,8 +52,8 @@ impl Client for Tch {
         })
     }
 
-    fn searches_by_itself(&self) -> bool {
-        self.is_used
+    fn habits(&self) -> Habits {
+        Habits { searches_by_itself: self.is_used, ..Habits::default() }
     }
 
     fn variables(&self, chosen: &Chosen<'_>) -> Result<Vec<Variable>> {
@@ -60,6 +63,5 @@ impl Client for Tch {
 }
 
 fn torch_release(torch_sys: &Crate<'_>) -> Option<Version> {
-    let script = files::read_text(&torch_sys.dir().join("build.rs")).ok()?;
-    Version::leading(&rust_source::string_constant(&script, "TORCH_VERSION")?)
+    Version::leading(&rust_source::string_constant(&torch_sys.build_script(), "TORCH_VERSION")?)
 }

@@ -2,6 +2,7 @@
 //! for build scripts that know only `CUDA_HOME`. Its name follows from its content, so it never
 //! changes.
 
+use super::shim::write_script;
 use super::view_contents::{self, Links};
 use crate::helper::catalog::DRIVER;
 use crate::helper::discover::{DriverSource, Selection, driver};
@@ -9,12 +10,10 @@ use crate::helper::host::{Host, files};
 use crate::helper::link::{Compiler, driver_functions, stub};
 use crate::helper::text::shell_word;
 use crate::helper::toml_file;
-use crate::home::Home;
+use crate::home::{Home, content_hash};
 use anyhow::{Context, Result};
-use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use std::fs;
-use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
@@ -30,8 +29,13 @@ pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
     let links = view_contents::links(host, selection);
     let driver = driver_source(host, selection);
 
+    let view = Home::dir(host)?.join("toolkits").join(name_of_view(selection, &links, &driver));
+    if view.is_dir() {
+        return Ok(view);
+    }
+
+    // Another process may have made it while this one waited for the lock.
     let home = Home::lock(host)?;
-    let view = home.dir.join("toolkits").join(name_of_view(selection, &links, &driver));
     if view.is_dir() {
         return Ok(view);
     }
@@ -41,32 +45,46 @@ pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
             link(target, &dir.join(name))?;
         }
         if let Some(nvcc) = &selection.nvcc {
-            write_launcher(nvcc, &dir.join("bin/nvcc"))?;
+            add_nvcc(nvcc, dir)?;
         }
-        if let Some(driver) = &driver
-            && !host.target.is_windows()
-        {
-            add_driver_stub(host, driver, dir)?;
-            link("lib".as_ref(), &dir.join("lib64"))?;
+        if !host.target.is_windows() {
+            add_other_names(host, dir)?;
+            if let Some(driver) = &driver {
+                add_driver_stub(host, driver, dir)?;
+            }
         }
         Ok(toml_file::write(&dir.join("cudalink-view.toml"), &Marker { format: FORMAT })?)
     })?;
     Ok(view)
 }
 
-fn driver_source(host: &Host, selection: &Selection) -> Option<DriverSource> {
+pub(super) fn driver_source(host: &Host, selection: &Selection) -> Option<DriverSource> {
     driver::source(host, selection.installation.as_ref()?, &DRIVER, selection.cuda_major()?)
 }
 
-/// Users' configuration files hold this name. Changing the hashed text would give them a second
-/// view, and their build scripts a reason to run again.
+/// Users' configuration files hold this name. Changing the hashed text gives them a second view, and
+/// their build scripts a reason to run again, so that is only for a view that has to change.
 fn name_of_view(selection: &Selection, links: &Links, driver: &Option<DriverSource>) -> String {
-    let hash =
-        FxBuildHasher.hash_one(format!("{FORMAT} {links:?} {:?} {driver:?}", selection.nvcc));
+    let hash = content_hash(&format!("{FORMAT} targets {links:?} {:?} {driver:?}", selection.nvcc));
     match selection.cuda {
-        Some(release) => format!("cuda-{release}-{hash:016x}"),
-        None => format!("cuda-{hash:016x}"),
+        Some(release) => format!("cuda-{release}-{hash}"),
+        None => format!("cuda-{hash}"),
     }
+}
+
+/// NVIDIA's toolkit has `lib64`, and all its directories again under `targets`.
+fn add_other_names(host: &Host, view: &Path) -> Result<()> {
+    fs::create_dir_all(view.join("lib"))?;
+    link("lib".as_ref(), &view.join("lib64"))?;
+
+    for target in host.target.toolkit_targets() {
+        for name in
+            ["bin", "include", "lib", "nvvm"].into_iter().filter(|it| view.join(it).exists())
+        {
+            link(&Path::new("../..").join(name), &view.join("targets").join(target).join(name))?;
+        }
+    }
+    Ok(())
 }
 
 fn add_driver_stub(host: &Host, source: &DriverSource, view: &Path) -> Result<()> {
@@ -106,13 +124,12 @@ fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// nvcc finds its parts from the name that it was started by, so a symlink will not do.
-fn write_launcher(nvcc: &Path, path: &Path) -> Result<()> {
-    files::write(
-        path,
-        format!("#!/bin/sh\nexec {} \"$@\"\n", shell_word(&nvcc.to_string_lossy())),
-    )?;
-    #[cfg(unix)]
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    Ok(())
+/// nvcc looks for its profile and its parts beside the name that it was started by. So a symlink
+/// will do only in a view that has those.
+fn add_nvcc(nvcc: &Path, view: &Path) -> Result<()> {
+    let path = view.join("bin/nvcc");
+    if cfg!(unix) && view.join("bin/nvcc.profile").exists() {
+        return link(nvcc, &path);
+    }
+    write_script(&path, &format!("exec {} \"$@\"\n", shell_word(&nvcc.to_string_lossy())))
 }

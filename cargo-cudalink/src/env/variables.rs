@@ -1,57 +1,131 @@
 //! The variables that build scripts read.
 
+use super::gpus::{GPU_VARIABLES, GpuList, Origin};
 use super::setting::{Setting, list_setting, setting};
-use super::toolkit_view::toolkit_view;
-use crate::clients::Chosen;
-use crate::helper::discover::{Layout, Selection};
-use crate::helper::gpu::Gpu;
-use crate::helper::host::Host;
-use crate::helper::text::unique;
+use super::toolkit;
+use crate::clients::{Chosen, Habits, Toolkit, Variable};
+use crate::helper::discover::Selection;
+use crate::helper::host::files;
+use crate::helper::link::search_path::EXTRA_RPATH;
+use crate::helper::text::{join, unique};
 use crate::requirements::ProjectRequirements;
 use anyhow::Result;
+
+/// Some build scripts link from each of these that is set, so a stale one must not be left standing.
+const ROOT_VARIABLES: [&str; 4] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR"];
+
+#[derive(Debug)]
+pub struct BuildEnvironment {
+    pub toolkit: Option<Toolkit>,
+    pub settings: Vec<Setting>,
+}
+
+/// Whether the toolkit's programs go on `PATH`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OnPath {
+    Always,
+    /// For settings that are stored, since those would freeze the rest of `PATH` too.
+    IfNeeded,
+}
 
 pub fn for_build_scripts(
     requirements: &ProjectRequirements,
     selection: &Selection,
-    gpu: Option<Gpu>,
-) -> Result<Vec<Setting>> {
-    let host = &requirements.host;
-    let mut settings = Vec::new();
+    gpus: &GpuList,
+    on_path: OnPath,
+) -> Result<BuildEnvironment> {
+    let (host, habits) = (&requirements.host, requirements.clients.habits());
+    let toolkit = toolkit::prepare(host, selection, &gpus.gpus)?;
+    let chosen = Chosen { host, selection, toolkit: toolkit.as_ref(), gpus: &gpus.gpus };
 
+    let mut variables = Vec::new();
+    if let Some(toolkit) = &toolkit {
+        variables.extend(ROOT_VARIABLES.map(|name| (name, toolkit.root.clone().into())));
+        if on_path == OnPath::Always || habits.runs_nvcc_from_path {
+            variables.extend(path_variable(&chosen, toolkit)?);
+        }
+    }
+    variables.extend(requirements.clients.variables(&chosen)?);
+    variables.extend(for_helper(&chosen, &habits, gpus));
+
+    // The user's own value may say more than a list of GPUs can, as `75-virtual` does.
+    for (name, value) in &mut variables {
+        if !gpus.is_declared()
+            && GPU_VARIABLES.contains(name)
+            && let Some(own) = host.var(name)
+        {
+            *value = own.to_owned();
+        }
+    }
+
+    let mut settings = Vec::new();
     let roots = unique(selection.installations().flat_map(|it| it.roots_to_name()).cloned());
     if !roots.is_empty() {
         settings.push(list_setting("CUDALINK_ROOT", &roots)?);
     }
-
-    if let Some(toolkit) = &selection.installation {
-        let has_everything =
-            toolkit.layout == Layout::Prefix && toolkit.roots.len() == 1 && roots.len() == 1;
-        let home =
-            if has_everything { toolkit.root().to_owned() } else { toolkit_view(host, selection)? };
-        for name in toolkit_variables(host) {
-            settings.push(setting(name, &home)?);
-        }
-    }
-    if let Some(nvcc) = &selection.nvcc {
-        settings.push(setting("NVCC", nvcc)?);
-    }
-
-    for (name, value) in requirements.clients.variables(&Chosen { host, selection, gpu })? {
+    for (name, value) in variables {
         settings.push(setting(name, value)?);
     }
-    Ok(settings)
+    Ok(BuildEnvironment { toolkit, settings })
 }
 
-/// Some build scripts link from each of these that is set, so a stale one must not be left
-/// standing.
-fn toolkit_variables(host: &Host) -> Vec<&'static str> {
-    let mut names = vec!["CUDA_HOME"];
-    // On Windows this is the one that NVIDIA's installer sets, and that build scripts expect.
-    if host.target.is_windows() || host.var("CUDA_PATH").is_some() {
-        names.push("CUDA_PATH");
+fn path_variable(chosen: &Chosen<'_>, toolkit: &Toolkit) -> Result<Option<Variable>> {
+    let mut dirs = Vec::new();
+    for nvcc in toolkit.nvcc_for_gpus.iter().chain(&toolkit.nvcc) {
+        // Moving `/usr/bin` forward would change which other programs run.
+        if chosen.host.on_path("nvcc").as_ref() != Some(nvcc) || toolkit.is_view {
+            dirs.push(files::dir_of(nvcc).to_owned());
+        }
     }
-    names.extend(
-        ["CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR"].into_iter().filter(|it| host.var(it).is_some()),
-    );
-    names
+
+    if dirs.is_empty() { Ok(None) } else { chosen.list_with("PATH", dirs).map(Some) }
+}
+
+/// What `cudalink_build::setup()` cannot know without the dependency graph or the command line.
+fn for_helper(chosen: &Chosen<'_>, habits: &Habits, gpus: &GpuList) -> Vec<Variable> {
+    let mut variables = Vec::new();
+    if gpus.origin == Origin::Flag {
+        variables.push(("CUDALINK_GPUS", join(&gpus.gpus, ",").into()));
+    }
+
+    let mut entries = Vec::new();
+    if !habits.libraries_beside_program.is_empty() {
+        entries.push("$ORIGIN".to_owned());
+    }
+    if let Some(toolkit) = chosen.toolkit
+        && toolkit.is_view
+        && habits.opens_by_link_name
+        && !chosen.host.target.is_foreign()
+    {
+        entries.push(toolkit.root.join("lib").to_string_lossy().into_owned());
+    }
+
+    if !entries.is_empty() && !chosen.host.target.is_windows() {
+        variables.push((EXTRA_RPATH, entries.join(":").into()));
+    }
+    variables
+}
+
+impl BuildEnvironment {
+    /// The settings that decide what a kernel is compiled to.
+    pub fn deciding_settings(&self) -> impl Iterator<Item = &Setting> {
+        let is_deciding = |name: &str| name == "CUDA_HOME" || name.starts_with("CMAKE_");
+        let settings = self.settings.iter();
+        settings.filter(move |(name, _)| is_deciding(name) || GPU_VARIABLES.contains(name))
+    }
+
+    /// Says that the shared libraries take the place of archives that a crate links.
+    pub fn note_on_stand_ins(&self, selection: &Selection) -> Option<String> {
+        let dir = self.toolkit.as_ref()?.stand_ins.as_ref()?.join("lib64");
+        let mut names = Vec::from_iter(selection.found().map(|found| found.spec.name));
+        names.retain(|name| dir.join(format!("lib{name}_static.a")).exists());
+        if names.is_empty() {
+            return None;
+        }
+
+        let names = names.join(" or ");
+        Some(format!(
+            "this CUDA has no static {names}, so the shared library is linked in its place"
+        ))
+    }
 }

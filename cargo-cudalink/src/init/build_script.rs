@@ -10,11 +10,10 @@ use cargo_metadata::Package;
 use syn::{AttrStyle, Item, ItemFn};
 use toml_edit::DocumentMut;
 
-const CALL: &str = "cudalink_build::setup();";
 const USUAL_INDENT: &str = "    ";
 
-const RERUN_NOTE: &str = "the build script used to run again on any change, and now does so only \
-                          for CUDA; print `cargo::rerun-if-changed` for the files that it reads";
+const CALL: &str = "cudalink_build::setup();";
+const WATCH: &str = "let _watch = cudalink_build::watch_package();";
 
 pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
     let manifest: DocumentMut = files::read_text(package.manifest_path.as_ref())?.parse()?;
@@ -34,8 +33,6 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
             .push("add build.rs to `include`, or `cargo package` will leave it out".to_owned());
     }
 
-    // Cargo reruns a script on any change only for as long as the script prints no `rerun-if-`.
-    let mut loses_default_reruns = false;
     edits.text(&path, |source, log| {
         if source.trim().is_empty() {
             log.push("wrote the build script".to_owned());
@@ -45,19 +42,19 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
             return Ok(source.to_owned());
         }
 
-        loses_default_reruns = !source.contains("rerun-if-");
         log.push(format!("added `{CALL}` to `main`"));
-        Ok(with_call(source)?)
-    })?;
+        if rust_source::strings(source).iter().any(|text| text.contains("rerun-if-")) {
+            return Ok(with_statements(source, &[CALL])?);
+        }
 
-    if loses_default_reruns {
-        edits.notes.push(RERUN_NOTE.to_owned());
-    }
-    Ok(())
+        // Cargo reruns a script on any change only for as long as the script prints no `rerun-if-`.
+        log.push(format!("added `{WATCH}`, so that it still runs again when its inputs change"));
+        Ok(with_statements(source, &[WATCH, CALL])?)
+    })
 }
 
-/// Puts the call first in `main`, indented like the statements that are there.
-fn with_call(source: &str) -> Result<String, Failure> {
+/// Puts statements first in `main`, indented like those that are there.
+fn with_statements(source: &str, statements: &[&str]) -> Result<String, Failure> {
     let (before, body) = source.split_at(start_of_main_body(source)?);
 
     let next_line = body.lines().skip(1).find(|line| !line.trim().is_empty()).unwrap_or_default();
@@ -71,7 +68,8 @@ fn with_call(source: &str) -> Result<String, Failure> {
         // The body is on the brace's line, and brings one space of its indent along.
         _ => "\n   ",
     };
-    Ok(format!("{before}\n{indent}{CALL}{line_break}{body}"))
+    let lines = statements.join(&format!("\n{indent}"));
+    Ok(format!("{before}\n{indent}{lines}{line_break}{body}"))
 }
 
 /// The offset just inside the braces of the only `main`.
@@ -114,7 +112,7 @@ mod tests {
             ),
             ("#!/bin/run\nfn main() {}", "#!/bin/run\nfn main() {\n    @\n}"),
         ] {
-            assert_eq!(with_call(source).unwrap(), edited.replace('@', CALL));
+            assert_eq!(with_statements(source, &[CALL]).unwrap(), edited.replace('@', CALL));
         }
     }
 
@@ -124,7 +122,7 @@ mod tests {
         for source in
             ["fn main() {", "include!(\"a.rs\");", two_mains, "fn main() { #![allow(a)] }"]
         {
-            assert!(with_call(source).is_err(), "{source}");
+            assert!(with_statements(source, &[CALL]).is_err(), "{source}");
         }
     }
 }

@@ -19,7 +19,7 @@ pub fn pin(
     // pip builds an extension in an environment of its own, which a pin would override. And the
     // block that `env` prints has its own pin, so that a second would make the file invalid.
     if requirements.needs.rpath == Some(Rpath::Wheel)
-        || requirements.clients.search_by_themselves()
+        || requirements.clients.habits().need_variables()
         || requirements.host.setting("CUDALINK_ROOT").is_some()
     {
         return Ok(());

@@ -1,31 +1,18 @@
 //! The cargo feature, if any, behind which a package uses CUDA.
 
-use crate::cargo::{CargoFlags, Graph, Verbosity};
+use crate::cargo::{CargoFlags, Graph, Verbosity, read_as_built};
 use crate::clients::Clients;
-use crate::error::Failure;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use cargo_metadata::Package;
 
 const USUAL_NAMES: [&str; 2] = ["cuda", "gpu"];
 
-pub fn only_package<'g>(graph: &'g Graph, flags: &CargoFlags) -> Result<&'g Package> {
-    match graph.selected(flags)?.as_slice() {
-        [package] => Ok(package),
-        several => bail!(Failure::new(
-            format!("this workspace has {} packages", several.len()),
-            "name the one that builds the program with -p"
-        )),
-    }
-}
-
-/// The graph in which CUDA is used, and the feature without which it is not.
-pub fn graph_with_cuda(flags: &CargoFlags) -> Result<(Graph, Option<String>)> {
-    let graph = Graph::read(flags)?;
-    let package = only_package(&graph, flags)?;
+/// The graph in which a package uses CUDA, and the feature without which it does not.
+pub fn graph_with_cuda(package: &Package, flags: &CargoFlags) -> Result<(Graph, Option<String>)> {
     let Some(feature) = cuda_feature(package, flags).map(str::to_owned) else {
-        return Ok((graph, None));
+        return Ok((read_as_built(flags, false)?, None));
     };
-    Ok((Graph::read(&flags.clone().with_feature(&package.name, &feature))?, Some(feature)))
+    Ok((read_as_built(&flags.clone().with_feature(&package.name, &feature), false)?, Some(feature)))
 }
 
 fn cuda_feature<'a>(package: &'a Package, flags: &'a CargoFlags) -> Option<&'a str> {
@@ -62,7 +49,11 @@ fn uses_cuda_with_only(feature: Option<&str>, package: &Package, flags: &CargoFl
         trial = trial.with_feature(&package.name, feature);
     }
 
-    let needs =
-        Graph::read(&trial).and_then(|graph| Clients::of(&graph.planned_build(package)).needs());
+    let needs = read_as_built(&trial, false).and_then(|graph| {
+        // The package's own sources read the same under every feature, so they tell nothing here.
+        let mut build = graph.planned_build(package);
+        build.crates.retain(|it| it.package.id != package.id);
+        Clients::of(&build)?.needs()
+    });
     needs.is_ok_and(|needs| !needs.is_empty())
 }

@@ -5,6 +5,7 @@ mod environment;
 mod feature;
 mod inference;
 mod maturin;
+mod packages;
 mod plan;
 mod source;
 mod table;

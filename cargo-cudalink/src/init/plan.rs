@@ -1,12 +1,16 @@
 //! The steps of `init`.
 
-use super::feature::{graph_with_cuda, only_package};
+use super::packages::{self, Member};
 use super::source::HelperSource;
 use super::{build_script, environment, inference, maturin, table};
-use crate::cargo::{CargoFlags, package_dir};
+use crate::cargo::{CargoFlags, Graph, package_dir};
+use crate::clients::declares_libraries;
 use crate::edits::Edits;
 use crate::error::Failure;
+use crate::helper::catalog::CUDART;
+use crate::helper::config::{LibraryRequest, LinkMode, Needs};
 use crate::helper::host::files;
+use crate::helper::text::push_unique;
 use crate::requirements::ProjectRequirements;
 use anyhow::{Result, bail};
 use cudalink_build::Rpath;
@@ -29,52 +33,109 @@ pub fn plan(flags: &CargoFlags, source: &HelperSource, is_dry_run: bool) -> Resu
 }
 
 fn work_out(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
-    let (graph, feature) = graph_with_cuda(flags)?;
-    let package = only_package(&graph, flags)?;
-    let mut requirements = ProjectRequirements::of_package(&graph, flags, package)?;
-    let pyproject = maturin::project_of(package);
+    let graph = Graph::read(flags)?;
+    let mut edits = Edits::default();
 
-    let mut entries = Vec::new();
-    if !table::says_what_is_needed(package) {
-        let needs = inference::needs_of(&graph, package, &requirements)?;
-        entries = table::entries_for(&needs, &requirements.clients, feature.as_deref());
+    let mut all_requirements = Vec::new();
+    for member in packages::members(&graph, flags)? {
+        all_requirements.extend(set_up(&member, flags, source, &mut edits)?);
+    }
+
+    // The first is the one that the others go into.
+    if let Some(requirements) = all_requirements.first()
+        && let Ok(selection) = requirements.select()
+    {
+        let root = graph.metadata.workspace_root.as_ref();
+        environment::pin(root, requirements, &selection, &mut edits)?;
+    }
+    for note in all_requirements.iter().flat_map(next_steps) {
+        push_unique(&mut edits.notes, note);
+    }
+
+    if all_requirements.is_empty() && edits.notes.is_empty() {
+        let warning = "recognised no use of CUDA in any package; -p names one to set up anyway";
+        edits.warnings.push(warning.to_owned());
+    }
+    Ok(edits)
+}
+
+/// Returns what the package needs, or `None` if it is left as it is.
+fn set_up(
+    member: &Member,
+    flags: &CargoFlags,
+    source: &HelperSource,
+    edits: &mut Edits,
+) -> Result<Option<ProjectRequirements>> {
+    let package = member.package()?;
+    let mut requirements = ProjectRequirements::of_package(&member.graph, flags, package)?;
+
+    let mut entries = Vec::from_iter(table::entry_for_run_time_files(&requirements.needs));
+    if !declares_libraries(package) {
+        let Some(needs) = needs_to_write(member, &requirements, edits)? else { return Ok(None) };
+        entries = table::entries_for(&needs, &requirements.clients, member.feature.as_deref());
         requirements.needs.merge(needs)?;
     }
+
+    let pyproject = maturin::project_of(package);
     if pyproject.is_some() {
         entries.push(("rpath", "wheel".into()));
         requirements.needs.rpath = Some(Rpath::Wheel);
     }
 
-    let mut edits = Edits::default();
     edits.toml(package.manifest_path.as_ref(), |manifest, log| {
         source.add_to(manifest, package_dir(package), log)?;
         table::add_missing(entries, package, manifest, log)
     })?;
-    build_script::add_call(package, &mut edits)?;
+    build_script::add_call(package, edits)?;
     if let Some(pyproject) = pyproject {
-        maturin::keep_libraries_out(&pyproject, &mut edits)?;
+        maturin::keep_libraries_out(&pyproject, edits)?;
     }
-
-    if let Ok(selection) = requirements.select() {
-        edits.notes.extend(requirements.warnings(&selection));
-        environment::pin(
-            graph.metadata.workspace_root.as_ref(),
-            &requirements,
-            &selection,
-            &mut edits,
-        )?;
-    } else if !requirements.needs.is_empty() {
-        let wanted = requirements.needs.summary();
-        edits.notes.push(format!("{wanted} cannot be found yet; run `cargo cudalink install`"));
-    }
-    edits.notes.extend(next_steps(&requirements));
-    Ok(edits)
+    Ok(Some(requirements))
 }
 
-fn next_steps(ProjectRequirements { needs, clients, .. }: &ProjectRequirements) -> Vec<String> {
-    let mut notes = clients.advice(needs);
-    if clients.search_by_themselves() {
-        let gpu = if clients.compile_kernels() { " --gpu sm_80" } else { "" };
+/// What a table that names no library gets, or `None` if the package is left as it is.
+fn needs_to_write(
+    member: &Member,
+    requirements: &ProjectRequirements,
+    edits: &mut Edits,
+) -> Result<Option<Needs>> {
+    let package = member.package()?;
+    let inferred = inference::needs_of(&member.graph, package, requirements)?;
+    if inferred.is_some() || !member.is_named {
+        return Ok(inferred);
+    }
+
+    let (name, recognised) = (&package.name, &requirements.clients.recognised);
+    if !recognised.is_empty() {
+        edits.notes.push(format!(
+            "{name} uses {}, and with these features needs nothing of CUDA installed",
+            recognised.join(" and ")
+        ));
+        return Ok(None);
+    }
+
+    edits.warnings.push(format!(
+        "recognised no use of CUDA in {name}, so `link = [\"cudart\"]` is only a placeholder; \
+         list the libraries that it needs there, and `tools = [\"nvcc\"]` if it compiles kernels"
+    ));
+    let mut placeholder = Needs::default();
+    placeholder.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
+    Ok(Some(placeholder))
+}
+
+fn next_steps(requirements: &ProjectRequirements) -> Vec<String> {
+    let ProjectRequirements { needs, clients, .. } = requirements;
+    let mut notes = match requirements.select() {
+        Ok(selection) => requirements.warnings(&selection),
+        Err(_) if needs.is_empty() => Vec::new(),
+        Err(_) => {
+            vec![format!("{} cannot be found yet; run `cargo cudalink install`", needs.summary())]
+        }
+    };
+
+    notes.extend(clients.advice(needs));
+    if clients.habits().need_variables() {
+        let gpu = if needs.nvcc && needs.gpus.is_empty() { " --gpu sm_80" } else { "" };
         notes.push(format!(
             "dependencies look for CUDA by themselves; run `cargo cudalink env --write{gpu}`"
         ));

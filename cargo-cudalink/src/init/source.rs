@@ -4,6 +4,7 @@ use crate::edits::{Log, table_at};
 use crate::helper::SOURCE_DIR;
 use crate::helper::host::files;
 use crate::helper::toml_file::{Entries, TomlFile};
+use crate::text::relative_path;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Deserialize;
@@ -119,17 +120,4 @@ fn by_path(path: &Path, package_dir: &Path) -> Result<Value> {
     let written = relative_path(&files::real(package_dir), &dir).unwrap_or(dir);
     let text = written.to_str().with_context(|| format!("{} is not UTF-8", written.display()))?;
     Ok(InlineTable::from_iter([("path", text.replace(MAIN_SEPARATOR, "/"))]).into())
-}
-
-/// A relative path survives moving the tree that holds both ends. Paths that share only the root
-/// directory are not in one tree.
-fn relative_path(from: &Path, to: &Path) -> Option<PathBuf> {
-    let mut way_up = PathBuf::new();
-    for base in from.ancestors().filter(|base| base.parent().is_some()) {
-        if let Ok(way_down) = to.strip_prefix(base) {
-            return Some(way_up.join(way_down));
-        }
-        way_up.push("..");
-    }
-    None
 }

@@ -15,10 +15,6 @@ fn has_key(package: &Package, key: &str) -> bool {
     package.metadata["cudalink"].get(key).is_some()
 }
 
-pub fn says_what_is_needed(package: &Package) -> bool {
-    ["link", "load", "kernels", "driver"].iter().any(|key| has_key(package, key))
-}
-
 pub fn entries_for(needs: &Needs, clients: &Clients, feature: Option<&str>) -> Vec<Entry> {
     let mut entries = Vec::new();
     if !needs.cuda.is_any() {
@@ -32,8 +28,15 @@ pub fn entries_for(needs: &Needs, clients: &Clients, feature: Option<&str>) -> V
         }
     }
 
+    let is_for_run_time = |name: &&str| needs.run_time_files.iter().any(|it| it.name == *name);
+    let tools = Array::from_iter(needs.tool_names().into_iter().filter(|it| !is_for_run_time(it)));
+    if !tools.is_empty() {
+        entries.push(("tools", tools.into()));
+    }
+    entries.extend(entry_for_run_time_files(needs));
+
     let links_driver = needs.requests.iter().any(|it| it.links_driver() && *it.spec == DRIVER);
-    if links_driver && clients.want_lazy_driver() {
+    if links_driver && clients.habits().wants_lazy_driver {
         entries.push(("driver", "lazy".into()));
     }
     if let Some(feature) = feature
@@ -42,6 +45,11 @@ pub fn entries_for(needs: &Needs, clients: &Clients, feature: Option<&str>) -> V
         entries.push(("feature", feature.into()));
     }
     entries
+}
+
+pub fn entry_for_run_time_files(needs: &Needs) -> Option<Entry> {
+    let names = Array::from_iter(needs.run_time_files.iter().map(|component| component.name));
+    (!names.is_empty()).then(|| ("run-time-files", names.into()))
 }
 
 fn library(request: &LibraryRequest) -> Value {

@@ -40,6 +40,9 @@ pub fn install_requirements(requirements: &ProjectRequirements) -> Result<Needs>
         }
         needs.cuda.narrow(&format!(">={FIRST_WHEELS_WITH_NVCC}").parse()?);
     }
+    for first in needs.components.iter().filter_map(|component| component.first_release) {
+        needs.cuda.narrow(&format!(">={first}").parse()?);
+    }
 
     // The driver is the machine's own. There is something to install only for linking it.
     needs.requests.retain(|request| request.spec.role != Role::Driver || request.links_driver());
@@ -78,6 +81,7 @@ fn admits_from_major(requirement: &Requirement, major: u32) -> bool {
 pub fn match_toolkit_at_hand(host: &Host, needs: &mut Needs) {
     let is_add_on = |it: &LibraryRequest| it.spec.role == Role::AddOn && it.spec.is_from_nvidia();
     if needs.requests.iter().all(is_add_on)
+        && needs.tool_names().is_empty()
         && let Some(major) = major_at_hand(host, needs)
         && will_do(needs, major)
     {

@@ -3,7 +3,7 @@
 use super::{installer, releases};
 use crate::cargo::CargoFlags;
 use crate::error::Failure;
-use crate::helper::catalog::Role;
+use crate::helper::catalog::{CUDART, HEADERS, Role};
 use crate::helper::config::{LibraryRequest, Needs};
 use crate::helper::discover::remedy::PackageRequest;
 use crate::helper::discover::sources::{InstalledSets, read_names, write_names};
@@ -69,7 +69,12 @@ pub fn install(requirements: &ProjectRequirements, flags: &CargoFlags) -> Result
 
 fn fill(host: &Host, flags: &CargoFlags, needs: &Needs, dir: &Path) -> Result<()> {
     let major = releases::major_to_install(host, needs)?;
-    let wheels = PackageRequest::new(&needs.requests, needs.nvcc).wheel_set(major, &needs.cuda);
+    let mut packages = PackageRequest::for_all(needs);
+    // The runtime's own wheel has headers that include those of two other wheels.
+    if needs.requests.iter().any(|request| *request.spec == CUDART) {
+        packages.components.push(&HEADERS);
+    }
+    let wheels = packages.wheel_set(major, &needs.cuda);
     if !flags.verbosity.quiet {
         terminal::status("Installing", wheels.join(" "));
     }
@@ -79,9 +84,7 @@ fn fill(host: &Host, flags: &CargoFlags, needs: &Needs, dir: &Path) -> Result<()
         .context("the wheels do not hold what was asked for, so nothing was changed")?;
 
     let mut names = Vec::from_iter(needs.requests.iter().map(LibraryRequest::to_string));
-    if needs.nvcc {
-        names.push("nvcc".to_owned());
-    }
+    names.extend(needs.tool_names().into_iter().map(str::to_owned));
     Ok(write_names(dir, &names)?)
 }
 
@@ -114,7 +117,9 @@ impl EarlierToolkit {
     /// Add-ons are left out. They are large, and serve from the set that they are in.
     fn add_to(self, needs: &mut Needs) {
         needs.cuda.narrow(&Requirement::within(self.release));
-        needs.nvcc |= self.needs.nvcc;
+        for name in self.needs.tool_names() {
+            needs.add_tool(name);
+        }
 
         for request in self.needs.requests {
             let is_asked_anew = needs.requests.iter().any(|new| new.spec == request.spec);

@@ -1,6 +1,6 @@
 //! All rows, and finding one by its name.
 
-use super::spec::LibrarySpec;
+use super::spec::{LibrarySpec, Role};
 use super::{add_ons, cudnn, driver, onnxruntime, tensorrt, toolkit, torch};
 use crate::error::{Error, Result};
 use crate::text::{printable, unknown_name};
@@ -24,6 +24,27 @@ pub fn libraries() -> impl Iterator<Item = &'static LibrarySpec> + Clone {
 /// The library with this link name, in any case.
 pub fn by_name(name: &str) -> Option<&'static LibrarySpec> {
     libraries().find(|spec| spec.name.eq_ignore_ascii_case(name))
+}
+
+/// The library that a header belongs to. NVIDIA names its headers after their library, as in
+/// `cublas_v2.h` and `cusolverDn.h`.
+pub fn by_header(header: &str) -> Option<&'static LibrarySpec> {
+    const OF_RUNTIME: [&str; 8] =
+        ["cuda_", "cuda/", "cooperative_groups", "crt/", "nv/target", "cub/", "thrust/", "mma.h"];
+
+    let lower = header.to_lowercase();
+    let stem = lower.split('.').next()?;
+    let is_named_after = |spec: &&LibrarySpec| {
+        let rest = stem.strip_prefix(&spec.name.to_lowercase());
+        spec.role != Role::Driver && rest.is_some_and(|rest| !rest.contains('/'))
+    };
+
+    let of_nvidia = || libraries().filter(|spec| spec.is_from_nvidia());
+    let named_after = of_nvidia().filter(is_named_after).max_by_key(|spec| spec.name.len());
+    let of_runtime = OF_RUNTIME.iter().any(|start| header.starts_with(start));
+    named_after
+        .or_else(|| of_nvidia().find(|spec| spec.header == header))
+        .or(of_runtime.then_some(&toolkit::CUDART))
 }
 
 /// Finds a library as people type its name: `cuBLAS` and `libcublas.so` are both `cublas`.
@@ -63,7 +84,7 @@ pub fn may_hold_cuda(wheel_name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::{Naming, Role};
+    use crate::catalog::Naming;
 
     #[test]
     fn rows_are_unique_and_refer_to_rows() {
@@ -91,6 +112,24 @@ mod tests {
         assert_eq!(lookup("cublaslt").unwrap().name, "cublasLt");
         assert_eq!(lookup("TensorRT").unwrap().name, "nvinfer");
         assert_eq!(lookup("cudn").unwrap_err().help(), ["did you mean `cudnn`?"]);
+    }
+
+    #[test]
+    fn a_header_leads_to_its_library() {
+        for (header, library) in [
+            ("cuda.h", Some("cuda")),
+            ("cuda_runtime.h", Some("cudart")),
+            ("thrust/sort.h", Some("cudart")),
+            ("cublas_v2.h", Some("cublas")),
+            ("cublasLt.h", Some("cublasLt")),
+            ("cudnn.h", Some("cudnn")),
+            ("NvInfer.h", Some("nvinfer")),
+            ("nvml.h", Some("nvidia-ml")),
+            ("curl/curl.h", None),
+            ("cudart/mine.h", None),
+        ] {
+            assert_eq!(by_header(header).map(|spec| spec.name), library, "{header}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! for a library by name: what is special about a library is a field of its row.
 
 mod add_ons;
+mod components;
 mod cudnn;
 mod driver;
 mod file_names;
@@ -16,9 +17,10 @@ mod tensorrt;
 mod toolkit;
 mod torch;
 
+pub use components::{COMPONENTS, Component, HEADERS, LIBDEVICE, TILEIRAS};
 pub use driver::DRIVER;
 pub use file_names::{FileName, identify, opened_by};
-pub use index::{by_name, libraries, lookup, may_hold_cuda};
+pub use index::{by_header, by_name, libraries, lookup, may_hold_cuda};
 pub use onnxruntime::ONNXRUNTIME;
 pub use opens::{Naming, Need, Opens};
 pub use releases::KNOWN_MAJORS;

@@ -11,7 +11,7 @@ pub static ONNXRUNTIME: LibrarySpec = LibrarySpec {
     abi: Abi::Own(&[1]),
     dll: Dll::Plain,
     conda_package: Some("onnxruntime-cpp"),
-    root_variables: &["ORT_LIB_LOCATION"],
+    root_variables: &["ORT_LIB_PATH", "ORT_LIB_LOCATION"],
     cuda_marks: &[CudaMark { part: "onnxruntime_providers_cuda", mark: "cudart" }],
     needs: &["cudart", "cublas", "curand", "cufft", "cudnn"],
     opens: &[

@@ -13,6 +13,9 @@ pub const FIRST_WHEELS_WITH_NVCC: u32 = 13;
 /// A smaller number is no driver version, but perhaps a CUDA release or a soname number.
 pub const LOWEST_DRIVER_BRANCH: u32 = 100;
 
+/// GPUs before this one lack atomics and half precision that ordinary kernels use.
+pub const OLDEST_GPU_BY_DEFAULT: u32 = 70;
+
 /// The oldest GPU that a major supports, as the number in `sm_75`.
 pub fn oldest_gpu(cuda_major: u32) -> u32 {
     match cuda_major {

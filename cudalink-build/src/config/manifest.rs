@@ -7,8 +7,10 @@ use super::kernels::{Context, Kernels, Output};
 use super::library::Library;
 use super::modes::{Driver, Rpath};
 use super::request::LinkMode;
-use super::settings::Settings;
+use super::settings::{Settings, check_tool};
+use crate::catalog::Component;
 use crate::error::{Error, Result};
+use crate::gpu::Gpu;
 use crate::requirement::Requirement;
 use crate::text::unknown_name;
 use crate::toml_file::{Entries, Spanned, TextOr, TomlFile};
@@ -17,8 +19,20 @@ use serde::de::IgnoredAny;
 use std::path::PathBuf;
 
 /// The keys of [`Table`].
-pub const TABLE_KEYS: [&str; 9] =
-    ["cuda-version", "link", "load", "feature", "optional", "driver", "rpath", "kernels", "audit"];
+pub const TABLE_KEYS: [&str; 12] = [
+    "cuda-version",
+    "link",
+    "load",
+    "tools",
+    "run-time-files",
+    "gpus",
+    "feature",
+    "optional",
+    "driver",
+    "rpath",
+    "kernels",
+    "audit",
+];
 
 /// The settings in a package's manifest. They are empty if the manifest has no table for cudalink.
 pub fn read_manifest(file: &TomlFile) -> Result<Settings> {
@@ -70,6 +84,9 @@ struct Table {
     cuda_version: Option<Spanned<String>>,
     link: Vec<LibraryEntry>,
     load: Vec<LibraryEntry>,
+    tools: Vec<Spanned<String>>,
+    run_time_files: Vec<Spanned<String>>,
+    gpus: Vec<Spanned<String>>,
     feature: Option<Spanned<String>>,
     optional: bool,
     driver: Option<Spanned<String>>,
@@ -148,6 +165,10 @@ impl Reader<'_> {
         let mut settings = Settings {
             cuda_version: self.requirement(&table.cuda_version)?,
             libraries: Vec::new(),
+            tools: self.each(&table.tools, |name| check_tool(name).map(|()| name.to_owned()))?,
+            run_time_files: self
+                .each(&table.run_time_files, |name| Ok(Component::parse(name)?.name.to_owned()))?,
+            gpus: self.each(&table.gpus, Gpu::parse)?,
             feature: self.feature(&table.feature)?,
             optional: table.optional,
             driver: self.file.convert_optional(&table.driver, Driver::parse)?,
@@ -163,6 +184,13 @@ impl Reader<'_> {
             }
         }
         Ok(settings)
+    }
+
+    fn each<T>(&self, list: &[Spanned<String>], convert: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let convert_entry = |entry: &Spanned<String>| {
+            convert(entry.get_ref()).map_err(|error| self.file.locate(entry, error))
+        };
+        list.iter().map(convert_entry).collect()
     }
 
     fn library(&self, entry: &LibraryEntry) -> Result<Library> {
@@ -273,6 +301,22 @@ mod tests {
     }
 
     #[test]
+    fn tools_and_run_time_files_must_be_installed() {
+        let table = "tools = ['nvcc']\nrun-time-files = ['headers']";
+        assert_eq!(summary(table, &[]).unwrap(), "nvcc, headers");
+    }
+
+    #[test]
+    fn the_tables_gpus_are_the_default_for_kernels() {
+        let host = Host::new([], Target::native(), PathBuf::new());
+        for (own, gpus) in [("", "sm_80"), (", gpus = ['90']", "90")] {
+            let table = format!("gpus = [8.0]\nkernels = {{ sources = 'a.cu'{own} }}");
+            let needs = read(&table).unwrap().needs(&host, |_| true).unwrap().unwrap();
+            assert_eq!(needs.kernels.unwrap().gpus, [gpus]);
+        }
+    }
+
+    #[test]
     fn defines_keep_their_order_in_either_form() {
         for defines in ["['B=2', 'A=1.10']", "{ B = 2, A = 1.10 }"] {
             let settings = read(&format!("kernels = {{ sources = 'a.cu', defines = {defines} }}"));
@@ -286,6 +330,9 @@ mod tests {
             ("link = [\n'cudart',\n'cudnnn']", "Cargo.toml:4: unknown library `cudnnn`"),
             ("\ndriver = 'lasy'", "Cargo.toml:3: unknown driver mode `lasy`"),
             ("feature = 'a'\n[dependencies]\na = '1'", "Cargo.toml:2: unknown feature `a`"),
+            ("tools = ['nvc']", "Cargo.toml:2: unknown tool `nvc`"),
+            ("run-time-files = 'nvcc'", "Cargo.toml:2: unknown run-time file `nvcc`"),
+            ("gpus = [80,\n'h100']", "Cargo.toml:3: `h100` is not a GPU architecture"),
             ("kernels = {}", "Cargo.toml:2: `sources` is missing"),
         ] {
             assert_eq!(read(table).unwrap_err().message(), message);

@@ -4,17 +4,27 @@
 use super::kernels::Kernels;
 use super::modes::{Driver, Rpath};
 use super::request::{LibraryRequest, LinkMode};
-use crate::catalog::Role;
+use crate::catalog::{COMPONENTS, Component, Role};
 use crate::error::{Error, Result};
+use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::requirement::Requirement;
+use crate::text::push_unique;
 use std::path::PathBuf;
+
+pub const NVCC: &str = "nvcc";
 
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub cuda: Requirement,
     pub requests: Vec<LibraryRequest>,
     pub nvcc: bool,
+    /// The other parts of the toolkit that must be installed.
+    pub components: Vec<&'static Component>,
+    /// Those of `components` that the program looks for while it runs.
+    pub run_time_files: Vec<&'static Component>,
+    /// The GPUs that the project is for, if it says.
+    pub gpus: Vec<Gpu>,
     pub kernels: Option<Kernels>,
     pub optional: bool,
     pub driver: Driver,
@@ -49,10 +59,41 @@ impl Needs {
         Ok(())
     }
 
-    /// Adds the libraries, the compiler and the bounds on the release that `other` needs.
+    /// Adds nvcc or a component, by its name. Returns whether the name is one of those.
+    pub fn add_tool(&mut self, name: &str) -> bool {
+        let name = name.trim().to_lowercase();
+        if let Some(component) = COMPONENTS.into_iter().find(|it| it.name == name) {
+            push_unique(&mut self.components, component);
+            return true;
+        }
+        self.nvcc |= name == NVCC;
+        name == NVCC
+    }
+
+    /// The names that [`Self::add_tool`] would have to be given.
+    pub fn tool_names(&self) -> Vec<&'static str> {
+        let components = self.components.iter().map(|component| component.name);
+        self.nvcc.then_some(NVCC).into_iter().chain(components).collect()
+    }
+
+    pub fn add_run_time_file(&mut self, component: &'static Component) {
+        push_unique(&mut self.components, component);
+        push_unique(&mut self.run_time_files, component);
+    }
+
+    /// Adds the libraries, the tools, the GPUs and the bounds on the release that `other` needs.
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.cuda.narrow(&other.cuda);
         self.nvcc |= other.nvcc;
+        for component in other.components {
+            push_unique(&mut self.components, component);
+        }
+        for component in other.run_time_files {
+            self.add_run_time_file(component);
+        }
+        for gpu in other.gpus {
+            push_unique(&mut self.gpus, gpu);
+        }
         for request in other.requests {
             self.add(request)?;
         }
@@ -74,7 +115,7 @@ impl Needs {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.requests.is_empty() && !self.nvcc
+        self.requests.is_empty() && self.tool_names().is_empty()
     }
 
     /// Reads like "cudart, cudnn >=9.1 for CUDA 12".
@@ -90,9 +131,7 @@ impl Needs {
             let qualifier = if request.statically { "static " } else { "" };
             names.push(format!("{qualifier}{request}"));
         }
-        if self.nvcc {
-            names.push("nvcc".to_owned());
-        }
+        names.extend(self.tool_names().into_iter().map(str::to_owned));
         names.join(", ")
     }
 }

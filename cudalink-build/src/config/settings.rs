@@ -3,17 +3,22 @@
 use super::kernels::{Context, Kernels, Output};
 use super::library::Library;
 use super::modes::{Driver, Rpath};
-use super::needs::Needs;
+use super::needs::{NVCC, Needs};
 use super::request::{LibraryRequest, LinkMode};
-use crate::catalog;
+use crate::catalog::{self, Component};
 use crate::error::Result;
+use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::requirement::Requirement;
+use crate::text::unknown_name;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub(crate) cuda_version: Option<String>,
     pub(crate) libraries: Vec<(LinkMode, Library)>,
+    pub(crate) tools: Vec<String>,
+    pub(crate) run_time_files: Vec<String>,
+    pub(crate) gpus: Vec<Gpu>,
     pub(crate) feature: Option<String>,
     pub(crate) optional: bool,
     pub(crate) driver: Option<Driver>,
@@ -34,6 +39,7 @@ impl Settings {
             optional: self.optional,
             driver: self.driver.unwrap_or_default(),
             rpath: self.rpath.clone(),
+            gpus: self.gpus.clone(),
             kernels: self.kernels.clone(),
             ..Needs::default()
         };
@@ -48,6 +54,11 @@ impl Settings {
         if needs.driver == Driver::Lazy {
             needs.add(LibraryRequest::new(&catalog::DRIVER, LinkMode::Link))?;
         }
+        if let Some(kernels) = &mut needs.kernels
+            && kernels.gpus.is_empty()
+        {
+            kernels.gpus = self.gpus.iter().map(Gpu::to_string).collect();
+        }
         if let Some(kernels) = &self.kernels {
             needs.nvcc = kernels.context_in(host)? == Context::Cuda;
             // The wrappers launch kernels through the runtime.
@@ -56,12 +67,33 @@ impl Settings {
             }
         }
 
+        for name in &self.tools {
+            check_tool(name)?;
+            needs.add_tool(name);
+        }
+        for name in &self.run_time_files {
+            needs.add_run_time_file(Component::parse(name)?);
+        }
+
         needs.apply_variables(host)?;
         Ok(Some(needs))
     }
 
-    /// Whether it names no library, whatever the features.
+    /// Whether it names nothing, whatever the features.
     pub(crate) fn is_blank(&self) -> bool {
-        self.libraries.is_empty() && self.driver.is_none() && self.kernels.is_none()
+        self.libraries.is_empty()
+            && self.tools.is_empty()
+            && self.run_time_files.is_empty()
+            && self.driver.is_none()
+            && self.kernels.is_none()
     }
+}
+
+pub(super) fn check_tool(name: &str) -> Result<()> {
+    if Needs::default().add_tool(name) {
+        return Ok(());
+    }
+    let mut known = vec![NVCC];
+    known.extend(catalog::COMPONENTS.map(|component| component.name));
+    Err(unknown_name("tool", name, &known))
 }

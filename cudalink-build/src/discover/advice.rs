@@ -109,7 +109,7 @@ fn install_command(host: &Host, needs: &Needs, rejected: &[Attempt]) -> String {
         Some((attempt, cuda)) => {
             lacking(needs, attempt).cudalink_command(&Requirement::within(cuda.truncated(1)))
         }
-        None => PackageRequest::new(&needs.requests, needs.nvcc).cudalink_command(&needs.cuda),
+        None => PackageRequest::for_all(needs).cudalink_command(&needs.cuda),
     };
     if host.target.is_foreign() {
         command += &format!(" --target {}", host.target.triple);
@@ -130,7 +130,12 @@ fn lacking(needs: &Needs, attempt: &Attempt) -> PackageRequest {
 
     let lacks_nvcc =
         needs.nvcc && (was_cut_short || attempt.reasons.contains(&Rejection::LacksNvcc));
-    PackageRequest::new(needs.requests.iter().filter(is_lacking), lacks_nvcc)
+    let mut components = needs.components.clone();
+    components
+        .retain(|it| was_cut_short || attempt.reasons.contains(&Rejection::LacksComponent(it)));
+
+    let libraries = needs.requests.iter().filter(is_lacking);
+    PackageRequest { components, ..PackageRequest::new(libraries, lacks_nvcc) }
 }
 
 /// For an environment without a toolkit, the release to install. Its major is that of the add-ons

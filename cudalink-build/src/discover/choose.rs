@@ -53,7 +53,7 @@ impl<'a> Chooser<'a> {
     fn needs_toolkit(&self) -> bool {
         let is_of_toolkit =
             |request: &LibraryRequest| request.spec.role == Role::Toolkit || request.links_driver();
-        self.needs.nvcc || self.needs.requests.iter().any(is_of_toolkit)
+        !self.needs.tool_names().is_empty() || self.needs.requests.iter().any(is_of_toolkit)
     }
 
     /// When nothing of the toolkit is needed, the first add-on decides the CUDA major.
@@ -198,7 +198,7 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// Adds the toolkit's libraries, the driver's stubs and nvcc. Returns what is lacking.
+    /// Adds the toolkit's libraries, the driver's stubs and the tools. Returns what is lacking.
     fn add_toolkit(
         &self,
         toolkit: &Arc<Installation>,
@@ -227,6 +227,11 @@ impl<'a> Chooser<'a> {
         selection.nvcc = major.and_then(|major| layout::nvcc(host, toolkit, major));
         if self.needs.nvcc && selection.nvcc.is_none() {
             reasons.push(Rejection::LacksNvcc);
+        }
+        for component in &self.needs.components {
+            if !layout::has_component(host, toolkit, component, major) {
+                reasons.push(Rejection::LacksComponent(component));
+            }
         }
         reasons
     }
@@ -261,7 +266,8 @@ impl<'a> Chooser<'a> {
     /// A program that uses nothing but the driver needs no toolkit where the driver is installed.
     fn driver_alone(&self) -> Option<Selection> {
         let requests = &self.needs.requests;
-        if self.needs.nvcc || requests.iter().any(|request| request.spec.role != Role::Driver) {
+        let needs_tools = !self.needs.tool_names().is_empty();
+        if needs_tools || requests.iter().any(|request| request.spec.role != Role::Driver) {
             return None;
         }
 

@@ -2,7 +2,7 @@
 
 use super::installation::{Installation, Layout};
 use crate::catalog::releases::FIRST_MERGED_WHEELS;
-use crate::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::catalog::{self, Component, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::host::Host;
 use crate::target::Arch;
 use crate::text::push_unique;
@@ -119,6 +119,58 @@ pub fn nvcc(host: &Host, installation: &Installation, cuda_major: u32) -> Option
         .filter(|prefix| prefix.may_serve(Some(cuda_major)))
         .map(|prefix| prefix.dir.join("bin").join(format!("nvcc{EXE_SUFFIX}")))
         .find(|path| host.disk.is_file(path))
+}
+
+/// The directories of an installation that are each shaped like a part of NVIDIA's toolkit.
+pub fn toolkit_roots(
+    host: &Host,
+    installation: &Installation,
+    cuda_major: Option<u32>,
+) -> Vec<PathBuf> {
+    let mut wheel_dirs = Vec::new();
+    if cuda_major < Some(FIRST_MERGED_WHEELS) {
+        wheel_dirs.extend(["nvidia/cuda_runtime", "nvidia/cuda_nvcc", "nvidia/cuda_cccl"]);
+    }
+    let mut prefixes = prefixes(host, installation, &wheel_dirs);
+    prefixes.extend(installation.tools.clone().map(Place::plain));
+
+    let mut roots = Vec::new();
+    for prefix in prefixes.into_iter().filter(|prefix| prefix.may_serve(cuda_major)) {
+        roots.push(prefix.dir.clone());
+        if installation.layout != Layout::Wheels {
+            let targets = host.target.toolkit_targets().iter();
+            roots.extend(targets.map(|target| prefix.dir.join("targets").join(target)));
+            // Debian spreads the toolkit over `/usr`, and keeps NVIDIA's shape here.
+            roots.push(prefix.dir.join("lib/cuda"));
+        }
+    }
+    roots
+}
+
+/// The file that NVIDIA's toolkit has under `name`, such as `bin/tileiras`.
+pub fn toolkit_file(
+    host: &Host,
+    installation: &Installation,
+    name: &str,
+    cuda_major: Option<u32>,
+) -> Option<PathBuf> {
+    let is_exe = host.target.is_windows() && name.starts_with("bin/");
+    let name = if is_exe { format!("{name}.exe") } else { name.to_owned() };
+
+    // CUDA 13's toolkit has CCCL's headers one level down.
+    let in_cccl = name.replacen("include/", "include/cccl/", 1);
+    let roots = toolkit_roots(host, installation, cuda_major);
+    let mut paths = roots.iter().flat_map(|root| [root.join(&name), root.join(&in_cccl)]);
+    paths.find(|path| host.disk.is_file(path))
+}
+
+pub fn has_component(
+    host: &Host,
+    installation: &Installation,
+    component: &Component,
+    cuda_major: Option<u32>,
+) -> bool {
+    component.files.iter().all(|name| toolkit_file(host, installation, name, cuda_major).is_some())
 }
 
 /// The directories that have `lib`, `include` and `bin` below them.

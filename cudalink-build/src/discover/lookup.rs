@@ -28,7 +28,7 @@ pub struct LocatedLibrary {
     /// For static linking, its archive and the archives that this one needs.
     pub archives: Vec<PathBuf>,
     /// Whether no file beside it has the name that a program linked against it would ask for.
-    lacks_soname_file: bool,
+    pub lacks_soname_file: bool,
 }
 
 /// The best copy that meets a request, or else the reason why the best copy does not.
@@ -252,7 +252,9 @@ impl LocatedLibrary {
             });
         }
 
-        if request.mode == LinkMode::Link && self.lacks_soname_file {
+        // A wheel cannot hold the symlink with that name. Anywhere else its absence is damage.
+        let is_wheel = self.installation.layout == Layout::Wheels;
+        if request.mode == LinkMode::Link && self.lacks_soname_file && !is_wheel {
             let cause = "no file beside it is named after its soname, so it can be in `load` but \
                          not in `link`";
             return Err(Rejection::unusable(&self.path, cause));

@@ -1,7 +1,7 @@
 //! Why a candidate lost.
 
 use super::installation::Installation;
-use crate::catalog::LibrarySpec;
+use crate::catalog::{Component, LibrarySpec};
 use crate::requirement::Requirement;
 use crate::text::join;
 use crate::version::Version;
@@ -23,7 +23,10 @@ impl Attempt {
     pub(super) fn is_curable(&self) -> bool {
         self.reasons.iter().all(|reason| {
             reason.wanted_library().is_some()
-                || matches!(reason, Rejection::NoCuda | Rejection::LacksNvcc)
+                || matches!(
+                    reason,
+                    Rejection::NoCuda | Rejection::LacksNvcc | Rejection::LacksComponent(_)
+                )
         })
     }
 }
@@ -45,6 +48,7 @@ pub enum Rejection {
     /// The library cannot be static without the archive of this name.
     LacksArchive(&'static LibrarySpec, String),
     LacksNvcc,
+    LacksComponent(&'static Component),
     CudaVersion {
         found: Version,
         wanted: Requirement,
@@ -106,6 +110,7 @@ impl fmt::Display for Rejection {
                 write!(f, "lacks {file}, which static {} needs", spec.name)
             }
             Self::LacksNvcc => f.write_str("lacks nvcc"),
+            Self::LacksComponent(component) => write!(f, "lacks {}", component.title),
             Self::CudaVersion { found, wanted } if wanted.may_match(*found) => {
                 write!(
                     f,

@@ -1,9 +1,9 @@
 //! The command that installs what is lacking, for the package manager that the user has.
 
 use super::installation::{Installation, Layout, Source};
-use crate::catalog::releases::FIRST_WHEELS_WITH_NVCC;
-use crate::catalog::{self, KNOWN_MAJORS, LibrarySpec, Role};
-use crate::config::LibraryRequest;
+use crate::catalog::releases::{FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC};
+use crate::catalog::{self, Component, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::config::{LibraryRequest, Needs};
 use crate::host::{Host, files};
 use crate::requirement::Requirement;
 use crate::text::{join, push_unique, shell_word, unique};
@@ -18,6 +18,7 @@ const NVCC_EXTRAS: [&str; 5] = ["cudart", "nvcc", "crt", "cccl", "nvvm"];
 pub struct PackageRequest {
     pub libraries: Vec<(&'static LibrarySpec, Requirement)>,
     pub nvcc: bool,
+    pub components: Vec<&'static Component>,
 }
 
 /// The newest major that a requirement may admit. An unknown major counts only if it is named.
@@ -31,7 +32,11 @@ pub fn newest_major(cuda: &Requirement) -> Option<u32> {
 impl PackageRequest {
     pub fn new<'a>(requests: impl IntoIterator<Item = &'a LibraryRequest>, nvcc: bool) -> Self {
         let libraries = requests.into_iter().map(|request| (request.spec, request.version.clone()));
-        Self { libraries: libraries.collect(), nvcc }
+        Self { libraries: libraries.collect(), nvcc, components: Vec::new() }
+    }
+
+    pub fn for_all(needs: &Needs) -> Self {
+        Self { components: needs.components.clone(), ..Self::new(&needs.requests, needs.nvcc) }
     }
 
     /// Requirements for pip that give one whole matching set.
@@ -44,6 +49,14 @@ impl PackageRequest {
             }
             if spec.role == Role::AddOn || !version.is_any() {
                 requirements.push(spec.wheel_name(major) + &version.for_pip());
+            }
+        }
+        for component in &self.components {
+            let is_earlier = major < FIRST_MERGED_WHEELS;
+            let own =
+                if is_earlier { component.earlier_wheel_extras } else { component.wheel_extras };
+            for extra in own {
+                push_unique(&mut extras, extra);
             }
         }
 
@@ -93,10 +106,8 @@ impl PackageRequest {
             }
         }
 
-        if self.nvcc {
-            let compiler = Self { libraries: Vec::new(), nvcc: true };
-            wheels.extend(compiler.wheel_set(cuda.major(), &Requirement::within(cuda)));
-        }
+        let tools = Self { components: self.components.clone(), ..Self::new([], self.nvcc) };
+        wheels.extend(tools.wheel_set(cuda.major(), &Requirement::within(cuda)));
         unique(wheels)
     }
 
@@ -109,6 +120,9 @@ impl PackageRequest {
         }
         if self.nvcc {
             packages.push("cuda-nvcc".to_owned());
+        }
+        for name in self.components.iter().flat_map(|component| component.conda_packages) {
+            packages.push((*name).to_owned());
         }
 
         if !packages.is_empty() && environment.package("cuda-version").is_none() {
@@ -152,6 +166,7 @@ impl PackageRequest {
         if self.nvcc {
             words.push("nvcc".to_owned());
         }
+        words.extend(self.components.iter().map(|component| component.name.to_owned()));
         if !cuda.is_any() {
             words.push(format!("--cuda {}", shell_word(&cuda.to_string())));
         }

@@ -8,8 +8,8 @@ use super::directives::Directives;
 use crate::error::Result;
 use crate::host::{Host, files};
 use crate::kernels::Compiled;
-use crate::link::paths::{is_system_dir, plain_text, search_path_entry};
-use crate::link::{Package, Plan, Staged};
+use crate::link::paths::plain_text;
+use crate::link::{Package, Plan, Staged, arguments};
 
 pub fn add_libraries(
     directives: &mut Directives,
@@ -39,52 +39,16 @@ pub fn add_libraries(
     if package.has_library
         && let Some(marks) = &staged.marks
     {
-        directives.link_arg(plain_text(&marks.object)?);
-    }
-    for link in &plan.links {
-        if link.keep {
-            directives.link_arg("-Wl,--push-state,--no-as-needed");
-        }
-        directives.link_arg(format_args!("-l{}", link.name));
-        if link.keep {
-            directives.link_arg("-Wl,--pop-state");
+        for object in &marks.objects {
+            directives.link_arg(plain_text(object)?);
         }
     }
 
-    add_search_path(directives, plan);
+    let libraries = plan.links.iter().flat_map(arguments::for_library);
+    for argument in libraries.chain(arguments::for_search_path(plan)) {
+        directives.link_arg(argument);
+    }
     Ok(())
-}
-
-fn add_search_path(directives: &mut Directives, plan: &Plan) {
-    for entry in &plan.search_path {
-        add_linker_option(directives, "-rpath", entry);
-    }
-
-    // GNU ld insists on finding the libraries' own dependencies.
-    for dir in &plan.library_dirs {
-        if !is_system_dir(dir)
-            && let Ok(entry) = search_path_entry(dir)
-            && !plan.search_path.contains(&entry)
-        {
-            add_linker_option(directives, "-rpath-link", &entry);
-        }
-    }
-
-    // DT_RPATH, unlike DT_RUNPATH, is inherited by libraries and outranks LD_LIBRARY_PATH.
-    if !plan.search_path.is_empty() {
-        directives.link_arg("-Wl,--disable-new-dtags");
-    }
-}
-
-fn add_linker_option(directives: &mut Directives, option: &str, value: &str) {
-    // The compiler splits what follows `-Wl,` at commas.
-    if value.contains(',') {
-        for argument in ["-Xlinker", option, "-Xlinker", value] {
-            directives.link_arg(argument);
-        }
-    } else {
-        directives.link_arg(format_args!("-Wl,{option},{value}"));
-    }
 }
 
 pub fn add_kernels(directives: &mut Directives, host: &Host, compiled: &Compiled) -> Result<()> {

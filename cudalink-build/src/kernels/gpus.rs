@@ -1,13 +1,11 @@
 //! Which architectures to compile for.
 
+use crate::catalog::releases::OLDEST_GPU_BY_DEFAULT;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Variant};
 use crate::host::Host;
 use crate::text::{join, push_unique};
 use std::path::Path;
-
-/// Older GPUs lack atomics and half precision that ordinary kernels use.
-const OLDEST_BY_DEFAULT: u32 = 70;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Architectures {
@@ -136,7 +134,7 @@ fn expand(
 
 fn default_gpu(supported: &[Gpu]) -> Gpu {
     let newest = &supported[supported.len() - 1];
-    *supported.iter().find(|gpu| gpu.number >= OLDEST_BY_DEFAULT).unwrap_or(newest)
+    *supported.iter().find(|gpu| gpu.number >= OLDEST_GPU_BY_DEFAULT).unwrap_or(newest)
 }
 
 /// nvcc lists only the plain architectures. Its manual says from when on each variant exists.

@@ -1,9 +1,10 @@
 //! From a choice of libraries to what the linker is given. `plan` decides, and `stage` writes
 //! files.
 
+pub mod arguments;
 mod compiler;
 pub mod driver_functions;
-mod lazy_driver;
+pub mod lazy_driver;
 mod linker_script;
 pub mod marks;
 mod package;
@@ -12,6 +13,7 @@ mod plan;
 pub mod search_path;
 mod stage;
 pub mod stub;
+pub mod toolkit_default;
 mod windows;
 
 pub use compiler::Compiler;

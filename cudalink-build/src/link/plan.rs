@@ -2,6 +2,7 @@
 
 use super::package::Package;
 use super::paths::is_system_dir;
+use super::toolkit_default::{self, ToolkitDefault};
 use super::{lazy_driver, search_path};
 use crate::binary::Bytes;
 use crate::catalog::{FileName, LibrarySpec, Role};
@@ -23,6 +24,7 @@ pub struct Plan {
     /// Every directory that something loads from, wherever the program will later look.
     pub library_dirs: Vec<PathBuf>,
     pub opened: Vec<OpenedLibrary>,
+    pub toolkit_defaults: Vec<ToolkitDefault>,
     pub warnings: Vec<String>,
 }
 
@@ -38,6 +40,8 @@ pub struct Link {
 #[derive(Debug, PartialEq)]
 pub enum Input {
     Shared(PathBuf),
+    /// A shared library that the program asks for by its file name, as no file has its soname.
+    SharedByFileName(PathBuf),
     Archives(Vec<PathBuf>),
     Driver(&'static LibrarySpec, DriverSource),
     LazyDriver(&'static LibrarySpec, DriverSource),
@@ -65,6 +69,12 @@ impl Plan {
         plan.add_libraries(needs, selection);
         plan.add_drivers(&host.target, needs, selection);
         plan.library_dirs = search_path::ordered_dirs(&selection.files(), &mut plan.warnings);
+        plan.toolkit_defaults = toolkit_default::for_components(
+            host,
+            selection,
+            &needs.run_time_files,
+            &mut plan.warnings,
+        );
 
         if is_elf {
             plan.add_companions(package, needs, selection);
@@ -81,11 +91,16 @@ impl Plan {
         for chosen in &selection.libraries {
             let (request, found) = (&chosen.request, &chosen.found);
             let name = found.spec.name;
+            let shared = if found.lacks_soname_file && !self.is_pinned {
+                Input::SharedByFileName(found.path.clone())
+            } else {
+                Input::Shared(found.path.clone())
+            };
 
             if request.statically {
                 self.add(name, Input::Archives(found.archives.clone()), false);
             } else if request.mode == LinkMode::Link {
-                self.add(name, Input::Shared(found.path.clone()), request.keep);
+                self.add(name, shared, request.keep);
                 for stem in found.spec.linked_with {
                     if let Some(sibling) = evidence::siblings(&found.path, stem).first() {
                         self.add_by_stem(sibling, request.keep);
@@ -96,7 +111,7 @@ impl Plan {
                 self.add_opened(files::name_of(&found.path).into_owned(), priority);
                 // With no search path to offer, being loaded already is what makes it findable.
                 if self.is_pinned || request.keep {
-                    self.add(name, Input::Shared(found.path.clone()), true);
+                    self.add(name, shared, true);
                 }
             }
         }

@@ -12,6 +12,9 @@ use crate::host::{Host, files};
 use crate::text::{printable, push_unique, unique};
 use std::path::{Path, PathBuf};
 
+/// The variable with entries that follow the usual ones.
+pub const EXTRA_RPATH: &str = "CUDALINK_EXTRA_RPATH";
+
 /// The directories of `libraries`, so ordered that none hides a library chosen from a later one.
 pub fn ordered_dirs(libraries: &[PathBuf], warnings: &mut Vec<String>) -> Vec<PathBuf> {
     let mut pending = unique(libraries.iter().map(|library| files::dir_of(library)));
@@ -68,7 +71,12 @@ pub(super) fn entries(
     if is_on_nix && !host.target.is_foreign() {
         dirs.push(nix_driver);
     }
-    dirs.iter().map(|dir| search_path_entry(dir)).collect()
+
+    let mut entries = dirs.iter().map(|dir| search_path_entry(dir)).collect::<Result<Vec<_>>>()?;
+    for entry in host.var_text(EXTRA_RPATH).split(':').filter(|entry| !entry.is_empty()) {
+        push_unique(&mut entries, listed_entry(entry)?);
+    }
+    Ok(entries)
 }
 
 /// Directories in the sysroot as the target sees them. Those of this machine mean nothing there.

@@ -5,6 +5,7 @@
 
 use super::compiler::Compiler;
 use super::package::Package;
+use super::paths::search_path_entry;
 use super::plan::{Input, Link, Plan};
 use super::windows::WindowsStage;
 use super::{driver_functions, lazy_driver, linker_script, marks, stub};
@@ -24,11 +25,12 @@ pub struct Staged {
     pub windows_arguments: Vec<String>,
 }
 
-/// The object that `marks.rs` describes, and the archive in the link directory that holds it.
+/// The objects that every program must get whether or not it refers to them, and the archive in the
+/// link directory that holds them.
 #[derive(Debug)]
 pub struct Marks {
     pub archive_name: String,
-    pub object: PathBuf,
+    pub objects: Vec<PathBuf>,
 }
 
 pub fn stage(
@@ -73,7 +75,11 @@ impl ElfStage<'_> {
 
         let (inputs, system_libraries) = match &link.input {
             Input::Shared(library) if self.plan.is_pinned => {
-                stub::pinned(self.compiler, &stub, library)?;
+                stub::renamed(self.compiler, &stub, library, &search_path_entry(library)?)?;
+                (vec![stub], "")
+            }
+            Input::SharedByFileName(library) => {
+                stub::renamed(self.compiler, &stub, library, &files::name_of(library))?;
                 (vec![stub], "")
             }
             Input::Shared(file)
@@ -108,16 +114,24 @@ impl ElfStage<'_> {
     }
 
     fn write_marks(self, package: &Package) -> Result<Option<Marks>> {
-        let Some(source) = marks::source(self.plan)? else { return Ok(None) };
-        let object = self.compiler.object(&self.private_dir.join("marks.s"), &source)?;
+        let mut objects = Vec::new();
+        if let Some(source) = marks::source(self.plan)? {
+            objects.push(self.compiler.object(&self.private_dir.join("marks.s"), &source)?);
+        }
+        for default in &self.plan.toolkit_defaults {
+            let path = self.private_dir.join(format!("{}.c", default.variable));
+            objects.push(self.compiler.object(&path, &default.c_source())?);
+        }
+        if objects.is_empty() {
+            return Ok(None);
+        }
 
         // A doctest's linker may find a toolkit's stub before our script. With the trampolines in
         // this archive it has nothing left to take from the stub, and drops it.
-        let mut objects = vec![object.clone()];
-        objects.extend(self.trampolines);
+        let members = [objects.clone(), self.trampolines].concat();
 
         let archive_name = format!("cudalink_marks_{}", package.name.replace('-', "_"));
-        self.compiler.archive(self.link_dir, &archive_name, &objects)?;
-        Ok(Some(Marks { archive_name, object }))
+        self.compiler.archive(self.link_dir, &archive_name, &members)?;
+        Ok(Some(Marks { archive_name, objects }))
     }
 }

@@ -1,7 +1,6 @@
 //! Shared objects that exist only for the linker to read.
 
 use super::compiler::{Compiler, run};
-use super::paths::search_path_entry;
 use crate::binary::{Binary, DynamicSymbols, Symbol, versions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::files;
@@ -37,9 +36,9 @@ pub fn of_functions(
     std::fs::remove_file(&source_file).map_err(|cause| Error::io("remove", &source_file, cause))
 }
 
-/// A stand-in for `library` whose soname is that library's absolute path. The linker copies a
-/// soname into `DT_NEEDED`, so the path reaches the final binary through any depth of crates.
-pub fn pinned(compiler: &Compiler, output: &Path, library: &Path) -> Result<()> {
+/// A stand-in for `library` with another soname, such as that library's absolute path. The linker
+/// copies a soname into `DT_NEEDED`, so it reaches the final binary through any depth of crates.
+pub fn renamed(compiler: &Compiler, output: &Path, library: &Path, soname: &str) -> Result<()> {
     let binary = open_library(library)?;
     let elf = binary.elf().ok_or_else(|| unreadable(library))?;
     let symbols = DynamicSymbols::of(elf);
@@ -65,7 +64,7 @@ pub fn pinned(compiler: &Compiler, output: &Path, library: &Path) -> Result<()> 
 
     let source_file = output.with_extension("s");
     files::write(&source_file, source)?;
-    let mut command = link_command(compiler, output, &search_path_entry(library)?, &source_file)?;
+    let mut command = link_command(compiler, output, soname, &source_file)?;
     if !version_script.is_empty() {
         let script_file = output.with_extension("map");
         files::write(&script_file, version_script)?;

@@ -63,7 +63,9 @@ impl WindowsStage<'_> {
     /// MinGW links straight against a DLL.
     fn dll_for_mingw(&self, link: &Link) -> Result<PathBuf> {
         match &link.input {
-            Input::Shared(dll) | Input::Driver(_, DriverSource::Installed(dll)) => Ok(dll.clone()),
+            Input::Shared(dll)
+            | Input::SharedByFileName(dll)
+            | Input::Driver(_, DriverSource::Installed(dll)) => Ok(dll.clone()),
             Input::Driver(spec, source) | Input::LazyDriver(spec, source) => {
                 let name = spec.driver_file_name(true);
                 let dll = self.private_dir.join(&name);
@@ -98,7 +100,9 @@ impl WindowsStage<'_> {
                 let functions = driver_functions::of(spec, source)?;
                 self.make_import_library(link, &spec.driver_file_name(true), &functions, output)
             }
-            Input::Shared(dll) => match self.shipped_import_library(link, dll) {
+            Input::Shared(dll) | Input::SharedByFileName(dll) => match self
+                .shipped_import_library(link, dll)
+            {
                 Some(library) => files::link_or_copy(&library, output),
                 None => {
                     self.make_import_library(link, &files::name_of(dll), &exported_by(dll)?, output)

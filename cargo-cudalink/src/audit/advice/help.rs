@@ -69,7 +69,7 @@ pub fn for_lost_rpath(case: &Case<'_>, dependency: &str, name: &str, dir: &Path)
 
     if uses_cudalink || is_in_catalog(name) {
         return format!(
-            "run `cargo cudalink init`, which gives {package} this build.rs: \
+            "run `cargo cudalink init -p {package}`, which gives {package} this build.rs: \
              fn main() {{ cudalink_build::setup(); }}"
         );
     }

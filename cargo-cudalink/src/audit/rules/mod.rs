@@ -18,6 +18,7 @@ mod not_checked;
 mod not_loaded;
 mod portable;
 mod rule;
+mod run_time_files;
 mod search_path;
 mod shadowing;
 mod stubs;
@@ -40,6 +41,7 @@ use rule::Rule;
 pub(super) static RULES: &[&Rule] = &[
     &unsupported_libc::RULE,
     &libraries::RULE,
+    &run_time_files::RULE,
     &symbols::RULE,
     &mixed_versions::RULE,
     &not_checked::RULE,

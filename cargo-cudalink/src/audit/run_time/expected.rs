@@ -3,10 +3,11 @@
 use super::{declared, known};
 use crate::audit::case::Case;
 use crate::audit::vendor::is_vendor_file;
-use crate::clients::{BuiltFile, Clients};
+use crate::clients::{BuiltFile, BuiltLibrary};
 use crate::helper::catalog::{self, DRIVER, LibrarySpec};
 use crate::loader::ObjectId;
 use crate::run_time_load::RunTimeLoad;
+use crate::text::relative_path;
 use anyhow::Result;
 
 pub fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
@@ -18,6 +19,7 @@ pub fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
     let mut loads = declared::by_notes(case, opener).unwrap_or_default();
     loads.extend(known::loads_of(case, opener));
     if !case.is_from_system(opener) && case.family_of(opener).is_none() {
+        loads.extend(case.clients().loads_of_library(&built_library(case, opener)));
         loads.push(possible_load_of_driver());
     }
     Ok(loads)
@@ -36,12 +38,21 @@ pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
         own_dir: case.beside(ObjectId::ROOT, ""),
         libraries: libraries_in_use(case, &loads),
     };
-    loads.extend(match &case.subject.facts {
-        Some(facts) => facts.clients.run_time_loads(&file),
-        None => Clients::run_time_loads_by_content(&file),
-    });
+    loads.extend(case.clients().run_time_loads(&file));
     loads.push(possible_load_of_driver());
     Ok(loads)
+}
+
+fn built_library<'c>(case: &'c Case<'_>, id: ObjectId) -> BuiltLibrary<'c> {
+    let (objects, files) = (&case.process.objects, case.process.files());
+    let program_dir = files.real(objects[ObjectId::ROOT].origin());
+
+    let way = relative_path(&files.real(objects[id].origin()), &program_dir);
+    let way_to_program = match way {
+        Some(way) => case.beside(id, &way.to_string_lossy()).into(),
+        None => program_dir.clone(),
+    };
+    BuiltLibrary { object: &objects[id].object, program_dir, way_to_program }
 }
 
 /// The libraries of the catalog that are loaded, or that `loads` will open.

@@ -1,0 +1,66 @@
+//! Where a program with an empty environment finds the toolkit's files that are not libraries.
+
+use crate::audit::case::Case;
+use crate::clients::RunTimeFile;
+use crate::helper::host::files::{dir_of, name_of};
+use crate::helper::link::toolkit_default::{MARK, SHIPPED_ROOT};
+use crate::loader::ObjectId;
+use crate::text::os_string;
+use memchr::memmem;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// The directory that is shipped beside the program's own.
+    Shipped,
+    /// The toolkit that the program was built with.
+    BuiltIn,
+    /// One that the client crate tries by itself.
+    Usual,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub place: Place,
+    pub root: PathBuf,
+    /// The first file that is not there.
+    pub lacking: Option<&'static str>,
+}
+
+pub fn search(case: &Case<'_>, file: &RunTimeFile) -> Outcome {
+    let files = case.process.files();
+    let exists = |path: &Path| {
+        files.list(dir_of(path)).iter().any(|it| *it == *name_of(path)) && files.real(path).exists()
+    };
+    let outcome_in = |place: Place, root: PathBuf| {
+        let lacking = file.component.files.iter().copied().find(|it| !exists(&root.join(it)));
+        Outcome { place, root, lacking }
+    };
+
+    if let Some(built_in) = built_in_root(case, file.component.root_variable) {
+        let shipped = case.process.objects[ObjectId::ROOT].origin().join(SHIPPED_ROOT);
+        if files.is_dir(&shipped) {
+            return outcome_in(Place::Shipped, shipped);
+        }
+        return outcome_in(Place::BuiltIn, files.rooted(&built_in));
+    }
+
+    let roots = file.usual_roots.iter().map(|root| files.rooted(root.as_ref()));
+    let found = roots.map(|root| outcome_in(Place::Usual, root)).find(|it| it.lacking.is_none());
+    found.unwrap_or(Outcome {
+        place: Place::Usual,
+        root: PathBuf::new(),
+        lacking: file.component.files.first().copied(),
+    })
+}
+
+/// The value that the program gives a variable when it starts.
+fn built_in_root(case: &Case<'_>, variable: &str) -> Option<PathBuf> {
+    let start = format!("{MARK}{variable}=");
+    let constants = case.process.root().binary.read_only_data();
+
+    let rest = constants
+        .iter()
+        .find_map(|data| data.get(memmem::find(data, start.as_bytes())? + start.len()..))?;
+    Some(os_string(rest.split(|byte| *byte == 0).next()?).into())
+}

@@ -1,0 +1,107 @@
+//! `cargo cudalink exec`: runs a command with CUDA. `build`, `run` and `test` are short for it.
+
+use super::shared::Passed;
+use crate::cargo::{CargoFlags, Verbosity, program};
+use crate::exec::{Request, exec};
+use crate::helper::gpu::Gpu;
+use anyhow::Result;
+use clap::Args;
+use std::ffi::OsString;
+
+/// The subcommands that stand for cargo's own.
+const SHORTHANDS: [&str; 3] = ["build", "run", "test"];
+
+/// Run a command so that any crate finds and links CUDA
+#[derive(Debug, Args)]
+pub struct Exec {
+    /// What it needs besides what the project implies, such as nvcc or 'cudnn >=9.1'
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// A GPU to compile kernels for, such as sm_80. It may be repeated
+    #[arg(long = "gpu", value_name = "GPU", value_parser = Gpu::parse, value_delimiter = ',')]
+    gpus: Vec<Gpu>,
+    /// The program and its arguments
+    #[arg(value_name = "COMMAND", last = true, required = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+impl Exec {
+    pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        let Self { names, gpus, command, cargo } = self;
+        match exec(&Request { names, gpus, flags: cargo.with_verbosity(verbosity), command })? {}
+    }
+}
+
+/// Run `cargo build` with CUDA, and install what is missing
+#[derive(Debug, Args)]
+pub struct Build {
+    #[command(flatten)]
+    pub shorthand: Shorthand,
+}
+
+/// Run `cargo run` with CUDA, and install what is missing
+#[derive(Debug, Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub shorthand: Shorthand,
+}
+
+/// Run `cargo test` with CUDA, and install what is missing
+#[derive(Debug, Args)]
+pub struct Test {
+    #[command(flatten)]
+    pub shorthand: Shorthand,
+}
+
+#[derive(Debug, Args)]
+pub struct Shorthand {
+    /// A GPU to compile kernels for, such as sm_80. It may be repeated
+    #[arg(long = "gpu", value_name = "GPU", value_parser = Gpu::parse, value_delimiter = ',')]
+    gpus: Vec<Gpu>,
+    /// Any arguments of cargo's own subcommand
+    #[arg(value_name = "ARGUMENT", allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Shorthand {
+    pub fn run(self, subcommand: &str, verbosity: &Verbosity) -> Result<Passed> {
+        let command = [vec![program(), subcommand.into()], self.arguments].concat();
+        let flags = CargoFlags::default().with_verbosity(verbosity);
+        match exec(&Request { names: Vec::new(), gpus: self.gpus, flags, command })? {}
+    }
+}
+
+/// Puts a shorthand's own flags first, and all other arguments behind a `--`. clap would otherwise
+/// take cargo's `-q` for ours, and drop the `--` before the arguments of the user's program.
+pub fn separate_cargos_arguments(mut line: Vec<OsString>) -> Vec<OsString> {
+    let is_subcommand = |index: &usize| {
+        !line[*index].as_encoded_bytes().starts_with(b"-") && line[index - 1] != "--color"
+    };
+    let position = (1..line.len()).find(is_subcommand);
+    let Some(position) = position.filter(|it| SHORTHANDS.iter().any(|name| line[*it] == *name))
+    else {
+        return line;
+    };
+
+    let mut rest = line.split_off(position + 1).into_iter();
+    let mut for_cargo = Vec::new();
+    while let Some(word) = rest.next() {
+        if word == "--" {
+            for_cargo.push(word);
+            break;
+        } else if word == "--gpu" {
+            line.extend([word].into_iter().chain(rest.next()));
+        } else if word == "-h" || word == "--help" || word.as_encoded_bytes().starts_with(b"--gpu=")
+        {
+            line.push(word);
+        } else {
+            for_cargo.push(word);
+        }
+    }
+
+    line.push("--".into());
+    line.extend(for_cargo.into_iter().chain(rest));
+    line
+}

@@ -1,0 +1,69 @@
+//! What the crates that build ggml have in common.
+
+use super::client::BuiltLibrary;
+use super::habits::Habits;
+use crate::helper::catalog::{self, FileName};
+use crate::helper::config::{LibraryRequest, LinkMode, Needs};
+use crate::helper::host::files;
+use crate::loader::Object;
+use crate::run_time_load::RunTimeLoad;
+use crate::text::os_string;
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// This one is named like a backend, but all backends link it.
+const SHARED_PART: &str = "libggml-base.so";
+
+pub fn needs() -> Result<Needs> {
+    let mut needs = Needs { nvcc: true, ..Needs::default() };
+    for name in ["cudart", "cublas", "cuda"] {
+        needs.add(LibraryRequest::new(catalog::lookup(name)?, LinkMode::Link))?;
+    }
+    Ok(needs)
+}
+
+pub fn habits(package: &str) -> Habits {
+    Habits {
+        searches_by_itself: true,
+        wants_lazy_driver: true,
+        caching_packages: vec![package.to_owned()],
+        ..Habits::default()
+    }
+}
+
+/// With dynamic backends, `libggml.so` opens each `libggml-*.so` in the directory that it was built
+/// for, and beside the program. A release build says nothing if one fails to load.
+pub fn backend_loads(library: &BuiltLibrary<'_>) -> Vec<RunTimeLoad> {
+    let soname = library.object.soname.as_ref().and_then(|name| name.to_str());
+    if !soname.and_then(FileName::parse).is_some_and(|name| name.has_stem("ggml")) {
+        return Vec::new();
+    }
+    let Some(built_for) = backends_dir(library.object) else { return Vec::new() };
+    let dirs = [&library.program_dir, &built_for];
+
+    let mut names = Vec::from_iter(dirs.iter().flat_map(|dir| files::names_in(dir)).flatten());
+    names.retain(|name| {
+        name.starts_with("libggml-") && name.ends_with(".so") && name != SHARED_PART
+    });
+    names.sort();
+    names.dedup();
+
+    let loads = names.iter().map(|name| RunTimeLoad {
+        names: vec![library.way_to_program.join(name).into(), built_for.join(name).into()],
+        is_required: true,
+        is_plug_in_of_program: true,
+        reason: Some(
+            "ggml opens its backends, and silently does without one that fails".to_owned(),
+        ),
+        ..RunTimeLoad::default()
+    });
+    loads.collect()
+}
+
+/// The value of `GGML_BACKEND_DIR`, which llama-cpp-sys-2 sets to `OUT_DIR/backends`.
+fn backends_dir(library: &Object) -> Option<PathBuf> {
+    let constants = library.binary.read_only_data();
+    let mut strings = constants.iter().flat_map(|data| data.split(|byte| *byte == 0));
+    let dir = strings.find(|text| text.starts_with(b"/") && text.ends_with(b"/backends"))?;
+    Some(os_string(dir).into())
+}

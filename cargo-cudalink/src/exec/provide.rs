@@ -1,0 +1,52 @@
+//! Finding an installation that fits, or else installing one.
+
+use crate::cargo::{CargoFlags, config};
+use crate::error::Failure;
+use crate::helper::catalog::{CUDART, Role};
+use crate::helper::config::{LibraryRequest, LinkMode};
+use crate::helper::discover::{Search, Selection};
+use crate::install::install;
+use crate::report;
+use crate::requirements::ProjectRequirements;
+use crate::terminal;
+use anyhow::{Context, Result};
+
+pub fn find_or_install(
+    requirements: &mut ProjectRequirements,
+    flags: &CargoFlags,
+) -> Result<Selection> {
+    let (host, needs) = (&requirements.host, &requirements.needs);
+    let mut search = Search::run(host, needs)?;
+    if let Some(selection) = search.selection.take() {
+        return Ok(selection);
+    }
+
+    // A restricted search would not look at what is installed.
+    if search.restriction.is_some() {
+        return Err(search.failure(host, needs).into());
+    }
+    if flags.is_offline() || host.var_text("CARGO_NET_OFFLINE") == "true" {
+        let problem = "cannot install CUDA offline";
+        let help = "or run this once without --offline";
+        return Err(search.failure(host, needs)).context(Failure::new(problem, help));
+    }
+
+    let wanted = needs.summary();
+    if !flags.verbosity.quiet {
+        terminal::status("Missing", format!("no installation here has {wanted}"));
+    }
+
+    // The headers of the toolkit's libraries and of the add-ons include those of the runtime.
+    let is_compiled_against =
+        |it: &LibraryRequest| it.mode == LinkMode::Link && it.spec.role != Role::Driver;
+    if needs.requests.iter().any(|it| is_compiled_against(it) && it.spec.is_from_nvidia()) {
+        requirements.needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
+    }
+    let outcome = install(requirements, flags)?;
+
+    // Even a quiet run tells of a download that may be gigabytes.
+    terminal::status("Installed", report::install::with_size(&outcome, &requirements.needs));
+    // A host remembers what it has seen of the disk.
+    requirements.host = config::host(flags, Some(&requirements.host.project_dir))?;
+    requirements.select()
+}

@@ -1,0 +1,20 @@
+# Links with the user's linker, and adds CUDA. The lines above define $linker, and three functions
+# that run their arguments with more of them.
+# shellcheck shell=sh disable=SC2154
+linker=${CUDALINK_EXEC_LINKER:-$linker}
+unset CUDALINK_EXEC_LINKER
+
+is_listed() {
+    case " $1 " in
+        *" ${CARGO_PKG_NAME:-?} "*) return 0 ;;
+        *) return 1 ;;
+    esac
+}
+
+# Build scripts and procedural macros get only the libraries that they use.
+case "$CARGO_CRATE_NAME $*" in
+    build_script_* | */libproc_macro-*) with_used_libraries "$@" ;;
+esac
+is_listed "$CUDALINK_EXEC_OWN_RPATH" && with_directories "$@"
+is_listed "$CUDALINK_EXEC_WITHOUT_CUDA" && with_used_libraries "$@"
+with_all_libraries "$@"

@@ -1,0 +1,29 @@
+# Runs rustc, through the user's own $wrapper if there is one. The lines above define that variable,
+# and the function `run_for_target`.
+# shellcheck shell=sh disable=SC2154,SC2034
+target='' linker='' flag=''
+for argument; do
+    case $flag$argument in
+        -Clinker=*) linker=${argument#*linker=} ;;
+        --target?*) target=${argument#--target=} ;;
+    esac
+    case $argument in
+        -C | --codegen) flag=-C ;;
+        --target) flag=--target ;;
+        *) flag= ;;
+    esac
+done
+
+# A linker in the user's rustflags outranks cargo's setting, so ours is put in front of it here.
+run_with_linker() {
+    ours=$1
+    shift
+    if [ -n "$linker" ] && [ "$linker" != "$ours" ]; then
+        export CUDALINK_EXEC_LINKER="$linker"
+        set -- "$@" -C "linker=$ours"
+    fi
+    exec ${wrapper:+"$wrapper"} "$@"
+}
+
+run_for_target "$@"
+exec ${wrapper:+"$wrapper"} "$@"
