@@ -47,7 +47,8 @@ pub mod config {
 
 pub mod discover {
     pub use crate::discover::{
-        Candidates, DriverSource, Installation, Layout, LocatedLibrary, Search, Selection, select,
+        Candidates, DriverSource, Installation, Layout, LocatedLibrary, Search, Selection, Source,
+        select,
     };
 
     pub mod driver {

@@ -3,13 +3,16 @@
 use crate::cargo::{CargoFlags, config};
 use crate::error::Failure;
 use crate::helper::catalog::{CUDART, Role};
-use crate::helper::config::{LibraryRequest, LinkMode};
-use crate::helper::discover::{Search, Selection};
+use crate::helper::config::{LibraryRequest, LinkMode, Needs};
+use crate::helper::discover::sources::InstalledSets;
+use crate::helper::discover::{Search, Selection, Source};
+use crate::helper::host::Host;
 use crate::install::install;
 use crate::report;
 use crate::requirements::ProjectRequirements;
 use crate::terminal;
 use anyhow::{Context, Result};
+use cudalink_build::Requirement;
 
 pub fn find_or_install(
     requirements: &mut ProjectRequirements,
@@ -18,7 +21,7 @@ pub fn find_or_install(
     let (host, needs) = (&requirements.host, &requirements.needs);
     let mut search = Search::run(host, needs)?;
     if let Some(selection) = search.selection.take() {
-        return Ok(selection);
+        return Ok(same_in_older_sets(host, needs, &selection).unwrap_or(selection));
     }
 
     // A restricted search would not look at what is installed.
@@ -49,4 +52,25 @@ pub fn find_or_install(
     // A host remembers what it has seen of the disk.
     requirements.host = config::host(flags, Some(&requirements.host.project_dir))?;
     requirements.select()
+}
+
+/// The search prefers the newest set, and a new set repeats the toolkit of the one before. Moving to
+/// it would compile everything again for the same versions, so the oldest set that has them is used.
+fn same_in_older_sets(host: &Host, needs: &Needs, newest: &Selection) -> Option<Selection> {
+    let sets = InstalledSets::of(host)?.list(host);
+    if sets.len() < 2 || newest.installations().any(|it| it.source != Source::Installed) {
+        return None;
+    }
+
+    let mut same = needs.clone();
+    same.cuda.narrow(&Requirement::within(newest.cuda?));
+    for request in &mut same.requests {
+        if let Some(version) = newest.library(request.spec).and_then(|found| found.version) {
+            request.version.narrow(&Requirement::within(version));
+        }
+    }
+
+    let roots = [("CUDALINK_ROOT".into(), std::env::join_paths(sets.iter().rev()).ok()?)];
+    let only_sets = Host::new(roots, host.target.clone(), host.project_dir.clone());
+    Search::run(&only_sets, &same).ok()?.selection
 }

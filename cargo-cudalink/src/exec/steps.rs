@@ -11,6 +11,7 @@ use crate::helper::discover::{Search, Selection};
 use crate::helper::text::{join, shell_word};
 use crate::home::content_hash;
 use crate::requirements::ProjectRequirements;
+use crate::text::display_path;
 use crate::{library_path, terminal};
 use anyhow::Result;
 use std::convert::Infallible;
@@ -111,7 +112,7 @@ fn prepare(request: &Request, demand: &Demand, selection: &Selection) -> Result<
 fn announce(demand: &Demand, selection: &Selection, gpus: &GpuList, found: &BuildEnvironment) {
     let ProjectRequirements { needs, clients, .. } = &demand.requirements;
     if let (Some(installation), Some(cuda)) = (&selection.installation, selection.cuda) {
-        terminal::status("Using", format!("CUDA {cuda} in {installation}"));
+        terminal::status("Using", format!("CUDA {cuda} in {}", display_path(installation.root())));
     }
     if needs.nvcc
         && let Some(announcement) = gpus.announcement()

@@ -25,7 +25,7 @@ mod tests;
 
 pub use candidates::Candidates;
 pub use driver::DriverSource;
-pub use installation::{Installation, Layout};
+pub use installation::{Installation, Layout, Source};
 pub use lookup::LocatedLibrary;
 pub use search::{Search, select};
 pub use selection::{Companion, Reach, Selection};
