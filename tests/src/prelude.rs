@@ -3,6 +3,7 @@
 pub use crate::c::*;
 pub use crate::checks::*;
 pub use crate::kernel_projects::*;
+pub use crate::other_crates::*;
 pub use crate::packages::*;
 pub use crate::set_ups::*;
 pub use crate::*;

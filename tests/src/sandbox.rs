@@ -43,6 +43,8 @@ const SHUT_OUT: &[&str] = &[
     "PKG_CONFIG",
     "GITHUB_",
     "DOCS_RS",
+    "CMAKE_",
+    "CPATH",
     "CARGO_PKG_",
     "CARGO_MANIFEST_",
     "CARGO_TERM_",

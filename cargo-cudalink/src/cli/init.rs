@@ -51,8 +51,8 @@ impl Init {
 }
 
 fn print_changes(edits: &Edits, is_dry_run: bool) {
-    if edits.changes.is_empty() {
-        terminal::status("Fresh", "nothing is left to set up; nothing was changed");
+    if edits.changes.is_empty() && edits.warnings.is_empty() {
+        terminal::status("Fresh", "the crate is set up already; nothing was changed");
     }
 
     let verb = if is_dry_run { "Would edit" } else { "Edited" };

@@ -10,8 +10,9 @@ use crate::memo;
 use crate::requirements::ProjectRequirements;
 use anyhow::{Result, bail};
 
-/// The variables in which users name GPUs for other tools.
-pub const GPU_VARIABLES: [&str; 3] = ["CMAKE_CUDA_ARCHITECTURES", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
+/// The variables in which users name GPUs for one tool or another.
+pub const GPU_VARIABLES: [&str; 4] =
+    ["CUDALINK_GPUS", "CMAKE_CUDA_ARCHITECTURES", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
 
 #[derive(Debug)]
 pub struct GpuList {
@@ -103,7 +104,7 @@ impl GpuList {
 
 /// Reads lists such as CMake's `75-virtual;80`, and nvidia-smi's lines.
 fn gpus_in(text: &str) -> Vec<Gpu> {
-    text.split([';', ',', '-', ' ', '\n']).filter_map(|word| Gpu::parse(word).ok()).collect()
+    text.split([';', ',', '-', '+', ' ', '\n']).filter_map(|word| Gpu::parse(word).ok()).collect()
 }
 
 /// nvidia-smi can take seconds. The driver makes its device file anew at each boot.

@@ -109,9 +109,11 @@ fn for_helper(chosen: &Chosen<'_>, habits: &Habits, gpus: &GpuList) -> Vec<Varia
 impl BuildEnvironment {
     /// The settings that decide what a kernel is compiled to.
     pub fn deciding_settings(&self) -> impl Iterator<Item = &Setting> {
-        let is_deciding = |name: &str| name == "CUDA_HOME" || name.starts_with("CMAKE_");
-        let settings = self.settings.iter();
-        settings.filter(move |(name, _)| is_deciding(name) || GPU_VARIABLES.contains(name))
+        let is_deciding = |name: &str| {
+            ["CUDA_HOME", "CUDAARCHS", "CUDA_COMPUTE_CAP"].contains(&name)
+                || name.starts_with("CMAKE_")
+        };
+        self.settings.iter().filter(move |(name, _)| is_deciding(name))
     }
 
     /// Says that the shared libraries take the place of archives that a crate links.

@@ -134,7 +134,9 @@ fn add_library_file(host: &Host, file: &Path, links: &mut Links) {
 
     // Wheels lack the name without a number, which is the one that `-l` looks for.
     let mut names = vec![format!("lib{}.so", name.stem), file_name.to_string()];
-    names.extend(name.abi().map(|abi| format!("lib{}.so.{abi}", name.stem)));
+    if let Some(spec) = catalog::identify(&file_name) {
+        names.push(spec.file_name(name.abi(), false));
+    }
     for link_name in names {
         add_link(links, format!("lib/{link_name}"), file);
         if name.stem == "nvvm" {

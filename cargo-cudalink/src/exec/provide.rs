@@ -24,8 +24,7 @@ pub fn find_or_install(
         return Ok(same_in_older_sets(host, needs, &selection).unwrap_or(selection));
     }
 
-    // A restricted search would not look at what is installed.
-    if search.restriction.is_some() {
+    if !search.sees_new_sets {
         return Err(search.failure(host, needs).into());
     }
     if flags.is_offline() || host.var_text("CARGO_NET_OFFLINE") == "true" {

@@ -54,10 +54,13 @@ impl Settings {
         if needs.driver == Driver::Lazy {
             needs.add(LibraryRequest::new(&catalog::DRIVER, LinkMode::Link))?;
         }
-        if let Some(kernels) = &mut needs.kernels
-            && kernels.gpus.is_empty()
-        {
-            kernels.gpus = self.gpus.iter().map(Gpu::to_string).collect();
+        // Either list of GPUs stands in for the other.
+        if let Some(kernels) = &mut needs.kernels {
+            if kernels.gpus.is_empty() {
+                kernels.gpus = self.gpus.iter().map(Gpu::to_string).collect();
+            } else if self.gpus.is_empty() {
+                needs.gpus = kernels.gpus.iter().filter_map(|name| Gpu::parse(name).ok()).collect();
+            }
         }
         if let Some(kernels) = &self.kernels {
             needs.nvcc = kernels.context_in(host)? == Context::Cuda;

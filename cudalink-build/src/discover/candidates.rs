@@ -23,6 +23,8 @@ pub struct Candidates<'h> {
     seen: Vec<(Vec<PathBuf>, Layout)>,
     /// Why the search covers less than the usual places.
     pub restriction: Option<String>,
+    /// Whether it would look at a set that is installed from now on.
+    pub(super) sees_new_sets: bool,
     pub(super) remarks: Remarks,
 }
 
@@ -43,7 +45,9 @@ impl<'h> Candidates<'h> {
             pending.extend(steps.iter().map(|step| (step, None)));
         }
 
+        let gives_sets = pending.iter().any(|(step, _)| step.may_give(Source::Installed));
         let mut candidates = Self {
+            sees_new_sets: gives_sets && restriction.is_none(),
             host,
             pending,
             listed: Vec::new(),

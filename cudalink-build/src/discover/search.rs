@@ -1,5 +1,6 @@
 //! One whole search, and its report.
 
+use super::candidates::Candidates;
 use super::choose::Chooser;
 use super::rejection::Attempt;
 use super::selection::Selection;
@@ -16,6 +17,8 @@ pub struct Search {
     pub rejected: Vec<Attempt>,
     /// Why the search covered less than the usual places.
     pub restriction: Option<String>,
+    /// Whether `cargo cudalink install` could change its outcome.
+    pub sees_new_sets: bool,
     pub warnings: Vec<String>,
 }
 
@@ -48,7 +51,8 @@ impl Search {
                 warnings.push(format!("there is no permission to read {}", dir.display()));
             }
         }
-        Ok(Self { selection, rejected, restriction: candidates.restriction, warnings })
+        let Candidates { restriction, sees_new_sets, .. } = candidates;
+        Ok(Self { selection, rejected, restriction, sees_new_sets, warnings })
     }
 
     /// What the user can do about a search that found nothing, a suggestion each.

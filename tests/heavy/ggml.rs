@@ -1,0 +1,103 @@
+//! llama-cpp-2 and whisper-rs. The real crates compile for long, so the regular tests use a small
+//! CMake project with the same link lines.
+
+use crate::prelude::*;
+
+const IN_BUILD_DIR: &str = "warning[build-dir-path]";
+
+fn imitation(features: &str) -> Project {
+    let project = Project::client(&bare_machine(), "ggml").apart();
+    project.replace_in("Cargo.toml", "\"cuda\"", features);
+    project
+}
+
+#[track_caller]
+fn starts_both_ways(project: &Project, expected: &str, complaints: &[&str]) {
+    run_bare(&project.program()).ok().prints(expected);
+    project.sandbox.audit(&project.program(), &[]).is(complaints);
+
+    project.set_up();
+    let project = project.with("CARGO_TARGET_DIR", checkout().join("target/e2e"));
+    project.run_bare().ok().prints(expected);
+    project.audit(&[]).is(complaints);
+}
+
+#[test]
+fn llama_links_shared_cublas_in_place_of_static() {
+    let project = imitation("\"cuda\"");
+    // What a plain build leaves behind must not get in the way.
+    project.build().exits(101);
+    project.build_untouched(&[]).logs("no static cublas").logs("sm_75");
+    dynamic_section(&project.program()).prints("libcublas.so.13").never_says("libcuda.so");
+
+    project.build_untouched(&["--gpu", "sm_86"]).logs("Cleaning llama-cpp-sys-2");
+    run_bare(&project.program()).ok().prints("GPU 860");
+
+    project.cudalink(&["exec", "nccl", "--", env!("CARGO"), "build"]).ok();
+    run_bare(&project.program()).ok().prints("NCCL 2");
+
+    // NCCL is installed now, and must be left out where nothing links it.
+    project.build_untouched(&[]);
+    starts_both_ways(&project, "cuBLAS 13, NCCL 0, GPU 750", &[]);
+}
+
+#[test]
+fn llamas_shared_libraries_load_without_a_driver() {
+    let project = imitation("\"cuda\", \"dynamic-link\"");
+    project.build_untouched(&["--gpu", "sm_86"]).never_says("no static");
+    project.build_untouched(&[]);
+    starts_both_ways(&project, "cuBLAS 13, NCCL 0, GPU 750", &[IN_BUILD_DIR]);
+}
+
+#[test]
+fn llamas_backends_are_audited_and_bundled() {
+    let project = imitation("\"cuda\", \"dynamic-backends\"");
+    let sandbox = &project.sandbox;
+    project.build_untouched(&[]);
+    let dist = sandbox.path("dist");
+    project.cudalink(&["bundle", text(&project.program()), "--out", text(&dist)]).ok();
+    assert!(dist.join("bin/libggml-cuda.so").is_file());
+    starts_both_ways(&project, "cuBLAS 13", &[IN_BUILD_DIR]);
+
+    fs::remove_dir_all(sandbox.path("home")).unwrap();
+    run_bare(&project.program()).ok().prints("no backend");
+    sandbox.audit(&project.program(), &[]).has("error[missing-dlopen]", "libcublas.so.13");
+    run_bare(&dist.join("bin").join(&project.name)).ok().prints("cuBLAS 13");
+}
+
+#[test]
+fn whisper_links_from_its_fixed_directories() {
+    let project = imitation("\"cuda\"");
+    for manifest in ["Cargo.toml", "sys/Cargo.toml"] {
+        project.replace_in(manifest, "\"llama-cpp-sys-2\"", "\"whisper-rs-sys\"");
+    }
+    project.build_untouched(&[]);
+    starts_both_ways(&project, "cuBLAS 13, NCCL 0, GPU 750", &[]);
+}
+
+#[test]
+#[ignore = "compiles ggml's kernels four times; .ci/run includes it only with CUDALINK_CI_GGML=1"]
+fn the_real_crates_start_and_find_no_device() {
+    for (name, features, expected) in [
+        ("llama", "\"cuda\"", " of CUDA"),
+        ("llama", "\"cuda\", \"dynamic-link\"", " of CUDA"),
+        ("llama", "\"cuda\", \"dynamic-backends\"", " of CUDA"),
+        ("whisper", "\"cuda\"", "CUDA"),
+    ] {
+        // These make ggml's kernels compile faster.
+        let sandbox = bare_machine()
+            .with("CMAKE_CUDA_ARCHITECTURES", "75-virtual")
+            .with("GGML_CUDA_FA", "OFF")
+            .with("NVCC_APPEND_FLAGS", "--Ofast-compile=max");
+        let project = Project::client(&sandbox, name).apart();
+        project.replace_in("Cargo.toml", "\"cuda\"", features);
+
+        project.build_untouched(&[]);
+        run_bare(&project.program()).ok().prints(expected);
+        sandbox.audit(&project.program(), &[]).passes();
+
+        project.set_up();
+        project.run_bare().ok().prints(expected);
+        project.audit(&[]).passes();
+    }
+}

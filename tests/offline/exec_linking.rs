@@ -1,0 +1,118 @@
+//! How `build`, `run` and `test` link, and that the user's own settings keep working.
+
+use crate::prelude::*;
+
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+fn untouched() -> Project {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    let project = Project::bare(&sandbox, "app", "").apart();
+    project.write("src/main.rs", CALLS_CUDART);
+    project
+}
+
+/// A program that notes its name in `log`, and then runs its arguments after `prefix`.
+fn logging(sandbox: &Sandbox, name: &str, prefix: &str) -> PathBuf {
+    let log = text(&sandbox.path("log")).to_owned();
+    sandbox.script(&format!("bin/{name}"), &format!("echo {name} >>'{log}'; exec {prefix} \"$@\""))
+}
+
+#[test]
+fn run_and_test_pass_arguments_on_and_need_no_driver() {
+    let project = untouched();
+    project.write(
+        "src/main.rs",
+        r#"#![allow(dead_code)]
+           #[link(name = "cuda")] unsafe extern "C" { safe fn cuInit(flags: u32) -> i32; }
+           fn main() { println!("{:?}", Vec::from_iter(std::env::args().skip(1))); std::process::exit(5) }
+           #[test] fn calls_the_driver() { assert_ne!(cuInit(0), 34); }"#,
+    );
+
+    let run = project.cudalink(&["run", "-q", "--", "--gpu", "-v"]).exits(5);
+    assert_eq!((&*run.stdout, &*run.stderr), ("[\"--gpu\", \"-v\"]\n", ""));
+    project.cudalink(&["test", "driver", "--", "--nocapture"]).ok().prints("1 passed");
+}
+
+#[test]
+fn a_file_that_plain_cargo_linked_is_linked_again() {
+    let project = untouched();
+    project.write("src/main.rs", "fn main() {}");
+    project.build().ok();
+
+    project.cudalink(&["build"]).ok();
+    dynamic_section(&project.program()).prints("RPATH").never_says("libcudart");
+}
+
+#[test]
+fn the_users_linker_wrapper_and_rustflags_all_apply() {
+    let project = untouched();
+    let sandbox = &project.sandbox;
+    let (linker, wrapper) = (logging(sandbox, "my-gcc", "cc"), logging(sandbox, "cache", ""));
+    project.write("src/main.rs", format!("#![cfg(mine)] {CALLS_CUDART}"));
+
+    let (linker, wrapper) = (text(&linker), text(&wrapper));
+    for (number, config) in [
+        format!("[target.{TRIPLE}]\nlinker = '{linker}'\nrustflags = ['--cfg=mine']"),
+        format!("[target.'cfg(unix)']\nlinker = '{linker}'\nrustflags = ['--cfg=mine']"),
+        format!("rustflags = ['--cfg=mine', '-C', 'linker={linker}', '-Clink-arg=-fuse-ld=bfd']"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        project
+            .write(".cargo/config.toml", format!("[build]\nrustc-wrapper = '{wrapper}'\n{config}"));
+        fs::remove_dir_all(sandbox.path("target")).ok();
+        sandbox.write("log", "");
+
+        project.build_untouched(&[]);
+        run_bare(&project.program()).ok().prints("12090");
+        let log = fs::read_to_string(sandbox.path("log")).unwrap();
+        assert!(log.contains("my-gcc") && log.contains("cache"), "case {number}: {log}");
+    }
+}
+
+#[test]
+fn build_scripts_and_macros_link_cuda_also_with_a_named_target() {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    let project = with_cuda_at_build_time(&sandbox);
+
+    project.build_untouched(&["--target", TRIPLE]);
+    let program = sandbox.path(&format!("target/{TRIPLE}/debug/{}", project.name));
+    run_bare(&program).ok().prints("script 12090, macro 12090, program 12090");
+    sandbox.audit(&program, &[]).is_clean();
+}
+
+#[test]
+fn a_library_crate_finds_a_static_archive() {
+    let project = untouched();
+    project.write(
+        "src/lib.rs",
+        CALLS_CUDART.replace("\"cudart\"", "\"cudart_static\", kind = \"static\""),
+    );
+    project.write(
+        "src/main.rs",
+        format!("fn main() {{ {}::main() }}", project.name.replace('-', "_")),
+    );
+
+    project.build_untouched(&[]);
+    run_bare(&project.program()).ok().prints("12090");
+    dynamic_section(&project.program()).never_says("libcudart");
+}
+
+#[test]
+fn odd_paths_stay_text() {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    let sandbox = sandbox.with("CUDALINK_HOME", sandbox.path("it's a $(home), é"));
+    let project = Project::bare(&sandbox, "app", "");
+    project.write("src/main.rs", CALLS_CUDART);
+
+    project.build_untouched(&[]);
+    run_bare(&project.program()).ok().prints("12090");
+}
+
+#[test]
+fn exec_inside_exec_still_links() {
+    let project = untouched();
+    project.cudalink(&["exec", "--", text(cli()), "build"]).ok();
+    run_bare(&project.program()).ok().prints("12090");
+}

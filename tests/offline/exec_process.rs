@@ -1,0 +1,104 @@
+//! What passes between the user and the command that `exec` runs.
+
+use crate::prelude::*;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+
+const SIGKILL: i32 = 9;
+const SIGTERM: i32 = 15;
+
+/// `make` counts as a build tool, so it is watched. Any other program takes the process's place.
+const PROGRAMS: [&str; 2] = ["make", "other"];
+
+fn with_program(name: &str, body: &str) -> Sandbox {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    sandbox.script(&format!("bin/{name}"), body);
+    sandbox.with_on_path(&sandbox.path("bin"))
+}
+
+/// Returns once the program has printed a line, with that line.
+fn start(sandbox: &Sandbox, name: &str) -> (Child, String) {
+    let mut command = sandbox.command(cli());
+    let mut child =
+        command.args(["exec", "-q", "--", name]).stdout(Stdio::piped()).spawn().unwrap();
+
+    let mut line = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    (child, line.trim().to_owned())
+}
+
+#[test]
+fn arguments_streams_and_the_exit_status_pass_through() {
+    for name in PROGRAMS {
+        let sandbox = with_program(name, r#"printf '[%s]' "$@"; echo problem >&2; exit 7"#);
+        let run = sandbox.cudalink(&["exec", "-q", "--", name, "--", "a b", "", "--gpu", "$x"]);
+
+        let run = run.exits(7);
+        assert_eq!((&*run.stdout, &*run.stderr), ("[--][a b][][--gpu][$x]", "problem\n"));
+    }
+}
+
+#[test]
+fn lines_stay_in_order_where_both_streams_are_one() {
+    let sandbox = with_program("make", "for n in 1 2 3; do echo out$n; echo err$n >&2; done");
+    let run = sandbox.command("sh").args(["-c", "cargo-cudalink exec -q -- make 2>&1"]).run().ok();
+    assert_eq!(run.stdout, "out1\nerr1\nout2\nerr2\nout3\nerr3\n");
+}
+
+#[test]
+fn a_watched_build_keeps_a_terminal_and_gets_its_hint() {
+    let sandbox = with_program("make", "test -t 2 && echo 'ld: cannot find -lcufft' >&2; exit 3");
+    let in_terminal =
+        ["--quiet", "--return", "--command", "cargo-cudalink exec -- make", "/dev/null"];
+    sandbox.command("script").args(in_terminal).run().exits(3).prints("exec cufft -- make");
+}
+
+#[test]
+fn death_by_a_signal_passes_through() {
+    for name in PROGRAMS {
+        let sandbox = with_program(name, "kill -TERM $$");
+        let status = sandbox.command(cli()).args(["exec", "-q", "--", name]).status().unwrap();
+        assert_eq!(status.signal(), Some(SIGTERM), "{name}");
+    }
+}
+
+#[test]
+fn a_signal_reaches_the_command() {
+    for name in PROGRAMS {
+        let body = "trap 'exit 42' TERM; sleep 0.2; echo ready; while :; do sleep 0.05; done";
+        let sandbox = with_program(name, body);
+        let (mut child, _) = start(&sandbox, name);
+
+        sandbox.command("sh").args(["-c", &format!("kill {}", child.id())]).run().ok();
+        assert_eq!(child.wait().unwrap().code(), Some(42), "{name}");
+    }
+}
+
+#[test]
+fn a_watched_command_does_not_outlive_a_kill() {
+    let sandbox = with_program("make", "echo ready; exec sleep 1000");
+    let (mut child, _) = start(&sandbox, "make");
+
+    child.kill().unwrap();
+    // This reads the command's stdout, which ends only when the command does.
+    assert_eq!(child.wait_with_output().unwrap().status.signal(), Some(SIGKILL));
+}
+
+#[test]
+fn a_server_that_a_build_starts_is_not_waited_for() {
+    let sandbox = with_program("make", "sleep 1000 >/dev/null & echo $!");
+    let (mut child, server) = start(&sandbox, "make");
+
+    assert!(child.wait().unwrap().success());
+    sandbox.command("sh").args(["-c", &format!("kill {server}")]).run().ok();
+}
+
+#[test]
+fn a_wrong_command_line_is_refused_by_its_cause() {
+    let sandbox = with_program("other", "");
+    sandbox.cudalink(&["exec", "--", "no-such-tool"]).refuses(2, "cannot run no-such-tool");
+    sandbox.cudalink(&["exec", "cudn", "--", "other"]).refuses(2, "did you mean `cudnn`");
+    sandbox.cudalink(&["exec", "other"]).refuses(2, "<COMMAND>");
+    sandbox.cudalink(&["build", "--gpu", "h100"]).refuses(2, "not a GPU architecture");
+}

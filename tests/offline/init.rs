@@ -1,0 +1,92 @@
+//! `init` on workspaces, and on build scripts that were there before.
+
+use crate::prelude::*;
+
+/// An app that reaches CUDA through a wrapper and a `-sys` crate, and a tool that does not use it.
+fn chain() -> Project {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    let rest =
+        "[dependencies]\nchain-wrapper = { path = 'wrapper' }\n[workspace]\nmembers = ['tool']";
+    let app = Project::bare(&sandbox, "app", rest);
+    let manifest = |name: &str| format!("[package]\nname = 'chain-{name}'\nedition = '2024'\n");
+
+    app.write("src/main.rs", "fn main() { chain_wrapper::main() }");
+    app.write(
+        "wrapper/Cargo.toml",
+        manifest("wrapper") + "[dependencies.chain-sys]\npath = '../sys'",
+    );
+    app.write("wrapper/src/lib.rs", "pub use chain_sys::main;\n#[test] fn runs() { main() }");
+    app.write("sys/Cargo.toml", manifest("sys"));
+    app.write("sys/src/lib.rs", CALLS_CUDART);
+    app.write("tool/Cargo.toml", manifest("tool"));
+    app.write("tool/src/main.rs", "fn main() {}");
+    app
+}
+
+#[test]
+fn each_crate_of_a_chain_is_set_up() {
+    let app = chain();
+    app.cudalink(&["init"]).ok().never_says("tool/").never_says("warning");
+    app.cudalink(&["init"]).ok().logs("nothing was changed");
+
+    app.run_bare().ok().prints("12090");
+    app.cargo(&["test", "-p", "chain-wrapper"]).ok().prints("1 passed");
+    app.audit(&["--workspace", "--all-targets"]).is_clean();
+}
+
+#[test]
+fn the_whole_workspace_is_set_up_where_it_uses_cuda() {
+    let app = chain();
+    app.cudalink(&["init", "--workspace"]).ok().never_says("warning");
+
+    for (dir, is_set_up) in [(".", true), ("wrapper", true), ("sys", true), ("tool", false)] {
+        assert_eq!(app.path(dir).join("build.rs").exists(), is_set_up, "{dir}");
+    }
+}
+
+#[test]
+fn it_says_when_it_recognised_nothing() {
+    let project = Project::bare(&Sandbox::new(), "app", "");
+    project.write("src/main.rs", "fn main() {}");
+
+    project
+        .cudalink(&["init", "--workspace"])
+        .ok()
+        .logs("recognised no use of CUDA in any package");
+    assert!(!project.path("build.rs").exists());
+    project.cudalink(&["init"]).ok().logs("is only a placeholder");
+}
+
+#[test]
+fn a_build_script_still_runs_again_when_its_inputs_change() {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    let project = Project::bare(&sandbox, "app", "");
+    project.write("native/value.txt", "1");
+    project.write("src/main.rs", "fn main() { println!(\"{}\", include!(\"generated.rs\")); }");
+    project.write(
+        "build.rs",
+        r#"fn main() {
+               let count = std::fs::read_dir("native").unwrap().count();
+               let value = std::fs::read_to_string("native/value.txt").unwrap();
+               std::fs::write("src/generated.rs", format!("{count}{value}")).unwrap();
+           }"#,
+    );
+    project.cudalink(&["init"]).ok().logs("watch_package");
+
+    project.run_bare().ok().prints("11");
+    project.build().ok();
+    assert!(!project.cargo(&["build", "-v"]).ok().stderr.contains("build-script-build"));
+
+    project.write("native/value.txt", "2");
+    project.run_bare().ok().prints("12");
+    project.write("native/new.txt", "");
+    project.run_bare().ok().prints("22");
+}
+
+#[test]
+fn a_build_script_that_names_its_inputs_is_left_to_do_so() {
+    let project = Project::bare(&Sandbox::new(), "app", "");
+    project.write("src/main.rs", CALLS_CUDART);
+    project.write("build.rs", r#"fn main() { println!("cargo::rerun-if-changed=a.c"); }"#);
+    project.cudalink(&["init"]).ok().never_says("watch_package");
+}
