@@ -9,6 +9,9 @@ on:
       candle:
         description: Build the candle example too
         type: boolean
+      ggml:
+        description: Build the real llama-cpp-2 and whisper-rs too
+        type: boolean
 
 permissions:
   contents: read
@@ -16,9 +19,10 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-22.04
-    timeout-minutes: 120
+    timeout-minutes: 240
     env:
       CUDALINK_CI_CANDLE: ${{ inputs.candle && '1' || '' }}
+      CUDALINK_CI_GGML: ${{ inputs.ggml && '1' || '' }}
       # The runner's larger disk. It is one file system, as the tests' hard links need.
       CUDALINK_TEST_CACHE: /mnt/cudalink/tests
       UV_CACHE_DIR: /mnt/cudalink/uv

@@ -96,3 +96,13 @@ fn candle_falls_back_to_the_cpu() {
     project.run_bare().ok().prints(if has_driver() { "sum 6" } else { "sum 6 on the CPU" });
     project.audit(&["--gpu", "sm_80"]).passes();
 }
+
+#[test]
+#[ignore = "compiles candle's kernels for minutes; .ci/run includes it only with CUDALINK_CI_CANDLE=1"]
+fn candle_works_untouched() {
+    let sandbox = bare_machine();
+    let project = Project { name: "candle-example".into(), ..without_cudalink(&sandbox, "candle") };
+    project.build_untouched(&[]).logs("sm_75");
+    run_bare(&project.program()).ok().prints("sum 6");
+    sandbox.audit(&project.program(), &["--gpu", "sm_75"]).passes();
+}

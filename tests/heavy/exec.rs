@@ -5,6 +5,8 @@ use crate::prelude::*;
 const RUNTIME_VERSION: &str = "#include <cstdio>\n#include <cublas_v2.h>\n\
     __global__ void nothing() {}\n\
     int main() { int major; cublasGetProperty(MAJOR_VERSION, &major); printf(\"%d\", major); }";
+const PLAIN_C: &str = "#include <stdio.h>\n#include <cuda_runtime.h>\n\
+    int main() { int version; cudaRuntimeGetVersion(&version); printf(\"%d\", version); }";
 
 #[test]
 fn the_cmake_example_runs_with_conda_too() {
@@ -43,6 +45,12 @@ fn cmake_and_nvcc_make_programs_that_start_outside_any_project() {
 
     sandbox.cudalink(&["exec", "cublas", "--", "nvcc", "main.cu", "-lcublas", "-o", "app"]).ok();
     run_bare(&sandbox.path("app")).ok().prints("13");
+
+    // These are make's own rules for a C program.
+    sandbox.write("plain.c", PLAIN_C);
+    sandbox.cudalink(&["exec", "cudart", "--", "make", "plain", "LDLIBS=-lcudart"]).ok();
+    run_bare(&sandbox.path("plain")).ok().prints("13");
+    sandbox.audit(&sandbox.path("plain"), &[]).is_clean();
 }
 
 #[test]

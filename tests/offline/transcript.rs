@@ -17,6 +17,7 @@ const REDACTIONS: &[(&str, &str)] = &[
     (r"(?m)^ +(Blocking|Locking|Adding|Updating) .*\n", ""),
     (r" *\d+(\.\d+)? [kM]B\b", " [SIZE]"),
     (r"(cuda-\d+\.\d+)-[0-9a-f]{16}", "$1-[HASH]"),
+    (r"(shims/\w+)-[0-9a-f]{16}", "$1-[HASH]"),
     (r"unit_[0-9a-f]{16}", "unit_[HASH]"),
     (r"/unfinished/\S+", "/unfinished/[TEMPORARY]"),
 ];

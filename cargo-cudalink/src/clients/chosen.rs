@@ -34,6 +34,13 @@ pub struct Toolkit {
     pub lazy_driver_dir: Option<PathBuf>,
 }
 
+impl Toolkit {
+    /// The directory that has the empty archives.
+    pub fn stand_ins_dir(&self) -> Option<PathBuf> {
+        Some(self.stand_ins.as_ref()?.join("lib64"))
+    }
+}
+
 /// An environment variable's name and value.
 pub type Variable = (&'static str, OsString);
 

@@ -1,6 +1,7 @@
 //! whisper-rs, whose `whisper-rs-sys` builds whisper.cpp and ggml with CMake.
 
 use super::build::Build;
+use super::chosen::{Chosen, Variable};
 use super::client::Client;
 use super::ggml;
 use super::habits::Habits;
@@ -29,5 +30,17 @@ impl Client for Whisper {
 
     fn habits(&self) -> Habits {
         if self.has_cuda { ggml::habits(WHISPER_SYS) } else { Habits::default() }
+    }
+
+    /// It names only fixed directories, such as `/usr/local/cuda/lib64`, and links `culibos`, which
+    /// is an archive of no one library. The C compiler that links searches `LIBRARY_PATH` too.
+    fn variables(&self, chosen: &Chosen<'_>) -> Result<Vec<Variable>> {
+        let Some(toolkit) = chosen.toolkit else { return Ok(Vec::new()) };
+        if !self.has_cuda || chosen.host.target.is_windows() {
+            return Ok(Vec::new());
+        }
+
+        let dirs = [toolkit.root.join("lib64")].into_iter().chain(toolkit.stand_ins_dir());
+        Ok(vec![chosen.list_with("LIBRARY_PATH", dirs.collect())?])
     }
 }

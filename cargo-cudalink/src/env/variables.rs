@@ -118,7 +118,7 @@ impl BuildEnvironment {
 
     /// Says that the shared libraries take the place of archives that a crate links.
     pub fn note_on_stand_ins(&self, selection: &Selection) -> Option<String> {
-        let dir = self.toolkit.as_ref()?.stand_ins.as_ref()?.join("lib64");
+        let dir = self.toolkit.as_ref()?.stand_ins_dir()?;
         let mut names = Vec::from_iter(selection.found().map(|found| found.spec.name));
         names.retain(|name| dir.join(format!("lib{name}_static.a")).exists());
         if names.is_empty() {

@@ -2,11 +2,12 @@
 //!
 //! `demand` works out what the command needs, and `provide` finds or installs that. The variables
 //! are those of `env`. `wrappers` adds what a build script of the user's would tell the linker, and
-//! `stale` deals with crates that would keep old kernels. `process` runs the command, and `hints`
-//! reads the output of a build that failed.
+//! `other_tools` does so for commands other than cargo. `stale` deals with crates that would keep
+//! old kernels. `process` runs the command, and `hints` reads the output of a build that failed.
 
 mod demand;
 mod hints;
+mod other_tools;
 mod process;
 mod provide;
 #[cfg(unix)]

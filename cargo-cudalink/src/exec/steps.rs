@@ -3,7 +3,7 @@
 use super::demand::{Demand, Request};
 use super::stale::BuildDir;
 use super::wrappers::{self, Linking};
-use super::{hints, process, provide, streams};
+use super::{hints, other_tools, process, provide, streams};
 use crate::cargo::{Graph, config};
 use crate::env::{self, BuildEnvironment, GpuList, OnPath};
 use crate::helper::config::Needs;
@@ -19,11 +19,9 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, stderr};
 use std::process::Command;
 
-/// Programs whose failure may be for lack of a part of CUDA. Any other takes this process's place.
-const BUILD_TOOLS: [&str; 12] = [
-    "cargo", "cmake", "make", "ninja", "meson", "maturin", "nvcc", "cc", "c++", "gcc", "g++",
-    "clang",
-];
+/// These programs, and the compilers, may fail for lack of a part of CUDA. Any other program takes
+/// this process's place.
+const BUILD_TOOLS: [&str; 6] = ["cargo", "cmake", "make", "ninja", "meson", "maturin"];
 
 type Variables = Vec<(String, OsString)>;
 
@@ -38,7 +36,8 @@ pub fn exec(request: &Request) -> Result<Infallible> {
 
     // A program that `cargo run` starts may be interactive, and must have the real terminal.
     let is_run = demand.cargo.as_ref().is_some_and(|cargo| cargo.subcommand == "run");
-    let is_watched = BUILD_TOOLS.contains(&request.program_name())
+    let program = request.program_name();
+    let is_watched = (BUILD_TOOLS.contains(&program) || other_tools::COMPILERS.contains(&program))
         && streams::can_redirect()
         && !(is_run && stderr().is_terminal());
     if !is_watched {
@@ -104,7 +103,7 @@ fn prepare(request: &Request, demand: &Demand, selection: &Selection) -> Result<
     if requirements.host.target.is_windows() {
         variables.extend(for_windows(requirements, selection, &variables)?);
     } else {
-        variables.extend(for_linking(demand, selection, &environment)?);
+        variables.extend(for_linking(request, demand, selection, &environment)?);
     }
     Ok(variables)
 }
@@ -163,6 +162,7 @@ fn clean_stale_packages(demand: &Demand, environment: &BuildEnvironment) -> Resu
 }
 
 fn for_linking(
+    request: &Request,
     demand: &Demand,
     selection: &Selection,
     environment: &BuildEnvironment,
@@ -184,6 +184,9 @@ fn for_linking(
 
     let mut variables = wrappers::variables(&platforms)?;
     variables.extend(package_lists(demand));
+    if demand.cargo.is_none() {
+        variables.extend(other_tools::variables(request.program_name(), &platforms[0])?);
+    }
     Ok(variables)
 }
 

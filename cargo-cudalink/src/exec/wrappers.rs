@@ -23,10 +23,12 @@ use std::path::{Path, PathBuf};
 /// What the programs for one platform are linked with.
 #[derive(Debug)]
 pub struct Linking<'a> {
-    host: &'a Host,
+    pub host: &'a Host,
     selection: Selection,
     pub plan: Plan,
     /// Where any other library of the toolkit is.
+    pub toolkit_dirs: Vec<PathBuf>,
+    /// The same, and then the directory of the empty archives.
     library_dirs: Vec<PathBuf>,
 }
 
@@ -43,11 +45,10 @@ impl<'a> Linking<'a> {
         let package = Package { has_cdylib, ..Package::default() };
         let mut plan = Plan::new(host, &package, &needs, &selection)?;
 
-        let mut library_dirs = Vec::new();
+        let mut toolkit_dirs = Vec::new();
         if let Some(toolkit) = toolkit {
             let own = toolkit.root.join("lib64");
-            library_dirs.extend([own.clone(), own.join("stubs")]);
-            library_dirs.extend(toolkit.stand_ins.iter().map(|root| root.join("lib64")));
+            toolkit_dirs.extend([own.clone(), own.join("stubs")]);
 
             // A crate may link or open more of the toolkit than is known of it.
             if has_absolute_rpath(host, &needs) && toolkit.root != Path::new("/usr") {
@@ -59,8 +60,10 @@ impl<'a> Linking<'a> {
             push_unique(&mut plan.search_path, "$ORIGIN".to_owned());
         }
 
-        library_dirs.retain(|dir| dir.is_dir());
-        Ok(Self { host, selection, plan, library_dirs })
+        toolkit_dirs.retain(|dir| dir.is_dir());
+        let mut library_dirs = toolkit_dirs.clone();
+        library_dirs.extend(toolkit.and_then(Toolkit::stand_ins_dir));
+        Ok(Self { host, selection, plan, toolkit_dirs, library_dirs })
     }
 
     fn write_linker(&self, users_linker: &Path) -> Result<PathBuf> {

@@ -1,9 +1,10 @@
 //! Each task beside its peer, in one run: `cargo bench --bench peers [-- GROUP...]`.
 //!
-//! It needs libtree, binutils, a C++ compiler, Python and micromamba, and fetches the rest.
+//! It needs libtree, binutils, a C++ compiler, CMake, Python and micromamba, and fetches the rest.
 
 mod building;
 mod checking;
+mod exec;
 mod kernels;
 mod measure;
 mod scaling;
@@ -11,9 +12,10 @@ mod scaling;
 type Group = fn(&measure::Bench);
 
 fn main() {
-    let groups: [(&str, Group); 4] = [
+    let groups: [(&str, Group); 5] = [
         ("checking", checking::run),
         ("building", building::run),
+        ("exec", exec::run),
         ("scaling", scaling::run),
         ("kernels", kernels::run),
     ];

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 pub struct Bench {
     pub sandbox: Sandbox,
-    cli: PathBuf,
+    pub cli: PathBuf,
 }
 
 impl Bench {
@@ -104,10 +104,11 @@ fn succeeds_within(command: &Command, kilobytes: u32) -> bool {
     limited.env("RUST_BACKTRACE", "0").run().code == Some(0)
 }
 
+fn time(seconds: f64) -> String {
+    if seconds < 1.0 { format!("{:.1} ms", seconds * 1e3) } else { format!("{seconds:.2} s") }
+}
+
 pub fn row(work: &str, peer: &str, (ours, peers): (f64, f64), at_most: f64, heap: &str) {
-    let time = |seconds: f64| {
-        if seconds < 1.0 { format!("{:.1} ms", seconds * 1e3) } else { format!("{seconds:.2} s") }
-    };
     let verdict = if ours / peers <= at_most { "" } else { " MISSED" };
     println!(
         "| {work} | {} | {peer} | {} | {:.3} | {at_most}{verdict} | {heap} |",
@@ -115,6 +116,13 @@ pub fn row(work: &str, peer: &str, (ours, peers): (f64, f64), at_most: f64, heap
         time(peers),
         ours / peers
     );
+}
+
+/// A row whose target is a number of seconds more than the peer takes, rather than a ratio.
+pub fn row_of_difference(work: &str, peer: &str, (ours, peers): (f64, f64), at_most: f64) {
+    let verdict = if ours - peers <= at_most { "" } else { " MISSED" };
+    let [ours, peers, more, at_most] = [ours, peers, ours - peers, at_most].map(time);
+    println!("| {work} | {ours} | {peer} | {peers} | {more} more | {at_most} more{verdict} | |");
 }
 
 pub fn compare(

@@ -44,6 +44,7 @@ struct Metadata {
 #[serde(default)]
 struct Table {
     audit: AuditTable,
+    gpus: Vec<String>,
     kernels: KernelsTable,
 }
 
@@ -93,7 +94,7 @@ pub fn with_manifest(flags: &Policy, manifest: &Path) -> Result<Policy> {
     let file = TomlFile::read(manifest)?;
     file.check_keys(&["package", "metadata", "cudalink"], &TABLE_KEYS)?;
     let PackageManifest { package } = file.parse()?;
-    let Table { audit, kernels } = package.metadata.cudalink;
+    let Table { audit, gpus, kernels } = package.metadata.cudalink;
     let source = ExceptionSource::Package(manifest.to_owned());
     Reader { file: &file, dir: dir_of(manifest), source }.add(audit, &mut policy)?;
 
@@ -104,8 +105,9 @@ pub fn with_manifest(flags: &Policy, manifest: &Path) -> Result<Policy> {
     add_workspace_table(&workspace_hint, &mut policy)?;
 
     if policy.gpus.is_empty() {
+        let declared = if gpus.is_empty() { kernels.gpus } else { gpus };
         // An entry may end in `-real`, `-virtual` or `+PTX`. One such as `native` names no GPU.
-        let names = kernels.gpus.iter().filter_map(|entry| entry.split(['-', '+']).next());
+        let names = declared.iter().filter_map(|entry| entry.split(['-', '+']).next());
         policy.gpus = names.filter_map(|name| Gpu::parse(name).ok()).collect();
     }
     Ok(policy)
@@ -231,6 +233,12 @@ mod tests {
 
         assert_eq!(gpus(""), ["80", "90"].map(|name| Gpu::parse(name).unwrap()));
         assert_eq!(gpus("audit.gpu = 75"), [Gpu::parse("75").unwrap()]);
+    }
+
+    #[test]
+    fn the_tables_gpus_outrank_the_kernels() {
+        let policy = read(&Policy::default(), "gpus = [7.5]\nkernels.gpus = [90]", "").unwrap();
+        assert_eq!(policy.gpus, [Gpu::parse("75").unwrap()]);
     }
 
     #[test]
