@@ -87,8 +87,7 @@ fn the_real_crates_start_and_find_no_device() {
         // These make ggml's kernels compile faster.
         let sandbox = bare_machine()
             .with("CMAKE_CUDA_ARCHITECTURES", "75-virtual")
-            .with("GGML_CUDA_FA", "OFF")
-            .with("NVCC_APPEND_FLAGS", "--Ofast-compile=max");
+            .with("GGML_CUDA_FA", "OFF");
         let project = Project::client(&sandbox, name).apart();
         project.replace_in("Cargo.toml", "\"cuda\"", features);
 

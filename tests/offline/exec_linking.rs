@@ -83,6 +83,41 @@ fn build_scripts_and_macros_link_cuda_also_with_a_named_target() {
 }
 
 #[test]
+fn a_build_script_that_cannot_load_gets_advice_that_cures_it() {
+    let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
+    let sys = Project::new(&sandbox, "sys", LINK_CUDART, "empty");
+    sys.write("src/lib.rs", CALLS_CUDART);
+
+    let dependency =
+        format!("[build-dependencies]\nsys = {{ package = '{}', path = '../sys' }}", sys.name);
+    let app = Project::bare(&sandbox, "app", &dependency);
+    app.write("build.rs", "fn main() { sys::main() }");
+    app.write("src/main.rs", "fn main() {}");
+    app.cudalink(&["audit"]).exits(2).logs("set `rpath = \"pinned\"`");
+
+    sys.replace_in("Cargo.toml", LINK_CUDART, &format!("{LINK_CUDART}\nrpath = 'pinned'"));
+    app.cudalink(&["audit"]).ok();
+
+    app.write("build.rs", "fn main() { panic!() }");
+    app.cudalink(&["audit"]).exits(2).never_says("pinned");
+}
+
+/// Any program that uses syn at run time links `proc_macro` too.
+#[test]
+fn a_program_that_links_proc_macro_is_not_taken_for_a_macro() {
+    let project = untouched();
+    project.write(
+        "src/main.rs",
+        "extern crate proc_macro;\nfn main() { proc_macro::is_available(); }",
+    );
+    let manifest = project.read("Cargo.toml");
+    project.write("Cargo.toml", manifest + "\n[package.metadata.cudalink]\nload = ['cudart']");
+
+    project.build_untouched(&[]);
+    project.sandbox.audit(&project.program(), &["--expect", "libcudart.so.12"]).is_clean();
+}
+
+#[test]
 fn a_library_crate_finds_a_static_archive() {
     let project = untouched();
     project.write(

@@ -31,7 +31,8 @@ fn each_crate_of_a_chain_is_set_up() {
 
     app.run_bare().ok().prints("12090");
     app.cargo(&["test", "-p", "chain-wrapper"]).ok().prints("1 passed");
-    app.audit(&["--workspace", "--all-targets"]).is_clean();
+    app.audit(&["--workspace"]).is_clean();
+    app.audit(&["-p", "chain-wrapper", "--tests"]).is_clean();
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Project {
         let arguments = [&["build"], flags].concat();
 
         let first = self.apart().cudalink(&arguments).ok();
-        self.apart().cudalink(&arguments).ok().never_says("Compiling").never_says("Install");
+        self.apart().cudalink(&arguments).ok().never_says("  Compiling").never_says("Install");
         assert!(project_files(&self.dir) == before, "a file of the project changed");
         first
     }

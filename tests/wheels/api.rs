@@ -51,3 +51,26 @@ fn a_crate_with_links_tells_dependents_where_the_headers_are() {
 
     app.build().ok().logs("header true, library true");
 }
+
+#[test]
+fn tools_narrow_the_search_and_run_time_files_set_their_variable() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_13]);
+    let project = sandbox.project("", "empty");
+    project.write(
+        "build.rs",
+        r#"fn main() {
+               let mut config = cudalink_build::Config::new();
+               config.link("cudart").tool("nvcc").run_time_file("libdevice").emit().unwrap();
+           }"#,
+    );
+    project
+        .write("src/main.rs", r#"fn main() { print!("{}", std::env::var("CUDA_PATH").unwrap()) }"#);
+    project.build().exits(101).logs("nvcc");
+
+    let project = project.with("VIRTUAL_ENV", sandbox.venv("full", &NVCC_13));
+    let root = PathBuf::from(project.run_bare().ok().stdout);
+    assert!(root.join("nvvm/libdevice/libdevice.10.bc").is_file());
+
+    let mut with_own_value = std::process::Command::new(project.binary());
+    assert_eq!(with_own_value.env("CUDA_PATH", "/mine").run().ok().stdout, "/mine");
+}

@@ -23,7 +23,7 @@ fn what_the_project_asks_for_is_installed_once_and_then_chosen() {
     project
         .cudalink(&["install"])
         .ok()
-        .logs("cuda-toolkit[cudart]")
+        .logs("cuda-toolkit[cudart,")
         .logs("nvidia-cuda-runtime-cu12");
     project.run_bare().ok().prints("cudart 12090");
     let first = project.binary_at("first");
@@ -39,6 +39,19 @@ fn what_the_project_asks_for_is_installed_once_and_then_chosen() {
     // A set is still one when `env` names it as the root.
     project.cudalink(&["env", "--write"]).ok();
     project.run_bare().ok().prints("cudart 12090");
+}
+
+#[test]
+fn the_runtimes_headers_compile() {
+    for release in ["12.9", "13.0"] {
+        let sandbox = bare_machine();
+        sandbox.write("a.cpp", "#include <cuda_runtime.h>\n#include <cuda_fp16.h>\n");
+        sandbox.cudalink(&["install", "cudart", "--cuda", release]).ok();
+
+        let settings = sandbox.cudalink(&["env", "cudart"]).ok().stdout;
+        let script = format!("{settings}\nc++ -fsyntax-only a.cpp");
+        sandbox.command("sh").args(["-c", &script]).run().ok();
+    }
 }
 
 #[test]

@@ -12,9 +12,7 @@ is_listed() {
 }
 
 # Build scripts and procedural macros get only the libraries that they use.
-case "$CARGO_CRATE_NAME $*" in
-    build_script_* | */libproc_macro-*) with_used_libraries "$@" ;;
-esac
+[ -n "$CUDALINK_EXEC_IS_BUILD_TOOL" ] && with_used_libraries "$@"
 is_listed "$CUDALINK_EXEC_OWN_RPATH" && with_directories "$@"
 is_listed "$CUDALINK_EXEC_WITHOUT_CUDA" && with_used_libraries "$@"
 with_all_libraries "$@"

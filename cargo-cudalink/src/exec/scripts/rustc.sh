@@ -2,14 +2,16 @@
 # and the function `run_for_target`.
 # shellcheck shell=sh disable=SC2154,SC2034
 target='' linker='' flag=''
+export CUDALINK_EXEC_IS_BUILD_TOOL=''
 for argument; do
     case $flag$argument in
         -Clinker=*) linker=${argument#*linker=} ;;
         --target?*) target=${argument#--target=} ;;
+        --crate-namebuild_script_* | --crate-typeproc-macro) CUDALINK_EXEC_IS_BUILD_TOOL=1 ;;
     esac
     case $argument in
         -C | --codegen) flag=-C ;;
-        --target) flag=--target ;;
+        --target | --crate-name | --crate-type) flag=$argument ;;
         *) flag= ;;
     esac
 done
