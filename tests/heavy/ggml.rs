@@ -75,28 +75,100 @@ fn whisper_links_from_its_fixed_directories() {
     starts_both_ways(&project, "cuBLAS 13, NCCL 0, GPU 750", &[]);
 }
 
-#[test]
-#[ignore = "compiles ggml's kernels four times; .ci/run includes it only with CUDALINK_CI_GGML=1"]
-fn the_real_crates_start_and_find_no_device() {
-    for (name, features, expected) in [
-        ("llama", "\"cuda\"", " of CUDA"),
-        ("llama", "\"cuda\", \"dynamic-link\"", " of CUDA"),
-        ("llama", "\"cuda\", \"dynamic-backends\"", " of CUDA"),
-        ("whisper", "\"cuda\"", "CUDA"),
-    ] {
+/// These compile ggml's kernels, so `.ci/run` includes them only with `CUDALINK_CI_GGML=1`.
+mod the_real_crates {
+    use super::*;
+
+    /// What ggml logs once its CUDA backend has loaded and has asked the runtime for a GPU.
+    const ASKED_FOR_A_GPU: &str = "ggml_cuda_init";
+
+    fn real(name: &str, features: &str) -> Project {
         // These make ggml's kernels compile faster.
         let sandbox = bare_machine()
             .with("CMAKE_CUDA_ARCHITECTURES", "75-virtual")
             .with("GGML_CUDA_FA", "OFF");
         let project = Project::client(&sandbox, name).apart();
         project.replace_in("Cargo.toml", "\"cuda\"", features);
+        project
+    }
 
+    #[track_caller]
+    fn starts(project: &Project, complaints: &[&str]) {
+        run_bare(&project.program()).ok().logs(ASKED_FOR_A_GPU);
+        project.sandbox.audit(&project.program(), &[]).is(complaints);
+    }
+
+    /// CMake must configure again, so the target directory goes. ggml keeps its kernels in ccache.
+    #[track_caller]
+    fn starts_after_init(project: &Project, complaints: &[&str]) {
+        fs::remove_dir_all(project.sandbox.path("target")).unwrap();
+        project.set_up();
+        project.run_bare().ok().logs(ASKED_FOR_A_GPU);
+        project.audit(&[]).is(complaints);
+    }
+
+    #[test]
+    #[ignore = "compiles ggml's kernels"]
+    fn llama() {
+        let project = real("llama", "\"cuda\"");
+        project.build_untouched(&[]).logs("no static cublas");
+        starts(&project, &[]);
+        starts_after_init(&project, &[]);
+    }
+
+    #[test]
+    #[ignore = "compiles ggml's kernels"]
+    fn llama_with_dynamic_link() {
+        let project = real("llama", "\"cuda\", \"dynamic-link\"");
         project.build_untouched(&[]);
-        run_bare(&project.program()).ok().prints(expected);
-        sandbox.audit(&project.program(), &[]).passes();
+        starts(&project, &[IN_BUILD_DIR]);
+        starts_after_init(&project, &[IN_BUILD_DIR]);
+    }
+
+    #[test]
+    #[ignore = "compiles ggml's kernels"]
+    fn llama_with_dynamic_backends() {
+        let project = real("llama", "\"cuda\", \"dynamic-backends\"");
+        let loads = "fn main() {\n    llama_cpp_2::llama_backend::load_backends();";
+        project.replace_in("src/main.rs", "fn main() {", loads);
+        project.build_untouched(&[]);
+        starts(&project, &[IN_BUILD_DIR]);
+
+        let dist = project.sandbox.path("dist");
+        project.cudalink(&["bundle", text(&project.program()), "--out", text(&dist)]).ok();
+        starts_after_init(&project, &[IN_BUILD_DIR]);
+
+        for dir in ["target", "home"] {
+            fs::remove_dir_all(project.sandbox.path(dir)).unwrap();
+        }
+        run_bare(&dist.join("bin").join(&project.name)).ok().logs(ASKED_FOR_A_GPU);
+    }
+
+    /// The newest release turns NCCL off, so this takes one that does not.
+    #[test]
+    #[ignore = "compiles ggml's kernels"]
+    fn llama_with_nccl() {
+        let project = real("llama", "\"cuda\"");
+        project.replace_in("Cargo.toml", "=0.1.161", "=0.1.146");
+        let pinned = "[dependencies]\nllama-cpp-sys-2 = \"=0.1.146\"";
+        project.replace_in("Cargo.toml", "[dependencies]", pinned);
+
+        project.cudalink(&["exec", "nccl", "--", env!("CARGO"), "build"]).ok();
+        dynamic_section(&project.program()).prints("libnccl.so.2");
+        starts(&project, &[]);
 
         project.set_up();
-        project.run_bare().ok().prints(expected);
-        project.audit(&[]).passes();
+        project.replace_in("Cargo.toml", "link = [", "link = [\"nccl\", ");
+        starts_after_init(&project, &[]);
+        dynamic_section(&project.program()).prints("libnccl.so.2");
+    }
+
+    #[test]
+    #[ignore = "compiles ggml's kernels"]
+    fn whisper() {
+        let project = real("whisper", "\"cuda\"");
+        project.build_untouched(&[]);
+        starts(&project, &[]);
+        starts_after_init(&project, &[]);
     }
 }
