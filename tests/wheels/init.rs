@@ -69,11 +69,11 @@ fn an_existing_build_script_is_extended_or_left_whole() {
     for (before, after) in [
         (
             "// fn main() {}\nfn main() {\n\twork(\"é\");\n}\nfn work(_: &str) {}\n",
-            Some("fn main() {\n\tcudalink_build::setup();\n\twork("),
+            Some("watch_package();\n\tcudalink_build::setup();\n\twork("),
         ),
         (
             "fn main() -> Result<(), ()> { Ok(()) }",
-            Some("{\n    cudalink_build::setup();\n    Ok(())"),
+            Some(";\n    cudalink_build::setup();\n    Ok(())"),
         ),
         ("#[cfg(unix)] fn main() {}\n#[cfg(windows)] fn main() {}", None),
         ("include!(\"other.rs\");", None),
@@ -84,7 +84,7 @@ fn an_existing_build_script_is_extended_or_left_whole() {
         project.write("build.rs", before);
         let run = project.cudalink(&["init"]);
         if let Some(after) = after {
-            run.ok().logs("rerun-if-changed");
+            run.ok().logs("watch_package");
             assert!(project.read("build.rs").contains(after), "{}", project.read("build.rs"));
             project.run_bare().ok();
         } else {
