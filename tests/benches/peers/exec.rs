@@ -1,7 +1,8 @@
 //! What `cargo cudalink build` adds to a build that has nothing to do.
 
 use crate::measure::{Bench, medians, row_of_difference, seconds};
-use cudalink_tests::{Project, Runner, bare_machine};
+use cudalink_tests::other_crates::bare_machine;
+use cudalink_tests::{Project, Runner};
 
 const AT_MOST_SECONDS: f64 = 0.150;
 
