@@ -45,8 +45,11 @@ pub fn lacking_names(output: &str, provided: &Needs) -> Vec<&'static str> {
         provided.tool_names().contains(name)
             || provided.requests.iter().any(|request| request.spec.name == *name)
     };
-    let lacks_headers = names.contains(&HEADERS.name);
-    names.retain(|name| !is_provided(name) && !(lacks_headers && *name == CUDART.name));
+    // The runtime's package comes with the headers, so one name is enough.
+    if names.contains(&HEADERS.name) {
+        names.retain(|name| *name != CUDART.name);
+    }
+    names.retain(|name| !is_provided(name));
     names
 }
 
