@@ -98,7 +98,7 @@ mod the_real_crates {
         project.sandbox.audit(&project.program(), &[]).is(complaints);
     }
 
-    /// CMake must configure again, so the target directory goes. ggml keeps its kernels in ccache.
+    /// CMake must configure again, so the target directory goes.
     #[track_caller]
     fn starts_after_init(project: &Project, complaints: &[&str]) {
         fs::remove_dir_all(project.sandbox.path("target")).unwrap();
