@@ -87,6 +87,12 @@ mod the_real_crates {
         let sandbox = bare_machine()
             .with("CMAKE_CUDA_ARCHITECTURES", "75-virtual")
             .with("GGML_CUDA_FA", "OFF");
+        // ggml uses ccache by itself. These let it reuse an object that another directory built.
+        let sandbox = sandbox
+            .with("CCACHE_DIR", cache().join("ccache"))
+            .with("CCACHE_BASEDIR", &sandbox.dir)
+            .with("CCACHE_NOHASHDIR", "1")
+            .with("CCACHE_COMPILERCHECK", "content");
         let project = Project::client(&sandbox, name).apart();
         project.replace_in("Cargo.toml", "\"cuda\"", features);
         project
