@@ -86,6 +86,8 @@ mod the_real_crates {
         // These make ggml's kernels compile faster.
         let sandbox = bare_machine()
             .with("CMAKE_CUDA_ARCHITECTURES", "75-virtual")
+            .with("CMAKE_CUDA_FLAGS_RELEASE", "-DNDEBUG -Xcicc -O1")
+            .with("CMAKE_CXX_FLAGS_RELEASE", "-DNDEBUG")
             .with("GGML_CUDA_FA", "OFF");
         // ggml uses ccache by itself. These let it reuse an object that another directory built.
         let sandbox = sandbox
@@ -155,8 +157,8 @@ mod the_real_crates {
     #[ignore = "compiles ggml's kernels"]
     fn llama_with_nccl() {
         let project = real("llama", "\"cuda\"");
-        project.replace_in("Cargo.toml", "=0.1.161", "=0.1.146");
-        let pinned = "[dependencies]\nllama-cpp-sys-2 = \"=0.1.146\"";
+        project.replace_in("Cargo.toml", "=0.1.161", "=0.1.150");
+        let pinned = "[dependencies]\nllama-cpp-sys-2 = \"=0.1.150\"";
         project.replace_in("Cargo.toml", "[dependencies]", pinned);
 
         project.cudalink(&["exec", "nccl", "--", env!("CARGO"), "build"]).ok();
