@@ -81,6 +81,8 @@ mod the_real_crates {
 
     /// What ggml logs once its CUDA backend has loaded and has asked the runtime for a GPU.
     const ASKED_FOR_A_GPU: &str = "ggml_cuda_init";
+    /// The program links libllama, libggml and libggml-base from the target directory.
+    const EACH_IN_BUILD_DIR: [&str; 3] = [IN_BUILD_DIR; 3];
 
     fn real(name: &str, features: &str) -> Project {
         // These make ggml's kernels compile faster.
@@ -129,8 +131,8 @@ mod the_real_crates {
     fn llama_with_dynamic_link() {
         let project = real("llama", "\"cuda\", \"dynamic-link\"");
         project.build_untouched(&[]);
-        starts(&project, &[IN_BUILD_DIR]);
-        starts_after_init(&project, &[IN_BUILD_DIR]);
+        starts(&project, &EACH_IN_BUILD_DIR);
+        starts_after_init(&project, &EACH_IN_BUILD_DIR);
     }
 
     #[test]
@@ -140,11 +142,11 @@ mod the_real_crates {
         let loads = "fn main() {\n    llama_cpp_2::llama_backend::load_backends();";
         project.replace_in("src/main.rs", "fn main() {", loads);
         project.build_untouched(&[]);
-        starts(&project, &[IN_BUILD_DIR]);
+        starts(&project, &EACH_IN_BUILD_DIR);
 
         let dist = project.sandbox.path("dist");
         project.cudalink(&["bundle", text(&project.program()), "--out", text(&dist)]).ok();
-        starts_after_init(&project, &[IN_BUILD_DIR]);
+        starts_after_init(&project, &EACH_IN_BUILD_DIR);
 
         for dir in ["target", "home"] {
             fs::remove_dir_all(project.sandbox.path(dir)).unwrap();
