@@ -1,4 +1,4 @@
-//! Writing to `CUDALINK_HOME`, which holds sets of NVIDIA's wheels, toolkit views and shims.
+//! Writing to `CUDALINK_HOME`, which holds sets of NVIDIA's packages, toolkit views and shims.
 
 use crate::error::Failure;
 use crate::helper::host::{Host, files};
@@ -9,8 +9,9 @@ use std::fs::{self, File, TryLockError};
 use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
+use tempfile::TempDir;
 
-/// The right to add to `CUDALINK_HOME`. The lock ends with the process, however that ends.
+/// The right to change `CUDALINK_HOME`. The lock ends with the process, however that ends.
 #[derive(Debug)]
 pub struct Home {
     dir: PathBuf,
@@ -46,6 +47,13 @@ impl Home {
         destination: &Path,
         fill: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<()> {
+        let staged = self.stage()?;
+        fill(&staged.dir)?;
+        staged.publish(destination)
+    }
+
+    /// An empty directory out of sight. Unless it is published, it is removed again.
+    pub fn stage(&self) -> Result<Staged> {
         // With the lock held, whatever is there was left by a run that was killed. That run's
         // installer may still be writing, so the removal may fail, and a fresh name is used.
         let unfinished = self.dir.join("unfinished");
@@ -53,12 +61,31 @@ impl Home {
         fs::create_dir_all(&unfinished)?;
         let scratch = tempfile::tempdir_in(&unfinished)?;
 
-        let staged = scratch.path().join("new");
-        fs::create_dir(&staged)?;
-        fill(&staged)?;
+        let dir = scratch.path().join("new");
+        fs::create_dir(&dir)?;
+        Ok(Staged { dir, _scratch: scratch })
+    }
 
+    /// Takes a directory out of sight in one step, so that no build finds half of it.
+    pub fn remove(&self, dir: &Path) -> Result<()> {
+        let staged = self.stage()?;
+        fs::rename(dir, staged.dir.join("removed"))
+            .and_then(|()| fs::remove_dir_all(&staged.dir))
+            .with_context(|| format!("cannot remove {}", dir.display()))
+    }
+}
+
+#[derive(Debug)]
+pub struct Staged {
+    /// Its parent may be used for files that are not to be kept.
+    pub dir: PathBuf,
+    _scratch: TempDir,
+}
+
+impl Staged {
+    pub fn publish(self, destination: &Path) -> Result<()> {
         fs::create_dir_all(files::dir_of(destination))?;
-        fs::rename(&staged, destination)
+        fs::rename(&self.dir, destination)
             .with_context(|| format!("cannot create {}", destination.display()))
     }
 }

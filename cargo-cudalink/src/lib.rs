@@ -20,7 +20,6 @@ mod init;
 mod inputs;
 mod install;
 mod installation_index;
-mod installed_driver;
 mod library_path;
 mod limits;
 pub mod loader;
@@ -29,9 +28,11 @@ mod report;
 mod requirements;
 mod run_time_load;
 mod rust_source;
+mod sets;
 mod source_files;
 mod terminal;
 mod text;
+mod this_machine;
 
 /// The parts of `cudalink-build` that are shared, so that both crates see CUDA alike.
 use cudalink_build::internal as helper;

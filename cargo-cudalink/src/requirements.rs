@@ -3,11 +3,12 @@
 use crate::cargo::{CargoFlags, Graph, Resolved, config, package_dir};
 use crate::clients::{Clients, declares_libraries};
 use crate::helper::catalog::{CUDART, Role};
-use crate::helper::config::{LibraryRequest, LinkMode, Needs, read_manifest};
+use crate::helper::config::{LibraryRequest, Limit, LinkMode, Machine, Needs, read_package};
 use crate::helper::discover::{self, Selection};
+use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, files};
 use crate::helper::link::paths::search_path_entry;
-use crate::helper::toml_file::TomlFile;
+use crate::this_machine;
 use anyhow::Result;
 use cargo_metadata::Package;
 use cudalink_build::Library;
@@ -19,6 +20,8 @@ pub struct ProjectRequirements {
     pub host: Host,
     pub needs: Needs,
     pub clients: Clients,
+    /// Whether the project declares no machine, so that this one stands in.
+    runs_here: bool,
 }
 
 impl ProjectRequirements {
@@ -62,14 +65,22 @@ impl ProjectRequirements {
     /// The needs are only those of the tables.
     fn of_crates(graph: &Graph, host: Host, crates: &[Resolved<'_>]) -> Result<Self> {
         let mut needs = Needs::default();
-        for member in crates.iter().filter(|member| member.has_table()) {
-            let settings = read_manifest(&TomlFile::read(member.package.manifest_path.as_ref())?)?;
+        let members = &graph.metadata.workspace_members;
+        let has_defaults = graph.metadata.workspace_metadata.get("cudalink").is_some();
+        for member in crates {
+            if !(member.has_table() || has_defaults && members.contains(&member.package.id)) {
+                continue;
+            }
+
+            let settings = read_package(package_dir(member.package))?;
             if let Some(mut own) = settings.needs(&host, |feature| member.has_feature(feature))? {
                 // CUDA is optional only if every table says so.
-                needs.optional = own.optional && (needs.optional || needs.is_empty());
-                // The GPUs are for the user to say, and not for a crate from a registry.
+                if member.has_table() {
+                    needs.optional = own.optional && (needs.optional || needs.is_empty());
+                }
+                // The machine is for the user to say, and not for a crate from a registry.
                 if member.package.source.is_some() {
-                    own.gpus.clear();
+                    (own.gpus, own.machine) = Default::default();
                 }
                 needs.merge(own)?;
             }
@@ -77,7 +88,7 @@ impl ProjectRequirements {
 
         needs.apply_variables(&host)?;
         let clients = Clients::of(&graph.build_of(crates))?;
-        Ok(Self { package: None, host, needs, clients })
+        Ok(Self { package: None, runs_here: needs.machine.is_unknown(), host, needs, clients })
     }
 
     /// `exec` offers the archives that are there, and the shared libraries in place of the others.
@@ -102,31 +113,44 @@ impl ProjectRequirements {
 
     /// What one set must have to serve all selected packages, if any of them uses CUDA.
     pub fn of_project(flags: &CargoFlags) -> Result<Option<Self>> {
+        Ok(Self::of_selection(flags)?.map(|(own, _)| own).filter(|own| !own.needs.is_empty()))
+    }
+
+    /// The same, with a runtime for a project that asks for nothing.
+    pub fn of_project_or_runtime(flags: &CargoFlags) -> Result<Self> {
+        Self::of_project(flags)?.map_or_else(|| Self::of_any_runtime(flags), Ok)
+    }
+
+    /// As [`of_project`](Self::of_project), even if that is nothing, and whether every member is
+    /// selected. It is `None` outside a project.
+    pub fn of_selection(flags: &CargoFlags) -> Result<Option<(Self, bool)>> {
         let Some(graph) = graph_with_cuda_on(flags)? else { return Ok(None) };
+        let selected = graph.selected(flags)?;
 
         let mut merged: Option<Self> = None;
-        for package in graph.selected(flags)? {
+        for package in &selected {
             let own = Self::of_package(&graph, flags, package)?;
             match &mut merged {
-                _ if own.needs.is_empty() => {}
-                None => merged = Some(own),
-                Some(merged) => {
+                Some(_) if own.needs.is_empty() => {}
+                Some(merged) if !merged.needs.is_empty() => {
+                    merged.runs_here &= own.runs_here;
                     merged.needs.merge(own.needs)?;
                     merged.clients.read(&graph.planned_build(package))?;
                 }
+                _ => merged = Some(own),
             }
         }
-        Ok(merged)
+        Ok(merged.map(|own| (own, selected.len() == graph.metadata.workspace_members.len())))
     }
 
-    /// For names such as `cudart`, `cublas >=12.4` and `nvcc`.
+    /// For names such as `cudart`, `cublas >=12.4`, `static cufft` and `nvcc`.
     pub fn named(flags: &CargoFlags, names: &[String]) -> Result<Self> {
         let manifest = flags.manifest()?;
         let host = config::host(flags, manifest.as_deref().map(files::dir_of))?;
 
         let mut needs = needs_of_names(names)?;
         needs.apply_variables(&host)?;
-        Ok(Self { package: None, host, needs, clients: Clients::default() })
+        Ok(Self { package: None, host, needs, clients: Clients::default(), runs_here: true })
     }
 
     /// The same, but keeping to the releases that the project here admits, if it can be read.
@@ -134,6 +158,7 @@ impl ProjectRequirements {
         let mut named = Self::named(flags, names)?;
         if let Ok(Some(project)) = Self::of_project(flags) {
             named.needs.cuda.narrow(&project.needs.cuda);
+            (named.needs.machine, named.runs_here) = (project.needs.machine, project.runs_here);
             named.clients = project.clients;
             named.clients.keep_release_limits();
         }
@@ -147,6 +172,41 @@ impl ProjectRequirements {
 
     pub fn select(&self) -> Result<Selection> {
         Ok(discover::select(&self.host, &self.needs)?)
+    }
+
+    /// Makes it choose for these GPUs, in place of the project's or this machine's.
+    pub fn choose_for(&mut self, gpus: &[Gpu]) {
+        if !gpus.is_empty() {
+            self.needs.machine.gpus = gpus.iter().map(|gpu| (*gpu, "--gpu".to_owned())).collect();
+            self.needs.gpus = gpus.to_vec();
+        }
+    }
+
+    /// This machine, as far as it stands in for one that the project declares.
+    pub fn local_machine(&self) -> Result<Machine> {
+        let mut machine = Machine::default();
+        if self.runs_here {
+            machine = this_machine::describe(&self.host)?;
+        }
+        if !self.needs.machine.gpus.is_empty() {
+            machine.gpus.clear();
+        }
+        Ok(machine)
+    }
+
+    /// A warning for each way in which a choice does not suit the declared machine, or this one.
+    pub fn doubts_about_machine(&self, selection: &Selection) -> Result<Vec<String>> {
+        let Some(cuda) = selection.cuda else { return Ok(Vec::new()) };
+        let mut broken = selection.broken_limits(&self.needs.machine, &self.needs);
+        // The search has warned of the others.
+        broken.retain(|limit| !limit.is_strict);
+        broken.extend(selection.broken_limits(&this_machine::describe(&self.host)?, &self.needs));
+
+        let warning = |limit: &Limit| {
+            let verdict = if limit.is_strict { "cannot run" } else { "may not run" };
+            format!("what was chosen, with CUDA {cuda}, {verdict}: {}", limit.reason)
+        };
+        Ok(broken.iter().map(warning).collect())
     }
 
     /// What there is to say against a choice.
@@ -171,6 +231,11 @@ pub fn needs_of_names(names: &[String]) -> Result<Needs> {
     let mut needs = Needs::default();
     for name in names {
         if needs.add_tool(name) {
+            continue;
+        }
+
+        if let Some(name) = name.trim().strip_prefix("static ") {
+            needs.add(Library::new(name).statically(true).resolve(LinkMode::Link)?)?;
             continue;
         }
 

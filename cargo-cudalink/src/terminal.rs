@@ -75,8 +75,9 @@ pub fn pass_on(bytes: &[u8]) -> io::Result<()> {
     io::stderr().write_all(bytes)
 }
 
-/// Prints an error with its causes, and then its notes and help.
-pub fn error(error: &anyhow::Error) {
+/// Prints an error with its causes, and then its notes and help. `notes_on` gives further notes for
+/// that text.
+pub fn error(error: &anyhow::Error, notes_on: impl FnOnce(&str) -> Vec<String>) {
     let mut messages = Vec::new();
     let mut advice = Vec::new();
     for cause in error.chain() {
@@ -91,6 +92,10 @@ pub fn error(error: &anyhow::Error) {
     if let Some(failure) = error.downcast_ref::<Failure>() {
         advice.push(format!("help: {}", failure.help()));
     }
+
+    let notes = advice.iter().take_while(|line| line.starts_with("note: ")).count();
+    let further = notes_on(&[&messages, &advice[..notes]].concat().join("\n"));
+    advice.splice(notes..notes, further.iter().map(|note| format!("note: {note}")));
 
     // Later lines are indented, so that a file's name cannot pose as a line of its own.
     let message = join(messages.join(": ").lines().map(printable), "\n  | ");

@@ -1,12 +1,12 @@
 //! [`Config`], the entry point for build scripts that want more than `setup()` does.
 
+use crate::cargo_config::with_origins;
 use crate::config::{self, Driver, Kernels, Library, LinkMode, Needs, Rpath, Settings};
 use crate::emit::{self, Directives};
 use crate::error::Result;
 use crate::host::Host;
 use crate::probe::Probe;
 use crate::receipt;
-use crate::toml_file::TomlFile;
 use std::sync::Arc;
 
 /// The settings of `[package.metadata.cudalink]`, as a builder.
@@ -33,15 +33,16 @@ impl Config {
         Self::default()
     }
 
-    /// Starts from the table in the manifest of the package that is being built.
+    /// Starts from the table in the manifest of the package that is being built. The keys of
+    /// `[workspace.metadata.cudalink]` are its defaults.
     pub fn from_manifest() -> Result<Self> {
-        let manifest = TomlFile::read(&Host::of_build_script().project_dir.join("Cargo.toml"))?;
-        Ok(Self { settings: config::read_manifest(&manifest)? })
+        Ok(Self { settings: config::read_package(&Host::of_build_script().project_dir)? })
     }
 
     /// The CUDA releases that will do: `12`, `12.9` or `>=12, <14`. The default is any.
     pub fn cuda_version(&mut self, requirement: &str) -> &mut Self {
         self.settings.cuda_version = Some(requirement.to_owned());
+        self.settings.cuda_version_origin.clear();
         self
     }
 
@@ -106,6 +107,10 @@ impl Config {
     /// If CUDA is `optional` and absent, [`Probe::is_found`] is false for the result.
     pub fn setup(&self) -> Result<Probe> {
         let host = Arc::new(Host::of_build_script());
+        self.setup_on(host.clone()).map_err(|error| with_origins(&host, error))
+    }
+
+    fn setup_on(&self, host: Arc<Host>) -> Result<Probe> {
         let needs = self.needs(&host)?;
 
         let mut directives = Directives::default();
@@ -146,12 +151,12 @@ impl Config {
     /// `rerun-if` line, cargo no longer reruns it for every change in the package.
     pub fn probe(&self) -> Result<Probe> {
         let host = Arc::new(Host::of_build_script());
-        let outcome = Probe::search(host.clone(), self.needs(&host)?);
+        let outcome = self.needs(&host).and_then(|needs| Probe::search(host.clone(), needs));
 
         if outcome.as_ref().is_err_and(|error| error.is_not_found()) {
             emit::after_failed_probe(&host)?;
         }
-        outcome
+        outcome.map_err(|error| with_origins(&host, error))
     }
 
     /// What this build needs, with what its dependencies chose. It is `None` if the feature is off.

@@ -51,6 +51,13 @@ impl Gpu {
         }
     }
 
+    /// The GPUs in a list for kernels. An entry may end in `-real`, `-virtual` or `+PTX`, and one
+    /// such as `native` names no GPU.
+    pub fn named_in(entries: &[String]) -> Vec<Self> {
+        let words = entries.iter().flat_map(|entry| entry.split([';', ',', '-', '+', ' ']));
+        words.filter_map(|word| Self::parse(word).ok()).collect()
+    }
+
     pub fn major(self) -> u32 {
         self.number / 10
     }

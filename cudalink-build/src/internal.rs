@@ -23,6 +23,10 @@ pub mod binary {
     }
 }
 
+pub mod cargo_config {
+    pub use crate::cargo_config::{CargoConfig, EnvEntry, FILE_NAMES, config_dirs, file_in};
+}
+
 pub mod catalog {
     pub use crate::catalog::{
         Abi, COMPONENTS, CUDART, Component, DRIVER, FileName, HEADERS, KNOWN_MAJORS, LIBDEVICE,
@@ -32,16 +36,17 @@ pub mod catalog {
 
     pub mod releases {
         pub use crate::catalog::releases::{
-            FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC, LOWEST_DRIVER_BRANCH,
-            OLDEST_GPU_BY_DEFAULT, newest_major_for, oldest_driver, oldest_driver_for_ptx,
-            oldest_gpu,
+            FIRST_CONDA_MAJOR, FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC,
+            FIRST_WHEELS_WITH_STATIC_CUDART, LOWEST_DRIVER_BRANCH, OLDEST_GPU_BY_DEFAULT,
+            newest_major_for, oldest_driver, oldest_driver_for_ptx, oldest_gpu,
         };
     }
 }
 
 pub mod config {
     pub use crate::config::{
-        Driver, LibraryRequest, LinkMode, Needs, Rpath, TABLE_KEYS, read_manifest,
+        Driver, LibraryRequest, Limit, LinkMode, Machine, Needs, Rpath, TABLE_KEYS, parse_driver,
+        read_manifests, read_package,
     };
 }
 
@@ -51,6 +56,9 @@ pub mod discover {
         select,
     };
 
+    pub mod advice {
+        pub use crate::discover::advice::downloads;
+    }
     pub mod driver {
         pub use crate::discover::driver::{installed, source};
     }
@@ -75,8 +83,8 @@ pub mod discover {
         pub use crate::discover::remedy::{PackageRequest, newest_major};
     }
     pub mod sources {
-        pub use crate::discover::sources::installed::{InstalledSets, read_names, write_names};
-        pub use crate::discover::sources::project_environments;
+        pub use crate::discover::sources::installed::{Description, InstalledSets, open_set};
+        pub use crate::discover::sources::{LockStatus, project_environments};
     }
 }
 
@@ -91,6 +99,9 @@ pub mod host {
         pub use crate::host::files::{
             dir_of, link_or_copy, name_of, names_in, read_text, real, symlink, write,
         };
+    }
+    pub mod project_links {
+        pub use crate::host::project_links::{DIR_NAME, MARKER, link_in, numbered};
     }
 }
 
@@ -129,6 +140,10 @@ pub mod link {
     }
 }
 
+pub mod lock {
+    pub use crate::lock::{FILE_NAME, Lock, LockedPackage, LockedSet, PackageSource, VARIABLE};
+}
+
 pub mod receipt {
     pub use crate::receipt::{Receipt, ReceiptEntry};
 }
@@ -145,4 +160,8 @@ pub mod text {
 
 pub mod toml_file {
     pub use crate::toml_file::{Entries, Spanned, TextOr, TomlFile, write};
+}
+
+pub mod workspace {
+    pub use crate::workspace::root_of;
 }

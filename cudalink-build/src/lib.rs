@@ -22,6 +22,7 @@
 
 mod binary;
 mod builder;
+mod cargo_config;
 mod catalog;
 mod config;
 mod discover;
@@ -34,6 +35,7 @@ mod host;
 pub mod internal;
 mod kernels;
 mod link;
+mod lock;
 mod package_files;
 mod probe;
 mod receipt;
@@ -42,6 +44,7 @@ mod target;
 mod text;
 mod toml_file;
 mod version;
+mod workspace;
 
 pub use builder::Config;
 pub use config::{Context, Driver, Kernels, Library, Output, Rpath};

@@ -93,7 +93,24 @@ impl Requirement {
     /// Admits the versions that start with `version`.
     #[doc(hidden)]
     pub fn within(version: Version) -> Self {
-        Self { bounds: vec![Bound { operator: Operator::Within, version }] }
+        Self::of_bound(Operator::Within, version)
+    }
+
+    #[doc(hidden)]
+    pub fn at_least(version: Version) -> Self {
+        Self::of_bound(Operator::AtLeast, version)
+    }
+
+    pub(crate) fn at_most(version: Version) -> Self {
+        Self::of_bound(Operator::AtMost, version)
+    }
+
+    pub(crate) fn below(version: Version) -> Self {
+        Self::of_bound(Operator::Below, version)
+    }
+
+    fn of_bound(operator: Operator, version: Version) -> Self {
+        Self { bounds: vec![Bound { operator, version }] }
     }
 
     #[doc(hidden)]
@@ -119,6 +136,19 @@ impl Requirement {
     #[doc(hidden)]
     pub fn for_pip(&self) -> String {
         join(self.bounds.iter().map(Bound::for_pip), ",")
+    }
+
+    /// The same bounds for conda's tools, some of which refuse a pattern after `==`.
+    #[doc(hidden)]
+    pub fn for_conda(&self) -> String {
+        let as_range = |bound: &Bound| match bound.operator {
+            Operator::Within => {
+                let bound = |operator| Bound { operator, ..*bound }.for_pip();
+                format!("{},{}", bound(Operator::AtLeast), bound(Operator::AtMost))
+            }
+            _ => bound.for_pip(),
+        };
+        join(self.bounds.iter().map(as_range), ",")
     }
 
     /// Adds the bounds of one comparison. Returns `None` if it is malformed.

@@ -96,6 +96,17 @@ impl Target {
         format!("{}-{}", self.arch.name(), if self.is_windows() { "windows" } else { "linux" })
     }
 
+    /// conda's name for the platform.
+    pub fn conda_platform(&self) -> &'static str {
+        match (self.os, self.arch) {
+            (Os::Windows, Arch::Aarch64) => "win-arm64",
+            (Os::Windows, _) => "win-64",
+            (_, Arch::Aarch64) => "linux-aarch64",
+            (_, Arch::Ppc64le) => "linux-ppc64le",
+            _ => "linux-64",
+        }
+    }
+
     /// Debian's name for the library directory.
     pub fn multiarch(&self) -> String {
         format!("{}-linux-gnu", self.arch.name())

@@ -24,6 +24,7 @@ mod wheel_requirements;
 
 pub use case::Case;
 pub use code::Code;
+pub use contents::stub::is_stub;
 pub use finding::{Finding, Level};
 pub use judge::{first_load_error, judge};
 pub use policy::{Exception, Policy};

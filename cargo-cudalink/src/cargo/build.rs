@@ -82,7 +82,7 @@ fn run(flags: &CargoFlags, build: &BuildFlags) -> Result<Messages> {
 fn advice_after_failure(flags: &CargoFlags) -> Option<String> {
     let mut quiet = flags.clone();
     quiet.verbosity = Verbosity { quiet: true, ..Verbosity::default() };
-    let graph = Graph { metadata: quiet.metadata_command(&[]).exec().ok()? };
+    let graph = Graph::new(quiet.metadata_command(&[]).exec().ok()?);
 
     let is_unpinned = |it: &Resolved<'_>| {
         declares_libraries(it.package) && it.package.metadata["cudalink"]["rpath"] != "pinned"

@@ -1,94 +1,65 @@
 //! The environment that a build script would get: this process's, with cargo's `[env]` applied.
 
 use super::flags::CargoFlags;
-use crate::helper::host::{Host, files};
+use crate::helper::cargo_config::{CargoConfig, FILE_NAMES, config_dirs, file_in};
+use crate::helper::host::Host;
 use crate::helper::target::Target;
-use crate::helper::toml_file::{Entries, TextOr, TomlFile};
 use anyhow::Result;
-use serde::Deserialize;
 use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-/// If both exist, cargo reads the first.
-const FILE_NAMES: [&str; 2] = ["config", "config.toml"];
-
-/// Stops a cycle of inclusions, which cargo itself reports.
-const MAX_INCLUDE_DEPTH: usize = 8;
-
-/// The parts of a `.cargo/config.toml` that matter here.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct ConfigFile {
-    env: Entries<TextOr<EnvTable>>,
-    build: BuildTable,
-    include: Vec<TextOr<IncludeTable>>,
-}
-
-#[derive(Debug, Deserialize)]
-struct EnvTable {
-    value: String,
-    #[serde(default)]
-    relative: bool,
-    #[serde(default)]
-    force: bool,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct BuildTable {
-    target: Vec<String>,
-}
-
-#[derive(Debug, Deserialize)]
-struct IncludeTable {
-    path: String,
-}
-
-/// What all the files say together. Of two values, the one that was read first stands.
-#[derive(Debug, Default)]
-struct Config {
-    env: Vec<EnvSetting>,
-    target: Option<String>,
-}
-
-#[derive(Debug)]
-struct EnvSetting {
-    name: String,
-    value: OsString,
-    /// Whether it outranks the process's own variable.
-    is_forced: bool,
-}
 
 /// A host for the package in `project_dir`, or for the working directory.
 pub fn host(flags: &CargoFlags, project_dir: Option<&Path>) -> Result<Host> {
-    let here = env::current_dir()?;
-    let config = Config::of(&here)?;
-    let triple = config.named_target(flags);
+    host_without(flags, project_dir, &[])
+}
+
+/// The same, as if the configuration did not set these variables.
+pub fn host_without(
+    flags: &CargoFlags,
+    project_dir: Option<&Path>,
+    ignored: &[String],
+) -> Result<Host> {
+    let config = read(flags)?;
 
     let mut variables = Host::process_variables();
-    for EnvSetting { name, value, is_forced } in config.env {
-        if is_forced || !variables.iter().any(|(known, _)| *known == *name) {
-            variables.push((name.into(), value));
+    for entry in config.env.iter().filter(|entry| !ignored.contains(&entry.name)) {
+        let is_unset = !variables.iter().any(|(known, _)| *known == *entry.name);
+        if let Some(value) = entry.value().filter(|_| entry.is_forced() || is_unset) {
+            variables.push((entry.name.clone().into(), value));
         }
     }
 
-    let target = triple.as_deref().map_or_else(Target::native, Target::parse);
-    Ok(Host::new(variables, target, project_dir.map_or(here, Path::to_owned)))
+    let target = target_in(&config, flags).as_deref().map_or_else(Target::native, Target::parse);
+    Ok(Host::new(variables, target, project_dir.map_or(env::current_dir()?, Path::to_owned)))
+}
+
+/// The configuration that cargo has here, with these flags.
+pub fn read(flags: &CargoFlags) -> Result<CargoConfig> {
+    let here = env::current_dir()?;
+    let mut config = read_in(&here)?;
+    for argument in &flags.config {
+        config.add_flag(argument, &here)?;
+    }
+    Ok(config)
+}
+
+/// The configuration that cargo has when it is run in a directory.
+pub fn read_in(dir: &Path) -> Result<CargoConfig> {
+    Ok(CargoConfig::of(&process_host(dir), dir)?)
 }
 
 /// The platform that cargo is told to build for, if it is told one.
 pub fn named_target(flags: &CargoFlags) -> Result<Option<String>> {
-    Ok(Config::of(&env::current_dir()?)?.named_target(flags))
+    Ok(target_in(&read(flags)?, flags))
 }
 
-/// Those of `settings` for which the configuration forces another value on build scripts.
-pub fn outranked<'a>(settings: &[(&'a str, String)]) -> Result<Vec<&'a str>> {
-    let config = Config::of(&env::current_dir()?)?;
-    let is_outranked = |(name, value): &&(&str, String)| {
-        config.env.iter().any(|it| it.is_forced && it.name == *name && it.value != **value)
-    };
-    Ok(settings.iter().filter(is_outranked).map(|(name, _)| *name).collect())
+/// A sentence for each variable that a message names, with the file that sets it.
+pub fn origins_of_variables_in(message: &str) -> Vec<String> {
+    let flags = CargoFlags::default();
+    match (read(&flags), host(&flags, None)) {
+        (Ok(config), Ok(host)) => config.origins_of_variables_in(message, &host),
+        _ => Vec::new(),
+    }
 }
 
 /// The configuration file that a workspace has, or else the one that it would get.
@@ -97,66 +68,18 @@ pub fn file_of_workspace(root: &Path) -> PathBuf {
     file_in(&dir).unwrap_or_else(|| dir.join("config.toml"))
 }
 
-/// Cargo looks from the working directory upwards, wherever the manifest is, and then in its home.
-fn config_dirs(here: &Path) -> Vec<PathBuf> {
-    let cargo_home = match env::var_os("CARGO_HOME") {
-        Some(dir) => Some(dir.into()),
-        None => env::home_dir().map(|home| home.join(".cargo")),
-    };
-    here.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home).collect()
-}
-
 /// Every path at which cargo would read a configuration file.
 pub fn possible_files(here: &Path) -> Vec<PathBuf> {
-    config_dirs(here).iter().flat_map(|dir| FILE_NAMES.map(|name| dir.join(name))).collect()
+    let dirs = config_dirs(&process_host(here), here);
+    dirs.iter().flat_map(|dir| FILE_NAMES.map(|name| dir.join(name))).collect()
 }
 
-fn file_in(cargo_dir: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| cargo_dir.join(name)).find(|file| file.is_file())
+fn process_host(dir: &Path) -> Host {
+    Host::new(Host::process_variables(), Target::native(), dir.to_owned())
 }
 
-impl Config {
-    fn of(here: &Path) -> Result<Self> {
-        let mut config = Self::default();
-        for file in config_dirs(here).iter().filter_map(|dir| file_in(dir)) {
-            config.read(&file, 0)?;
-        }
-        Ok(config)
-    }
-
-    fn named_target(&self, flags: &CargoFlags) -> Option<String> {
-        let from_variable = env::var("CARGO_BUILD_TARGET").ok();
-        let triple = flags.target.clone().or(from_variable).or(self.target.clone())?;
-        Some(if triple == "host-tuple" { Target::native().triple } else { triple })
-    }
-
-    fn read(&mut self, path: &Path, depth: usize) -> Result<()> {
-        let file: ConfigFile = TomlFile::read(path)?.parse()?;
-        let dir = files::dir_of(path);
-
-        for (name, entry) in file.env.iter() {
-            if self.env.iter().any(|known| known.name == name) {
-                continue;
-            }
-            let (value, is_forced) = match entry {
-                TextOr::Text(value) => (value.into(), false),
-                TextOr::Other(table) if table.relative => {
-                    (files::dir_of(dir).join(&table.value).into(), table.force)
-                }
-                TextOr::Other(table) => (table.value.clone().into(), table.force),
-            };
-            self.env.push(EnvSetting { name: name.to_owned(), value, is_forced });
-        }
-        self.target = self.target.take().or(file.build.target.into_iter().next());
-
-        // A file outranks what it includes, and a later inclusion outranks an earlier one.
-        for entry in file.include.iter().rev() {
-            let (TextOr::Text(path) | TextOr::Other(IncludeTable { path })) = entry;
-            let included = dir.join(path);
-            if included.is_file() && depth < MAX_INCLUDE_DEPTH {
-                self.read(&included, depth + 1)?;
-            }
-        }
-        Ok(())
-    }
+fn target_in(config: &CargoConfig, flags: &CargoFlags) -> Option<String> {
+    let from_variable = env::var("CARGO_BUILD_TARGET").ok();
+    let triple = flags.target.clone().or(from_variable).or(config.target.clone())?;
+    Some(if triple == "host-tuple" { Target::native().triple } else { triple })
 }

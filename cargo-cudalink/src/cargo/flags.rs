@@ -34,7 +34,7 @@ pub struct CargoFlags {
     /// The platform to build for
     #[arg(long, value_name = "TRIPLE")]
     pub target: Option<String>,
-    /// Require Cargo.lock to stay unchanged
+    /// Require Cargo.lock and cudalink.lock to stay unchanged
     #[arg(long)]
     pub locked: bool,
     /// Run without the network

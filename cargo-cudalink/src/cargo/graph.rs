@@ -8,7 +8,10 @@ use crate::helper::text::unknown_name;
 use anyhow::{Result, bail};
 use cargo_metadata::{DependencyKind, Metadata, Node, NodeDep, Package, PackageId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
 use std::path::Path;
+
+const KEYS_THAT_ASK: [&str; 6] = ["link", "load", "tools", "run-time-files", "kernels", "driver"];
 
 #[derive(Debug)]
 pub struct Graph {
@@ -35,7 +38,7 @@ impl<'g> Resolved<'g> {
         self.node.dependencies.contains(&other.id)
     }
 
-    /// Whether its manifest has `[package.metadata.cudalink]`.
+    /// Whether it has `[package.metadata.cudalink]`, of its own or from its workspace.
     pub fn has_table(&self) -> bool {
         self.package.metadata.get("cudalink").is_some()
     }
@@ -46,12 +49,37 @@ pub fn package_dir(package: &Package) -> &Path {
 }
 
 impl Graph {
+    /// Gives each member's table the workspace's keys. A member without a table gets one if those
+    /// name something to install.
+    pub fn new(mut metadata: Metadata) -> Self {
+        let mut defaults =
+            metadata.workspace_metadata["cudalink"].as_object().cloned().unwrap_or_default();
+        // The audit reads its own tables, and defaults for kernels are no kernels.
+        defaults.retain(|key, value| {
+            key != "audit" && (key != "kernels" || value.get("sources").is_some())
+        });
+        let asks_for_cuda = KEYS_THAT_ASK.iter().any(|key| defaults.contains_key(*key));
+
+        let members = &metadata.workspace_members;
+        for package in metadata.packages.iter_mut().filter(|it| members.contains(&it.id)) {
+            let own = package.metadata["cudalink"].as_object();
+            if own.is_some()
+                || (asks_for_cuda && matches!(package.metadata, Value::Null | Value::Object(_)))
+            {
+                let mut table = defaults.clone();
+                table.extend(own.cloned().unwrap_or_default());
+                package.metadata["cudalink"] = table.into();
+            }
+        }
+        Self { metadata }
+    }
+
     pub fn read(flags: &CargoFlags) -> Result<Self> {
         let triple = config::host(flags, None)?.target.triple;
 
         // Cargo prints its own progress and errors.
         match flags.metadata_command(&["--filter-platform", &triple]).verbose(true).exec() {
-            Ok(metadata) => Ok(Self { metadata }),
+            Ok(metadata) => Ok(Self::new(metadata)),
             Err(cargo_metadata::Error::CargoMetadata { .. }) => bail!("`cargo metadata` failed"),
             Err(cause) => Err(cause.into()),
         }

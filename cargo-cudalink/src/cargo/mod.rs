@@ -3,6 +3,7 @@
 mod as_built;
 mod build;
 pub mod config;
+pub mod env_table;
 mod facts;
 mod flags;
 mod graph;

@@ -5,6 +5,7 @@ use crate::audit::contents::cxx::StringAbi;
 use crate::audit::policy_text::values;
 use crate::audit::{Exception, Policy};
 use crate::cargo::Verbosity;
+use crate::helper::config::parse_driver;
 use crate::helper::gpu::Gpu;
 use crate::report::{self, audit::Format};
 use anyhow::Result;
@@ -68,7 +69,7 @@ struct Checks {
     #[arg(long, value_name = "GPU", value_delimiter = ',', value_parser = Gpu::parse)]
     gpu: Vec<Gpu>,
     /// The oldest driver to run on, such as 550
-    #[arg(long, value_name = "VERSION", value_parser = values::driver)]
+    #[arg(long, value_name = "VERSION", value_parser = parse_driver)]
     driver: Option<u32>,
 }
 

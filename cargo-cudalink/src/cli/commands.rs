@@ -15,8 +15,10 @@ use super::fix::Fix;
 use super::help_footer::HelpFooter;
 use super::init::Init;
 use super::install::Install;
+use super::list::List;
 use super::shared::Passed;
 use super::tree::Tree;
+use super::uninstall::Uninstall;
 use crate::cargo::Verbosity;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -96,12 +98,27 @@ enum Command {
     )]
     Doctor(Doctor),
 
-    /// Get NVIDIA's wheels, through uv or pip
+    /// Get CUDA from NVIDIA's wheels or conda-forge, and lock it for the project
     #[command(after_help = HelpFooter::default()
-        .example("cargo cudalink install", "Get what the project asks for")
+        .example("cargo cudalink install", "Get what the project asks for, or has locked")
+        .example("cargo cudalink install --upgrade", "Choose the versions anew")
         .example("cargo cudalink install cudart --cuda 12.9", "Get the runtime of one release")
     )]
     Install(Install),
+
+    /// List the installed sets, with their sizes and the projects that use them
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink list", "See what takes up the space")
+    )]
+    List(List),
+
+    /// Remove installed sets, and the toolkit views that point into them
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink uninstall --unused --dry-run", "See which sets no project uses")
+        .example("cargo cudalink uninstall x86_64-linux/2", "Remove one set")
+        .remark("Programs that were built against a removed set stop working.")
+    )]
+    Uninstall(Uninstall),
 
     /// Add the build dependency, build.rs and the table to a crate
     #[command(after_help = HelpFooter::default()
@@ -158,6 +175,8 @@ impl Cli {
             Command::Tree(tree) => tree.run(verbosity),
             Command::Doctor(doctor) => doctor.run(verbosity),
             Command::Install(install) => install.run(verbosity),
+            Command::List(list) => list.run(),
+            Command::Uninstall(uninstall) => uninstall.run(verbosity),
             Command::Init(init) => init.run(verbosity),
             Command::Env(env) => env.run(verbosity),
             Command::Fix(fix) => fix.run(verbosity),

@@ -2,11 +2,13 @@
 
 use super::shared::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
-use crate::env::{self, BuildEnvironment, GpuList, OnPath};
+use crate::env::{self, BuildEnvironment, GpuList, OnPath, Scope, Stored};
 use crate::helper::discover::Selection;
 use crate::helper::gpu::Gpu;
+use crate::helper::host::Host;
 use crate::report::settings::{Syntax, render};
 use crate::requirements::ProjectRequirements;
+use crate::sets::users;
 use crate::terminal;
 use crate::text::display_path;
 use anyhow::{Result, ensure};
@@ -24,7 +26,7 @@ pub struct Env {
     /// A GPU to compile kernels for, such as sm_80. It may be repeated
     #[arg(long = "gpu", value_name = "GPU", value_parser = Gpu::parse, value_delimiter = ',')]
     gpus: Vec<Gpu>,
-    /// Merge the settings into the project's .cargo/config.toml instead of printing them
+    /// Keep the settings in the project's .cargo/config.toml, in a form that can be committed
     #[arg(long, conflicts_with = "library_path")]
     write: bool,
     /// Set LD_LIBRARY_PATH too, for programs that cannot be linked again
@@ -37,8 +39,19 @@ pub struct Env {
 impl Env {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let cargo = self.cargo.with_verbosity(verbosity);
-        let requirements = requirements(&cargo, &self.names)?;
-        let selection = requirements.select()?;
+        let mut requirements = match self.names.as_slice() {
+            [] => ProjectRequirements::of_project_or_runtime(&cargo)?,
+            names => ProjectRequirements::named_in_project(&cargo, names)?,
+        };
+        requirements.choose_for(&self.gpus);
+
+        let earlier = requirements.host.afresh();
+        let stored = self.write.then(|| Stored::of(&cargo)).transpose()?;
+        let selection = match &stored {
+            Some(stored) => stored.select(&mut requirements, &cargo, &[])?,
+            None => requirements.select()?,
+        };
+        users::record(&requirements.host, &selection);
 
         for warning in requirements.warnings(&selection) {
             terminal::warning(warning);
@@ -51,7 +64,17 @@ impl Env {
         if !verbosity.quiet {
             print_notes(&requirements, &selection, &gpus, &environment);
         }
-        warn_of_stale_packages(&requirements, &environment);
+        warn_of_stale_packages(&requirements, &earlier, &environment);
+
+        if let Some(stored) = stored {
+            let has_changed =
+                stored.write(&requirements.host, &selection, &environment, Scope::Everything)?;
+            terminal::status(
+                if has_changed { "Edited" } else { "Fresh" },
+                display_path(&stored.file),
+            );
+            return Ok(true);
+        }
 
         let mut settings = environment.settings;
         if self.library_path {
@@ -62,14 +85,7 @@ impl Env {
             settings.push(env::library_path_setting(&requirements.host, &selection, &cargo)?);
         }
 
-        if self.write {
-            terminal::status(
-                "Edited",
-                display_path(env::write_to_cargo_config(&cargo, &settings)?),
-            );
-        } else {
-            terminal::print(&render(&settings, self.format)?)?;
-        }
+        terminal::print(&render(&settings, self.format)?)?;
         Ok(true)
     }
 }
@@ -93,10 +109,15 @@ fn print_notes(
 }
 
 /// Plain cargo does the next build, so the user is left to clean.
-fn warn_of_stale_packages(requirements: &ProjectRequirements, environment: &BuildEnvironment) {
+fn warn_of_stale_packages(
+    requirements: &ProjectRequirements,
+    earlier: &Host,
+    environment: &BuildEnvironment,
+) {
     let habits = requirements.clients.habits();
-    let host = &requirements.host;
-    let is_new = environment.deciding_settings().any(|(name, value)| host.var_text(name) != *value);
+    let is_new = environment.deciding_settings().any(|(name, value)| {
+        earlier.behind_project_link(earlier.var_text(name).as_ref()) != **value
+    });
     if habits.caching_packages.is_empty() || !is_new {
         return;
     }
@@ -114,14 +135,4 @@ fn warn_of_stale_packages(requirements: &ProjectRequirements, environment: &Buil
              --release, because it keeps what it compiled"
         ),
     );
-}
-
-fn requirements(cargo: &CargoFlags, names: &[String]) -> Result<ProjectRequirements> {
-    if !names.is_empty() {
-        return ProjectRequirements::named_in_project(cargo, names);
-    }
-    match ProjectRequirements::of_project(cargo)? {
-        Some(project) => Ok(project),
-        None => ProjectRequirements::of_any_runtime(cargo),
-    }
 }

@@ -1,25 +1,32 @@
-//! `cargo cudalink install`: gets the wheels that a project, or the command line, asks for.
+//! `cargo cudalink install`: gets the packages that a project, or the command line, asks for.
 
 use super::shared::Passed;
 use crate::cargo::{CargoFlags, Verbosity};
-use crate::error::Failure;
-use crate::install::{install, why_builds_may_differ};
+use crate::env::{Scope, Stored};
+use crate::helper::lock::{self, PackageSource};
+use crate::install::{self, LockOptions, Outcome, Request, why_builds_may_differ};
 use crate::report::{self, PlainFormat};
-use crate::requirements::ProjectRequirements;
+use crate::sets::users;
 use crate::terminal;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use cudalink_build::Requirement;
 
-/// Get NVIDIA's wheels, through uv or pip
+/// Get CUDA from NVIDIA's wheels or conda-forge, and lock it for the project
 #[derive(Debug, Args)]
 pub struct Install {
-    /// Libraries such as cudart or 'cudnn >=9.1', and nvcc. With none, what the project asks for
+    /// What to get besides what the project asks for: cudart, 'cudnn >=9.1', 'static cufft', nvcc
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// The CUDA release, such as 12 or 12.9
     #[arg(long, value_name = "VERSION", value_parser = Requirement::of_cuda)]
     cuda: Option<Requirement>,
+    /// Choose the versions anew, instead of following cudalink.lock
+    #[arg(long)]
+    upgrade: bool,
+    /// Take the packages from `wheels` or `conda`. The default is wheels, where they have all
+    #[arg(long, value_name = "SOURCE", value_parser = PackageSource::parse)]
+    from: Option<PackageSource>,
     /// How to print the result
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     message_format: PlainFormat,
@@ -30,31 +37,47 @@ pub struct Install {
 impl Install {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let cargo = self.cargo.with_verbosity(verbosity);
-        let mut requirements = match self.names.as_slice() {
-            [] => ProjectRequirements::of_project(&cargo)?.context(Failure::new(
-                "nothing here asks for CUDA",
-                "name the libraries, as in `cargo cudalink install cudart`",
-            ))?,
-            names => ProjectRequirements::named_in_project(&cargo, names)?,
+        let mut request = Request::of(&cargo, &self.names, self.cuda.as_ref())?;
+        let options = LockOptions {
+            upgrade: self.upgrade,
+            from: self.from,
+            added: request.added.clone(),
+            is_whole_workspace: request.is_whole_workspace,
         };
-        let needs_of_builds = requirements.needs.clone();
 
-        if let Some(cuda) = &self.cuda {
-            // Names given in a project are meant for it, unless another release is asked for.
-            if !self.names.is_empty() {
-                requirements = ProjectRequirements::named(&cargo, &self.names)?;
-            }
-            requirements.needs.cuda.narrow(cuda);
-        }
-        let outcome = install(&requirements, &cargo)?;
-
+        let requirements = &mut request.requirements;
+        let outcome = match &request.workspace_root {
+            Some(root) => install::install_locked(
+                requirements,
+                &cargo,
+                &root.join(lock::FILE_NAME),
+                &options,
+            )?,
+            None => install::install(requirements, &cargo, self.from, self.upgrade)?,
+        };
         if !verbosity.quiet {
-            let verb = if outcome.is_new { "Installed" } else { "Fresh" };
-            terminal::status(verb, report::install::human(&outcome, &requirements.needs));
+            print_outcome(&outcome, &request);
         }
-        if let Some(why) =
-            why_builds_may_differ(&requirements.host, &needs_of_builds, &outcome.selection)
-        {
+
+        if let Some(root) = &request.workspace_root {
+            let host = &request.requirements.host;
+            if root.join(lock::FILE_NAME).exists() {
+                users::record_lock_alone(host);
+            } else {
+                users::record(host, &outcome.selection);
+            }
+
+            // The stored settings are for one platform, which `--target` does not change.
+            let scope = if cargo.is_locked() { Scope::LinksOnly } else { Scope::KeepOthers };
+            if cargo.target.is_none() || !host.target.is_foreign() {
+                Stored::refresh(&cargo, root, scope)?;
+            }
+        }
+
+        for warning in request.requirements.doubts_about_machine(&outcome.selection)? {
+            terminal::warning(warning);
+        }
+        if let Some(why) = why_builds_may_differ(&request, &cargo, &outcome)? {
             terminal::warning(why);
         }
         if self.message_format == PlainFormat::Json {
@@ -62,4 +85,12 @@ impl Install {
         }
         Ok(true)
     }
+}
+
+fn print_outcome(outcome: &Outcome, request: &Request) {
+    if let Some(choice) = report::install::choice(outcome) {
+        terminal::status("Chose", choice);
+    }
+    let verb = if outcome.is_new { "Installed" } else { "Fresh" };
+    terminal::status(verb, report::install::human(outcome, &request.requirements.needs));
 }

@@ -16,11 +16,14 @@ mod fix;
 mod help_footer;
 mod init;
 mod install;
+mod list;
 mod shared;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod uninstall;
 
+use crate::cargo::config;
 use crate::terminal;
 use clap::{ColorChoice, Parser};
 use commands::Cli;
@@ -46,7 +49,7 @@ pub fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(EXIT_FAILED),
         Err(error) => {
-            terminal::error(&error);
+            terminal::error(&error, config::origins_of_variables_in);
             ExitCode::from(EXIT_ERROR)
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::helper::discover::Selection;
 use crate::helper::gpu::Gpu;
-use crate::helper::host::Host;
+use crate::helper::host::{Host, project_links};
 use crate::helper::text::unique;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -49,7 +49,10 @@ impl Chosen<'_> {
     /// is dropped.
     pub fn list_with(&self, name: &'static str, dirs: Vec<PathBuf>) -> Result<Variable> {
         let home = self.host.cudalink_home();
-        let is_ours = |dir: &Path| home.as_ref().is_some_and(|home| dir.starts_with(home));
+        let is_ours = |dir: &Path| {
+            home.as_ref().is_some_and(|home| dir.starts_with(home))
+                || project_links::link_in(dir).is_some()
+        };
 
         let present = std::env::split_paths(self.host.var(name).unwrap_or_default());
         let users = present.filter(|dir| !dir.as_os_str().is_empty() && !is_ours(dir));

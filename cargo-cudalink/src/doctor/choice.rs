@@ -6,6 +6,9 @@ use crate::requirements::ProjectRequirements;
 use anyhow::Result;
 use serde::Serialize;
 
+const HELP_FOR_MACHINE: &str =
+    "name the machine in `gpus` and `min-driver`, and `cargo cudalink install` chooses for it";
+
 #[derive(Debug, Serialize)]
 pub struct Choice {
     /// Absent outside a project, and for libraries that are named on the command line.
@@ -31,7 +34,11 @@ impl Choice {
         let search = Search::run(host, needs)?;
 
         let (warnings, help) = match (&search.selection, host.target.why_no_cuda()) {
-            (Some(selection), _) => (requirements.warnings(selection), Vec::new()),
+            (Some(selection), _) => {
+                let doubts = requirements.doubts_about_machine(selection)?;
+                let help = Vec::from_iter(doubts.first().map(|_| HELP_FOR_MACHINE.to_owned()));
+                ([requirements.warnings(selection), doubts].concat(), help)
+            }
             (None, Some(why)) => (search.warnings.clone(), vec![format!("no CUDA here: {why}")]),
             (None, None) => (search.warnings.clone(), search.remedies(host, needs)),
         };

@@ -6,9 +6,12 @@ mod inventory;
 pub use choice::{Choice, Chosen};
 pub use inventory::{Installed, Library};
 
+use crate::audit::is_stub;
+use crate::cargo::config;
 use crate::helper::discover::Candidates;
-use crate::installed_driver::InstalledDriver;
+use crate::loader::Files;
 use crate::requirements::ProjectRequirements;
+use crate::this_machine::{InstalledDriver, InstalledGpu, installed_gpus};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -20,6 +23,7 @@ pub struct Checkup {
     /// Why the search covered less than the usual places.
     pub restriction: Option<String>,
     pub driver: Option<Driver>,
+    pub gpus: Vec<InstalledGpu>,
     pub choices: Vec<Choice>,
 }
 
@@ -27,6 +31,8 @@ pub struct Checkup {
 pub struct Driver {
     pub path: String,
     pub version: Option<String>,
+    pub kernel_module: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Checkup {
@@ -36,17 +42,35 @@ impl Checkup {
         let mut candidates = Candidates::new(host, needs)?;
         let installations = candidates.all()?.iter().map(|it| Installed::of(host, it)).collect();
 
-        let driver = InstalledDriver::find(host).map(|driver| Driver {
-            path: driver.path.display().to_string(),
-            version: driver.version.map(|version| version.to_string()),
+        let restriction = candidates.restriction.map(|why| {
+            let origins = config::origins_of_variables_in(&why);
+            [vec![why], origins].concat().join("; ")
         });
         Ok(Self {
             schema: 1,
             target: host.target.triple.clone(),
             installations,
-            restriction: candidates.restriction,
-            driver,
+            restriction,
+            driver: InstalledDriver::find(host).map(Driver::of),
+            gpus: if host.target.is_foreign() { Vec::new() } else { installed_gpus(host)? },
             choices: packages.iter().map(Choice::of).collect::<Result<_>>()?,
         })
+    }
+}
+
+impl Driver {
+    fn of(driver: InstalledDriver) -> Self {
+        let mut warnings = Vec::from_iter(driver.mismatch());
+        if Files::default().object(&driver.path).is_some_and(|object| is_stub(&object)) {
+            let help = "take its directory out of LD_LIBRARY_PATH and ld.so.conf";
+            warnings.push(format!("that is a stub for linking, with which CUDA will fail; {help}"));
+        }
+
+        Self {
+            path: driver.path.display().to_string(),
+            version: driver.library_version.or(driver.kernel_module_version.clone()),
+            kernel_module: driver.kernel_module_version,
+            warnings,
+        }
     }
 }

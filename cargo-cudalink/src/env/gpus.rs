@@ -6,8 +6,8 @@ use crate::helper::discover::Selection;
 use crate::helper::gpu::{Gpu, Variant};
 use crate::helper::host::Host;
 use crate::helper::text::join;
-use crate::memo;
 use crate::requirements::ProjectRequirements;
+use crate::this_machine::installed_gpus;
 use anyhow::{Result, bail};
 
 /// The variables in which users name GPUs for one tool or another.
@@ -63,13 +63,13 @@ impl GpuList {
         };
 
         for name in GPU_VARIABLES {
-            let gpus = gpus_in(&host.var_text(name));
+            let gpus = Gpu::named_in(&[host.var_text(name)]);
             if !gpus.is_empty() {
                 return Ok(Self { gpus, origin: Origin::Variable(name) });
             }
         }
 
-        let gpus = in_machine(host)?;
+        let gpus = Vec::from_iter(installed_gpus(host)?.iter().filter_map(|it| it.architecture()));
         if !gpus.is_empty() {
             return Ok(Self { gpus, origin: Origin::Machine });
         }
@@ -100,24 +100,4 @@ impl GpuList {
             Origin::Default => " and later GPUs by default, as this machine has none".to_owned(),
         }
     }
-}
-
-/// Reads lists such as CMake's `75-virtual;80`, and nvidia-smi's lines.
-fn gpus_in(text: &str) -> Vec<Gpu> {
-    text.split([';', ',', '-', '+', ' ', '\n']).filter_map(|word| Gpu::parse(word).ok()).collect()
-}
-
-/// nvidia-smi can take seconds. The driver makes its device file anew at each boot.
-fn in_machine(host: &Host) -> Result<Vec<Gpu>> {
-    let Some(program) = host.on_path("nvidia-smi") else { return Ok(Vec::new()) };
-
-    let answer: String = memo::recall_or(host, &program.to_string_lossy(), || {
-        let mut query = host.command(&program);
-        query.args(["--query-gpu=compute_cap", "--format=csv,noheader"]);
-
-        let output = query.output().ok().filter(|output| output.status.success());
-        let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
-        Ok((text.unwrap_or_default(), vec![program.clone(), "/dev/nvidiactl".into()]))
-    })?;
-    Ok(gpus_in(&answer))
 }

@@ -104,7 +104,7 @@ fn add_driver_stub(host: &Host, source: &DriverSource, view: &Path) -> Result<()
     }
 }
 
-fn link(target: &Path, path: &Path) -> Result<()> {
+pub(super) fn link(target: &Path, path: &Path) -> Result<()> {
     fs::create_dir_all(files::dir_of(path))?;
     let outcome = match files::symlink(target, path) {
         // Windows gives few users the right to make symlinks.

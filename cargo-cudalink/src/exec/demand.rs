@@ -58,6 +58,8 @@ impl Demand {
             None => ProjectRequirements::named(&flags, &[])?,
         };
 
+        requirements.choose_for(&request.gpus);
+
         let mut named = needs_of_names(&request.names)?;
         for library in &mut named.requests {
             library.mode = LinkMode::Link;

@@ -1,41 +1,112 @@
 //! Finding an installation that fits, or else installing one.
 
-use crate::cargo::{CargoFlags, config};
+use crate::cargo::CargoFlags;
 use crate::error::Failure;
 use crate::helper::catalog::{CUDART, Role};
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
-use crate::helper::discover::sources::InstalledSets;
+use crate::helper::discover::sources::{InstalledSets, LockStatus};
 use crate::helper::discover::{Search, Selection, Source};
 use crate::helper::host::Host;
-use crate::install::install;
+use crate::install::{self, Outcome};
 use crate::report;
 use crate::requirements::ProjectRequirements;
 use crate::terminal;
-use anyhow::{Context, Result};
+use crate::text::display_path;
+use anyhow::{Context, Result, bail};
 use cudalink_build::Requirement;
 
+/// `has_names` tells whether the command line has added to the project's needs.
 pub fn find_or_install(
     requirements: &mut ProjectRequirements,
     flags: &CargoFlags,
+    has_names: bool,
 ) -> Result<Selection> {
+    let search = Search::run(&requirements.host, &requirements.needs)?;
+    if let Some(lock) = search.lock.clone()
+        && let Some(selection) = by_lock(requirements, flags, &lock, &search, has_names)?
+    {
+        return Ok(selection);
+    }
+    without_lock(requirements, flags)
+}
+
+/// This is `None` if the lock is of no use, so that the search goes on as usual.
+fn by_lock(
+    requirements: &mut ProjectRequirements,
+    flags: &CargoFlags,
+    lock: &LockStatus,
+    first_search: &Search,
+    has_names: bool,
+) -> Result<Option<Selection>> {
+    let is_offline = is_offline(&requirements.host, flags);
+    let Some(locked) = &lock.locked else {
+        let why = format!("it has nothing for {}", requirements.host.target.platform());
+        return refuse_if_locked(flags, lock, &why).map(|()| None);
+    };
+
+    let (mut follows, mut selection) =
+        (first_search.follows_lock(), first_search.selection.clone());
+    if lock.set.is_none() && !is_offline {
+        announce(&install::follow_lock(requirements, flags, locked)?, requirements);
+        requirements.host = requirements.host.afresh();
+        let search = Search::run(&requirements.host, &requirements.needs)?;
+        (follows, selection) = (search.follows_lock(), search.selection);
+    }
+
+    let why_outdated = install::why_outdated_for(requirements, locked)?.filter(|_| !has_names);
+    if let Some(selection) = selection.filter(|_| follows) {
+        let needs = &requirements.needs;
+        let suits_machine = selection.broken_limits(&needs.machine, needs).is_empty();
+        if let Some(why) = why_outdated.filter(|_| !suits_machine) {
+            refuse_if_locked(flags, lock, &why)?;
+        }
+        return Ok(Some(selection));
+    }
+
+    if let Some(why) = &why_outdated {
+        refuse_if_locked(flags, lock, why)?;
+    }
+    if is_offline {
+        return Ok(None);
+    }
+    if let Some(why) = why_outdated {
+        let path = display_path(&lock.path);
+        terminal::warning(format!("{path} is out of date: {why}; run `cargo cudalink install`"));
+    }
+
+    let outcome = install::beside_lock(requirements, flags, locked)?;
+    announce(&outcome, requirements);
+    install::choose_in(&requirements.host, &outcome.set, &requirements.needs).map(Some)
+}
+
+fn refuse_if_locked(flags: &CargoFlags, lock: &LockStatus, why: &str) -> Result<()> {
+    if flags.is_locked() {
+        bail!(install::forbidden_change(&lock.path, why));
+    }
+    Ok(())
+}
+
+fn without_lock(requirements: &mut ProjectRequirements, flags: &CargoFlags) -> Result<Selection> {
     let (host, needs) = (&requirements.host, &requirements.needs);
     let mut search = Search::run(host, needs)?;
+    let can_install = search.sees_new_sets && !is_offline(host, flags);
+
     if let Some(selection) = search.selection.take() {
-        return Ok(same_in_older_sets(host, needs, &selection).unwrap_or(selection));
-    }
-
-    if !search.sees_new_sets {
+        // The user's own installation is passed over only if nothing would run with it.
+        let is_ours = selection.installations().all(|it| it.source == Source::Installed);
+        let broken = selection.broken_limits(&needs.machine, needs);
+        let is_unsuitable = broken.iter().any(|limit| limit.is_strict || is_ours);
+        if !(is_unsuitable && can_install && install::is_possible(requirements)) {
+            return Ok(same_in_older_sets(host, needs, &selection).unwrap_or(selection));
+        }
+    } else if !search.sees_new_sets {
         return Err(search.failure(host, needs).into());
-    }
-    if flags.is_offline() || host.var_text("CARGO_NET_OFFLINE") == "true" {
-        let problem = "cannot install CUDA offline";
+    } else if !can_install {
         let help = "or run this once without --offline";
-        return Err(search.failure(host, needs)).context(Failure::new(problem, help));
-    }
-
-    let wanted = needs.summary();
-    if !flags.verbosity.quiet {
-        terminal::status("Missing", format!("no installation here has {wanted}"));
+        return Err(search.failure(host, needs))
+            .context(Failure::new("cannot install CUDA offline", help));
+    } else if !flags.verbosity.quiet {
+        terminal::status("Missing", format!("no installation here has {}", needs.summary()));
     }
 
     // The headers of the toolkit's libraries and of the add-ons include those of the runtime.
@@ -44,13 +115,31 @@ pub fn find_or_install(
     if needs.requests.iter().any(|it| is_compiled_against(it) && it.spec.is_from_nvidia()) {
         requirements.needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
     }
-    let outcome = install(requirements, flags)?;
+    let outcome = install::install(requirements, flags, None, false)?;
+    announce(&outcome, requirements);
 
-    // Even a quiet run tells of a download that may be gigabytes.
-    terminal::status("Installed", report::install::with_size(&outcome, &requirements.needs));
     // A host remembers what it has seen of the disk.
-    requirements.host = config::host(flags, Some(&requirements.host.project_dir))?;
-    requirements.select()
+    requirements.host = requirements.host.afresh();
+    let (selection, needs) = (requirements.select()?, &requirements.needs);
+    if selection.broken_limits(&needs.machine, needs).is_empty() {
+        return Ok(selection);
+    }
+    install::choose_in(&requirements.host, &outcome.set, needs)
+}
+
+fn is_offline(host: &Host, flags: &CargoFlags) -> bool {
+    flags.is_offline() || host.var_text("CARGO_NET_OFFLINE") == "true"
+}
+
+/// Even a quiet run tells of a download that may be gigabytes.
+fn announce(outcome: &Outcome, requirements: &ProjectRequirements) {
+    if !outcome.is_new {
+        return;
+    }
+    if let Some(choice) = report::install::choice(outcome) {
+        terminal::status("Chose", choice);
+    }
+    terminal::status("Installed", report::install::with_size(outcome, &requirements.needs));
 }
 
 /// The search prefers the newest set, and a new set repeats the toolkit of the one before. Moving to

@@ -5,12 +5,13 @@ use super::stale::BuildDir;
 use super::wrappers::{self, Linking};
 use super::{hints, other_tools, process, provide, streams};
 use crate::cargo::{Graph, config};
-use crate::env::{self, BuildEnvironment, GpuList, OnPath};
+use crate::env::{self, BuildEnvironment, GpuList, OnPath, Scope, Stored};
 use crate::helper::config::Needs;
 use crate::helper::discover::{Search, Selection};
 use crate::helper::text::{join, shell_word};
 use crate::home::content_hash;
 use crate::requirements::ProjectRequirements;
+use crate::sets::users;
 use crate::text::display_path;
 use crate::{library_path, terminal};
 use anyhow::Result;
@@ -31,6 +32,8 @@ pub fn exec(request: &Request) -> Result<Infallible> {
     let mut command = Command::new(&request.command[0]);
     command.args(&request.command[1..]);
     if let Some(selection) = select(&mut demand)? {
+        users::record(&demand.requirements.host, &selection);
+        restore_links(&demand)?;
         command.envs(prepare(request, &demand, &selection)?);
     }
 
@@ -61,7 +64,8 @@ fn select(demand: &mut Demand) -> Result<Option<Selection>> {
         return Ok(None);
     }
     if !needs.is_empty() {
-        return provide::find_or_install(&mut demand.requirements, &demand.flags).map(Some);
+        return provide::find_or_install(&mut demand.requirements, &demand.flags, demand.has_names)
+            .map(Some);
     }
     if !clients.recognised.is_empty() {
         return Ok(None);
@@ -79,6 +83,16 @@ fn select(demand: &mut Demand) -> Result<Option<Selection>> {
     Ok(selection)
 }
 
+/// In a fresh clone, the committed settings lead through links that are not there yet.
+fn restore_links(demand: &Demand) -> Result<()> {
+    match &demand.graph {
+        Some(graph) if env::has_missing_links(&config::read(&demand.flags)?) => {
+            Stored::refresh(&demand.flags, graph.metadata.workspace_root.as_ref(), Scope::LinksOnly)
+        }
+        _ => Ok(()),
+    }
+}
+
 fn prepare(request: &Request, demand: &Demand, selection: &Selection) -> Result<Variables> {
     let requirements = &demand.requirements;
     let gpus = GpuList::choose(&request.gpus, requirements, selection)?;
@@ -87,7 +101,9 @@ fn prepare(request: &Request, demand: &Demand, selection: &Selection) -> Result<
     for warning in requirements.warnings(selection) {
         terminal::warning(warning);
     }
-    for name in config::outranked(&environment.settings)? {
+    for name in
+        env::outranked(&config::read(&demand.flags)?, &requirements.host, &environment.settings)
+    {
         terminal::warning(format!(
             "cargo's configuration forces another {name} on build scripts; \
              `cargo cudalink env --write` sets it anew"
@@ -174,7 +190,7 @@ fn for_linking(
 
     let mut for_tools = demand.of_build_tools()?;
     if let Some(tools) = &mut for_tools {
-        let selection = provide::find_or_install(tools, &demand.native_flags())?;
+        let selection = provide::find_or_install(tools, &demand.native_flags(), true)?;
         let toolkit = env::prepare_toolkit(&tools.host, &selection, &[])?;
         platforms.push(Linking::new(tools, &selection, toolkit.as_ref(), false)?);
     }

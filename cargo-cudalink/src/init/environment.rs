@@ -1,44 +1,52 @@
-//! A crate from a registry cannot see the project's own environment, such as its `.venv`. Naming
-//! that in `.cargo/config.toml` makes every crate use it.
+//! A crate from a registry cannot see the project's own environment, such as its `.venv`, and may
+//! not find its lock. Naming that in `.cargo/config.toml` makes every crate use it.
 
-use crate::cargo::config;
+use crate::cargo::env_table::{NewEntry, OtherFiles};
+use crate::cargo::{Graph, config};
 use crate::edits::{Edits, table_at};
+use crate::env::lock_entry;
 use crate::helper::discover::{Selection, sources};
 use crate::requirements::ProjectRequirements;
 use anyhow::Result;
 use cudalink_build::Rpath;
-use std::path::{Path, PathBuf};
-use toml_edit::{InlineTable, Value};
+use std::path::{MAIN_SEPARATOR, PathBuf};
 
-pub fn pin(
-    workspace_root: &Path,
-    requirements: &ProjectRequirements,
-    selection: &Selection,
-    edits: &mut Edits,
-) -> Result<()> {
+const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
+
+pub fn pin(graph: &Graph, requirements: &ProjectRequirements, edits: &mut Edits) -> Result<()> {
     // pip builds an extension in an environment of its own, which a pin would override. And the
     // block that `env` prints has its own pin, so that a second would make the file invalid.
     if requirements.needs.rpath == Some(Rpath::Wheel)
         || requirements.clients.habits().need_variables()
-        || requirements.host.setting("CUDALINK_ROOT").is_some()
+        || requirements.host.setting(ROOT_VARIABLE).is_some()
     {
         return Ok(());
     }
+    let Some(entry) = entry_for(graph, requirements) else { return Ok(()) };
 
-    let environment = environment_with_all(requirements, selection);
-    let relative =
-        environment.as_ref().and_then(|dir| dir.strip_prefix(workspace_root).ok()?.to_str());
-    let Some(relative) = relative else { return Ok(()) };
-
-    edits.toml(&config::file_of_workspace(workspace_root), |config, log| {
+    let others = OtherFiles::of(graph)?;
+    edits.toml(&config::file_of_workspace(graph.metadata.workspace_root.as_ref()), |config, log| {
         let env = table_at(config, &["env"])?;
-        if !env.contains_key("CUDALINK_ROOT") {
-            let entry = [("value", Value::from(relative)), ("relative", true.into())];
-            env.insert("CUDALINK_ROOT", InlineTable::from_iter(entry).into());
-            log.push(format!("set CUDALINK_ROOT to {relative}, so that every crate uses it"));
+        if !env.contains_key(entry.name) {
+            others.write(env, &entry)?;
+            log.push(format!("set {} to {}, so that every crate uses it", entry.name, entry.value));
         }
         Ok(())
     })
+}
+
+fn entry_for(graph: &Graph, requirements: &ProjectRequirements) -> Option<NewEntry> {
+    let environment =
+        requirements.select().ok().and_then(|it| environment_with_all(requirements, &it));
+    if let Some(dir) = environment {
+        let relative = dir.strip_prefix(&graph.metadata.workspace_root).ok()?.to_str()?;
+        let value = relative.replace(MAIN_SEPARATOR, "/");
+        return Some(NewEntry { name: ROOT_VARIABLE, value, is_relative: true, is_forced: false });
+    }
+
+    let members = &graph.metadata.workspace_members;
+    let mut crates = graph.everything().into_iter();
+    crates.any(|it| it.has_table() && !members.contains(&it.package.id)).then(lock_entry)
 }
 
 /// The project's environment that everything was chosen from, if there is one.

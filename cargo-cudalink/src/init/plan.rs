@@ -42,11 +42,8 @@ fn work_out(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
     }
 
     // The first is the one that the others go into.
-    if let Some(requirements) = all_requirements.first()
-        && let Ok(selection) = requirements.select()
-    {
-        let root = graph.metadata.workspace_root.as_ref();
-        environment::pin(root, requirements, &selection, &mut edits)?;
+    if let Some(requirements) = all_requirements.first() {
+        environment::pin(&graph, requirements, &mut edits)?;
     }
     for note in all_requirements.iter().flat_map(next_steps) {
         push_unique(&mut edits.notes, note);

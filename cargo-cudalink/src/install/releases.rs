@@ -1,56 +1,146 @@
-//! Which CUDA releases have wheels for what is asked.
+//! Which CUDA releases will do: for the libraries that are asked for, and for the machine.
 
 use crate::error::Failure;
-use crate::helper::catalog::releases::{FIRST_WHEELS_WITH_NVCC, newest_major_for};
 use crate::helper::catalog::{Abi, KNOWN_MAJORS, Role};
-use crate::helper::config::{LibraryRequest, Needs};
-use crate::helper::discover::remedy::newest_major;
-use crate::helper::discover::{Candidates, release};
+use crate::helper::config::{LibraryRequest, Limit, Needs};
+use crate::helper::discover::{Candidates, Source, release};
 use crate::helper::host::Host;
-use crate::installed_driver::InstalledDriver;
+use crate::helper::text::join;
 use crate::requirements::ProjectRequirements;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use cudalink_build::{Requirement, Version};
 
-/// No add-on has had a minor version this high.
+/// Neither CUDA nor an add-on has had a minor version this high.
 const MINOR_LIMIT: u32 = 100;
 
-/// Narrows the requirements to the releases that the client crates accept, and whose wheels have
-/// every library.
-pub fn install_requirements(requirements: &ProjectRequirements) -> Result<Needs> {
-    let mut needs = requirements.needs.clone();
-    needs.cuda.narrow(&requirements.clients.needs()?.cuda);
-    for expected in requirements.clients.expected_releases() {
-        for request in &mut needs.requests {
-            if request.spec == expected.library && request.version.is_any() {
-                request.version = Requirement::within(expected.version.truncated(2));
+/// What a set must have, with the reasons for the bounds on its versions.
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub needs: Needs,
+    pub reasons: Vec<String>,
+}
+
+impl Wanted {
+    /// Keeps to the releases that the client crates accept, that have every library, and that suit
+    /// the machine which the project declares.
+    pub fn of(requirements: &ProjectRequirements) -> Result<Self> {
+        let target = &requirements.host.target;
+        if let Some(why) = target.why_no_cuda() {
+            let problem = format!("there is no CUDA for {}: {why}", target.triple);
+            bail!(Failure::new(problem, "name another platform with --target"));
+        }
+
+        let needs = requirements.needs.clone();
+        let mut wanted = Self { reasons: needs.cuda_origins.clone(), needs };
+        wanted.keep_to_clients(requirements)?;
+        wanted.keep_to_libraries()?;
+        ensure!(
+            !admitted_majors(&wanted.needs.cuda).is_empty(),
+            "no CUDA release meets `{}`{}",
+            wanted.needs.cuda,
+            join(wanted.reasons.iter().map(|reason| format!("\n{reason}")), "")
+        );
+
+        for limit in wanted.needs.machine.release_limits(&wanted.needs) {
+            if !wanted.try_limit(&limit) && limit.is_strict {
+                bail!(wanted.conflict_with(&limit));
             }
         }
+        Ok(wanted)
     }
 
-    for major in KNOWN_MAJORS {
-        if !needs.requests.iter().all(|request| may_be_in(request, Version::new(&[major]))) {
-            needs.cuda.narrow(&format!("!={major}").parse()?);
+    /// Applies a limit, unless that would leave no version. Returns whether it did.
+    pub fn try_limit(&mut self, limit: &Limit) -> bool {
+        let mut narrowed = self.needs.clone();
+        limit.narrow(&mut narrowed);
+
+        let is_possible = !admitted_majors(&narrowed.cuda).is_empty()
+            && narrowed.requests.iter().all(|request| admits_from_major(&request.version, 0));
+        if is_possible {
+            self.needs = narrowed;
+            self.reasons.push(limit.reason.clone());
         }
-    }
-    if needs.nvcc {
-        if newest_major(&needs.cuda).is_some_and(|major| major < FIRST_WHEELS_WITH_NVCC) {
-            let help = "use CUDA 13, conda's `cuda-nvcc`, or NVIDIA's toolkit";
-            bail!(Failure::new("the wheels for CUDA 12 and older have no nvcc", help));
-        }
-        needs.cuda.narrow(&format!(">={FIRST_WHEELS_WITH_NVCC}").parse()?);
-    }
-    for first in needs.components.iter().filter_map(|component| component.first_release) {
-        needs.cuda.narrow(&format!(">={first}").parse()?);
+        is_possible
     }
 
-    // The driver is the machine's own. There is something to install only for linking it.
-    needs.requests.retain(|request| request.spec.role != Role::Driver || request.links_driver());
-    ensure!(
-        !needs.is_empty(),
-        "there is nothing to install: only the driver is used, and that comes with the machine"
-    );
-    Ok(needs)
+    pub fn conflict_with(&self, limit: &Limit) -> Failure {
+        let mut lines = vec![format!("no release of {} suits the machine", self.needs.summary())];
+        lines.extend(self.reasons.iter().chain([&limit.reason]).cloned());
+        Failure::new(lines.join("\n"), "change one of these settings")
+    }
+
+    fn keep_to_clients(&mut self, requirements: &ProjectRequirements) -> Result<()> {
+        let accepted = requirements.clients.needs()?.cuda;
+        if !accepted.is_any() {
+            self.needs.cuda.narrow(&accepted);
+            self.reasons.push(format!("the project's dependencies accept CUDA {accepted}"));
+        }
+
+        for expected in requirements.clients.expected_releases() {
+            for request in &mut self.needs.requests {
+                if request.spec == expected.library && request.version.is_any() {
+                    request.version = Requirement::within(expected.version.truncated(2));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn keep_to_libraries(&mut self) -> Result<()> {
+        let Self { needs, reasons } = self;
+        for major in KNOWN_MAJORS {
+            let lacking = needs.requests.iter().find(|it| !may_be_in(it, Version::new(&[major])));
+            if let Some(request) = lacking {
+                reasons.push(format!("CUDA {major} has no {request}"));
+                needs.cuda.narrow(&format!("!={major}").parse()?);
+            }
+        }
+        for component in &needs.components {
+            if let Some(first) = component.first_release {
+                reasons.push(format!("CUDA has {} from {first} on", component.name));
+                needs.cuda.narrow(&Requirement::at_least(first.parse()?));
+            }
+        }
+
+        // The driver is the machine's own. There is something to install only for linking it.
+        needs.requests.retain(|it| it.spec.role != Role::Driver || it.links_driver());
+        ensure!(
+            !needs.is_empty(),
+            "there is nothing to install: only the driver is used, and that comes with the machine"
+        );
+        Ok(())
+    }
+
+    /// NVIDIA's add-ons are of use only beside a toolkit of their major. So if they are all that is
+    /// asked for, this keeps to the first toolkit of one of these kinds that a build would see.
+    pub fn match_toolkit_at_hand(&mut self, host: &Host, kinds: &[Source]) {
+        let needs = &mut self.needs;
+        let is_add_on =
+            |it: &LibraryRequest| it.spec.role == Role::AddOn && it.spec.is_from_nvidia();
+        if needs.requests.iter().all(is_add_on)
+            && needs.tool_names().is_empty()
+            && let Some(major) = major_at_hand(host, needs, kinds)
+            && admitted_majors(&needs.cuda).contains(&major)
+        {
+            needs.cuda.narrow(&Requirement::within_major(major));
+            self.reasons.push(format!("the toolkit that builds find here is CUDA {major}"));
+        }
+    }
+}
+
+/// The majors with a release that a requirement admits, the known ones first and newest first. An
+/// unknown major counts only if it is named.
+pub fn admitted_majors(cuda: &Requirement) -> Vec<u32> {
+    let has_release =
+        |major: &u32| (0..MINOR_LIMIT).any(|minor| cuda.matches(Version::new(&[*major, minor])));
+    let known = Vec::from_iter(KNOWN_MAJORS.into_iter().rev().filter(has_release));
+    if !known.is_empty() {
+        return known;
+    }
+
+    // `>14` names 15.
+    let named = cuda.majors().flat_map(|major| [major, major.saturating_add(1)]);
+    named.filter(|major| *major > KNOWN_MAJORS[0]).filter(has_release).take(1).collect()
 }
 
 /// Whether a CUDA release may have the library, in a version that will do.
@@ -71,42 +161,18 @@ pub fn may_be_in(request: &LibraryRequest, cuda: Version) -> bool {
 }
 
 /// Whether a requirement admits a release of this major or a later one.
-fn admits_from_major(requirement: &Requirement, major: u32) -> bool {
-    (0..MINOR_LIMIT).any(|minor| requirement.may_match(Version::new(&[major, minor])))
-        || requirement.majors().any(|named| named > major)
+fn admits_from_major(requirement: &Requirement, first: u32) -> bool {
+    let named = requirement.majors().flat_map(|major| [major, major.saturating_add(1)]);
+    let mut majors = named.chain([first]).filter(|major| *major >= first);
+    majors.any(|major| {
+        (0..MINOR_LIMIT).any(|minor| requirement.may_match(Version::new(&[major, minor])))
+    })
 }
 
-/// NVIDIA's add-ons are of use only beside a toolkit of their major. So if they are all that is
-/// asked for, this keeps to the first toolkit that a build would see.
-pub fn match_toolkit_at_hand(host: &Host, needs: &mut Needs) {
-    let is_add_on = |it: &LibraryRequest| it.spec.role == Role::AddOn && it.spec.is_from_nvidia();
-    if needs.requests.iter().all(is_add_on)
-        && needs.tool_names().is_empty()
-        && let Some(major) = major_at_hand(host, needs)
-        && will_do(needs, major)
-    {
-        needs.cuda.narrow(&Requirement::within_major(major));
-    }
-}
-
-fn major_at_hand(host: &Host, needs: &Needs) -> Option<u32> {
+fn major_at_hand(host: &Host, needs: &Needs, kinds: &[Source]) -> Option<u32> {
     let mut candidates = Candidates::new(host, needs).ok()?;
-    let mut installations = candidates.all().ok()?.iter();
+    let mut installations = candidates.all().ok()?.iter().filter(|it| kinds.contains(&it.source));
     installations.find_map(|it| release::releases(host, it).first().map(Version::major))
-}
-
-/// The newest major that will do, unless this machine's driver calls for an older one.
-pub fn major_to_install(host: &Host, needs: &Needs) -> Result<u32> {
-    let newest = newest_major(&needs.cuda)
-        .with_context(|| format!("no CUDA release meets `{}`", needs.cuda))?;
-
-    let driver = InstalledDriver::find(host).and_then(|driver| driver.version);
-    let for_driver = driver.and_then(|version| newest_major_for(version.major()));
-    Ok(for_driver.filter(|major| will_do(needs, *major)).unwrap_or(newest))
-}
-
-fn will_do(needs: &Needs, major: u32) -> bool {
-    major >= KNOWN_MAJORS[0] && needs.cuda.may_match(Version::new(&[major]))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! `elf/dl-cache.c`. A file has a table in the old format, one in the new format, or both.
 
 use crate::helper::binary::{Bytes, Elf, c_string, little_endian};
+use crate::helper::target::Arch;
 use goblin::elf::header::{EM_AARCH64, EM_ARM, EM_PPC64, EM_RISCV, EM_X86_64};
 use std::cmp::Ordering;
 
@@ -30,7 +31,11 @@ const HWCAP_IS_NAMED: u64 = 1 << 62;
 
 /// The flags of the entries that a program's loader accepts: each port's `_DL_CACHE_DEFAULT_ID`.
 pub fn flags_for(program: &Elf) -> &'static [u32] {
-    match (program.header.e_machine, program.is_64_bit()) {
+    flags_of_machine(program.header.e_machine, program.is_64_bit())
+}
+
+fn flags_of_machine(machine: u16, is_64_bit: bool) -> &'static [u32] {
+    match (machine, is_64_bit) {
         (EM_X86_64, true) => &[0x303],
         (EM_X86_64, false) => &[0x803],
         (EM_AARCH64, true) => &[0xa03],
@@ -38,6 +43,16 @@ pub fn flags_for(program: &Elf) -> &'static [u32] {
         (EM_ARM, _) => &[0x903, 3],
         (EM_RISCV, _) => &[0x1003],
         _ => &[1, 3],
+    }
+}
+
+/// As [`flags_for`], for a 64-bit program of an architecture that CUDA runs on.
+pub fn flags_of(arch: Arch) -> &'static [u32] {
+    match arch {
+        Arch::X86_64 => flags_of_machine(EM_X86_64, true),
+        Arch::Aarch64 => flags_of_machine(EM_AARCH64, true),
+        Arch::Ppc64le => flags_of_machine(EM_PPC64, true),
+        Arch::Other => &[],
     }
 }
 

@@ -4,10 +4,18 @@ use crate::doctor::{Checkup, Choice, Chosen, Driver, Installed, Library};
 use crate::helper::text::printable;
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::text::display_path;
+use crate::this_machine::InstalledGpu;
 
 pub fn human(checkup: &Checkup) -> String {
     let mut out = installations(checkup);
     out += &format!("\n{}: {}\n", styled(BOLD, "Driver"), printable(&driver(&checkup.driver)));
+    for warning in checkup.driver.iter().flat_map(|driver| &driver.warnings) {
+        out += &format!("  {}: {}\n", styled(YELLOW, "warning"), printable(warning));
+    }
+    for InstalledGpu { name, architecture } in &checkup.gpus {
+        let architecture = architecture.as_ref().map_or(String::new(), |it| format!(" ({it})"));
+        out += &format!("{}: {}{architecture}\n", styled(BOLD, "GPU"), printable(name));
+    }
     out.extend(checkup.choices.iter().map(choice));
     out
 }
@@ -60,8 +68,8 @@ fn name_and_version(library: &Library) -> String {
 
 fn driver(driver: &Option<Driver>) -> String {
     match driver {
-        Some(Driver { path, version: Some(version) }) => format!("{path}, version {version}"),
-        Some(Driver { path, version: None }) => path.clone(),
+        Some(Driver { path, version: Some(version), .. }) => format!("{path}, version {version}"),
+        Some(Driver { path, version: None, .. }) => path.clone(),
         None => "none is installed; building and auditing need none".to_owned(),
     }
 }

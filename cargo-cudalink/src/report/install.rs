@@ -2,10 +2,10 @@
 
 use crate::helper::config::Needs;
 use crate::install::Outcome;
+use crate::sets;
 use crate::text::display_path;
 use indicatif::DecimalBytes;
 use serde_json::{Value, json};
-use walkdir::WalkDir;
 
 pub fn human(outcome: &Outcome, needs: &Needs) -> String {
     let cuda = outcome.selection.cuda.map_or("unknown".to_owned(), |cuda| cuda.to_string());
@@ -13,9 +13,13 @@ pub fn human(outcome: &Outcome, needs: &Needs) -> String {
 }
 
 pub fn with_size(outcome: &Outcome, needs: &Needs) -> String {
-    let files = WalkDir::new(&outcome.set).into_iter().flatten();
-    let bytes = files.filter_map(|entry| entry.metadata().ok()).map(|it| it.len()).sum();
-    format!("{}, {}", human(outcome, needs), DecimalBytes(bytes))
+    format!("{}, {}", human(outcome, needs), DecimalBytes(sets::size_of(&outcome.set)))
+}
+
+/// Why the release was chosen, if a choice was made.
+pub fn choice(outcome: &Outcome) -> Option<String> {
+    let cuda = outcome.selection.cuda.filter(|_| !outcome.reasons.is_empty())?;
+    Some(format!("CUDA {cuda}, because {}", outcome.reasons.join(", and ")))
 }
 
 pub fn json(outcome: &Outcome) -> Value {
@@ -27,6 +31,7 @@ pub fn json(outcome: &Outcome) -> Value {
         "path": outcome.set.to_string_lossy(),
         "new": outcome.is_new,
         "cuda": outcome.selection.cuda.map(|cuda| cuda.to_string()),
+        "reasons": outcome.reasons,
         "libraries": Vec::from_iter(libraries),
     })
 }

@@ -8,6 +8,7 @@ mod github;
 mod human;
 pub mod install;
 mod sarif;
+pub mod sets;
 pub mod settings;
 pub mod tree;
 

@@ -1,11 +1,12 @@
 //! NVIDIA's smaller add-ons, each a single library.
 
-use super::spec::{Abi, Archive, CudaMark, Dll, HeaderVersion, LibrarySpec, Wheel};
+use super::packaging::{Archive, Conda, Wheel};
+use super::spec::{Abi, CudaMark, Dll, HeaderVersion, LibrarySpec};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
         abi: Abi::Own(&[2]),
-        conda_package: Some("nccl"),
+        conda: Conda::whole("nccl"),
         root_variables: &["NCCL_HOME", "NCCL_ROOT"],
         header_version: Some(HeaderVersion::Macros(&["NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"])),
         cuda_marks: &[CudaMark { part: "nccl", mark: "+cuda" }],
@@ -15,7 +16,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
         abi: Abi::Own(&[1, 2]),
         dll: Dll::Plain,
-        conda_package: Some("cutensor"),
+        conda: Conda::whole("cutensor"),
         root_variables: &["CUTENSOR_ROOT"],
         header_version: Some(HeaderVersion::Macros(&[
             "CUTENSOR_MAJOR",
@@ -34,7 +35,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
         abi: Abi::Own(&[0]),
         dll: Dll::Plain,
-        conda_package: Some("cusparselt"),
+        conda: Conda::whole("cusparselt"),
         header_version: Some(HeaderVersion::Macros(&[
             "CUSPARSELT_VER_MAJOR",
             "CUSPARSELT_VER_MINOR",
@@ -48,7 +49,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     },
     &LibrarySpec {
         abi: Abi::Own(&[0, 1]),
-        conda_package: Some("libcudss"),
+        conda: Conda::with_headers("libcudss", "libcudss-dev"),
         cuda_marks: &[CudaMark { part: "cudss", mark: "cublas" }],
         needs: &["cublas"],
         ..LibrarySpec::add_on("cudss", "cudss.h", Wheel::new("nvidia-cudss-cu{}", &[]))
@@ -56,7 +57,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
         aliases: &["nvshmem"],
         abi: Abi::Own(&[3]),
-        conda_package: Some("libnvshmem3"),
+        conda: Conda::with_headers("libnvshmem3", "libnvshmem-dev"),
         root_variables: &["NVSHMEM_HOME"],
         ..LibrarySpec::add_on(
             "nvshmem_host",

@@ -24,6 +24,7 @@ pub struct Component {
     pub wheel_extras: &'static [&'static str],
     /// The extras that held it up to CUDA 12.
     pub earlier_wheel_extras: &'static [&'static str],
+    /// In these names, `{}` stands for conda's name of the platform.
     pub conda_packages: &'static [&'static str],
 }
 
@@ -40,7 +41,7 @@ pub static HEADERS: Component = Component {
     first_release: None,
     wheel_extras: &["cudart", "crt", "cccl"],
     earlier_wheel_extras: &["cudart", "nvcc", "cccl"],
-    conda_packages: &["cuda-cudart-dev", "cuda-crt", "cuda-cccl"],
+    conda_packages: &["cuda-cudart-dev", "cuda-nvcc-dev_{}"],
 };
 
 /// The math functions for kernels, as LLVM bitcode.

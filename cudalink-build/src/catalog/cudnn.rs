@@ -1,14 +1,13 @@
 //! cuDNN. `libcudnn` is a thin front that opens its parts at run time.
 
 use super::opens::{Naming, Need, Opens};
-use super::spec::{
-    Abi, CudaMark, HeaderVersion, LibrarySpec, MatchingParts, OldestRelease, Wheel, WheelEdition,
-};
+use super::packaging::{Conda, Wheel, WheelEdition};
+use super::spec::{Abi, CudaMark, Floor, HeaderVersion, LibrarySpec, MatchingParts, OldestRelease};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[&LibrarySpec {
     title: Some("cuDNN"),
     abi: Abi::Own(&[8, 9]),
-    conda_package: Some("cudnn"),
+    conda: Conda::whole("cudnn"),
     root_variables: &["CUDNN_PATH", "CUDNN_HOME", "CUDNN_ROOT", "CUDNN_LIB"],
     header_version: Some(HeaderVersion::Macros(&[
         "CUDNN_MAJOR",
@@ -16,6 +15,11 @@ pub(super) static ROWS: &[&LibrarySpec] = &[&LibrarySpec {
         "CUDNN_PATCHLEVEL",
     ])),
     oldest_releases: &[OldestRelease { cuda_major: 13, own_major: 9 }],
+    floors: &[
+        Floor { since: &[9], cuda_major: 11, gpu: 50, driver: 0 },
+        Floor { since: &[9, 11], cuda_major: 11, gpu: 75, driver: 0 },
+        Floor { since: &[9, 26], cuda_major: 13, gpu: 0, driver: 615 },
+    ],
     cuda_marks: &[
         CudaMark { part: "cudnn_adv", mark: "cublasLt" },
         CudaMark { part: "cudnn_ops_infer", mark: "cublasLt" },

@@ -1,6 +1,7 @@
 //! The driver's libraries. Their packages hold only headers and link-time stubs.
 
-use super::spec::{Abi, Dll, DriverApi, HeaderVersion, LibrarySpec, Role, Wheel};
+use super::packaging::{Conda, Wheel};
+use super::spec::{Abi, Dll, DriverApi, HeaderVersion, LibrarySpec, Role};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[&DRIVER, &NVML];
 
@@ -10,7 +11,7 @@ pub static DRIVER: LibrarySpec = LibrarySpec {
     role: Role::Driver,
     abi: Abi::Own(&[1]),
     dll: Dll::Named("nvcuda"),
-    conda_package: Some("cuda-driver-dev"),
+    conda: Conda::whole("cuda-driver-dev"),
     header_version: Some(HeaderVersion::Packed("CUDA_VERSION")),
     follows_cuda_version: true,
     driver_api: Some(DriverApi {
@@ -37,7 +38,7 @@ static NVML: LibrarySpec = LibrarySpec {
     role: Role::Driver,
     abi: Abi::Own(&[1]),
     dll: Dll::Named("nvml"),
-    conda_package: Some("cuda-nvml-dev"),
+    conda: Conda::whole("cuda-nvml-dev"),
     driver_api: Some(DriverApi {
         function_prefix: "nvml",
         extra_headers: &[],

@@ -11,6 +11,7 @@ mod file_names;
 mod index;
 mod onnxruntime;
 mod opens;
+mod packaging;
 pub mod releases;
 mod spec;
 mod tensorrt;

@@ -1,7 +1,8 @@
 //! ONNX Runtime. Its GPU code is in "providers", which it opens only if the program asks for them.
 
 use super::opens::{Naming, Need, Opens};
-use super::spec::{Abi, CudaMark, Dll, LibrarySpec, Vendor, Wheel};
+use super::packaging::{Conda, Wheel};
+use super::spec::{Abi, CudaMark, Dll, LibrarySpec, Vendor};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[&ONNXRUNTIME];
 
@@ -10,7 +11,7 @@ pub static ONNXRUNTIME: LibrarySpec = LibrarySpec {
     vendor: Vendor::Framework,
     abi: Abi::Own(&[1]),
     dll: Dll::Plain,
-    conda_package: Some("onnxruntime-cpp"),
+    conda: Conda::whole("onnxruntime-cpp"),
     root_variables: &["ORT_LIB_PATH", "ORT_LIB_LOCATION"],
     cuda_marks: &[CudaMark { part: "onnxruntime_providers_cuda", mark: "cudart" }],
     needs: &["cudart", "cublas", "curand", "cufft", "cudnn"],

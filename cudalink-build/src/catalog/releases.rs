@@ -1,5 +1,8 @@
 //! What each CUDA release asks of the GPU and the driver.
 
+use crate::gpu::{Gpu, Variant};
+use crate::version::Version;
+
 /// The CUDA majors that the catalog has facts about. Later ones are accepted too.
 pub const KNOWN_MAJORS: [u32; 3] = [11, 12, 13];
 
@@ -9,6 +12,12 @@ pub const FIRST_MERGED_WHEELS: u32 = 13;
 
 /// The first major whose wheels have nvcc.
 pub const FIRST_WHEELS_WITH_NVCC: u32 = 13;
+
+/// The first release whose runtime wheel has cudart's static archive. No wheel has another.
+pub const FIRST_WHEELS_WITH_STATIC_CUDART: [u32; 2] = [12, 9];
+
+/// The first major that conda-forge packages library by library, with nvcc and headers.
+pub const FIRST_CONDA_MAJOR: u32 = 12;
 
 /// A smaller number is no driver version, but perhaps a CUDA release or a soname number.
 pub const LOWEST_DRIVER_BRANCH: u32 = 100;
@@ -25,15 +34,36 @@ pub fn oldest_gpu(cuda_major: u32) -> u32 {
     }
 }
 
+/// The first release that has code for a GPU. It is `None` for those that every known release has,
+/// and for those that none has.
+pub fn first_with(gpu: Gpu) -> Option<Version> {
+    let release = match (gpu.number, gpu.variant) {
+        (86, _) => [11, 1],
+        (87, _) => [11, 4],
+        (90, Variant::Exact) => [12, 0],
+        (89 | 90, _) => [11, 8],
+        (100 | 101 | 120, Variant::Family) | (103 | 121, _) => [12, 9],
+        (100 | 101 | 120, _) => [12, 8],
+        (88 | 110, _) => [13, 0],
+        (107, _) => [13, 4],
+        _ => return None,
+    };
+    Some(Version::new(&release))
+}
+
 /// Each major with the oldest driver that runs it.
 const DRIVER_FLOORS: [(u32, u32); 3] = [(11, 450), (12, 525), (13, 580)];
 
-/// Each PTX version, times ten, with the driver branch of the release that introduced it.
+/// Each PTX version, times ten, with the driver branch that introduced it, and the last release
+/// that writes it.
 #[rustfmt::skip]
-const PTX_FLOORS: [(u32, u32); 20] = [
-    (70, 450), (71, 455), (72, 460), (73, 465), (74, 470), (75, 495), (76, 510), (77, 515),
-    (78, 520), (80, 525), (81, 530), (82, 535), (83, 545), (84, 550), (85, 555), (87, 570),
-    (88, 575), (90, 580), (91, 590), (92, 595),
+const PTX_VERSIONS: [(u32, u32, [u32; 2]); 23] = [
+    (70, 450, [11, 0]), (71, 455, [11, 1]), (72, 460, [11, 2]), (73, 465, [11, 3]),
+    (74, 470, [11, 4]), (75, 495, [11, 5]), (76, 510, [11, 6]), (77, 515, [11, 7]),
+    (78, 520, [11, 8]), (80, 525, [12, 0]), (81, 530, [12, 1]), (82, 535, [12, 2]),
+    (83, 545, [12, 3]), (84, 550, [12, 4]), (85, 555, [12, 6]), (87, 570, [12, 8]),
+    (88, 575, [12, 9]), (90, 580, [13, 0]), (91, 590, [13, 1]), (92, 595, [13, 2]),
+    (93, 610, [13, 3]), (94, 615, [13, 4]), (95, 620, [13, 5]),
 ];
 
 /// The driver of the newest entry up to `wanted`. For something newer than any entry, that is a
@@ -49,7 +79,14 @@ pub fn oldest_driver(cuda_major: u32) -> u32 {
 
 /// The oldest driver branch that compiles a version of PTX.
 pub fn oldest_driver_for_ptx((major, minor): (u32, u32)) -> u32 {
-    floor(&PTX_FLOORS, major.saturating_mul(10).saturating_add(minor.min(9)))
+    let floors = PTX_VERSIONS.map(|(ptx, driver, _)| (ptx, driver));
+    floor(&floors, major.saturating_mul(10).saturating_add(minor.min(9)))
+}
+
+/// The newest release whose PTX a driver is known to compile.
+pub fn newest_with_ptx_for(driver: u32) -> Option<Version> {
+    let (.., release) = PTX_VERSIONS.iter().rev().find(|(_, floor, _)| *floor <= driver)?;
+    Some(Version::new(release))
 }
 
 /// The newest major that a driver is known to run.

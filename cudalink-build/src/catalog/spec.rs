@@ -1,6 +1,7 @@
 //! The shape of a row of the catalog.
 
 use super::opens::Opens;
+use super::packaging::{Archive, Conda, Wheel};
 use super::releases::{FIRST_MERGED_WHEELS, KNOWN_MAJORS};
 
 /// All that is known of one library.
@@ -21,7 +22,9 @@ pub struct LibrarySpec {
     pub irregular_names: &'static [IrregularName],
 
     pub wheel: Wheel,
-    pub conda_package: Option<&'static str>,
+    pub conda: Option<Conda>,
+    /// Where to get it, for a library whose packages cannot be installed from the usual indexes.
+    pub download_page: Option<&'static str>,
     /// Variables that people point at its installation.
     pub root_variables: &'static [&'static str],
     /// A variable that names the only installation it may come from, because another crate
@@ -42,6 +45,8 @@ pub struct LibrarySpec {
     pub first_cuda_major: Option<u32>,
     /// For an add-on whose older releases were never built for newer CUDA majors.
     pub oldest_releases: &'static [OldestRelease],
+    /// For an add-on that gave up GPUs or drivers which its CUDA major still serves.
+    pub floors: &'static [Floor],
     /// Where to look for the CUDA major that an add-on was built for, which its soname does not
     /// tell.
     pub cuda_marks: &'static [CudaMark],
@@ -56,8 +61,11 @@ pub struct LibrarySpec {
     pub opens: &'static [Opens],
     pub matching_parts: Option<MatchingParts>,
     pub split: Option<Split>,
-    /// Whether it holds GPU code, which static linking then mixes with the program's own.
+    /// Whether it holds GPU code. Static linking then mixes that with the program's own, and needs
+    /// cudart.
     pub has_kernels: bool,
+    /// Whether it compiles kernels to PTX, which only a driver as new as itself can load.
+    pub writes_ptx: bool,
     /// Present for the driver's libraries.
     pub driver_api: Option<DriverApi>,
 }
@@ -113,31 +121,6 @@ pub struct IrregularName {
     pub windows: &'static str,
 }
 
-/// The Python package that holds a library.
-#[derive(Debug)]
-pub struct Wheel {
-    /// In this name, `{}` stands for the CUDA major.
-    pub name: &'static str,
-    /// The package that held it up to CUDA 12, if that was another one.
-    pub earlier_name: Option<&'static str>,
-    /// Its extra in the `cuda-toolkit` meta-package. Add-ons have none.
-    pub toolkit_extra: Option<&'static str>,
-    /// Its directories under site-packages, besides the merged `nvidia/cuNN`.
-    pub dirs: &'static [&'static str],
-    pub edition: Option<WheelEdition>,
-    /// Whether some builds carry copies of the toolkit's libraries beside their own.
-    pub bundles_cuda: bool,
-}
-
-/// A second package with the same library.
-#[derive(Debug)]
-pub struct WheelEdition {
-    /// The name of the directory that it installs into.
-    pub dir_name: &'static str,
-    /// What its package name has more than the usual one.
-    pub name_suffix: &'static str,
-}
-
 /// How a library's headers tell its version.
 #[derive(Debug)]
 pub enum HeaderVersion {
@@ -163,6 +146,17 @@ pub struct OldestRelease {
     pub own_major: u32,
 }
 
+/// From one of its releases on, an add-on needs at least this GPU and this driver.
+#[derive(Debug)]
+pub struct Floor {
+    pub since: &'static [u32],
+    /// It holds for the builds for this CUDA major and later ones.
+    pub cuda_major: u32,
+    /// The number in `sm_75`.
+    pub gpu: u32,
+    pub driver: u32,
+}
+
 /// A file of an add-on that may tell the CUDA major it was built for.
 #[derive(Debug)]
 pub struct CudaMark {
@@ -171,14 +165,6 @@ pub struct CudaMark {
     /// The stem of a toolkit library that the file links or opens, whose soname number is the
     /// major. Text that starts with `+` is instead found as it is, with the major after it.
     pub mark: &'static str,
-}
-
-/// A static archive, by the stem of its file name.
-#[derive(Debug)]
-pub struct Archive {
-    pub stem: &'static str,
-    /// Whether some releases lack it.
-    pub is_optional: bool,
 }
 
 /// For a library that is a thin front to several parts, which must all be of one release.
@@ -211,39 +197,6 @@ pub struct DriverApi {
     pub can_be_lazy: bool,
 }
 
-impl Wheel {
-    /// The defaults of an add-on's wheel.
-    pub(super) const fn new(name: &'static str, dirs: &'static [&'static str]) -> Self {
-        Self {
-            name,
-            earlier_name: None,
-            toolkit_extra: None,
-            dirs,
-            edition: None,
-            bundles_cuda: false,
-        }
-    }
-
-    /// The defaults of a wheel that the `cuda-toolkit` meta-package pins.
-    pub(super) const fn of_toolkit(
-        name: &'static str,
-        extra: &'static str,
-        dirs: &'static [&'static str],
-    ) -> Self {
-        Self { toolkit_extra: Some(extra), ..Self::new(name, dirs) }
-    }
-}
-
-impl Archive {
-    pub(super) const fn required(stem: &'static str) -> Self {
-        Self { stem, is_optional: false }
-    }
-
-    pub(super) const fn optional(stem: &'static str) -> Self {
-        Self { stem, is_optional: true }
-    }
-}
-
 impl LibrarySpec {
     /// The defaults of a toolkit library. A row names only the fields in which it differs.
     pub(super) const fn toolkit(name: &'static str, header: &'static str, wheel: Wheel) -> Self {
@@ -257,7 +210,8 @@ impl LibrarySpec {
             dll: Dll::WidthAndMajor,
             irregular_names: &[],
             wheel,
-            conda_package: None,
+            conda: None,
+            download_page: None,
             root_variables: &[],
             deciding_variable: None,
             header,
@@ -267,6 +221,7 @@ impl LibrarySpec {
             follows_cuda_version: false,
             first_cuda_major: None,
             oldest_releases: &[],
+            floors: &[],
             cuda_marks: &[],
             needs: &[],
             archives: &[],
@@ -275,6 +230,7 @@ impl LibrarySpec {
             matching_parts: None,
             split: None,
             has_kernels: true,
+            writes_ptx: false,
             driver_api: None,
         }
     }

@@ -1,12 +1,12 @@
 //! TensorRT.
 
 use super::opens::{Naming, Need, Opens};
-use super::spec::{Abi, Dll, HeaderVersion, LibrarySpec, Wheel};
+use super::packaging::Wheel;
+use super::spec::{Abi, Dll, HeaderVersion, LibrarySpec};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
         aliases: &["tensorrt"],
-        root_variables: &["TENSORRT_ROOT", "TENSORRT_HOME", "TRT_ROOT"],
         // Only building an engine needs the resources; running one does not.
         opens: &[Opens::new(
             "nvinfer",
@@ -22,8 +22,12 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
 
 const fn tensorrt(name: &'static str) -> LibrarySpec {
     LibrarySpec {
+        title: Some("TensorRT"),
         abi: Abi::Own(&[8, 10, 11]),
         dll: Dll::Major,
+        // The usual index has only source packages, which point to NVIDIA's own.
+        download_page: Some("https://developer.nvidia.com/tensorrt/download"),
+        root_variables: &["TENSORRT_ROOT", "TENSORRT_HOME", "TRT_ROOT"],
         header_version: Some(HeaderVersion::Macros(&[
             "NV_TENSORRT_MAJOR",
             "NV_TENSORRT_MINOR",

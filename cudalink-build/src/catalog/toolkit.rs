@@ -1,7 +1,8 @@
 //! The libraries of the CUDA toolkit.
 
 use super::opens::{Naming, Need, Opens};
-use super::spec::{Abi, Archive, Dll, HeaderVersion, IrregularName, LibrarySpec, Wheel};
+use super::packaging::{Archive, Conda, Wheel};
+use super::spec::{Abi, Dll, HeaderVersion, IrregularName, LibrarySpec};
 
 /// Variables that people point at a toolkit, in the order in which they are searched.
 pub const TOOLKIT_VARIABLES: [&str; 6] = [
@@ -23,7 +24,7 @@ pub static CUDART: LibrarySpec = LibrarySpec {
         linux: "libcudart.so.11.0",
         windows: "cudart64_110.dll",
     }],
-    conda_package: Some("cuda-cudart"),
+    conda: Conda::split("cuda-cudart"),
     header_version: Some(HeaderVersion::Packed("CUDART_VERSION")),
     follows_cuda_version: true,
     archives: &[Archive::required("cudart_static")],
@@ -45,7 +46,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
             linux: "libnvrtc.so.11.2",
             windows: "nvrtc64_112_0.dll",
         }],
-        conda_package: Some("cuda-nvrtc"),
+        conda: Conda::split("cuda-nvrtc"),
         follows_cuda_version: true,
         archives: &[
             Archive::required("nvrtc_static"),
@@ -59,6 +60,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
             Naming::OpenersMinor { version_function: "nvrtcVersion" },
         )],
         has_kernels: false,
+        writes_ptx: true,
         ..LibrarySpec::toolkit(
             "nvrtc",
             "nvrtc.h",
@@ -67,7 +69,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     },
     &LibrarySpec {
         dll: Dll::Release,
-        conda_package: Some("libnvjitlink"),
+        conda: Conda::split("libnvjitlink"),
         follows_cuda_version: true,
         first_cuda_major: Some(12),
         archives: &[
@@ -83,7 +85,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     },
     &LibrarySpec {
         dll: Dll::Release,
-        conda_package: Some("libnvfatbin"),
+        conda: Conda::split("libnvfatbin"),
         follows_cuda_version: true,
         first_cuda_major: Some(12),
         archives: &[Archive::required("nvfatbin_static")],
@@ -97,7 +99,8 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
         abi: Abi::Own(&[4]),
         dll: Dll::WidthAndRelease,
-        conda_package: Some("cuda-nvvm"),
+        conda: Conda::whole("cuda-nvvm-impl"),
+        writes_ptx: true,
         ..LibrarySpec::toolkit(
             "nvvm",
             "nvvm.h",
@@ -121,14 +124,14 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
         opens: &[Opens::library("cublasLt", "nvrtc", Need::Optional)],
         ..cublas("cublasLt")
     },
-    &LibrarySpec { archives: &[Archive::required("cufft_static"), CULIBOS], ..cufft("cufft") },
+    &LibrarySpec { archives: &[CUFFT, CULIBOS], ..cufft("cufft") },
     &LibrarySpec {
-        archives: &[Archive::required("cufftw_static"), Archive::required("cufft_static"), CULIBOS],
+        archives: &[Archive::required("cufftw_static"), CUFFT, CULIBOS],
         ..cufft("cufftw")
     },
     &LibrarySpec {
         abi: Abi::PerCuda([10, 10, 10]),
-        conda_package: Some("libcurand"),
+        conda: Conda::split("libcurand"),
         header_version: Some(HeaderVersion::Macros(&[
             "CURAND_VER_MAJOR",
             "CURAND_VER_MINOR",
@@ -143,7 +146,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     },
     &LibrarySpec {
         abi: Abi::PerCuda([11, 12, 12]),
-        conda_package: Some("libcusparse"),
+        conda: Conda::split("libcusparse"),
         header_version: Some(HeaderVersion::Macros(&[
             "CUSPARSE_VER_MAJOR",
             "CUSPARSE_VER_MINOR",
@@ -189,7 +192,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     &npp("nppitc", &[Archive::required("nppitc_static"), NPPC, CULIBOS]),
     &npp("npps", &[Archive::required("npps_static"), NPPC, CULIBOS]),
     &LibrarySpec {
-        conda_package: Some("libnvjpeg"),
+        conda: Conda::split("libnvjpeg"),
         header_version: Some(HeaderVersion::Macros(&[
             "NVJPEG_VER_MAJOR",
             "NVJPEG_VER_MINOR",
@@ -204,7 +207,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
     },
     &LibrarySpec {
         abi: Abi::Own(&[0]),
-        conda_package: Some("libcufile"),
+        conda: Conda::split("libcufile"),
         archives: &[Archive::required("cufile_static"), CULIBOS],
         ..LibrarySpec::toolkit(
             "cufile",
@@ -213,7 +216,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
         )
     },
     &LibrarySpec {
-        conda_package: Some("cuda-cupti"),
+        conda: Conda::split("cuda-cupti"),
         follows_cuda_version: true,
         archives: &[Archive::required("cupti_static")],
         ..LibrarySpec::toolkit(
@@ -228,11 +231,15 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
 
 /// The threading layer that the static math libraries of most releases share.
 const CULIBOS: Archive = Archive::optional("culibos");
+const CUFFT: Archive = Archive {
+    without_device_link: Some("cufft_static_nocallback"),
+    ..Archive::required("cufft_static")
+};
 const NPPC: Archive = Archive::required("nppc_static");
 
 const fn cublas(name: &'static str) -> LibrarySpec {
     LibrarySpec {
-        conda_package: Some("libcublas"),
+        conda: Conda::split("libcublas"),
         header_version: Some(HeaderVersion::Macros(&[
             "CUBLAS_VER_MAJOR",
             "CUBLAS_VER_MINOR",
@@ -249,7 +256,7 @@ const fn cublas(name: &'static str) -> LibrarySpec {
 const fn cufft(name: &'static str) -> LibrarySpec {
     LibrarySpec {
         abi: Abi::PerCuda([10, 11, 12]),
-        conda_package: Some("libcufft"),
+        conda: Conda::split("libcufft"),
         header_version: Some(HeaderVersion::Macros(&[
             "CUFFT_VER_MAJOR",
             "CUFFT_VER_MINOR",
@@ -266,7 +273,7 @@ const fn cufft(name: &'static str) -> LibrarySpec {
 const fn cusolver(name: &'static str) -> LibrarySpec {
     LibrarySpec {
         abi: Abi::PerCuda([11, 11, 12]),
-        conda_package: Some("libcusolver"),
+        conda: Conda::split("libcusolver"),
         header_version: Some(HeaderVersion::Macros(&[
             "CUSOLVER_VER_MAJOR",
             "CUSOLVER_VER_MINOR",
@@ -283,7 +290,7 @@ const fn cusolver(name: &'static str) -> LibrarySpec {
 
 const fn npp(name: &'static str, archives: &'static [Archive]) -> LibrarySpec {
     LibrarySpec {
-        conda_package: Some("libnpp"),
+        conda: Conda::split("libnpp"),
         header_version: Some(HeaderVersion::Macros(&[
             "NPP_VER_MAJOR",
             "NPP_VER_MINOR",
@@ -301,7 +308,7 @@ const fn npp(name: &'static str, archives: &'static [Archive]) -> LibrarySpec {
 const fn nvtx(name: &'static str) -> LibrarySpec {
     LibrarySpec {
         abi: Abi::Own(&[1]),
-        conda_package: Some("cuda-nvtx"),
+        conda: Conda::split("cuda-nvtx"),
         ..LibrarySpec::toolkit(
             name,
             "nvtx3/nvToolsExt.h",

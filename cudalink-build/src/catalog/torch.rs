@@ -1,7 +1,8 @@
 //! PyTorch's C++ library, libtorch.
 
 use super::opens::{Naming, Need, Opens};
-use super::spec::{CudaMark, HeaderVersion, LibrarySpec, Split, Vendor, VersionFile, Wheel};
+use super::packaging::{Conda, Wheel};
+use super::spec::{CudaMark, HeaderVersion, LibrarySpec, Split, Vendor, VersionFile};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[&TORCH];
 
@@ -9,7 +10,7 @@ pub static TORCH: LibrarySpec = LibrarySpec {
     aliases: &["pytorch"],
     title: Some("PyTorch"),
     vendor: Vendor::Framework,
-    conda_package: Some("libtorch"),
+    conda: Conda::whole("libtorch"),
     // torch-sys compiles against the installation that this variable names.
     deciding_variable: Some("LIBTORCH"),
     extra_include_dir: Some("torch/csrc/api/include"),

@@ -1,245 +1,183 @@
-//! Reading `[package.metadata.cudalink]` from `Cargo.toml`.
+//! Reading a package's settings from `Cargo.toml`: `[package.metadata.cudalink]`, with the keys of
+//! `[workspace.metadata.cudalink]` as defaults.
 //!
-//! serde checks the table's shape. The values are checked afterwards, and keep their position in
-//! the file so that an error can name the line.
+//! serde checks the shape of the tables, and this module checks their values.
 
 use super::kernels::{Context, Kernels, Output};
+use super::layers::{Layers, origin};
 use super::library::Library;
+use super::machine::{Machine, parse_driver};
 use super::modes::{Driver, Rpath};
 use super::request::LinkMode;
 use super::settings::{Settings, check_tool};
+use super::table::{
+    AuditManifest, AuditTable, KernelsTable, LibraryEntry, PackageManifest, Table,
+    WorkspaceManifest,
+};
 use crate::catalog::Component;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::host::files::dir_of;
 use crate::requirement::Requirement;
 use crate::text::unknown_name;
-use crate::toml_file::{Entries, Spanned, TextOr, TomlFile};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use std::path::PathBuf;
+use crate::toml_file::{TextOr, TomlFile};
+use crate::workspace;
+use std::path::{Path, PathBuf};
 
-/// The keys of [`Table`].
-pub const TABLE_KEYS: [&str; 12] = [
-    "cuda-version",
-    "link",
-    "load",
-    "tools",
-    "run-time-files",
-    "gpus",
-    "feature",
-    "optional",
-    "driver",
-    "rpath",
-    "kernels",
-    "audit",
-];
-
-/// The settings in a package's manifest. They are empty if the manifest has no table for cudalink.
-pub fn read_manifest(file: &TomlFile) -> Result<Settings> {
-    let manifest: Manifest = file.parse()?;
-    let reader = Reader { file, features: manifest.feature_names() };
-    reader.settings(&manifest.package.metadata.cudalink)
+/// The settings of the package in a directory. They are empty if no manifest has a table.
+pub fn read_package(dir: &Path) -> Result<Settings> {
+    let package = TomlFile::read(&dir.join("Cargo.toml"))?;
+    let workspace = TomlFile::read(&workspace::root_of(dir)?.join("Cargo.toml"))?;
+    read_manifests(&package, &workspace)
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct Manifest {
-    package: Package,
-    features: Entries<IgnoredAny>,
-    dependencies: Dependencies,
-    build_dependencies: Dependencies,
-    target: Entries<PlatformDependencies>,
+/// The two files may be the same.
+pub fn read_manifests(package: &TomlFile, workspace: &TomlFile) -> Result<Settings> {
+    let manifest: PackageManifest = package.parse()?;
+    let defaults = workspace.parse::<WorkspaceManifest>()?.workspace.metadata.cudalink;
+    let own = manifest.package.metadata.cudalink.iter().map(|table| (package, table));
+    let reader = Reader {
+        package,
+        tables: Layers(own.chain([(workspace, &defaults)]).collect()),
+        features: manifest.feature_names(),
+        mentions_cudalink: manifest.mentions_cudalink(),
+    };
+
+    let mut settings = reader.settings()?;
+    settings.workspace_manifest = Some(workspace.path().to_owned());
+
+    // A mistake in the audit's table is for the audit to report, and must not stop a build.
+    let of_package = package.parse::<AuditManifest>().unwrap_or_default().package;
+    let of_workspace = workspace.parse::<AuditManifest>().unwrap_or_default().workspace;
+    for (file, section) in [(package, of_package), (workspace, of_workspace)] {
+        settings.machine.merge(audited_machine(file, &section.metadata.cudalink.audit));
+    }
+    Ok(settings)
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct PlatformDependencies {
-    dependencies: Dependencies,
-    build_dependencies: Dependencies,
-}
-
-type Dependencies = Entries<TextOr<Dependency>>;
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Dependency {
-    optional: bool,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Package {
-    metadata: Metadata,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Metadata {
-    cudalink: Table,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-struct Table {
-    cuda_version: Option<Spanned<String>>,
-    link: Vec<LibraryEntry>,
-    load: Vec<LibraryEntry>,
-    tools: Vec<Spanned<String>>,
-    run_time_files: Vec<Spanned<String>>,
-    gpus: Vec<Spanned<String>>,
-    feature: Option<Spanned<String>>,
-    optional: bool,
-    driver: Option<Spanned<String>>,
-    rpath: Option<Spanned<TextOr<Vec<String>>>>,
-    kernels: Option<KernelsTable>,
-    /// The command reads this one.
-    #[serde(rename = "audit")]
-    _audit: IgnoredAny,
-}
-
-type LibraryEntry = Spanned<TextOr<LibraryTable>>;
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct LibraryTable {
-    name: String,
-    version: Option<Spanned<String>>,
-    feature: Option<Spanned<String>>,
-    #[serde(default, rename = "static")]
-    statically: bool,
-    #[serde(default)]
-    keep: bool,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct KernelsTable {
-    sources: Vec<PathBuf>,
-    #[serde(default)]
-    gpus: Vec<String>,
-    #[serde(default)]
-    instantiate: Vec<String>,
-    context: Option<Spanned<String>>,
-    output: Option<Spanned<String>>,
-    #[serde(default)]
-    include: Vec<PathBuf>,
-    #[serde(default)]
-    defines: Vec<TextOr<Entries<String>>>,
-    #[serde(default)]
-    flags: Vec<String>,
-    #[serde(default)]
-    cpu_flags: Vec<String>,
-    #[serde(default)]
-    debug: bool,
-    device_link: Option<bool>,
-}
-
-impl Manifest {
-    /// The declared features, and the optional dependencies, each of which implies a feature.
-    fn feature_names(&self) -> Vec<&str> {
-        let mut tables = Vec::new();
-        for (_, platform) in self.target.iter() {
-            tables.extend([&platform.dependencies, &platform.build_dependencies]);
-        }
-        tables.extend([&self.dependencies, &self.build_dependencies]);
-
-        let mut names: Vec<&str> = self.features.iter().map(|(name, _)| name).collect();
-        for (name, dependency) in tables.into_iter().flat_map(Entries::iter) {
-            if matches!(dependency, TextOr::Other(Dependency { optional: true })) {
-                names.push(name);
-            }
-        }
-        names
+fn audited_machine(file: &TomlFile, audit: &AuditTable) -> Machine {
+    let gpus = audit.gpu.iter().chain(&audit.gpus).filter_map(|name| Gpu::parse(name).ok());
+    let driver = audit.driver.iter().find_map(|text| parse_driver(text).ok());
+    Machine {
+        gpus: gpus.map(|gpu| (gpu, origin("audit.gpus", file))).collect(),
+        driver: driver.map(|driver| (driver, origin("audit.driver", file))),
     }
 }
 
-/// Checks the values of the table, and turns them into settings.
+/// Checks the values of the tables, and turns them into settings.
 #[derive(Debug)]
 struct Reader<'a> {
-    file: &'a TomlFile,
+    package: &'a TomlFile,
+    tables: Layers<'a, Table>,
     features: Vec<&'a str>,
+    /// A member that does not may have nothing to do with CUDA, and so lack the workspace's feature.
+    mentions_cudalink: bool,
 }
 
-impl Reader<'_> {
-    fn settings(&self, table: &Table) -> Result<Settings> {
+impl<'a> Reader<'a> {
+    fn settings(&self) -> Result<Settings> {
+        let tables = &self.tables;
+        let tool = |name: &str| check_tool(name).map(|()| name.to_owned());
+        let component = |name: &str| Ok(Component::parse(name)?.name.to_owned());
+
         let mut settings = Settings {
-            cuda_version: self.requirement(&table.cuda_version)?,
-            libraries: Vec::new(),
-            tools: self.each(&table.tools, |name| check_tool(name).map(|()| name.to_owned()))?,
-            run_time_files: self
-                .each(&table.run_time_files, |name| Ok(Component::parse(name)?.name.to_owned()))?,
-            gpus: self.each(&table.gpus, Gpu::parse)?,
-            feature: self.feature(&table.feature)?,
-            optional: table.optional,
-            driver: self.file.convert_optional(&table.driver, Driver::parse)?,
-            rpath: table.rpath.as_ref().map(|value| self.rpath(value)).transpose()?,
-            kernels: table.kernels.as_ref().map(|table| self.kernels(table)).transpose()?,
+            cuda_version: tables.convert(|it| &it.cuda_version, requirement)?,
+            cuda_version_origin: tables.origin("cuda-version", |it| &it.cuda_version),
+            tools: tables.convert_each(|it| &it.tools, tool)?,
+            run_time_files: tables.convert_each(|it| &it.run_time_files, component)?,
+            gpus: tables.convert_each(|it| &it.gpus, Gpu::parse)?,
+            machine: self.machine()?,
+            feature: tables.convert(|it| &it.feature, |name| self.feature(name))?,
+            optional: tables.value(|it| &it.optional).unwrap_or_default(),
+            driver: tables.convert(|it| &it.driver, Driver::parse)?,
+            rpath: self.rpath()?,
+            kernels: self.kernels()?,
+            ..Settings::default()
         };
 
-        for (entries, mode) in [(&table.link, LinkMode::Link), (&table.load, LinkMode::Load)] {
+        let lists = [tables.find(|it| &it.link), tables.find(|it| &it.load)];
+        for (list, mode) in lists.into_iter().zip([LinkMode::Link, LinkMode::Load]) {
+            let Some((file, entries)) = list else { continue };
             for entry in entries {
-                let library = self.library(entry)?;
-                library.resolve(mode).map_err(|error| self.file.locate(entry, error))?;
+                let library = self.library(file, entry)?;
+                library.resolve(mode).map_err(|error| file.locate(entry, error))?;
                 settings.libraries.push((mode, library));
             }
         }
         Ok(settings)
     }
 
-    fn each<T>(&self, list: &[Spanned<String>], convert: fn(&str) -> Result<T>) -> Result<Vec<T>> {
-        let convert_entry = |entry: &Spanned<String>| {
-            convert(entry.get_ref()).map_err(|error| self.file.locate(entry, error))
-        };
-        list.iter().map(convert_entry).collect()
+    fn machine(&self) -> Result<Machine> {
+        let (tables, kernels) = (&self.tables, self.kernels_tables());
+
+        let mut machine = Machine::default();
+        for gpu in tables.convert_each(|it| &it.gpus, Gpu::parse)? {
+            machine.gpus.push((gpu, tables.origin("gpus", |it| &it.gpus)));
+        }
+        for gpu in Gpu::named_in(&kernels.value(|it| &it.gpus).unwrap_or_default()) {
+            machine.gpus.push((gpu, kernels.origin("kernels.gpus", |it| &it.gpus)));
+        }
+        if let Some(driver) = tables.convert(|it| &it.min_driver, parse_driver)? {
+            machine.driver = Some((driver, tables.origin("min-driver", |it| &it.min_driver)));
+        }
+        Ok(machine)
     }
 
-    fn library(&self, entry: &LibraryEntry) -> Result<Library> {
+    fn library(&self, file: &TomlFile, entry: &LibraryEntry) -> Result<Library> {
         let table = match entry.get_ref() {
             TextOr::Text(name) => return Ok(Library::new(name)),
             TextOr::Other(table) => table,
         };
 
         let mut library = Library::new(&table.name).statically(table.statically).keep(table.keep);
-        if let Some(version) = self.requirement(&table.version)? {
+        if let Some(version) = file.convert_optional(&table.version, requirement)? {
             library = library.version(&version);
         }
-        library.feature = self.feature(&table.feature)?;
+        library.feature = file.convert_optional(&table.feature, |name| self.feature(name))?;
         Ok(library)
     }
 
-    fn requirement(&self, value: &Option<Spanned<String>>) -> Result<Option<String>> {
-        self.file.convert_optional(value, |text| {
-            text.parse::<Requirement>()?;
-            Ok(text.to_owned())
-        })
-    }
-
     /// A feature that the package lacks is never on, so a slip would silently turn CUDA off.
-    fn feature(&self, value: &Option<Spanned<String>>) -> Result<Option<String>> {
-        self.file.convert_optional(value, |name| {
-            if self.features.contains(&name) {
-                Ok(name.to_owned())
-            } else if self.features.is_empty() {
-                Err(Error::config(format!("unknown feature `{name}`"))
-                    .with_help("add it under [features]"))
-            } else {
-                Err(unknown_name("feature", name, &self.features))
-            }
-        })
-    }
-
-    fn rpath(&self, value: &Spanned<TextOr<Vec<String>>>) -> Result<Rpath> {
-        match value.get_ref() {
-            TextOr::Text(text) => {
-                Rpath::parse(text).map_err(|error| self.file.locate(value, error))
-            }
-            TextOr::Other(entries) => Ok(Rpath::List(entries.clone())),
+    fn feature(&self, name: &str) -> Result<String> {
+        if self.features.contains(&name) || !self.mentions_cudalink {
+            Ok(name.to_owned())
+        } else if self.features.is_empty() {
+            let help = format!("add it under [features] in {}", self.package.path().display());
+            Err(Error::config(format!("unknown feature `{name}`")).with_help(help))
+        } else {
+            Err(unknown_name("feature", name, &self.features))
         }
     }
 
-    fn kernels(&self, table: &KernelsTable) -> Result<Kernels> {
+    fn rpath(&self) -> Result<Option<Rpath>> {
+        let Some((file, value)) = self.tables.find(|it| &it.rpath) else { return Ok(None) };
+        Ok(Some(match value.get_ref() {
+            TextOr::Text(text) => Rpath::parse(text).map_err(|error| file.locate(value, error))?,
+            TextOr::Other(entries) => Rpath::List(entries.clone()),
+        }))
+    }
+
+    fn kernels_tables(&self) -> Layers<'a, KernelsTable> {
+        let tables = self.tables.0.iter();
+        Layers(
+            tables.filter_map(|(file, it)| Some((*file, it.kernels.as_ref()?.get_ref()))).collect(),
+        )
+    }
+
+    fn kernels(&self) -> Result<Option<Kernels>> {
+        let tables = self.kernels_tables();
+        if tables.find(|it| &it.sources).is_none() {
+            // The workspace's table may hold only defaults for the members that have kernels.
+            return match self.tables.0.as_slice() {
+                [(file, Table { kernels: Some(own), .. }), _workspace] => {
+                    Err(file.locate(own, Error::config("`sources` is missing")))
+                }
+                _ => Ok(None),
+            };
+        }
+
         let mut defines = Vec::new();
-        for entry in &table.defines {
+        for entry in tables.find(|it| &it.defines).into_iter().flat_map(|(_, entries)| entries) {
             match entry {
                 TextOr::Text(definition) => defines.push(definition.clone()),
                 TextOr::Other(values) => {
@@ -248,33 +186,91 @@ impl Reader<'_> {
             }
         }
 
-        Ok(Kernels {
-            sources: table.sources.clone(),
-            gpus: table.gpus.clone(),
-            instances: table.instantiate.clone(),
-            context: self
-                .file
-                .convert_optional(&table.context, Context::parse)?
-                .unwrap_or_default(),
-            output: self.file.convert_optional(&table.output, Output::parse)?.unwrap_or_default(),
-            include_dirs: table.include.clone(),
+        Ok(Some(Kernels {
+            sources: self.paths(tables.find(|it| &it.sources)),
+            gpus: tables.value(|it| &it.gpus).unwrap_or_default(),
+            instances: tables.value(|it| &it.instantiate).unwrap_or_default(),
+            context: tables.convert(|it| &it.context, Context::parse)?.unwrap_or_default(),
+            output: tables.convert(|it| &it.output, Output::parse)?.unwrap_or_default(),
+            include_dirs: self.paths(tables.find(|it| &it.include)),
             defines,
-            flags: table.flags.clone(),
-            cpu_flags: table.cpu_flags.clone(),
-            debug: table.debug,
-            device_link: table.device_link,
-        })
+            flags: tables.value(|it| &it.flags).unwrap_or_default(),
+            cpu_flags: tables.value(|it| &it.cpu_flags).unwrap_or_default(),
+            debug: tables.value(|it| &it.debug).unwrap_or_default(),
+            device_link: tables.value(|it| &it.device_link),
+        }))
     }
+
+    /// A path starts at the manifest that it is written in.
+    fn paths(&self, list: Option<(&TomlFile, &Vec<PathBuf>)>) -> Vec<PathBuf> {
+        match list {
+            None => Vec::new(),
+            Some((file, paths)) if file.path() == self.package.path() => paths.clone(),
+            Some((file, paths)) => paths.iter().map(|it| dir_of(file.path()).join(it)).collect(),
+        }
+    }
+}
+
+fn requirement(text: &str) -> Result<String> {
+    text.parse::<Requirement>()?;
+    Ok(text.to_owned())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::TABLE_KEYS;
     use crate::host::Host;
     use crate::target::Target;
 
     fn read(table: &str) -> Result<Settings> {
-        read_manifest(&TomlFile::new("Cargo.toml", format!("[package.metadata.cudalink]\n{table}")))
+        read_member(&format!("[package.metadata.cudalink]\n{table}"), "")
+    }
+
+    fn read_member(manifest: &str, defaults: &str) -> Result<Settings> {
+        let workspace = format!("[workspace.metadata.cudalink]\n{defaults}");
+        read_manifests(
+            &TomlFile::new("Cargo.toml", manifest),
+            &TomlFile::new("up/Cargo.toml", workspace),
+        )
+    }
+
+    #[test]
+    fn each_key_that_a_member_leaves_out_is_the_workspaces() {
+        let host = Host::new([], Target::native(), PathBuf::new());
+        let defaults = "cuda-version = 12\nlink = 'cublas'\noptional = true\nmin-driver = 550\n\
+                        kernels = { gpus = ['70-real'], include = 'shared' }";
+        let needs = |table: &str| {
+            let settings = read_member(&format!("[package.metadata.cudalink]\n{table}"), defaults);
+            settings.unwrap().needs(&host, |_| true).unwrap().unwrap()
+        };
+
+        let plain = needs("");
+        assert_eq!((plain.summary().as_str(), plain.optional), ("cublas for CUDA 12", true));
+        assert_eq!(plain.machine.driver, Some((550, "`min-driver` in up/Cargo.toml".to_owned())));
+        assert_eq!(plain.machine.gpus[0].0.number, 70);
+
+        let own = needs("link = []\noptional = false\nkernels.sources = 'a.cu'");
+        assert_eq!((own.summary().as_str(), own.optional), ("cudart, nvcc for CUDA 12", false));
+        let kernels = own.kernels.unwrap();
+        assert_eq!(
+            [kernels.sources, kernels.include_dirs].concat(),
+            ["a.cu", "up/shared"].map(PathBuf::from)
+        );
+    }
+
+    #[test]
+    fn the_workspaces_feature_is_demanded_only_of_members_that_use_cudalink() {
+        assert!(read_member("", "feature = 'gpu'").is_ok());
+        let error = read_member("build-dependencies.cudalink-build = '1'", "feature = 'gpu'");
+        assert_eq!(error.unwrap_err().message(), "up/Cargo.toml:2: unknown feature `gpu`");
+    }
+
+    #[test]
+    fn the_audits_machine_counts_and_its_mistakes_do_not() {
+        let machine = read("min-driver = 580\naudit = { driver = 535, gpu = 70 }").unwrap().machine;
+        assert_eq!((machine.driver.unwrap().0, machine.gpus[0].0.number), (535, 70));
+        assert!(read("audit.gpus = true").unwrap().machine.is_unknown());
     }
 
     fn summary(table: &str, features: &[&str]) -> Option<String> {
@@ -333,6 +329,7 @@ mod tests {
             ("tools = ['nvc']", "Cargo.toml:2: unknown tool `nvc`"),
             ("run-time-files = 'nvcc'", "Cargo.toml:2: unknown run-time file `nvcc`"),
             ("gpus = [80,\n'h100']", "Cargo.toml:3: `h100` is not a GPU architecture"),
+            ("min-driver = 12.4", "Cargo.toml:2: `12.4` is not a driver version such as 550"),
             ("kernels = {}", "Cargo.toml:2: `sources` is missing"),
         ] {
             assert_eq!(read(table).unwrap_err().message(), message);

@@ -4,17 +4,22 @@
 //! written. [`Needs`] is what the settings come to in one build, and is what the search reads.
 
 mod kernels;
+mod layers;
 mod library;
+mod machine;
 mod manifest;
 mod modes;
 mod needs;
 mod request;
 mod settings;
+mod table;
 
 pub use kernels::{Context, Kernels, Output};
 pub use library::Library;
-pub use manifest::{TABLE_KEYS, read_manifest};
+pub use machine::{Limit, Machine, parse_driver};
+pub use manifest::{read_manifests, read_package};
 pub use modes::{Driver, Rpath};
 pub use needs::Needs;
 pub use request::{LibraryRequest, LinkMode};
 pub use settings::Settings;
+pub use table::TABLE_KEYS;

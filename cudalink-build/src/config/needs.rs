@@ -2,6 +2,7 @@
 //! choices of dependencies applied.
 
 use super::kernels::Kernels;
+use super::machine::Machine;
 use super::modes::{Driver, Rpath};
 use super::request::{LibraryRequest, LinkMode};
 use crate::catalog::{COMPONENTS, Component, Role};
@@ -17,6 +18,8 @@ pub const NVCC: &str = "nvcc";
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub cuda: Requirement,
+    /// A sentence for each setting that `cuda` is made of, which says where that setting is.
+    pub cuda_origins: Vec<String>,
     pub requests: Vec<LibraryRequest>,
     pub nvcc: bool,
     /// The other parts of the toolkit that must be installed.
@@ -25,6 +28,8 @@ pub struct Needs {
     pub run_time_files: Vec<&'static Component>,
     /// The GPUs that the project is for, if it says.
     pub gpus: Vec<Gpu>,
+    /// All that the project declares of the machines that it runs on, in whichever table.
+    pub machine: Machine,
     pub kernels: Option<Kernels>,
     pub optional: bool,
     pub driver: Driver,
@@ -84,6 +89,10 @@ impl Needs {
     /// Adds the libraries, the tools, the GPUs and the bounds on the release that `other` needs.
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.cuda.narrow(&other.cuda);
+        for origin in other.cuda_origins {
+            push_unique(&mut self.cuda_origins, origin);
+        }
+        self.machine.merge(other.machine);
         self.nvcc |= other.nvcc;
         for component in other.components {
             push_unique(&mut self.components, component);
@@ -103,6 +112,7 @@ impl Needs {
     pub fn apply_variables(&mut self, host: &Host) -> Result<()> {
         if let Some(cuda) = host.parse_setting("CUDALINK_CUDA_VERSION", Requirement::of_cuda)? {
             self.cuda.narrow(&cuda);
+            push_unique(&mut self.cuda_origins, format!("CUDALINK_CUDA_VERSION is `{cuda}`"));
         }
         if let Some(rpath) = host.parse_setting("CUDALINK_RPATH", Rpath::parse)? {
             self.rpath = Some(rpath);
@@ -126,12 +136,16 @@ impl Needs {
 
     /// Reads like "static cudart, cudnn >=9.1, nvcc".
     pub fn summary_of_names(&self) -> String {
+        self.names().join(", ")
+    }
+
+    pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for request in &self.requests {
             let qualifier = if request.statically { "static " } else { "" };
             names.push(format!("{qualifier}{request}"));
         }
         names.extend(self.tool_names().into_iter().map(str::to_owned));
-        names.join(", ")
+        names
     }
 }

@@ -36,6 +36,11 @@ impl LibraryRequest {
         }
     }
 
+    /// Reads like `cudnn` or `static cufft`.
+    pub fn plain_name(&self) -> String {
+        format!("{}{}", if self.statically { "static " } else { "" }, self.spec.name)
+    }
+
     /// Whether it links one of the driver's libraries, which takes a stub or headers.
     pub fn links_driver(&self) -> bool {
         self.spec.role == Role::Driver && self.mode == LinkMode::Link

@@ -2,6 +2,7 @@
 
 use super::kernels::{Context, Kernels, Output};
 use super::library::Library;
+use super::machine::Machine;
 use super::modes::{Driver, Rpath};
 use super::needs::{NVCC, Needs};
 use super::request::{LibraryRequest, LinkMode};
@@ -11,24 +12,33 @@ use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::requirement::Requirement;
 use crate::text::unknown_name;
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub(crate) cuda_version: Option<String>,
+    /// Where `cuda_version` is written, if in a manifest.
+    pub(crate) cuda_version_origin: String,
     pub(crate) libraries: Vec<(LinkMode, Library)>,
     pub(crate) tools: Vec<String>,
     pub(crate) run_time_files: Vec<String>,
     pub(crate) gpus: Vec<Gpu>,
+    pub(crate) machine: Machine,
     pub(crate) feature: Option<String>,
     pub(crate) optional: bool,
     pub(crate) driver: Option<Driver>,
     pub(crate) rpath: Option<Rpath>,
     pub(crate) kernels: Option<Kernels>,
+    /// The manifest that the defaults are from, if the settings were read from one.
+    pub(crate) workspace_manifest: Option<PathBuf>,
 }
 
 impl Settings {
     /// What is needed with these features on. It is `None` if the table's own `feature` is off.
     pub fn needs(&self, host: &Host, has_feature: impl Fn(&str) -> bool) -> Result<Option<Needs>> {
+        if let Some(manifest) = &self.workspace_manifest {
+            host.disk.watch(manifest);
+        }
         let is_on = |feature: &Option<String>| feature.as_deref().is_none_or(&has_feature);
         if !is_on(&self.feature) {
             return Ok(None);
@@ -40,9 +50,13 @@ impl Settings {
             driver: self.driver.unwrap_or_default(),
             rpath: self.rpath.clone(),
             gpus: self.gpus.clone(),
+            machine: self.machine.clone(),
             kernels: self.kernels.clone(),
             ..Needs::default()
         };
+        if !self.cuda_version_origin.is_empty() {
+            needs.cuda_origins.push(format!("{} is `{}`", self.cuda_version_origin, needs.cuda));
+        }
         for (mode, library) in &self.libraries {
             // A mistake is reported even while the library's feature is off.
             let request = library.resolve(*mode)?;

@@ -1,15 +1,16 @@
 //! What the user should install, worked out from the attempts that lost.
 
-use super::installation::{Installation, Layout};
+use super::installation::{INHERITED_ORIGIN, Installation, Layout};
 use super::rejection::{Attempt, Rejection};
 use super::remedy::{PackageRequest, newest_major};
 use super::selection::Selection;
+use super::sources::LockStatus;
 use crate::catalog::Role;
 use crate::catalog::releases::FIRST_WHEELS_WITH_NVCC;
 use crate::config::{LibraryRequest, Needs};
 use crate::host::Host;
 use crate::requirement::Requirement;
-use crate::text::push_unique;
+use crate::text::{join, push_unique, unique};
 use crate::version::Version;
 use std::sync::Arc;
 
@@ -48,6 +49,12 @@ pub(super) fn remedies(
         );
     }
 
+    let lacks_download =
+        |reason: &Rejection| reason.wanted_library().is_some_and(|it| it.download_page.is_some());
+    if rejected.is_empty() || rejected.iter().flat_map(|it| &it.reasons).any(lacks_download) {
+        remedies.extend(downloads(needs));
+    }
+
     let install = install_command(host, needs, rejected);
     match (is_restricted, remedies.is_empty()) {
         (false, true) => remedies.push(format!("run `{install}`")),
@@ -59,6 +66,73 @@ pub(super) fn remedies(
         (true, false) => {}
     }
     remedies
+}
+
+/// Where to get the needed libraries that `install` may not be able to.
+pub fn downloads(needs: &Needs) -> Vec<String> {
+    let sentence = |request: &LibraryRequest| {
+        let (page, variable) = (request.spec.download_page?, request.spec.root_variables.first()?);
+        Some(format!(
+            "the usual indexes have no package of {}; get it from {page}, and name its directory \
+             in {variable}",
+            request.spec.title()
+        ))
+    };
+    unique(needs.requests.iter().filter_map(sentence))
+}
+
+/// The command that installs what a project asks for.
+pub(super) fn project_install_command(host: &Host) -> String {
+    with_target(host, "cargo cudalink install".to_owned())
+}
+
+fn with_target(host: &Host, command: String) -> String {
+    if host.target.is_foreign() {
+        format!("{command} --target {}", host.target.triple)
+    } else {
+        command
+    }
+}
+
+/// The first installation in a selection that should have been the locked set, and is not.
+pub(super) fn outside_lock<'s>(
+    lock: &LockStatus,
+    selection: &'s Selection,
+) -> Option<&'s Arc<Installation>> {
+    let lockable = selection.found().filter(|found| found.spec.download_page.is_none());
+    let mut used = selection.installation.iter().chain(lockable.map(|found| &found.installation));
+    used.find(|installation| {
+        let root = installation.root();
+        Some(root) != lock.set.as_deref() && !lock.isolated.iter().any(|it| it.root() == root)
+    })
+}
+
+/// A warning, if a project has a lock and gets something else.
+pub(super) fn lock_passed_over(
+    host: &Host,
+    lock: &LockStatus,
+    rejected: &[Attempt],
+    selection: &Selection,
+) -> Option<String> {
+    let other = outside_lock(lock, selection)?;
+    let (path, command) = (lock.path.display(), project_install_command(host));
+
+    let Some(set) = &lock.set else {
+        let why = match lock.locked {
+            Some(_) => format!("the set that {path} names is not installed"),
+            None => format!("{path} has nothing for {}", host.target.platform()),
+        };
+        return Some(format!("using {other}, because {why}; run `{command}`"));
+    };
+
+    let what = format!("using {other}, and not the set that {path} names");
+    Some(match rejected.iter().find(|attempt| attempt.installation.root() == set) {
+        Some(attempt) => format!("{what}: that {}; run `{command}`", join(&attempt.reasons, "; ")),
+        None if other.origin.starts_with(INHERITED_ORIGIN) => format!(
+            "{what}; run `cargo cudalink env --write`, so that dependencies find the lock too"
+        ),
+        None => format!("{what}; run `{command}`"),
+    })
 }
 
 /// A warning for each active environment that has some CUDA and was not chosen.
@@ -105,16 +179,13 @@ fn install_command(host: &Host, needs: &Needs, rejected: &[Attempt]) -> String {
         .filter(lacks_only_add_ons)
         .find_map(|attempt| Some((attempt, attempt.cuda?)));
 
-    let mut command = match complete_toolkit {
+    let command = match complete_toolkit {
         Some((attempt, cuda)) => {
             lacking(needs, attempt).cudalink_command(&Requirement::within(cuda.truncated(1)))
         }
         None => PackageRequest::for_all(needs).cudalink_command(&needs.cuda),
     };
-    if host.target.is_foreign() {
-        command += &format!(" --target {}", host.target.triple);
-    }
-    command
+    with_target(host, command)
 }
 
 /// What would have to be added to the installation of an attempt.

@@ -3,8 +3,8 @@
 //! A step of the search runs only if the search gets that far. Otherwise its variables would cause
 //! needless reruns, and a Python shim would be started for nothing.
 
-use super::installation::{Installation, Layout, Source};
-use super::sources::{self, Remarks, Step};
+use super::installation::{INHERITED_ORIGIN, Installation, Layout, Source};
+use super::sources::{self, LockStatus, Remarks, Step};
 use crate::config::Needs;
 use crate::error::Result;
 use crate::host::{Host, files};
@@ -25,6 +25,8 @@ pub struct Candidates<'h> {
     pub restriction: Option<String>,
     /// Whether it would look at a set that is installed from now on.
     pub(super) sees_new_sets: bool,
+    /// The project's lock, unless a variable has turned the usual search off.
+    pub(super) lock: Option<LockStatus>,
     pub(super) remarks: Remarks,
 }
 
@@ -53,10 +55,23 @@ impl<'h> Candidates<'h> {
             listed: Vec::new(),
             seen: Vec::new(),
             restriction: (!restrictions.is_empty()).then(|| restrictions.join(" and ")),
+            lock: if restriction.is_none() { LockStatus::of(host)? } else { None },
             remarks: Remarks::default(),
         };
+        if let Some(link) = sources::missing_root_link(host) {
+            candidates.remarks.warnings.push(format!(
+                "ignoring CUDALINK_ROOT, because {} is not set up on this machine; run \
+                 `cargo cudalink install` or `cargo cudalink env --write`",
+                link.display()
+            ));
+        }
+
         for (package, roots) in &needs.inherited {
-            candidates.push(sources::reopen(host, &format!("chosen by {package}"), roots));
+            candidates.push(sources::reopen(host, &format!("{INHERITED_ORIGIN} {package}"), roots));
+        }
+        for installation in candidates.lock.clone().iter().flat_map(|it| it.first_candidates(host))
+        {
+            candidates.push(installation);
         }
         Ok(candidates)
     }

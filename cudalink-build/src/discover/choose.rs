@@ -225,8 +225,13 @@ impl<'a> Chooser<'a> {
         }
 
         selection.nvcc = major.and_then(|major| layout::nvcc(host, toolkit, major));
-        if self.needs.nvcc && selection.nvcc.is_none() {
-            reasons.push(Rejection::LacksNvcc);
+        if selection.nvcc.is_none() {
+            if self.needs.nvcc {
+                reasons.push(Rejection::LacksNvcc);
+            } else if let Some(found) = selection.found().find(|it| it.needs_device_link.is_some())
+            {
+                reasons.push(Rejection::LacksDeviceLinker(found.spec));
+            }
         }
         for component in &self.needs.components {
             if !layout::has_component(host, toolkit, component, major) {

@@ -8,13 +8,16 @@ use crate::version::Version;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+/// How the origin of an installation starts that a dependency has chosen.
+pub(super) const INHERITED_ORIGIN: &str = "chosen by";
+
 /// The kinds that `CUDALINK_SOURCES` names.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
     Conda,
     Wheel,
     System,
-    /// Wheels that `cargo cudalink install` fetched.
+    /// A set that `cargo cudalink install` fetched.
     Installed,
 }
 
@@ -58,7 +61,7 @@ impl Source {
         }
     }
 
-    /// Whether asking for this kind admits `other`. Installed sets are wheels too.
+    /// Whether asking for this kind admits `other`. Installed sets count as wheels.
     pub fn includes(self, other: Self) -> bool {
         self == other || (self, other) == (Self::Wheel, Self::Installed)
     }

@@ -10,6 +10,7 @@ use crate::catalog::releases::FIRST_MERGED_WHEELS;
 use crate::catalog::{self, FileName, LibrarySpec, Role};
 use crate::config::{LibraryRequest, LinkMode};
 use crate::host::{Host, files};
+use crate::text::push_unique;
 use crate::version::Version;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,8 @@ pub struct LocatedLibrary {
     pub cuda_major: Option<u32>,
     /// For static linking, its archive and the archives that this one needs.
     pub archives: Vec<PathBuf>,
+    /// The one of those that links only after nvcc has linked its GPU code.
+    pub needs_device_link: Option<PathBuf>,
     /// Whether no file beside it has the name that a program linked against it would ask for.
     pub lacks_soname_file: bool,
 }
@@ -142,30 +145,45 @@ fn static_copy(
     spec: &'static LibrarySpec,
     cuda_major: Option<u32>,
 ) -> Result<LocatedLibrary, Rejection> {
-    let mut found = None;
-    for archive in spec.archives {
-        let stem = archive.stem;
-        let name =
-            if host.target.is_windows() { format!("{stem}.lib") } else { format!("lib{stem}.a") };
-
+    let file_name = |stem: &str| {
+        if host.target.is_windows() { format!("{stem}.lib") } else { format!("lib{stem}.a") }
+    };
+    let locate = |stem: &str| {
         // An archive that this library needs may be in another library's wheel.
         let owner = catalog::by_name(stem.trim_end_matches("_static")).unwrap_or(&catalog::CUDART);
+        let name = file_name(stem);
         let place_with = |spec| layout::link_place(host, installation, spec, &name, cuda_major);
-        let Some(place) = place_with(spec).or_else(|| place_with(owner)) else {
+        let place = place_with(spec).or_else(|| place_with(owner))?;
+
+        installation.watch(host, &place.dir.join(&name));
+        Some((place.dir.join(&name), place))
+    };
+
+    let mut found = None;
+    for archive in spec.archives {
+        let edition = archive.without_device_link.and_then(locate);
+        let needs_device_link = archive.without_device_link.is_some() && edition.is_none();
+        let Some((path, place)) = edition.or_else(|| locate(archive.stem)) else {
             if archive.is_optional {
                 continue;
             }
-            return Err(Rejection::LacksArchive(spec, name));
+            return Err(Rejection::LacksArchive(spec, file_name(archive.stem)));
         };
 
-        let path = place.dir.join(&name);
-        installation.watch(host, &path);
         let found = found
             .get_or_insert_with(|| LocatedLibrary::new(spec, installation, path.clone(), &place));
+        if needs_device_link {
+            found.needs_device_link = Some(path.clone());
+        }
         found.archives.push(path);
     }
 
     let mut found = found.ok_or(Rejection::Lacks(spec))?;
+    if spec.has_kernels
+        && let Some((runtime, _)) = locate(catalog::CUDART.archives[0].stem)
+    {
+        push_unique(&mut found.archives, runtime);
+    }
     found.identify(host);
     Ok(found)
 }
@@ -201,6 +219,7 @@ impl LocatedLibrary {
             version: None,
             cuda_major: place.cuda_major,
             archives: Vec::new(),
+            needs_device_link: None,
             lacks_soname_file: false,
         }
     }

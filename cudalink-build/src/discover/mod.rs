@@ -4,7 +4,7 @@
 //! looks for one library in one place, and `choose` holds the rules for a whole set. A place that
 //! loses is kept as data, from which `advice` works out what the user should install.
 
-mod advice;
+pub mod advice;
 mod candidates;
 mod choose;
 mod companions;

@@ -48,6 +48,8 @@ pub enum Rejection {
     /// The library cannot be static without the archive of this name.
     LacksArchive(&'static LibrarySpec, String),
     LacksNvcc,
+    /// The library cannot be static without nvcc.
+    LacksDeviceLinker(&'static LibrarySpec),
     LacksComponent(&'static Component),
     CudaVersion {
         found: Version,
@@ -110,6 +112,9 @@ impl fmt::Display for Rejection {
                 write!(f, "lacks {file}, which static {} needs", spec.name)
             }
             Self::LacksNvcc => f.write_str("lacks nvcc"),
+            Self::LacksDeviceLinker(spec) => {
+                write!(f, "lacks nvcc, which must link the GPU code of static {}", spec.name)
+            }
             Self::LacksComponent(component) => write!(f, "lacks {}", component.title),
             Self::CudaVersion { found, wanted } if wanted.may_match(*found) => {
                 write!(

@@ -69,7 +69,7 @@ impl PackageRequest {
         requirements
     }
 
-    fn libraries_with_their_needs(&self) -> Vec<(&'static LibrarySpec, Requirement)> {
+    pub fn libraries_with_their_needs(&self) -> Vec<(&'static LibrarySpec, Requirement)> {
         let mut libraries = self.libraries.clone();
         let mut next = 0;
         while let Some(&(spec, _)) = libraries.get(next) {
@@ -111,10 +111,15 @@ impl PackageRequest {
         unique(wheels)
     }
 
-    fn conda_packages(&self, environment: &Installation, cuda: Version) -> Vec<String> {
+    fn conda_packages(
+        &self,
+        host: &Host,
+        environment: &Installation,
+        cuda: Version,
+    ) -> Vec<String> {
         let mut packages = Vec::new();
         for (spec, version) in &self.libraries {
-            if let Some(name) = spec.conda_package {
+            if let Some(name) = spec.conda.as_ref().map(|conda| conda.name) {
                 push_unique(&mut packages, format!("{name}{}", version.for_pip()));
             }
         }
@@ -122,7 +127,7 @@ impl PackageRequest {
             packages.push("cuda-nvcc".to_owned());
         }
         for name in self.components.iter().flat_map(|component| component.conda_packages) {
-            packages.push((*name).to_owned());
+            packages.push(name.replace("{}", host.target.conda_platform()));
         }
 
         if !packages.is_empty() && environment.package("cuda-version").is_none() {
@@ -139,8 +144,12 @@ impl PackageRequest {
         cuda: Version,
     ) -> Option<String> {
         let wheels_suffice = !self.nvcc || cuda.major() >= FIRST_WHEELS_WITH_NVCC;
-        let (command, packages) = if installation.layout == Layout::Conda {
-            (conda_install(host, installation.root()), self.conda_packages(installation, cuda))
+        let is_users = installation.source != Source::Installed;
+        let (command, packages) = if installation.layout == Layout::Conda && is_users {
+            (
+                conda_install(host, installation.root()),
+                self.conda_packages(host, installation, cuda),
+            )
         } else if installation.source == Source::Wheel && wheels_suffice {
             (pip_install(installation), self.wheels_to_add(cuda))
         } else {

@@ -2,8 +2,10 @@
 
 use super::candidates::Candidates;
 use super::choose::Chooser;
-use super::rejection::Attempt;
+use super::rejection::{Attempt, Rejection};
+use super::remedy::newest_major;
 use super::selection::Selection;
+use super::sources::LockStatus;
 use super::{advice, companions};
 use crate::config::Needs;
 use crate::error::{Error, Result};
@@ -19,6 +21,8 @@ pub struct Search {
     pub restriction: Option<String>,
     /// Whether `cargo cudalink install` could change its outcome.
     pub sees_new_sets: bool,
+    /// The project's lock, if it has one and no variable outranks it.
+    pub lock: Option<LockStatus>,
     pub warnings: Vec<String>,
 }
 
@@ -31,6 +35,36 @@ pub fn select(host: &Host, needs: &Needs) -> Result<Selection> {
 impl Search {
     /// An error means that the search broke. Finding nothing gives a search without a selection.
     pub fn run(host: &Host, needs: &Needs) -> Result<Self> {
+        let mut search = Self::first_fit(host, needs)?;
+        let is_locked = search.follows_lock();
+        let Some(selection) = &mut search.selection else { return Ok(search) };
+
+        let mut broken = selection.broken_limits(&needs.machine, needs);
+        broken.retain(|limit| limit.is_strict);
+        if !broken.is_empty() && !is_locked {
+            let better = Self::first_fit(host, &within_strict_limits(needs))?;
+            if better.selection.is_some() {
+                return Ok(better);
+            }
+        }
+
+        let command = advice::project_install_command(host);
+        for limit in broken {
+            let warning =
+                format!("what was chosen will not run: {}; run `{command}`", limit.reason);
+            selection.warnings.push(warning);
+        }
+        Ok(search)
+    }
+
+    /// Whether the selection is wholly from the locked set.
+    pub fn follows_lock(&self) -> bool {
+        let (Some(lock), Some(selection)) = (&self.lock, &self.selection) else { return false };
+        lock.set.is_some() && advice::outside_lock(lock, selection).is_none()
+    }
+
+    /// The first choice that has what is needed, whichever machines it runs on.
+    fn first_fit(host: &Host, needs: &Needs) -> Result<Self> {
         log::debug!("searching for {}, for {}", needs.summary(), host.target.triple);
         let mut chooser = Chooser::new(host, needs)?;
         let mut selection = chooser.choose()?;
@@ -40,6 +74,11 @@ impl Search {
             selection.companions = companions::find(host, selection, &mut candidates);
             selection.warnings.extend(candidates.remarks.warnings.iter().cloned());
             selection.warnings.extend(advice::passed_over(host, needs, &rejected, selection));
+            if let Some(lock) = &candidates.lock {
+                selection
+                    .warnings
+                    .extend(advice::lock_passed_over(host, lock, &rejected, selection));
+            }
             trace(selection);
         }
 
@@ -51,12 +90,19 @@ impl Search {
                 warnings.push(format!("there is no permission to read {}", dir.display()));
             }
         }
-        let Candidates { restriction, sees_new_sets, .. } = candidates;
-        Ok(Self { selection, rejected, restriction, sees_new_sets, warnings })
+        let Candidates { restriction, sees_new_sets, lock, .. } = candidates;
+        Ok(Self { selection, rejected, restriction, sees_new_sets, lock, warnings })
     }
 
     /// What the user can do about a search that found nothing, a suggestion each.
     pub fn remedies(&self, host: &Host, needs: &Needs) -> Vec<String> {
+        if let Some(lock) = &self.lock {
+            let command = advice::project_install_command(host);
+            let mut remedies =
+                vec![format!("run `{command}`, which follows {}", lock.path.display())];
+            remedies.extend(advice::downloads(needs));
+            return remedies;
+        }
         advice::remedies(host, needs, &self.rejected, self.restriction.is_some())
     }
 
@@ -82,12 +128,31 @@ impl Search {
         for warning in &self.warnings {
             error = error.with_note(printable(warning));
         }
+        let mut reasons = self.rejected.iter().flat_map(|attempt| &attempt.reasons);
+        if reasons.any(|reason| matches!(reason, Rejection::CudaVersion { .. })) {
+            error = needs.cuda_origins.iter().fold(error, Error::with_note);
+        }
         if let Some(why) = &self.restriction {
             let note = format!("nothing else was searched, because {}", printable(why));
             error = error.with_note(note);
         }
         self.remedies(host, needs).into_iter().fold(error, Error::with_help)
     }
+}
+
+/// The needs, narrowed to what runs on the machine that the project declares.
+fn within_strict_limits(needs: &Needs) -> Needs {
+    let mut narrowed = needs.clone();
+    for limit in needs.machine.release_limits(needs).iter().filter(|limit| limit.is_strict) {
+        limit.narrow(&mut narrowed);
+    }
+
+    if let Some(major) = newest_major(&narrowed.cuda) {
+        for limit in needs.machine.library_limits(needs, major) {
+            limit.narrow(&mut narrowed);
+        }
+    }
+    narrowed
 }
 
 fn trace(selection: &Selection) {

@@ -5,7 +5,7 @@ use super::installation::Installation;
 use super::layout;
 use super::lookup::LocatedLibrary;
 use crate::catalog::{self, LibrarySpec};
-use crate::config::LibraryRequest;
+use crate::config::{LibraryRequest, Limit, Machine, Needs};
 use crate::host::Host;
 use crate::text::unique;
 use crate::version::Version;
@@ -68,6 +68,12 @@ impl Selection {
 
     pub fn library(&self, spec: &LibrarySpec) -> Option<&LocatedLibrary> {
         self.found().find(|found| found.spec == spec)
+    }
+
+    /// The ways in which it does not suit a machine.
+    pub fn broken_limits(&self, machine: &Machine, needs: &Needs) -> Vec<Limit> {
+        let Some(cuda) = self.cuda else { return Vec::new() };
+        machine.broken_limits(needs, cuda, |spec| self.library(spec)?.version)
     }
 
     /// The toolkit's installation, and then each library's. One may come several times.

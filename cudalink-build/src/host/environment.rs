@@ -1,7 +1,7 @@
 //! Environment variables, and the paths and programs that they lead to.
 
 use super::disk::Disk;
-use super::files;
+use super::{files, project_links};
 use crate::error::{Error, Result};
 use crate::target::Target;
 use crate::text::{printable, push_unique};
@@ -54,6 +54,11 @@ impl Host {
             host.project_dir = dir.into();
         }
         host
+    }
+
+    /// The same environment, with nothing remembered of the disk.
+    pub fn afresh(&self) -> Self {
+        Self::new(self.variables.clone(), self.target.clone(), self.project_dir.clone())
     }
 
     /// Asks for a rerun of the build script when a variable changes.
@@ -169,13 +174,15 @@ impl Host {
         if let Some(dir) = self.setting_path("CUDALINK_HOME") {
             return Some(dir);
         }
+        Some(self.cargo_home()?.join("cudalink"))
+    }
 
+    pub fn cargo_home(&self) -> Option<PathBuf> {
         // rustup sets CARGO_HOME for some invocations only, so watching it would cause rebuilds.
-        let cargo_home = match self.unwatched_var("CARGO_HOME") {
-            Some(dir) => self.absolute(dir.as_ref()),
-            None => self.home()?.join(".cargo"),
-        };
-        Some(cargo_home.join("cudalink"))
+        match self.unwatched_var("CARGO_HOME") {
+            Some(dir) => Some(self.absolute(dir.as_ref())),
+            None => Some(self.home()?.join(".cargo")),
+        }
     }
 
     /// A well-known path of the target system, such as `usr/local`.
@@ -220,7 +227,18 @@ impl Host {
         {
             absolute = files::real(detour).join(rest);
         }
-        absolute.components().collect()
+        self.behind_project_link(&absolute).components().collect()
+    }
+
+    /// Where a path leads through one of the project's links. A built program must not depend on
+    /// those, because they move.
+    pub fn behind_project_link(&self, path: &Path) -> PathBuf {
+        let Some(link) = project_links::link_in(path) else { return path.to_owned() };
+        self.disk.watch(&link.with_file_name(project_links::MARKER));
+
+        let mut target = link.read_link().unwrap_or_else(|_| link.to_owned());
+        target.extend(path.components().skip(link.components().count()));
+        target
     }
 }
 

@@ -6,5 +6,6 @@
 mod disk;
 mod environment;
 pub mod files;
+pub mod project_links;
 
 pub use environment::Host;

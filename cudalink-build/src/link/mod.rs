@@ -3,6 +3,7 @@
 
 pub mod arguments;
 mod compiler;
+mod device_link;
 pub mod driver_functions;
 pub mod lazy_driver;
 mod linker_script;

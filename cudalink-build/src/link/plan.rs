@@ -42,7 +42,10 @@ pub enum Input {
     Shared(PathBuf),
     /// A shared library that the program asks for by its file name, as no file has its soname.
     SharedByFileName(PathBuf),
-    Archives(Vec<PathBuf>),
+    Archives {
+        files: Vec<PathBuf>,
+        needs_device_link: Option<PathBuf>,
+    },
     Driver(&'static LibrarySpec, DriverSource),
     LazyDriver(&'static LibrarySpec, DriverSource),
 }
@@ -98,7 +101,9 @@ impl Plan {
             };
 
             if request.statically {
-                self.add(name, Input::Archives(found.archives.clone()), false);
+                let (files, needs_device_link) =
+                    (found.archives.clone(), found.needs_device_link.clone());
+                self.add(name, Input::Archives { files, needs_device_link }, false);
             } else if request.mode == LinkMode::Link {
                 self.add(name, shared, request.keep);
                 for stem in found.spec.linked_with {
@@ -197,7 +202,7 @@ impl Plan {
 
 impl Input {
     fn has_old_constructors(&self) -> bool {
-        let Self::Archives(archives) = self else { return false };
+        let Self::Archives { files: archives, .. } = self else { return false };
         let mut contents = archives.iter().filter_map(|archive| Bytes::open(archive).ok());
         contents.any(|bytes| memchr::memmem::find(&bytes, b".ctors\0").is_some())
     }

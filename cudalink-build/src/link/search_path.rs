@@ -74,7 +74,8 @@ pub(super) fn entries(
 
     let mut entries = dirs.iter().map(|dir| search_path_entry(dir)).collect::<Result<Vec<_>>>()?;
     for entry in host.var_text(EXTRA_RPATH).split(':').filter(|entry| !entry.is_empty()) {
-        push_unique(&mut entries, listed_entry(entry)?);
+        let entry = host.behind_project_link(entry.as_ref());
+        push_unique(&mut entries, listed_entry(&entry.to_string_lossy())?);
     }
     Ok(entries)
 }

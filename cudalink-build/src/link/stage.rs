@@ -8,7 +8,8 @@ use super::package::Package;
 use super::paths::search_path_entry;
 use super::plan::{Input, Link, Plan};
 use super::windows::WindowsStage;
-use super::{driver_functions, lazy_driver, linker_script, marks, stub};
+use super::{device_link, driver_functions, lazy_driver, linker_script, marks, stub};
+use crate::catalog::CUDART;
 use crate::discover::{DriverSource, Selection};
 use crate::error::Result;
 use crate::host::{Host, files};
@@ -51,7 +52,15 @@ pub fn stage(
         let stage = WindowsStage { host, compiler, selection, link_dir, private_dir };
         staged.windows_arguments = stage.write(plan)?;
     } else {
-        let mut stage = ElfStage { compiler, plan, link_dir, private_dir, trampolines: Vec::new() };
+        let mut stage = ElfStage {
+            host,
+            nvcc: selection.nvcc.as_deref(),
+            compiler,
+            plan,
+            link_dir,
+            private_dir,
+            trampolines: Vec::new(),
+        };
         for link in &plan.links {
             stage.write_script(link)?;
         }
@@ -61,6 +70,8 @@ pub fn stage(
 }
 
 struct ElfStage<'a> {
+    host: &'a Host,
+    nvcc: Option<&'a Path>,
     compiler: &'a Compiler,
     plan: &'a Plan,
     link_dir: &'a Path,
@@ -102,15 +113,38 @@ impl ElfStage<'_> {
                 let archive = self.compiler.archive(dir, "lazy_driver", &self.trampolines)?;
                 (vec![archive], NEEDED_BY_TRAMPOLINES)
             }
-            Input::Archives(archives) => {
-                // These links only serve code that names the archives itself, so they may fail.
-                for archive in archives {
-                    let _ = files::symlink(archive, &self.link_dir.join(&*files::name_of(archive)));
-                }
-                (archives.clone(), NEEDED_BY_ARCHIVES)
+            Input::Archives { files, needs_device_link } => {
+                return self.write_archives(&link.name, files, needs_device_link.as_deref());
             }
         };
         linker_script::write(self.link_dir, &link.name, &inputs, system_libraries)
+    }
+
+    fn write_archives(
+        &self,
+        name: &str,
+        archives: &[PathBuf],
+        needs_device_link: Option<&Path>,
+    ) -> Result<()> {
+        // These links only serve code that names the archives itself, so they may fail.
+        for archive in archives {
+            let _ = files::symlink(archive, &self.link_dir.join(&*files::name_of(archive)));
+        }
+
+        let mut inputs = archives.to_vec();
+        if let (Some(archive), Some(nvcc)) = (needs_device_link, self.nvcc) {
+            let (host, dir) = (self.host, self.private_dir);
+            inputs.push(device_link::archive_for(host, self.compiler, nvcc, archive, dir)?);
+        }
+
+        // A program must have one runtime, so the one that it links itself serves its archives too.
+        let mut libraries = NEEDED_BY_ARCHIVES.to_owned();
+        if name != CUDART.name && self.plan.links.iter().any(|link| link.name == CUDART.name) {
+            inputs
+                .retain(|archive| !archive.ends_with(format!("lib{}.a", CUDART.archives[0].stem)));
+            libraries = format!("-l{} {libraries}", CUDART.name);
+        }
+        linker_script::write(self.link_dir, name, &inputs, &libraries)
     }
 
     fn write_marks(self, package: &Package) -> Result<Option<Marks>> {

@@ -77,7 +77,7 @@ impl WindowsStage<'_> {
                 )?;
                 Ok(dll)
             }
-            Input::Archives(_) => {
+            Input::Archives { .. } => {
                 let name = &link.name;
                 let problem = format!(
                     "static {name} needs the MSVC target: NVIDIA's archives use its runtime"
@@ -91,7 +91,7 @@ impl WindowsStage<'_> {
     /// MSVC links against an import library, or a static one.
     fn write_msvc_library(&self, link: &Link, output: &Path) -> Result<()> {
         match &link.input {
-            Input::Archives(archives) => match archives.as_slice() {
+            Input::Archives { files: archives, .. } => match archives.as_slice() {
                 [archive] => files::link_or_copy(archive, output),
                 _ => run(self.compiler.librarian(output)?.args(archives)),
             },

@@ -33,6 +33,10 @@ impl TomlFile {
         Self { path: path.into(), text: text.into() }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let root = self.root()?;
         T::deserialize(ValueDeserializer::new("", &root)).map_err(

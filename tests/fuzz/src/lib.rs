@@ -9,7 +9,7 @@ use cudalink_build::internal::binary::{
     Binary, Bytes, PeFunction, pe_exports, pe_imports, versions,
 };
 use cudalink_build::internal::catalog::FileName;
-use cudalink_build::internal::config::read_manifest;
+use cudalink_build::internal::config::read_manifests;
 use cudalink_build::internal::gpu::Gpu;
 use cudalink_build::internal::kernels::signature;
 use cudalink_build::internal::toml_file::TomlFile;
@@ -101,7 +101,8 @@ pub fn versions(data: &[u8]) {
 /// Whatever is wrong with a manifest, the error names a line that the file has.
 pub fn manifest(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    let Err(error) = read_manifest(&TomlFile::new("Cargo.toml", text.clone())) else { return };
+    let file = TomlFile::new("Cargo.toml", text.clone());
+    let Err(error) = read_manifests(&file, &file) else { return };
 
     let place = error.message().strip_prefix("Cargo.toml:").and_then(|rest| rest.split_once(':'));
     let line: usize = place.expect("a file and a line").0.parse().unwrap();

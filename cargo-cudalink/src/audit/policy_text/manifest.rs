@@ -2,11 +2,12 @@
 
 use super::values;
 use crate::audit::policy::{Exception, ExceptionSource, Policy};
-use crate::helper::config::TABLE_KEYS;
+use crate::helper::config::{TABLE_KEYS, parse_driver};
 use crate::helper::gpu::Gpu;
-use crate::helper::host::files::{self, dir_of};
+use crate::helper::host::files::dir_of;
 use crate::helper::text::push_unique;
 use crate::helper::toml_file::{Spanned, TextOr, TomlFile};
+use crate::helper::workspace;
 use cudalink_build::Error;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
@@ -20,9 +21,10 @@ struct PackageManifest {
     package: Section,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
 struct WorkspaceManifest {
-    workspace: Option<Section>,
+    workspace: Section,
 }
 
 /// `[package]` or `[workspace]`.
@@ -30,8 +32,6 @@ struct WorkspaceManifest {
 #[serde(default)]
 struct Section {
     metadata: Metadata,
-    /// The root of a package's workspace, if that is not above the package.
-    workspace: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -41,17 +41,18 @@ struct Metadata {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 struct Table {
     audit: AuditTable,
-    gpus: Vec<String>,
+    gpus: Option<Vec<String>>,
+    min_driver: Option<Spanned<String>>,
     kernels: KernelsTable,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct KernelsTable {
-    gpus: Vec<String>,
+    gpus: Option<Vec<String>>,
 }
 
 /// The keys are named like the flags. Some have a plural too, and both may be given.
@@ -94,41 +95,27 @@ pub fn with_manifest(flags: &Policy, manifest: &Path) -> Result<Policy> {
     let file = TomlFile::read(manifest)?;
     file.check_keys(&["package", "metadata", "cudalink"], &TABLE_KEYS)?;
     let PackageManifest { package } = file.parse()?;
-    let Table { audit, gpus, kernels } = package.metadata.cudalink;
+    let own = package.metadata.cudalink;
     let source = ExceptionSource::Package(manifest.to_owned());
-    Reader { file: &file, dir: dir_of(manifest), source }.add(audit, &mut policy)?;
+    Reader { file: &file, dir: dir_of(manifest), source }.add(own.audit, &mut policy)?;
 
-    let workspace_hint = match package.workspace {
-        Some(root) => files::real(&dir_of(manifest).join(root)),
-        None => dir_of(manifest).to_owned(),
-    };
-    add_workspace_table(&workspace_hint, &mut policy)?;
+    let root = workspace::root_of(dir_of(manifest))?;
+    let root_file = TomlFile::read(&root.join("Cargo.toml"))?;
+    root_file.check_keys(&["workspace", "metadata", "cudalink"], &TABLE_KEYS)?;
+    let defaults = root_file.parse::<WorkspaceManifest>()?.workspace.metadata.cudalink;
+    let source = ExceptionSource::Workspace(root.join("Cargo.toml"));
+    Reader { file: &root_file, dir: &root, source }.add(defaults.audit, &mut policy)?;
 
     if policy.gpus.is_empty() {
-        let declared = if gpus.is_empty() { kernels.gpus } else { gpus };
-        // An entry may end in `-real`, `-virtual` or `+PTX`. One such as `native` names no GPU.
-        let names = declared.iter().filter_map(|entry| entry.split(['-', '+']).next());
-        policy.gpus = names.filter_map(|name| Gpu::parse(name).ok()).collect();
+        let mut lists = [own.gpus.or(defaults.gpus), own.kernels.gpus.or(defaults.kernels.gpus)]
+            .into_iter()
+            .flatten();
+        policy.gpus = Gpu::named_in(&lists.find(|list| !list.is_empty()).unwrap_or_default());
     }
+    let of_package = file.convert_optional(&own.min_driver, parse_driver)?;
+    let of_workspace = root_file.convert_optional(&defaults.min_driver, parse_driver)?;
+    policy.driver = policy.driver.or(of_package).or(of_workspace);
     Ok(policy)
-}
-
-/// As in cargo, the workspace is the first manifest in or above `start` that has `[workspace]`.
-fn add_workspace_table(start: &Path, policy: &mut Policy) -> Result<()> {
-    for dir in start.ancestors() {
-        let manifest = dir.join("Cargo.toml");
-        if !manifest.is_file() {
-            continue;
-        }
-
-        let file = TomlFile::read(&manifest)?;
-        if let Some(workspace) = file.parse::<WorkspaceManifest>()?.workspace {
-            file.check_keys(&["workspace", "metadata", "cudalink"], &TABLE_KEYS)?;
-            let reader = Reader { file: &file, dir, source: ExceptionSource::Workspace(manifest) };
-            return reader.add(workspace.metadata.cudalink.audit, policy);
-        }
-    }
-    Ok(())
 }
 
 /// Checks the values of one table.
@@ -146,7 +133,7 @@ impl Reader<'_> {
 
         policy.sysroot = policy.sysroot.take().or(table.sysroot.map(|dir| self.dir.join(dir)));
         policy.glibc = policy.glibc.or(self.first(&table.glibc, values::glibc)?);
-        policy.driver = policy.driver.or(self.first(&table.driver, values::driver)?);
+        policy.driver = policy.driver.or(self.first(&table.driver, parse_driver)?);
         policy.cxx_abi = policy.cxx_abi.or(self.first(&table.cxx_abi, values::string_abi)?);
         policy.cxx_min_symbols =
             policy.cxx_min_symbols.or(self.first(&table.cxx_min_symbols, values::count)?);
@@ -201,6 +188,7 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, items: Vec<T>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::helper::host::files;
 
     fn read(flags: &Policy, package: &str, workspace: &str) -> Result<Policy> {
         let root = tempfile::tempdir().unwrap();
@@ -239,6 +227,17 @@ mod tests {
     fn the_tables_gpus_outrank_the_kernels() {
         let policy = read(&Policy::default(), "gpus = [7.5]\nkernels.gpus = [90]", "").unwrap();
         assert_eq!(policy.gpus, [Gpu::parse("75").unwrap()]);
+    }
+
+    #[test]
+    fn the_declared_machine_is_the_default() {
+        let workspace = "gpus = [70]\nmin-driver = 535";
+        let policy = read(&Policy::default(), "", workspace).unwrap();
+        assert_eq!((policy.gpus[0].number, policy.driver), (70, Some(535)));
+
+        for package in ["min-driver = 550", "audit.driver = 550"] {
+            assert_eq!(read(&Policy::default(), package, workspace).unwrap().driver, Some(550));
+        }
     }
 
     #[test]

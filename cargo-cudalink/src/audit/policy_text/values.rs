@@ -4,7 +4,6 @@ use crate::audit::code::Code;
 use crate::audit::contents::cxx::StringAbi;
 use crate::audit::policy::{Exception, ExceptionSource};
 use crate::audit::rules::all_codes;
-use crate::helper::catalog::releases::LOWEST_DRIVER_BRANCH;
 use crate::helper::text::{choose, unknown_name};
 use cudalink_build::{Error, Version};
 use glob::Pattern;
@@ -48,14 +47,6 @@ pub fn pattern(text: &str) -> Result<Pattern, Error> {
 pub fn glibc(text: &str) -> Result<Version, Error> {
     let version = Version::exact(text.trim()).filter(|version| version.minor().is_some());
     version.ok_or_else(|| Error::config(format!("`{text}` is not a glibc version such as 2.28")))
-}
-
-/// The branch of a driver, from `550`, `R550` or `550.54.14`.
-pub fn driver(text: &str) -> Result<u32, Error> {
-    match Version::exact(text.trim().trim_start_matches(['r', 'R'])) {
-        Some(version) if version.major() >= LOWEST_DRIVER_BRANCH => Ok(version.major()),
-        _ => Err(Error::config(format!("`{text}` is not a driver version such as 550"))),
-    }
 }
 
 pub(super) fn string_abi(text: &str) -> Result<StringAbi, Error> {

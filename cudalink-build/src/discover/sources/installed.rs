@@ -1,34 +1,73 @@
 //! The sets that `cargo cudalink install` keeps in `CUDALINK_HOME/sets/<platform>/<number>`.
 //!
-//! A set appears whole, by a rename, and never changes, because built programs point into it.
+//! A set appears whole, by a rename, and its libraries never change, because built programs point
+//! into it. For the same reason, the number of a removed set is not used again.
 
 use super::remarks::Remarks;
 use crate::discover::installation::{Installation, Source};
 use crate::error::Result;
 use crate::host::Host;
+use crate::lock::LockedPackage;
 use crate::toml_file::{self, TomlFile};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
 pub(super) const DESCRIPTION_FILE: &str = "cudalink-set.toml";
+const ORIGIN: &str = "cargo cudalink install";
 
 #[derive(Debug, Deserialize, Serialize)]
-struct Description {
+#[serde(rename_all = "kebab-case")]
+pub struct Description {
     format: u32,
-    names: Vec<String>,
+    /// The names that the set was installed for, such as `cudart` or `cudnn >=9.1`.
+    pub names: Vec<String>,
+    /// Whether it was installed for one project's lock, rather than for any build.
+    #[serde(default)]
+    pub for_lock: bool,
+    /// These are known once a lock has named the set. They are sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<LockedPackage>,
 }
 
-/// The sets of the target's platform.
+#[derive(Debug, Serialize)]
+struct RemovalMarker {
+    format: u32,
+}
+
+impl Description {
+    pub fn new(names: Vec<String>, for_lock: bool, packages: Vec<LockedPackage>) -> Self {
+        Self { format: FORMAT, names, for_lock, packages }
+    }
+
+    pub fn read(set: &Path) -> Result<Self> {
+        TomlFile::read(&set.join(DESCRIPTION_FILE))?.parse_stored(FORMAT)
+    }
+
+    pub fn write(&self, set: &Path) -> Result<()> {
+        toml_file::write(&set.join(DESCRIPTION_FILE), self)
+    }
+}
+
+/// The sets of one platform.
 #[derive(Debug)]
 pub struct InstalledSets {
     pub dir: PathBuf,
+    /// It has a file named like each set that was removed.
+    removed_dir: PathBuf,
 }
 
 impl InstalledSets {
-    /// This is `None` if the user has no home directory.
+    /// Those of the target. This is `None` if the user has no home directory.
     pub fn of(host: &Host) -> Option<Self> {
-        Some(Self { dir: host.cudalink_home()?.join("sets").join(host.target.platform()) })
+        Some(Self::of_platform(&host.cudalink_home()?, &host.target.platform()))
+    }
+
+    pub fn of_platform(home: &Path, platform: &str) -> Self {
+        Self {
+            dir: home.join("sets").join(platform),
+            removed_dir: home.join("removed").join(platform),
+        }
     }
 
     /// Every set's directory, newest first.
@@ -38,37 +77,68 @@ impl InstalledSets {
 
     /// The directory that the next set will get.
     pub fn next_dir(&self, host: &Host) -> PathBuf {
-        let newest = host.disk.versioned(&self.dir, "").first().map_or(0, |(name, _)| name.major());
-        self.dir.join(newest.saturating_add(1).to_string())
+        let used = [&self.dir, &self.removed_dir].map(|dir| host.disk.versioned(dir, ""));
+        let newest = used.iter().flatten().map(|(number, _)| number.major()).max();
+        self.dir.join(newest.unwrap_or(0).saturating_add(1).to_string())
+    }
+
+    /// The newest set that has exactly these packages.
+    pub fn with_packages(&self, host: &Host, packages: &[LockedPackage]) -> Option<PathBuf> {
+        let has_them =
+            |set: &PathBuf| Description::read(set).is_ok_and(|it| it.packages == packages);
+        self.list(host).into_iter().find(has_them)
+    }
+
+    pub fn mark_as_removed(&self, set: &Path) -> Result<()> {
+        toml_file::write(&self.removal_marker(set), &RemovalMarker { format: FORMAT })
+    }
+
+    /// Asks for a rerun when a set is added, or when a lock comes to name one that is there.
+    pub(super) fn watch(&self, host: &Host) {
+        let next = self.next_dir(host);
+        host.disk.watch(&self.removal_marker(&next));
+        host.disk.watch(&next);
+
+        for set in self.list(host) {
+            watch_set(host, &set);
+        }
+    }
+
+    fn removal_marker(&self, set: &Path) -> PathBuf {
+        self.removed_dir.join(set.file_name().unwrap_or_default())
     }
 }
 
-/// The names that a set was installed for, such as `cudart` or `cudnn >=9.1`.
-pub fn read_names(set: &Path) -> Result<Vec<String>> {
-    let file = TomlFile::read(&set.join(DESCRIPTION_FILE))?;
-    Ok(file.parse_stored::<Description>(FORMAT)?.names)
+pub(super) fn watch_set(host: &Host, set: &Path) {
+    host.disk.watch(&set.join(DESCRIPTION_FILE));
 }
 
-pub fn write_names(set: &Path, names: &[String]) -> Result<()> {
-    let description = Description { format: FORMAT, names: names.to_vec() };
-    toml_file::write(&set.join(DESCRIPTION_FILE), &description)
+/// A set holds either wheels or a conda environment.
+pub fn open_set(host: &Host, origin: &str, set: &Path) -> Installation {
+    let installation = if set.join("conda-meta").is_dir() {
+        Installation::conda(host, origin, set)
+    } else {
+        Installation::wheels(host, origin, set)
+    };
+    Installation { source: Source::Installed, ..installation }
 }
 
+/// The sets of locks come last, so that installing for one project does not move another.
 pub(super) fn newest_first(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
     let Some(sets) = InstalledSets::of(host) else { return Vec::new() };
-    host.disk.watch(&sets.next_dir(host));
+    sets.watch(host);
 
-    let mut found = Vec::new();
+    let mut readable = Vec::new();
     for set in sets.list(host) {
-        host.disk.watch(&set.join(DESCRIPTION_FILE));
-        if let Err(error) = read_names(&set) {
-            let reason = error.to_string().replace('\n', "; ");
-            remarks.warnings.push(format!("ignoring an installed set: {reason}"));
-            continue;
+        match Description::read(&set) {
+            Ok(description) => readable.push((description.for_lock, set)),
+            Err(error) => {
+                let reason = error.to_string().replace('\n', "; ");
+                remarks.warnings.push(format!("ignoring an installed set: {reason}"));
+            }
         }
-
-        let wheels = Installation::wheels(host, "cargo cudalink install", &set);
-        found.push(Installation { source: Source::Installed, ..wheels });
     }
-    found
+
+    readable.sort_by_key(|(for_lock, _)| *for_lock);
+    readable.iter().map(|(_, set)| open_set(host, ORIGIN, set)).collect()
 }

@@ -3,7 +3,9 @@
 mod conda;
 mod hpc_sdk;
 pub mod installed;
+mod locked;
 mod nix;
+mod path_files;
 mod pkg_config;
 mod project;
 mod python;
@@ -13,8 +15,9 @@ mod steps;
 mod system;
 mod variables;
 
+pub use locked::LockStatus;
 pub use project::project_environments;
 pub(super) use remarks::Remarks;
 pub(super) use root::reopen;
 pub(super) use steps::{Step, steps};
-pub(super) use variables::deciding;
+pub(super) use variables::{deciding, missing_root_link};

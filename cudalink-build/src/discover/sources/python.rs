@@ -1,17 +1,23 @@
 //! The site-packages directories of Python environments, found without running Python.
 
+use super::path_files;
 use crate::discover::installation::Installation;
 use crate::host::{Host, files};
+use crate::text::unique;
 use crate::version::Version;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+const PYTHON_PATH: &str = "PYTHONPATH";
+
 /// pip's isolated build environment comes first, then the interpreter that pyo3 builds for, and
 /// then the active venv.
 pub fn active(host: &Host) -> Vec<Installation> {
-    let mut found = Vec::new();
-    for entry in host.path_list("PYTHONPATH") {
-        found.extend(of_python_path_entry(host, &entry));
+    let mut found = isolated_build(host);
+    for entry in host.path_list(PYTHON_PATH) {
+        if host.disk.is_dir(&entry.join("nvidia")) {
+            found.push(Installation::wheels(host, PYTHON_PATH, &entry));
+        }
     }
     if let Some(python) = pyo3_interpreter(host) {
         found.extend(of_interpreter(host, "PYO3_PYTHON", &python));
@@ -37,7 +43,12 @@ pub fn venv(host: &Host, origin: &str, dir: &Path) -> Vec<Installation> {
     if venv_setting(&settings, "include-system-site-packages") == Some("true")
         && let Some(home) = venv_setting(&settings, "home")
     {
-        sites.extend(global_sites(host, &Path::new(home).join("python3")));
+        // The venv's own directory is named like the interpreter that it was made from.
+        let named =
+            sites.first().map(|site| Path::new(home).join(&*files::name_of(files::dir_of(site))));
+        let python = named.filter(|path| path.is_file());
+        sites
+            .extend(global_sites(host, &python.unwrap_or_else(|| Path::new(home).join("python3"))));
     }
 
     // An empty or broken venv stays a candidate, so that the report says what became of it.
@@ -53,7 +64,8 @@ pub fn wheels_in(host: &Host, origin: &str, prefix: &Path) -> Vec<Installation> 
 }
 
 fn installations(host: &Host, origin: &str, sites: &[PathBuf]) -> Vec<Installation> {
-    sites.iter().map(|site| Installation::wheels(host, origin, site)).collect()
+    let all = sites.iter().flat_map(|site| path_files::with_added_sites(host, site));
+    unique(all).iter().map(|site| Installation::wheels(host, origin, site)).collect()
 }
 
 fn venv_setting<'a>(settings: &'a str, key: &str) -> Option<&'a str> {
@@ -61,20 +73,20 @@ fn venv_setting<'a>(settings: &'a str, key: &str) -> Option<&'a str> {
     pairs.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
 }
 
-fn of_python_path_entry(host: &Host, entry: &Path) -> Vec<Installation> {
-    const ORIGIN: &str = "PYTHONPATH";
-    // pip lists `pip-build-env-*/site`, or a site-packages four levels down, and installs into
-    // `overlay` and `normal`.
+/// The build requirements of the Python package that pip is building.
+pub fn isolated_build(host: &Host) -> Vec<Installation> {
+    // pip lists `pip-build-env-*/site`, or a site-packages a few levels down.
     let is_build_env = |dir: &&Path| files::name_of(dir).starts_with("pip-build-env-");
+    let entries = host.path_list(PYTHON_PATH);
 
-    if let Some(dir) = entry.ancestors().take(5).find(is_build_env) {
-        let prefixes = [dir.join("overlay"), dir.join("normal")];
-        prefixes.iter().flat_map(|prefix| wheels_in(host, ORIGIN, prefix)).collect()
-    } else if host.disk.is_dir(&entry.join("nvidia")) {
-        vec![Installation::wheels(host, ORIGIN, entry)]
-    } else {
-        Vec::new()
+    let mut found = Vec::new();
+    for dir in unique(entries.iter().filter_map(|it| it.ancestors().take(6).find(is_build_env))) {
+        // Debian's Python installs below `local` in any prefix.
+        for prefix in ["overlay", "overlay/local", "normal", "normal/local"] {
+            found.extend(wheels_in(host, PYTHON_PATH, &dir.join(prefix)));
+        }
     }
+    found
 }
 
 fn pyo3_interpreter(host: &Host) -> Option<PathBuf> {
@@ -135,7 +147,7 @@ fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
     let version_of_site = |site: &PathBuf| python_version_in_name(files::dir_of(site));
     let version =
         python_version_in_name(&python).or_else(|| sites.iter().find_map(version_of_site));
-    sites.retain(|site| version_of_site(site).is_none_or(|own| Some(own) == version));
+    sites.retain(|site| version_of_site(site).is_none_or(|own| Some(&own) == version.as_ref()));
 
     if let Some(site) = user_site(host, prefix, version)
         && host.var("PYTHONNOUSERSITE").is_none()
@@ -146,14 +158,18 @@ fn global_sites(host: &Host, python: &Path) -> Vec<PathBuf> {
     sites
 }
 
-/// The 3.12 of `python3.12`. Plain `python3` gives `None`.
-fn python_version_in_name(path: &Path) -> Option<Version> {
-    let version = Version::leading(files::name_of(path).strip_prefix("python")?)?;
-    version.minor().is_some().then_some(version)
+/// The `3.12` of `python3.12`, or the `3.13t` of a free-threaded one. Plain `python3` gives `None`.
+fn python_version_in_name(path: &Path) -> Option<String> {
+    let name = files::name_of(path);
+    let rest = name.strip_prefix("python")?;
+    let version = Version::leading(rest).filter(|version| version.minor().is_some())?;
+
+    let flags = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    Some(format!("{version}{}", if flags.starts_with('t') { "t" } else { "" }))
 }
 
 /// Where `pip install --user` puts packages, by PEP 370.
-fn user_site(host: &Host, prefix: &Path, version: Option<Version>) -> Option<PathBuf> {
+fn user_site(host: &Host, prefix: &Path, version: Option<String>) -> Option<PathBuf> {
     if cfg!(windows) {
         let base = host.path("APPDATA")?.join("Python");
         return Some(base.join(prefix.file_name()?).join("site-packages"));

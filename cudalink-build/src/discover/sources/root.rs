@@ -1,7 +1,7 @@
 //! Telling what kind a directory is: a toolkit, a conda prefix, a venv or a site-packages.
 
 use super::{conda, hpc_sdk, installed, python};
-use crate::discover::installation::{Installation, Source};
+use crate::discover::installation::Installation;
 use crate::host::Host;
 use std::path::{Path, PathBuf};
 
@@ -10,10 +10,11 @@ pub fn installations_in(host: &Host, origin: &str, root: &Path) -> Vec<Installat
     if root.join("pyvenv.cfg").is_file() {
         return python::venv(host, origin, root);
     }
+    if root.join(installed::DESCRIPTION_FILE).is_file() {
+        return vec![installed::open_set(host, origin, root)];
+    }
     if is_site(host, root) {
-        let is_set = root.join(installed::DESCRIPTION_FILE).is_file();
-        let source = if is_set { Source::Installed } else { Source::Wheel };
-        return vec![Installation { source, ..Installation::wheels(host, origin, root) }];
+        return vec![Installation::wheels(host, origin, root)];
     }
     if root.join("conda-meta").is_dir() {
         return conda::environment(host, origin, root);

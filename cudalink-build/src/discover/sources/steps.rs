@@ -83,7 +83,7 @@ static USUAL: &[Step] = &[
 
 /// The steps that apply, and the reason if they are not the usual ones.
 pub fn steps(host: &Host) -> (&'static [Step], Option<&'static str>) {
-    if host.setting("CUDALINK_ROOT").is_some() {
+    if host.setting("CUDALINK_ROOT").is_some() && variables::missing_root_link(host).is_none() {
         (NAMED_ROOTS, Some("CUDALINK_ROOT is set"))
     } else if host.var("CONDA_BUILD").is_some_and(|value| value == "1") {
         (CONDA_BUILD, Some("a conda package build may use only its host environment"))

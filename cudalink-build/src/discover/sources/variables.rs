@@ -6,7 +6,7 @@ use crate::catalog::{self, LibrarySpec, TOOLKIT_VARIABLES};
 use crate::discover::installation::{Installation, Layout};
 use crate::discover::lookup;
 use crate::error::{Error, Result};
-use crate::host::{Host, files};
+use crate::host::{Host, files, project_links};
 use crate::text::printable;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,10 +17,15 @@ const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
 /// The installations in `CUDALINK_ROOT`. That variable is ours, so a mistake in it is an error.
 pub fn named_roots(host: &Host, remarks: &mut Remarks) -> Result<Vec<Installation>> {
     // One directory with the separator in its name is not a list. It gets its own error later.
-    let roots = match host.setting_path(ROOT_VARIABLE) {
+    let mut roots = match host.setting_path(ROOT_VARIABLE) {
         Some(whole) if whole.is_dir() => vec![whole],
         _ => host.split_paths(host.setting(ROOT_VARIABLE).unwrap_or_default()),
     };
+    if let Some(first) = root_link(host) {
+        let further = (2..).map(|number| project_links::numbered(first, number));
+        let further = further.take_while(|link| link.exists());
+        roots.extend(further.map(|link| host.behind_project_link(&link)));
+    }
 
     let mut found = Vec::new();
     for dir in &roots {
@@ -45,6 +50,16 @@ pub fn named_roots(host: &Host, remarks: &mut Remarks) -> Result<Vec<Installatio
         return Err(Error::config(message).with_help(help));
     }
     Ok(nix::merge_outputs(found))
+}
+
+/// The link that `CUDALINK_ROOT` names, if that is one of the project's.
+fn root_link(host: &Host) -> Option<&Path> {
+    project_links::link_in(host.setting(ROOT_VARIABLE)?.as_ref())
+}
+
+/// The same, if it leads nowhere. A fresh clone has the setting, but not yet the link.
+pub fn missing_root_link(host: &Host) -> Option<&Path> {
+    root_link(host).filter(|link| !host.disk.is_dir(&host.behind_project_link(link)))
 }
 
 /// The installations in the variables that other tools read too, such as `CUDA_HOME`.

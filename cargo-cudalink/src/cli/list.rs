@@ -1,0 +1,32 @@
+//! `cargo cudalink list`: prints the installed sets.
+
+use super::shared::Passed;
+use crate::cargo::{CargoFlags, config};
+use crate::report::{self, PlainFormat};
+use crate::sets::Inventory;
+use crate::terminal;
+use anyhow::Result;
+use clap::Args;
+
+/// List the installed sets, with their sizes and the projects that use them
+#[derive(Debug, Args)]
+pub struct List {
+    /// How to print the result
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    message_format: PlainFormat,
+}
+
+impl List {
+    pub fn run(self) -> Result<Passed> {
+        let inventory = Inventory::of(&config::host(&CargoFlags::default(), None)?)?;
+        for warning in &inventory.warnings {
+            terminal::warning(format!("cannot tell which sets a project uses: {warning}"));
+        }
+
+        match self.message_format {
+            PlainFormat::Human => terminal::print(&report::sets::human(&inventory))?,
+            PlainFormat::Json => terminal::print_json(&inventory)?,
+        }
+        Ok(true)
+    }
+}

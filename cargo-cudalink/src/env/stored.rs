@@ -1,0 +1,237 @@
+//! Keeping the settings in the workspace's `.cargo/config.toml`, in a form that can be committed.
+
+use super::gpus::{GPU_VARIABLES, GpuList};
+use super::links::{Links, ROOT_VARIABLE};
+use super::own_entries::{LIST_VARIABLE, own_names};
+use super::stored_path;
+use super::variables::{BuildEnvironment, OnPath, for_build_scripts};
+use crate::cargo::env_table::{self, NewEntry, OtherFiles};
+use crate::cargo::{CargoFlags, Graph, config};
+use crate::edits::{Edits, table_at};
+use crate::helper::cargo_config::CargoConfig;
+use crate::helper::discover::Selection;
+use crate::helper::discover::sources::LockStatus;
+use crate::helper::host::{Host, project_links};
+use crate::helper::lock;
+use crate::helper::text::{join, unique};
+use crate::requirements::ProjectRequirements;
+use crate::terminal;
+use crate::text::display_path;
+use anyhow::Result;
+use cudalink_build::Version;
+use std::path::{Path, PathBuf};
+use toml_edit::{DocumentMut, Item};
+
+const GPUS_FROM_FLAG: &str = "CUDALINK_GPUS";
+const LIST_COMMENT: &str = "# `cargo cudalink env --write` keeps these up to date.\n";
+
+/// The settings of one workspace.
+#[derive(Debug)]
+pub struct Stored {
+    graph: Graph,
+    pub file: PathBuf,
+    /// The variables that were written earlier.
+    own: Vec<String>,
+}
+
+/// What storing the settings may change besides the links.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    /// It writes the settings, and removes those that are no longer needed.
+    Everything,
+    /// It removes none, because it may not know all that they were written for.
+    KeepOthers,
+    /// It leaves the committed file alone.
+    LinksOnly,
+}
+
+impl Stored {
+    pub fn of(flags: &CargoFlags) -> Result<Self> {
+        let graph = Graph::read(flags)?;
+        let file = config::file_of_workspace(graph.metadata.workspace_root.as_ref());
+        let own = if file.exists() { own_names(&CargoConfig::of_file(&file)?) } else { Vec::new() };
+        Ok(Self { graph, file, own })
+    }
+
+    /// Brings the settings of the workspace at `root` up to date, if it has any. The list of GPUs
+    /// stays as it was written, because that was perhaps on another machine.
+    pub fn refresh(flags: &CargoFlags, root: &Path, scope: Scope) -> Result<()> {
+        let file = config::file_of_workspace(root);
+        if !file.exists() || CargoConfig::of_file(&file)?.entry(LIST_VARIABLE).is_none() {
+            return Ok(());
+        }
+
+        let stored = Self::of(flags)?;
+        let mut requirements = ProjectRequirements::of_project_or_runtime(flags)?;
+        let mut selection = stored.select(&mut requirements, flags, &GPU_VARIABLES)?;
+        if GpuList::choose(&[], &requirements, &selection).is_err() {
+            selection = stored.select(&mut requirements, flags, &[])?;
+        }
+
+        let gpus = GpuList::choose(&[], &requirements, &selection)?;
+        let environment = for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
+        if stored.write(&requirements.host, &selection, &environment, scope)? {
+            let file = display_path(&stored.file);
+            if scope == Scope::LinksOnly {
+                terminal::warning(format!(
+                    "{file} is out of date; run `cargo cudalink env --write`"
+                ));
+            } else if !flags.verbosity.quiet {
+                terminal::status("Edited", file);
+            }
+        }
+        Ok(())
+    }
+
+    /// Searches as if the earlier settings were not there, but for those in `kept`. That is also the
+    /// environment that `requirements` are left with.
+    pub fn select(
+        &self,
+        requirements: &mut ProjectRequirements,
+        flags: &CargoFlags,
+        kept: &[&str],
+    ) -> Result<Selection> {
+        let mut ignored = unique([self.own.clone(), own_names(&config::read(flags)?)].concat());
+        // What `--gpu` said holds until the table says something.
+        let holds = |name: &str| name == GPUS_FROM_FLAG && requirements.needs.gpus.is_empty();
+        ignored.retain(|name| !kept.contains(&name.as_str()) && !holds(name));
+
+        let dir = requirements.host.project_dir.clone();
+        requirements.host = config::host_without(flags, Some(&dir), &ignored)?;
+        let error = match requirements.select() {
+            Ok(selection) => return Ok(selection),
+            Err(error) => error,
+        };
+
+        // A variable may have led to the installation when the settings were written.
+        if requirements.host.setting(ROOT_VARIABLE).is_some() {
+            return Err(error);
+        }
+        ignored.retain(|name| name != ROOT_VARIABLE);
+        requirements.host = config::host_without(flags, Some(&dir), &ignored)?;
+        requirements.select().or(Err(error))
+    }
+
+    /// Makes the links and writes the settings. Returns whether the file was out of date.
+    pub fn write(
+        &self,
+        host: &Host,
+        selection: &Selection,
+        environment: &BuildEnvironment,
+        scope: Scope,
+    ) -> Result<bool> {
+        let root = self.graph.metadata.workspace_root.as_std_path();
+        let others = OtherFiles::of(&self.graph)?;
+        let mut links = Links::new(host, environment, selection.cuda);
+        let mut edits = Edits::default();
+
+        let (mut entries, mut has_path) = (Vec::new(), false);
+        for setting in &environment.settings {
+            match setting {
+                ("PATH", value) if stored_path::is_possible() => {
+                    others.check("PATH")?;
+                    stored_path::write(root, value, &mut edits)?;
+                    has_path = true;
+                }
+                ("PATH", _) => terminal::warning(format!(
+                    "a dependency needs nvcc on PATH, and cargo can store that from {} on; run \
+                     `eval \"$(cargo cudalink env)\"` before building",
+                    Version::new(&stored_path::FIRST_CARGO)
+                )),
+                (ROOT_VARIABLE, _) if self.has_users_root(host)? => {}
+                (ROOT_VARIABLE, _) if follows_lock(host)? => entries.push(lock_entry()),
+                _ => entries.push(links.portable(setting)?),
+            }
+        }
+        if let Some(gpus) = host.var(GPUS_FROM_FLAG).filter(|_| self.is_own(GPUS_FROM_FLAG))
+            && !entries.iter().any(|entry| entry.name == GPUS_FROM_FLAG)
+        {
+            entries.push(links.portable(&(GPUS_FROM_FLAG, gpus.display().to_string()))?);
+        }
+
+        let mut committed = Edits::default();
+        committed.toml(&self.file, |config, log| {
+            let before = config.to_string();
+            self.edit(config, &others, &entries, has_path, scope)?;
+            if config.to_string() != before {
+                log.push("stored the settings".to_owned());
+            }
+            Ok(())
+        })?;
+
+        let is_out_of_date = !committed.changes.is_empty();
+        if scope != Scope::LinksOnly {
+            edits.changes.extend(committed.changes);
+        }
+        links.write(root)?;
+        edits.apply()?;
+        Ok(is_out_of_date)
+    }
+
+    fn edit(
+        &self,
+        config: &mut DocumentMut,
+        others: &OtherFiles,
+        entries: &[NewEntry],
+        has_path: bool,
+        scope: Scope,
+    ) -> Result<()> {
+        let mut names = Vec::from_iter(entries.iter().map(|entry| entry.name));
+        names.extend(has_path.then_some("PATH"));
+        if scope != Scope::Everything {
+            let is_kept = |name: &&str| ![ROOT_VARIABLE, lock::VARIABLE].contains(name);
+            names.extend(self.own.iter().map(String::as_str).filter(is_kept));
+        }
+        names.sort_unstable();
+        names.dedup();
+        stored_path::set_included(config, names.contains(&"PATH"))?;
+
+        let env = table_at(config, &["env"])?;
+        let is_new = !env.contains_key(LIST_VARIABLE);
+        env_table::replace_value(
+            env.entry(LIST_VARIABLE).or_insert(Item::None),
+            join(&names, " ").into(),
+        );
+        let is_inline = config["env"].is_inline_table();
+        let env = table_at(config, &["env"])?;
+        if let Some(mut key) = env.key_mut(LIST_VARIABLE).filter(|_| is_new && !is_inline) {
+            key.leaf_decor_mut().set_prefix(LIST_COMMENT);
+        }
+
+        for entry in entries {
+            others.write(env, entry)?;
+        }
+        // An entry in this file would outrank the included one.
+        let stale = self.own.iter().map(String::as_str).filter(|name| !names.contains(name));
+        for name in stale.chain(has_path.then_some("PATH")) {
+            env_table::remove(env, name, LIST_VARIABLE);
+        }
+        Ok(())
+    }
+
+    fn is_own(&self, name: &str) -> bool {
+        self.own.iter().any(|own| own == name)
+    }
+
+    /// Whether the file has a `CUDALINK_ROOT` of the user's, and that has decided the search.
+    fn has_users_root(&self, host: &Host) -> Result<bool> {
+        if self.is_own(ROOT_VARIABLE) || !self.file.exists() {
+            return Ok(false);
+        }
+        let config = CargoConfig::of_file(&self.file)?;
+        let value = config.entry(ROOT_VARIABLE).and_then(|entry| entry.value());
+        Ok(value.is_some_and(|value| host.var(ROOT_VARIABLE) == Some(&value)))
+    }
+}
+
+/// A stored `CUDALINK_ROOT` would outrank the lock, also after that has changed.
+fn follows_lock(host: &Host) -> Result<bool> {
+    let root = host.setting(ROOT_VARIABLE);
+    let is_users = root.is_some_and(|root| project_links::link_in(root.as_ref()).is_none());
+    Ok(!is_users && LockStatus::of(host)?.is_some())
+}
+
+pub fn lock_entry() -> NewEntry {
+    let value = lock::FILE_NAME.to_owned();
+    NewEntry { name: lock::VARIABLE, value, is_relative: true, is_forced: true }
+}

@@ -1,0 +1,253 @@
+//! Making sets of what the installers fetch.
+
+use super::conda::{self, Spec};
+use super::conda_tools::{CondaTool, match_spec};
+use super::order::Order;
+use super::wheels::Installer;
+use crate::cargo::CargoFlags;
+use crate::error::Failure;
+use crate::helper::config::Needs;
+use crate::helper::discover::packages::Package;
+use crate::helper::discover::sources::{Description, InstalledSets};
+use crate::helper::discover::{Search, Selection, advice};
+use crate::helper::host::Host;
+use crate::helper::lock::{LockedPackage, LockedSet, PackageSource};
+use crate::helper::text::join;
+use crate::home::{Home, Staged};
+use crate::terminal;
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub set: PathBuf,
+    pub selection: Selection,
+    pub is_new: bool,
+    /// Why this release was chosen. It is empty if no choice was made.
+    pub reasons: Vec<String>,
+}
+
+/// The sets of the target's platform, with the right to add to them.
+#[derive(Debug)]
+pub struct Store<'a> {
+    host: &'a Host,
+    flags: &'a CargoFlags,
+    home: Home,
+    sets: InstalledSets,
+}
+
+impl<'a> Store<'a> {
+    pub fn open(host: &'a Host, flags: &'a CargoFlags) -> Result<Self> {
+        let home = Home::lock(host)?;
+        let sets = InstalledSets::of_platform(&Home::dir(host)?, &host.target.platform());
+        Ok(Self { host, flags, home, sets })
+    }
+
+    /// The sets that this release can read, in the order in which builds try them.
+    pub fn sets(&self) -> Vec<(PathBuf, Description)> {
+        let described = |set: PathBuf| Description::read(&set).ok().map(|it| (set, it));
+        let mut sets =
+            Vec::from_iter(self.sets.list(&self.view()).into_iter().filter_map(described));
+        sets.sort_by_key(|(_, description)| description.for_lock);
+        sets
+    }
+
+    /// A set as it is, if it has what is needed.
+    pub fn reuse(&self, set: &Path, needs: &Needs) -> Option<Outcome> {
+        let selection = choose_in(self.host, set, needs).ok()?;
+        Some(Outcome { set: set.to_owned(), selection, is_new: false, reasons: Vec::new() })
+    }
+
+    /// Carries out the first order that can be, with `carry_out`.
+    pub fn first_of(
+        &self,
+        orders: &[Order],
+        carry_out: fn(&Self, &Order) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let (last, earlier) = orders.split_last().context("no CUDA release will do")?;
+        let with_reasons = |order: &Order| {
+            let outcome = carry_out(self, order)?;
+            anyhow::Ok(Outcome { reasons: order.wanted.reasons.clone(), ..outcome })
+        };
+
+        for order in earlier {
+            match with_reasons(order) {
+                Ok(outcome) => return Ok(outcome),
+                Err(error) => log::debug!("CUDA {} is not to be had: {error:#}", order.cuda()),
+            }
+        }
+        with_reasons(last).map_err(|error| match advice::downloads(&last.wanted.needs).pop() {
+            Some(help) => error.context(Failure::new("cannot install all of it", help)),
+            None => error,
+        })
+    }
+
+    /// Makes a set that any build may use.
+    pub fn add_for_any_build(&self, order: &Order) -> Result<Outcome> {
+        let staged = self.home.stage()?;
+        let mut packages = Vec::new();
+        match order.source {
+            PackageSource::Wheels => {
+                let requirements = order.wheel_requirements();
+                self.announce(&requirements);
+                Installer::find(self.host, self.flags)?.fetch(&requirements, &staged.dir)?;
+            }
+            PackageSource::Conda => packages = self.solve_with_conda(order, &staged)?,
+        }
+
+        let needs = &order.wanted.needs;
+        self.publish(staged, needs, &Description::new(needs.names(), false, packages))
+    }
+
+    /// Finds or makes a set whose packages are known with their hashes, so that a lock can name it.
+    pub fn add_for_lock(&self, order: &Order) -> Result<Outcome> {
+        let needs = &order.wanted.needs;
+        let staged = self.home.stage()?;
+        let packages = match order.source {
+            PackageSource::Wheels => self.solve_for_wheels(order)?,
+            PackageSource::Conda => self.solve_with_conda(order, &staged)?,
+        };
+
+        if let Some(outcome) = self.with_packages(&packages, needs) {
+            return Ok(outcome);
+        }
+        if order.source == PackageSource::Wheels {
+            if let Some(outcome) = self.adopt(&packages, needs)? {
+                return Ok(outcome);
+            }
+            self.fetch_wheels(&packages, &staged)?;
+        }
+        self.publish(staged, needs, &Description::new(needs.names(), true, packages))
+    }
+
+    /// Finds or makes the set with exactly the locked packages.
+    pub fn follow(&self, locked: &LockedSet, needs: &Needs) -> Result<Outcome> {
+        let LockedSet { source, packages, names, .. } = locked;
+        if let Some(outcome) = self.with_packages(packages, needs) {
+            return Ok(outcome);
+        }
+
+        let staged = self.home.stage()?;
+        match source {
+            PackageSource::Wheels => self.fetch_wheels(packages, &staged)?,
+            PackageSource::Conda => {
+                let tool = CondaTool::find(self.host, self.flags)?;
+                self.announce(&[format!("{} locked packages from conda-forge", packages.len())]);
+                tool.create(&Vec::from_iter(packages.iter().map(Spec::exactly)), &staged.dir)?;
+                conda::ensure_same_files(packages, &conda::packages_in(&staged.dir)?)?;
+            }
+        }
+        self.publish(staged, needs, &Description::new(names.clone(), true, packages.clone()))
+    }
+
+    fn with_packages(&self, packages: &[LockedPackage], needs: &Needs) -> Option<Outcome> {
+        self.reuse(&self.sets.with_packages(&self.view(), packages)?, needs)
+    }
+
+    /// Lets a lock name a set that was installed without one, if that has the very same wheels.
+    fn adopt(&self, packages: &[LockedPackage], needs: &Needs) -> Result<Option<Outcome>> {
+        let wanted = Vec::from_iter(packages.iter().map(|it| (&it.name, &it.version)));
+
+        for (set, mut description) in self.sets() {
+            let wheels = wheels_in(&set);
+            let has_them = wheels.iter().map(|it| (&it.name, &it.version)).eq(wanted.clone());
+            if description.packages.is_empty()
+                && has_them
+                && let Some(outcome) = self.reuse(&set, needs)
+            {
+                description.packages = packages.to_vec();
+                description.write(&set)?;
+                return Ok(Some(outcome));
+            }
+        }
+        Ok(None)
+    }
+
+    fn solve_for_wheels(&self, order: &Order) -> Result<Vec<LockedPackage>> {
+        let installer = Installer::find(self.host, self.flags)?;
+        let mut packages = installer.resolve(&order.wheel_requirements(), &order.kept)?;
+
+        // A wheel that is locked already keeps its hash, so that a changed file is noticed.
+        for package in &mut packages {
+            if let Some(kept) = order.kept.iter().find(|it| it.name == package.name && it.is_file())
+            {
+                kept.clone_into(package);
+            }
+        }
+        packages.sort();
+        Ok(packages)
+    }
+
+    fn fetch_wheels(&self, packages: &[LockedPackage], staged: &Staged) -> Result<()> {
+        self.announce(&Vec::from_iter(
+            packages.iter().map(|it| format!("{}=={}", it.name, it.version)),
+        ));
+        Installer::find(self.host, self.flags)?.fetch_exactly(packages, &staged.dir)
+    }
+
+    /// These tools tell the hashes alike only once they have installed.
+    fn solve_with_conda(&self, order: &Order, staged: &Staged) -> Result<Vec<LockedPackage>> {
+        let specs = conda::specs(self.host, order)?;
+        let tool = CondaTool::find(self.host, self.flags)
+            .with_context(|| format!("cannot install {}", order.with_reasons()))?;
+        let new = specs.iter().filter(|spec| spec.build.is_none());
+        self.announce(&Vec::from_iter(new.map(match_spec).chain(["from conda-forge".to_owned()])));
+
+        tool.create(&specs, &staged.dir)?;
+        let packages = conda::packages_in(&staged.dir)?;
+        conda::ensure_same_files(&order.kept, &packages)?;
+        Ok(packages)
+    }
+
+    fn publish(&self, staged: Staged, needs: &Needs, description: &Description) -> Result<Outcome> {
+        description.write(&staged.dir)?;
+        choose_in(self.host, &staged.dir, needs)
+            .context("the packages do not hold what was asked for, so nothing was changed")?;
+
+        let set = self.sets.next_dir(&self.view());
+        staged.publish(&set)?;
+        let selection = choose_in(self.host, &set, needs)?;
+        Ok(Outcome { set, selection, is_new: true, reasons: Vec::new() })
+    }
+
+    fn announce(&self, words: &[String]) {
+        if !self.flags.verbosity.quiet {
+            terminal::status("Installing", words.join(" "));
+        }
+    }
+
+    /// The caller's host may remember the directories from before another run added a set.
+    fn view(&self) -> Host {
+        self.host.afresh()
+    }
+}
+
+/// The names and versions of the wheels in a set, sorted. Their files are not known.
+pub fn wheels_in(set: &Path) -> Vec<LockedPackage> {
+    let version_of = |wheel: &Package| {
+        let name = wheel.record.file_stem()?.to_str()?;
+        Some(name.split_once('-')?.1.to_owned())
+    };
+    let wheels = Package::all_in(set);
+    let mut packages = Vec::from_iter(
+        wheels.iter().filter_map(|it| Some(LockedPackage::any_file(&it.name, &version_of(it)?))),
+    );
+    packages.sort();
+    packages
+}
+
+pub fn source_of(set: &Path) -> PackageSource {
+    if set.join("conda-meta").is_dir() { PackageSource::Conda } else { PackageSource::Wheels }
+}
+
+/// What a build would choose if this set were all there is.
+pub fn choose_in(host: &Host, set: &Path, needs: &Needs) -> Result<Selection> {
+    let variables = [("CUDALINK_ROOT".into(), set.into())];
+    let alone = Host::new(variables, host.target.clone(), host.project_dir.clone());
+    let search = Search::run(&alone, needs)?;
+
+    match search.selection {
+        Some(selection) if selection.installation.is_some() => Ok(selection),
+        _ => bail!(join(search.rejected.iter().flat_map(|attempt| &attempt.reasons), "; ")),
+    }
+}

@@ -1,0 +1,87 @@
+//! Installing without a lock: any set that has what is asked will do.
+
+use super::order::Order;
+use super::releases::{Wanted, may_be_in};
+use super::store::{Outcome, Store, source_of};
+use crate::cargo::CargoFlags;
+use crate::helper::catalog::Role;
+use crate::helper::config::{Machine, Needs};
+use crate::helper::discover::sources::{Description, open_set};
+use crate::helper::discover::{Source, release};
+use crate::helper::host::Host;
+use crate::helper::lock::PackageSource;
+use crate::requirements::{ProjectRequirements, needs_of_names};
+use anyhow::Result;
+use cudalink_build::{Requirement, Version};
+use std::path::Path;
+use std::sync::Arc;
+
+/// Whether some packages would suit the project, whatever the index has.
+pub fn is_possible(requirements: &ProjectRequirements) -> bool {
+    Wanted::of(requirements)
+        .and_then(|wanted| Order::list(&wanted, &Machine::default(), None))
+        .is_ok()
+}
+
+/// With `upgrade`, the sets that are there have no say.
+pub fn install(
+    requirements: &ProjectRequirements,
+    flags: &CargoFlags,
+    from: Option<PackageSource>,
+    upgrade: bool,
+) -> Result<Outcome> {
+    let host = &requirements.host;
+    let mut wanted = Wanted::of(requirements)?;
+    let local = requirements.local_machine()?;
+
+    let store = Store::open(host, flags)?;
+    wanted.match_toolkit_at_hand(&host.afresh(), &Source::ALL);
+    let mut sets = store.sets();
+    sets.retain(|(set, _)| !upgrade && from.is_none_or(|source| source == source_of(set)));
+
+    let orders = Order::list(&wanted, &local, from);
+    let best = orders.as_deref().ok().and_then(<[Order]>::first);
+    let needs = best.map_or(&wanted.needs, |order| &order.wanted.needs);
+    if let Some(outcome) = sets.iter().find_map(|(set, _)| store.reuse(set, needs)) {
+        return Ok(outcome);
+    }
+
+    // A build takes its toolkit libraries from one set, so a new set also has those of the last.
+    for (set, description) in sets.iter().filter(|(_, description)| !description.for_lock) {
+        let Some(joined) = with_toolkit_of(host, set, description, needs) else { continue };
+        let mut reasons = wanted.reasons.clone();
+        reasons.push(format!("it joins the libraries in {}", set.display()));
+
+        if let Ok(joined) = Order::list(&Wanted { needs: joined, reasons }, &local, from)
+            && joined.first().is_some_and(|order| order.source == source_of(set))
+        {
+            return store.first_of(&joined, Store::add_for_any_build);
+        }
+    }
+    store.first_of(&orders?, Store::add_for_any_build)
+}
+
+/// The needs, with the release and the toolkit libraries of an earlier set, if those suit them.
+/// Add-ons are left out. They are large, and serve from the set that they are in.
+fn with_toolkit_of(host: &Host, set: &Path, earlier: &Description, needs: &Needs) -> Option<Needs> {
+    // A framework pins its own CUDA, which need not be that set's.
+    let serves = |release: &Version| {
+        needs.cuda.matches(*release)
+            && needs.requests.iter().all(|it| it.spec.is_from_nvidia() && may_be_in(it, *release))
+    };
+    let installed = release::releases(host, &Arc::new(open_set(host, "", set)));
+    let earlier = needs_of_names(&earlier.names).ok()?;
+
+    let mut joined = needs.clone();
+    joined.cuda.narrow(&Requirement::within(installed.into_iter().find(serves)?));
+    for name in earlier.tool_names() {
+        joined.add_tool(name);
+    }
+    for request in earlier.requests {
+        let is_asked_anew = needs.requests.iter().any(|new| new.spec == request.spec);
+        if request.spec.role != Role::AddOn && !is_asked_anew {
+            joined.requests.push(request);
+        }
+    }
+    Some(joined)
+}

@@ -1,0 +1,63 @@
+//! The GPUs, as nvidia-smi or else the kernel module lists them.
+
+use crate::helper::gpu::Gpu;
+use crate::helper::host::{Host, files};
+use crate::memo;
+use anyhow::Result;
+use serde::Serialize;
+
+const QUERY: [&str; 2] = ["--query-gpu=name,compute_cap", "--format=csv,noheader"];
+
+#[derive(Debug, Serialize)]
+pub struct InstalledGpu {
+    pub name: String,
+    /// Such as `sm_86`. Only nvidia-smi tells it.
+    pub architecture: Option<String>,
+}
+
+impl InstalledGpu {
+    pub fn architecture(&self) -> Option<Gpu> {
+        Gpu::parse(self.architecture.as_ref()?).ok()
+    }
+
+    /// Reads a line such as `Tesla V100-SXM2-16GB, 7.0`.
+    fn of_line(line: &str) -> Self {
+        let (name, capability) = line.rsplit_once(',').unwrap_or(("GPU", line));
+        let architecture = Gpu::parse(capability).ok().map(|gpu| gpu.to_string());
+        Self { name: name.trim().to_owned(), architecture }
+    }
+}
+
+pub fn installed_gpus(host: &Host) -> Result<Vec<InstalledGpu>> {
+    let answer = ask_nvidia_smi(host)?;
+    let lines = answer.lines().filter(|line| !line.trim().is_empty());
+    let gpus = Vec::from_iter(lines.map(InstalledGpu::of_line));
+
+    // nvidia-smi fails while the kernel module is of another version than the libraries.
+    Ok(if gpus.is_empty() { in_kernel_module(host) } else { gpus })
+}
+
+/// nvidia-smi can take seconds. The driver makes its device file anew at each boot.
+fn ask_nvidia_smi(host: &Host) -> Result<String> {
+    let Some(program) = host.on_path("nvidia-smi") else { return Ok(String::new()) };
+
+    memo::recall_or(host, &format!("{} {QUERY:?}", program.display()), || {
+        let output = host.command(&program).args(QUERY).output().ok();
+        let output = output.filter(|output| output.status.success());
+        let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
+        Ok((text.unwrap_or_default(), vec![program.clone(), "/dev/nvidiactl".into()]))
+    })
+}
+
+fn in_kernel_module(host: &Host) -> Vec<InstalledGpu> {
+    let dir = host.system_path("proc/driver/nvidia/gpus");
+    let mut bus_ids = files::names_in(&dir).unwrap_or_default();
+    bus_ids.sort();
+
+    let of_bus_id = |id: &String| {
+        let information = files::read_text(&dir.join(id).join("information")).ok()?;
+        let name = information.lines().find_map(|line| line.strip_prefix("Model:"))?;
+        Some(InstalledGpu { name: name.trim().to_owned(), architecture: None })
+    };
+    bus_ids.iter().filter_map(of_bus_id).collect()
+}

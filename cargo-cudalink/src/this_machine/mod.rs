@@ -1,0 +1,27 @@
+//! The NVIDIA driver and the GPUs of the machine that runs the command.
+
+mod driver;
+mod gpus;
+
+pub use driver::InstalledDriver;
+pub use gpus::{InstalledGpu, installed_gpus};
+
+use crate::helper::config::Machine;
+use crate::helper::host::Host;
+use anyhow::Result;
+
+const ORIGIN: &str = "in this machine";
+
+/// It is unknown where the target is another machine.
+pub fn describe(host: &Host) -> Result<Machine> {
+    if host.target.is_foreign() {
+        return Ok(Machine::default());
+    }
+
+    let gpus = installed_gpus(host)?.into_iter().filter_map(|gpu| gpu.architecture());
+    let driver = InstalledDriver::find(host).and_then(|driver| driver.version);
+    Ok(Machine {
+        gpus: gpus.map(|gpu| (gpu, ORIGIN.to_owned())).collect(),
+        driver: driver.map(|version| (version.major(), ORIGIN.to_owned())),
+    })
+}

@@ -1,0 +1,79 @@
+//! The `.pth` files in a site-packages directory, through which Python sees further directories.
+//!
+//! Python's `site` module takes each line for a path, and runs a line that starts with `import`.
+//! `uv run --with` layers its environments by such a line, which calls `site.addsitedir("...")`.
+
+use crate::host::{Host, files};
+use crate::text::push_unique;
+use std::path::{Path, PathBuf};
+
+/// `site`, and then the directories with installed wheels that its `.pth` files lead to.
+pub fn with_added_sites(host: &Host, site: &Path) -> Vec<PathBuf> {
+    let mut sites = vec![site.to_owned()];
+    let mut next = 0;
+    while let Some(site) = sites.get(next).cloned() {
+        let mut names = host.disk.list(&site).to_vec();
+        names.retain(|name| name.ends_with(".pth") && !name.starts_with('.'));
+        names.sort();
+
+        for name in names {
+            let text = files::read_text(&site.join(&name)).unwrap_or_default();
+            for dir in text.lines().flat_map(paths_in).map(|path| files::real(&site.join(path))) {
+                // Most of these files point at the sources of a package that is being developed.
+                if has_wheels(&dir) {
+                    host.disk.watch(&site.join(&name));
+                    push_unique(&mut sites, dir);
+                }
+            }
+        }
+        next += 1;
+    }
+    sites
+}
+
+fn has_wheels(dir: &Path) -> bool {
+    files::names_in(dir).is_ok_and(|names| names.iter().any(|name| name.ends_with(".dist-info")))
+}
+
+fn paths_in(line: &str) -> Vec<String> {
+    if line.starts_with("import ") || line.starts_with("import\t") {
+        line.split("addsitedir(").skip(1).filter_map(leading_string).collect()
+    } else if line.starts_with('#') || line.trim().is_empty() {
+        Vec::new()
+    } else {
+        vec![line.trim_end().to_owned()]
+    }
+}
+
+/// The value of the Python string literal that `code` starts with.
+fn leading_string(code: &str) -> Option<String> {
+    let is_raw = code.starts_with('r');
+    let mut characters = code.trim_start_matches('r').chars();
+    let quote = characters.next().filter(|first| matches!(first, '"' | '\''))?;
+
+    let mut value = String::new();
+    loop {
+        match characters.next()? {
+            end if end == quote => return Some(value),
+            '\\' if !is_raw => value.push(characters.next()?),
+            plain => value.push(plain),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_paths_or_calls() {
+        assert_eq!(paths_in("../other site \r"), ["../other site"]);
+        assert_eq!(
+            paths_in(r#"import site; site.addsitedir("C:\\a \"b"); site.addsitedir(r'C:\c')"#),
+            [r#"C:\a "b"#, r"C:\c"]
+        );
+        for line in ["", "# /a", "import os", "import site; site.addsitedir(name)"] {
+            assert!(paths_in(line).is_empty(), "{line}");
+        }
+    }
+}
