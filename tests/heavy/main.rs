@@ -7,6 +7,7 @@ mod audit_rules;
 mod audit_torch;
 mod bundle;
 mod clients;
+mod conda_sets;
 mod cross_builds;
 mod discovery;
 mod env;

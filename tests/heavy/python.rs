@@ -71,3 +71,14 @@ fn an_extension_finds_the_wheels_beside_it() {
     assert_works(&developing);
     project.cargo(&["clean", "-p", "cuda-probe"]).ok();
 }
+
+#[test]
+fn uv_run_with_layers_its_environments() {
+    let sandbox = Sandbox::new().with_callers_path();
+    sandbox.command("uv").args(["venv", "outer"]).run().ok();
+    let outer = sandbox.with("VIRTUAL_ENV", sandbox.path("outer"));
+
+    let mut command = outer.command("uv");
+    command.args(["run", "--no-project", "--with", CUDART_12, text(cli()), "doctor", "cudart"]);
+    command.run().ok().prints("chooses CUDA 12.9");
+}

@@ -105,7 +105,8 @@ fn one_list_of_gpus_reaches_every_tool() {
     let by_flags =
         show(&project, &["--gpu", "sm_120", "--gpu", "8.0"]).ok().prints("80;120/80;120/80");
     by_flags.prints("code=sm_80").prints("code=compute_120");
-    show(&project, &["--gpu", "sm_70"]).refuses(2, "CUDA 13 cannot compile for sm_70");
+    show(&project, &["--gpu", "sm_70"]).refuses(2, "cannot install cudart, nvcc for CUDA 12");
+    show(&project, &["--gpu=sm_70", "--offline"]).refuses(2, "CUDA 13 cannot compile for sm_70");
 }
 
 #[test]

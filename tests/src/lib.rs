@@ -7,6 +7,7 @@ pub mod cross;
 mod files;
 mod generated;
 pub mod kernel_projects;
+mod machine;
 pub mod other_crates;
 pub mod packages;
 pub mod prelude;

@@ -42,6 +42,10 @@ impl Project {
     /// A copy of the examples, in one of their directories.
     pub fn example(sandbox: &Sandbox, dir: &str) -> Self {
         copy_tree(&checkout().join("examples"), &sandbox.path("examples"));
+        // Someone may have run `install` in the checkout.
+        for dir in [".", dir] {
+            fs::remove_file(sandbox.path("examples").join(dir).join("cudalink.lock")).ok();
+        }
         let project = Self {
             sandbox: sandbox.clone(),
             dir: sandbox.path("examples").join(dir),

@@ -95,7 +95,7 @@ fn env_merges_into_cargos_configuration_and_reads_what_that_includes() {
     project.write(".cargo/cuda.toml", "");
     project.cudalink(&["env", "--write"]).ok();
     let written = project.read(".cargo/config.toml");
-    assert!(written.contains("MINE = \"1\"\nCUDALINK_ROOT"), "{written}");
+    assert!(written.contains("MINE = \"1\"\n"), "{written}");
     project.cudalink(&["env", "--write"]).ok();
     assert_eq!(project.read(".cargo/config.toml"), written);
     project.with("VIRTUAL_ENV", "").run_bare().ok().prints("cudart 13000");

@@ -20,18 +20,14 @@ fn with_uv(sandbox: &Sandbox, finally: &str) -> Sandbox {
 fn what_the_project_asks_for_is_installed_once_and_then_chosen() {
     let sandbox = Sandbox::new().with_callers_path().with("CUDALINK_SOURCES", "installed");
     let project = sandbox.project("link = [\"cudart\"]\ncuda-version = \"12.9\"", "cudart");
-    project
-        .cudalink(&["install"])
-        .ok()
-        .logs("cuda-toolkit[cudart,")
-        .logs("nvidia-cuda-runtime-cu12");
+    project.cudalink(&["install"]).ok().logs("cuda-toolkit==12.9").logs("nvidia-cuda-runtime-cu12");
     project.run_bare().ok().prints("cudart 12090");
     let first = project.binary_at("first");
     assert_eq!(project.cudalink(&["install", "--message-format=json"]).ok().json()["new"], false);
 
     // A later library joins the earlier ones, in a new set, and programs built on the old one live
     // on.
-    sandbox.cudalink(&["install", "nvtx"]).ok().logs("(CUDA 12.9)");
+    project.cudalink(&["install", "nvtx"]).ok().logs("(CUDA 12.9)");
     sandbox.cudalink(&["doctor", "cudart", "nvtx"]).ok();
     run_bare(&first).ok().prints("cudart 12090");
     assert_eq!(sets(&sandbox), 2);

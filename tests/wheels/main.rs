@@ -21,6 +21,7 @@ mod kernel_sources;
 mod kernels;
 mod layouts;
 mod linking;
+mod lock;
 mod python;
 mod readme;
 mod reruns;

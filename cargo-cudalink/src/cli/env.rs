@@ -43,10 +43,18 @@ impl Env {
             [] => ProjectRequirements::of_project_or_runtime(&cargo)?,
             names => ProjectRequirements::named_in_project(&cargo, names)?,
         };
-        requirements.choose_for(&self.gpus);
+        let stored = self.write.then(|| Stored::of(&cargo)).transpose()?;
+
+        // What `--gpu` said earlier holds until the table says something.
+        let from_flag = match &stored {
+            Some(stored) if self.gpus.is_empty() && requirements.needs.gpus.is_empty() => {
+                stored.gpus_from_flag()?
+            }
+            _ => self.gpus,
+        };
+        requirements.choose_for(&from_flag);
 
         let earlier = requirements.host.afresh();
-        let stored = self.write.then(|| Stored::of(&cargo)).transpose()?;
         let selection = match &stored {
             Some(stored) => stored.select(&mut requirements, &cargo, &[])?,
             None => requirements.select()?,
@@ -57,7 +65,7 @@ impl Env {
             terminal::warning(warning);
         }
 
-        let gpus = GpuList::choose(&self.gpus, &requirements, &selection)?;
+        let gpus = GpuList::choose(&from_flag, &requirements, &selection)?;
         let is_stored = self.write || self.format == Syntax::Cargo;
         let on_path = if is_stored { OnPath::IfNeeded } else { OnPath::Always };
         let environment = env::for_build_scripts(&requirements, &selection, &gpus, on_path)?;

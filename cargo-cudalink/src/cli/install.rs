@@ -88,8 +88,8 @@ impl Install {
 }
 
 fn print_outcome(outcome: &Outcome, request: &Request) {
-    if let Some(choice) = report::install::choice(outcome) {
-        terminal::status("Chose", choice);
+    for (verb, text) in report::install::choice(outcome) {
+        terminal::status(verb, text);
     }
     let verb = if outcome.is_new { "Installed" } else { "Fresh" };
     terminal::status(verb, report::install::human(outcome, &request.requirements.needs));

@@ -68,7 +68,7 @@ impl Driver {
 
         Self {
             path: driver.path.display().to_string(),
-            version: driver.library_version.or(driver.kernel_module_version.clone()),
+            version: driver.version.map(|version| version.to_string()),
             kernel_module: driver.kernel_module_version,
             warnings,
         }

@@ -11,6 +11,7 @@ use crate::edits::{Edits, table_at};
 use crate::helper::cargo_config::CargoConfig;
 use crate::helper::discover::Selection;
 use crate::helper::discover::sources::LockStatus;
+use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, project_links};
 use crate::helper::lock;
 use crate::helper::text::{join, unique};
@@ -19,6 +20,7 @@ use crate::terminal;
 use crate::text::display_path;
 use anyhow::Result;
 use cudalink_build::Version;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item};
 
@@ -64,11 +66,15 @@ impl Stored {
         let stored = Self::of(flags)?;
         let mut requirements = ProjectRequirements::of_project_or_runtime(flags)?;
         let mut selection = stored.select(&mut requirements, flags, &GPU_VARIABLES)?;
-        if GpuList::choose(&[], &requirements, &selection).is_err() {
-            selection = stored.select(&mut requirements, flags, &[])?;
-        }
+        let gpus = match GpuList::choose(&stored.gpus_from_flag()?, &requirements, &selection) {
+            Ok(gpus) => gpus,
+            // The new release cannot compile for them.
+            Err(_) => {
+                selection = stored.select(&mut requirements, flags, &[])?;
+                GpuList::choose(&[], &requirements, &selection)?
+            }
+        };
 
-        let gpus = GpuList::choose(&[], &requirements, &selection)?;
         let environment = for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
         if stored.write(&requirements.host, &selection, &environment, scope)? {
             let file = display_path(&stored.file);
@@ -83,6 +89,12 @@ impl Stored {
         Ok(())
     }
 
+    /// What `--gpu` said when the settings were written.
+    pub fn gpus_from_flag(&self) -> Result<Vec<Gpu>> {
+        let value = self.value_of(GPUS_FROM_FLAG)?.filter(|_| self.is_own(GPUS_FROM_FLAG));
+        Ok(Gpu::named_in(&[value.unwrap_or_default().to_string_lossy().into_owned()]))
+    }
+
     /// Searches as if the earlier settings were not there, but for those in `kept`. That is also the
     /// environment that `requirements` are left with.
     pub fn select(
@@ -92,9 +104,7 @@ impl Stored {
         kept: &[&str],
     ) -> Result<Selection> {
         let mut ignored = unique([self.own.clone(), own_names(&config::read(flags)?)].concat());
-        // What `--gpu` said holds until the table says something.
-        let holds = |name: &str| name == GPUS_FROM_FLAG && requirements.needs.gpus.is_empty();
-        ignored.retain(|name| !kept.contains(&name.as_str()) && !holds(name));
+        ignored.retain(|name| !kept.contains(&name.as_str()));
 
         let dir = requirements.host.project_dir.clone();
         requirements.host = config::host_without(flags, Some(&dir), &ignored)?;
@@ -143,11 +153,6 @@ impl Stored {
                 _ => entries.push(links.portable(setting)?),
             }
         }
-        if let Some(gpus) = host.var(GPUS_FROM_FLAG).filter(|_| self.is_own(GPUS_FROM_FLAG))
-            && !entries.iter().any(|entry| entry.name == GPUS_FROM_FLAG)
-        {
-            entries.push(links.portable(&(GPUS_FROM_FLAG, gpus.display().to_string()))?);
-        }
 
         let mut committed = Edits::default();
         committed.toml(&self.file, |config, log| {
@@ -179,7 +184,8 @@ impl Stored {
         let mut names = Vec::from_iter(entries.iter().map(|entry| entry.name));
         names.extend(has_path.then_some("PATH"));
         if scope != Scope::Everything {
-            let is_kept = |name: &&str| ![ROOT_VARIABLE, lock::VARIABLE].contains(name);
+            let is_kept =
+                |name: &&str| ![ROOT_VARIABLE, lock::VARIABLE, GPUS_FROM_FLAG].contains(name);
             names.extend(self.own.iter().map(String::as_str).filter(is_kept));
         }
         names.sort_unstable();
@@ -215,12 +221,17 @@ impl Stored {
 
     /// Whether the file has a `CUDALINK_ROOT` of the user's, and that has decided the search.
     fn has_users_root(&self, host: &Host) -> Result<bool> {
-        if self.is_own(ROOT_VARIABLE) || !self.file.exists() {
-            return Ok(false);
+        let value = self.value_of(ROOT_VARIABLE)?;
+        Ok(!self.is_own(ROOT_VARIABLE)
+            && value.is_some()
+            && host.var(ROOT_VARIABLE) == value.as_deref())
+    }
+
+    fn value_of(&self, name: &str) -> Result<Option<OsString>> {
+        if !self.file.exists() {
+            return Ok(None);
         }
-        let config = CargoConfig::of_file(&self.file)?;
-        let value = config.entry(ROOT_VARIABLE).and_then(|entry| entry.value());
-        Ok(value.is_some_and(|value| host.var(ROOT_VARIABLE) == Some(&value)))
+        Ok(CargoConfig::of_file(&self.file)?.entry(name).and_then(|entry| entry.value()))
     }
 }
 

@@ -136,8 +136,8 @@ fn announce(outcome: &Outcome, requirements: &ProjectRequirements) {
     if !outcome.is_new {
         return;
     }
-    if let Some(choice) = report::install::choice(outcome) {
-        terminal::status("Chose", choice);
+    for (verb, text) in report::install::choice(outcome) {
+        terminal::status(verb, text);
     }
     terminal::status("Installed", report::install::with_size(outcome, &requirements.needs));
 }

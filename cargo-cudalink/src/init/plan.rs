@@ -1,7 +1,7 @@
 //! The steps of `init`.
 
 use super::packages::{self, Member};
-use super::source::HelperSource;
+use super::source::{HELPER, HelperSource};
 use super::{build_script, environment, inference, maturin, table};
 use crate::cargo::{CargoFlags, Graph, package_dir};
 use crate::clients::declares_libraries;
@@ -77,6 +77,12 @@ fn set_up(
     if pyproject.is_some() {
         entries.push(("rpath", "wheel".into()));
         requirements.needs.rpath = Some(Rpath::Wheel);
+    }
+
+    if !package.dependencies.iter().any(|dependency| dependency.name == HELPER)
+        && let Some(note) = source.note_on_sharing(member.graph.metadata.workspace_root.as_ref())
+    {
+        push_unique(&mut edits.notes, note);
     }
 
     edits.toml(package.manifest_path.as_ref(), |manifest, log| {

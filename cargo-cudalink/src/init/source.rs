@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Value};
 
-const HELPER: &str = "cudalink-build";
+pub(super) const HELPER: &str = "cudalink-build";
 
 #[derive(Debug, Args, Default)]
 #[command(next_help_heading = "Source of cudalink-build")]
@@ -42,6 +42,17 @@ struct InstalledCrates {
 }
 
 impl HelperSource {
+    /// A note, if the dependency that is added by default serves only this machine.
+    pub(super) fn note_on_sharing(&self, workspace_root: &Path) -> Option<String> {
+        let is_by_path = as_this_program_got_it(workspace_root).is_ok_and(|dependency| {
+            dependency.as_inline_table().is_some_and(|table| table.contains_key("path"))
+        });
+        let is_default = self.path.is_none() && self.git.is_none();
+        (is_default && is_by_path && !Path::new(SOURCE_DIR).starts_with(workspace_root)).then(|| {
+            format!("{HELPER} comes from a directory of this machine; `init --git URL` suits every clone")
+        })
+    }
+
     pub(super) fn add_to(
         &self,
         manifest: &mut DocumentMut,

@@ -63,18 +63,20 @@ impl<'a> CondaTool<'a> {
             self.conda_command(specs, prefix)
         };
 
-        command.env("CONDA_OVERRIDE_CUDA", ANY_DRIVER);
-        if self.flags.verbosity.quiet {
-            command.arg("--quiet");
+        command.env("CONDA_OVERRIDE_CUDA", ANY_DRIVER).stdin(Stdio::null());
+        // These tools tell the user to activate the directory, which is about to move. So what they
+        // print is shown only after a failure. With `--quiet`, mamba would not name the cause.
+        if self.flags.verbosity.verbose > 0 {
+            command.stdout(std::io::stderr()).stderr(std::io::stderr());
         }
-        // Its progress goes where ours does, and leaves the standard output to the result.
-        command.stdin(Stdio::null()).stdout(std::io::stderr());
 
         let name = files::name_of(&self.program);
-        let status = command.status().with_context(|| format!("cannot run {name}"))?;
+        let output = command.output().with_context(|| format!("cannot run {name}"))?;
+        let printed = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
         ensure!(
-            status.success(),
-            "{name} could not install the packages from {CHANNEL} ({status}); nothing was changed"
+            output.status.success(),
+            "{name} could not install the packages from {CHANNEL}; nothing was changed\n{}",
+            String::from_utf8_lossy(printed).trim()
         );
 
         if self.is_pixi() {

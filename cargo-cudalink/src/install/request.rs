@@ -28,9 +28,12 @@ pub struct Request {
 impl Request {
     pub fn of(flags: &CargoFlags, names: &[String], cuda: Option<&Requirement>) -> Result<Self> {
         let named = ProjectRequirements::named(flags, names)?;
+        let root = flags.manifest()?.and_then(|it| workspace::root_of(files::dir_of(&it)).ok());
+        let has_lock = root.is_some_and(|root| root.join(lock::FILE_NAME).exists());
+
         let mut request = match Self::in_project(flags, names, &named.needs) {
             Ok(Some(request)) => request,
-            Err(error) if names.is_empty() => return Err(error),
+            Err(error) if names.is_empty() || has_lock => return Err(error),
             // Names make sense by themselves, also where the project cannot be read.
             Ok(None) | Err(_) => Self::without_project(named),
         };
@@ -46,8 +49,6 @@ impl Request {
             request.requirements.needs.cuda_origins.push(format!("--cuda is `{cuda}`"));
         }
 
-        let has_lock =
-            request.workspace_root.as_ref().is_some_and(|it| it.join(lock::FILE_NAME).exists());
         if request.requirements.needs.is_empty() && !has_lock {
             let help = "name the libraries, as in `cargo cudalink install cudart`";
             bail!(Failure::new("nothing here asks for CUDA", help));

@@ -73,7 +73,7 @@ impl<'a> Store<'a> {
         for order in earlier {
             match with_reasons(order) {
                 Ok(outcome) => return Ok(outcome),
-                Err(error) => log::debug!("CUDA {} is not to be had: {error:#}", order.cuda()),
+                Err(error) => self.announce_retry(order, &error),
             }
         }
         with_reasons(last).map_err(|error| match advice::downloads(&last.wanted.needs).pop() {
@@ -95,7 +95,15 @@ impl<'a> Store<'a> {
             PackageSource::Conda => packages = self.solve_with_conda(order, &staged)?,
         }
 
+        // An upgrade may find nothing newer.
         let needs = &order.wanted.needs;
+        if let Some((first, description)) = self.sets().first()
+            && (description.packages == packages || packages.is_empty())
+            && wheels_in(first) == wheels_in(&staged.dir)
+            && let Some(outcome) = self.reuse(first, needs)
+        {
+            return Ok(outcome);
+        }
         self.publish(staged, needs, &Description::new(needs.names(), false, packages))
     }
 
@@ -208,6 +216,15 @@ impl<'a> Store<'a> {
         staged.publish(&set)?;
         let selection = choose_in(self.host, &set, needs)?;
         Ok(Outcome { set, selection, is_new: true, reasons: Vec::new() })
+    }
+
+    fn announce_retry(&self, order: &Order, error: &anyhow::Error) {
+        log::debug!("{error:#}");
+        if !self.flags.verbosity.quiet {
+            let failed =
+                format!("{} for CUDA {}", order.wanted.needs.summary_of_names(), order.cuda());
+            terminal::status("Trying", format!("other versions, as it could not get {failed}"));
+        }
     }
 
     fn announce(&self, words: &[String]) {

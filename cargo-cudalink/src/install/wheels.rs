@@ -110,7 +110,10 @@ impl<'a> Installer<'a> {
                 .arg(scratch.path().join("unused"))
                 .arg("-r"),
         };
-        command.arg(wanted).arg("-c").arg(pins).args(python_of(kept));
+        command.arg(wanted).args(python_of(kept));
+        if !kept.is_empty() {
+            command.arg("-c").arg(pins);
+        }
 
         let output = command.output().with_context(|| format!("cannot run {}", self.name()))?;
         ensure!(

@@ -16,10 +16,14 @@ pub fn with_size(outcome: &Outcome, needs: &Needs) -> String {
     format!("{}, {}", human(outcome, needs), DecimalBytes(sets::size_of(&outcome.set)))
 }
 
-/// Why the release was chosen, if a choice was made.
-pub fn choice(outcome: &Outcome) -> Option<String> {
-    let cuda = outcome.selection.cuda.filter(|_| !outcome.reasons.is_empty())?;
-    Some(format!("CUDA {cuda}, because {}", outcome.reasons.join(", and ")))
+/// The lines that say why the release was chosen, each with its verb. There are none if no choice
+/// was made.
+pub fn choice(outcome: &Outcome) -> Vec<(&'static str, String)> {
+    let Some(cuda) = outcome.selection.cuda.filter(|_| !outcome.reasons.is_empty()) else {
+        return Vec::new();
+    };
+    let reasons = outcome.reasons.iter().map(|reason| ("Because", reason.clone()));
+    [("Chose", format!("CUDA {cuda}"))].into_iter().chain(reasons).collect()
 }
 
 pub fn json(outcome: &Outcome) -> Value {

@@ -16,7 +16,7 @@ pub struct InstalledDriver {
     /// Known if the library's real name or the kernel module tells it.
     pub version: Option<Version>,
     /// As NVIDIA writes it, such as `580.95.05`.
-    pub library_version: Option<String>,
+    library_version: Option<String>,
     pub kernel_module_version: Option<String>,
 }
 

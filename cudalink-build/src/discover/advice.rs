@@ -51,7 +51,9 @@ pub(super) fn remedies(
 
     let lacks_download =
         |reason: &Rejection| reason.wanted_library().is_some_and(|it| it.download_page.is_some());
-    if rejected.is_empty() || rejected.iter().flat_map(|it| &it.reasons).any(lacks_download) {
+    // An attempt without a release stopped before it had looked for add-ons.
+    let has_downloads = |it: &Attempt| it.cuda.is_some() && !it.reasons.iter().any(lacks_download);
+    if !rejected.iter().any(has_downloads) {
         remedies.extend(downloads(needs));
     }
 

@@ -17,6 +17,8 @@ pub fn archive_for(
     input: &Path,
     dir: &Path,
 ) -> Result<PathBuf> {
+    host.disk.watch(nvcc);
+
     let object = dir.join("device_link.o");
     let mut command = host.command(nvcc);
     command.args(["-dlink", "-arch=all-major", "-Xcompiler=-fPIC", "-Wno-deprecated-gpu-targets"]);

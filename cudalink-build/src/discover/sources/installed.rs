@@ -23,7 +23,7 @@ pub struct Description {
     /// The names that the set was installed for, such as `cudart` or `cudnn >=9.1`.
     pub names: Vec<String>,
     /// Whether it was installed for one project's lock, rather than for any build.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub for_lock: bool,
     /// These are known once a lock has named the set. They are sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,0 +1,135 @@
+//! Sets from conda-forge, through each of the real tools.
+
+use crate::prelude::*;
+
+const LOCK: &str = "cudalink.lock";
+
+/// A sandbox whose only tool for conda packages is this one.
+fn with_only(sandbox: &Sandbox, tool: &str) -> Sandbox {
+    let dir = sandbox.path(&format!("only-{tool}"));
+    symlink(conda(&[tool]).join("bin").join(tool), &dir.join(tool));
+    // mamba would trust only the certificates in its own environment, and not a mirror's.
+    let certificates = std::env::var_os("SSL_CERT_FILE").unwrap_or_default();
+    sandbox.with("MAMBA_SSL_VERIFY", certificates).with(
+        "PATH",
+        format!(
+            "{}:{}:/usr/bin:/bin",
+            text(&dir),
+            text(Path::new(env!("CARGO")).parent().unwrap())
+        ),
+    )
+}
+
+#[test]
+fn an_old_driver_gets_condas_nvcc_in_every_clone() {
+    let table = "min-driver = 550\ngpus = ['sm_70']\nkernels.sources = ['a.cu']";
+    let project = bare_machine().project(table, "cudart");
+    project.write("a.cu", "#include <cudalink.h>\nCUDALINK_KERNEL nothing() {}");
+    project.cudalink(&["install", "--from", "wheels"]).refuses(2, "have no nvcc");
+    project.cudalink(&["install"]).ok().logs("Chose CUDA 12.4");
+    project.cudalink(&["env", "--write"]).ok();
+    assert!(!project.read(LOCK).contains('/'));
+
+    let clone = project.clone_elsewhere();
+    clone.cudalink(&["install", "--locked"]).ok().never_says("warning");
+    clone.run_bare().ok().prints("cudart 12040");
+    clone.cudalink(&["audit", "--deny", "warnings"]).ok();
+}
+
+#[test]
+fn every_tool_writes_the_same_lock_and_refuses_another_hash() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.project("link = ['cudart']\ncuda-version = 12.9", "cudart");
+    let mut locks = Vec::new();
+
+    for tool in ["mamba", "pixi", "conda"] {
+        let sandbox = with_only(&sandbox, tool).with("CUDALINK_HOME", sandbox.path(tool));
+        let project = Project { sandbox, ..project.clone() };
+        project.cudalink(&["install", "--from", "conda"]).ok();
+        let lock = project.read(LOCK);
+
+        project.cudalink(&["uninstall", "1"]).ok();
+        let hash = lock.rsplit('"').nth(1).unwrap();
+        project.write(LOCK, lock.replace(hash, &"0".repeat(hash.len())));
+        project.cudalink(&["install"]).refuses(2, "hash mismatch");
+        project.cudalink(&["list"]).ok().prints("No set");
+
+        project.write(LOCK, &lock);
+        project.cudalink(&["install", "--locked"]).ok();
+        project.run_bare().ok().prints("cudart 12090");
+        let shared = project
+            .command("find")
+            .arg(project.sandbox.path(tool))
+            .args(["-type", "f", "-links", "+1"])
+            .run();
+        assert_eq!(shared.ok().stdout, "", "{tool}");
+
+        fs::remove_file(project.path(LOCK)).unwrap();
+        locks.push(lock);
+    }
+    assert!(locks.iter().all(|lock| *lock == locks[0]), "{locks:#?}");
+}
+
+#[test]
+fn adding_to_a_set_from_conda_keeps_its_packages() {
+    let project = bare_machine().project(LINK_CUDART, "cudart");
+    project.cudalink(&["install", "--from", "conda", "--cuda", "12.8"]).ok();
+    let first = project.read(LOCK);
+
+    project.cudalink(&["install", "nvrtc"]).ok().logs("Chose CUDA 12.8");
+    let second = project.read(LOCK);
+    let mut hashes = first.lines().filter(|line| line.starts_with("sha256"));
+    assert!(hashes.all(|line| second.contains(line)) && second.contains("cuda-nvrtc"), "{second}");
+}
+
+const CALLS: &str = r#"unsafe extern "C" {
+    fn cufftGetVersion(version: &mut i32) -> i32;
+    fn cufftPlan1d(plan: &mut i32, size: i32, kind: i32, batch: i32) -> i32;
+    #[cfg(feature = "jpeg")]
+    fn nvjpegCreateSimple(handle: &mut usize) -> i32;
+}
+fn main() {
+    let (mut version, mut plan) = (0, 0);
+    unsafe { cufftGetVersion(&mut version) };
+    unsafe { cufftPlan1d(&mut plan, 8, 0x29, 1) };
+    #[cfg(feature = "jpeg")]
+    unsafe { nvjpegCreateSimple(&mut 0) };
+    println!("cufft {version}");
+}"#;
+
+#[test]
+fn static_cufft_and_nvjpeg_link_with_or_without_the_shared_runtime() {
+    let archives = "{ name = 'cufft', static = true }, { name = 'nvjpeg', static = true }";
+    let table = |more: &str| {
+        format!("link = [{more}{archives}]\n[features]\ndefault = ['jpeg']\njpeg = []")
+    };
+    let project = bare_machine().project(&table(""), "empty");
+    project.write("src/main.rs", CALLS);
+
+    project.cudalink(&["install"]).ok().logs("have no static cufft");
+    project.run_bare().ok().prints("cufft 1");
+    dynamic_section(&project.binary()).never_says("libcu").never_says("libnv");
+
+    project.set_table(&table("'cudart', "));
+    project.run_bare().ok().prints("cufft 1");
+    dynamic_section(&project.binary()).prints("libcudart.so").never_says("libcufft");
+    project.cudalink(&["audit"]).ok();
+    fs::remove_dir_all(project.sandbox.path("home")).unwrap();
+}
+
+#[test]
+fn static_cufft_of_cuda_13_gets_a_device_link() {
+    let sandbox = Sandbox::new();
+    let prefix = sandbox.path("conda");
+    link_tree(&conda(&["libcufft-static", "cuda-version=13.1", "cuda-nvcc-impl"]), &prefix);
+    let culibos = wheel("nvidia-cuda-culibos==13.1.115").join("nvidia/cu13/lib/libculibos.a");
+    link_tree(&culibos, &prefix.join(CONDA_LIB).join("libculibos.a"));
+
+    let table = "link = [{ name = 'cufft', static = true }]\n[features]\njpeg = []";
+    let project = sandbox.with("CUDALINK_ROOT", &prefix).project(table, "empty");
+    project.write("src/main.rs", CALLS);
+    project.run_bare().ok().prints("cufft 121");
+
+    fs::remove_file(prefix.join("bin/nvcc")).unwrap();
+    project.build().fails().logs("lacks nvcc, which must link the GPU code of static cufft");
+}
