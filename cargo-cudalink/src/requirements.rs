@@ -65,25 +65,29 @@ impl ProjectRequirements {
     /// The needs are only those of the tables.
     fn of_crates(graph: &Graph, host: Host, crates: &[Resolved<'_>]) -> Result<Self> {
         let mut needs = Needs::default();
-        let members = &graph.metadata.workspace_members;
-        let has_defaults = graph.metadata.workspace_metadata.get("cudalink").is_some();
-        for member in crates {
-            if !(member.has_table() || has_defaults && members.contains(&member.package.id)) {
-                continue;
-            }
-
+        for member in crates.iter().filter(|member| member.has_table()) {
             let settings = read_package(package_dir(member.package))?;
             if let Some(mut own) = settings.needs(&host, |feature| member.has_feature(feature))? {
                 // CUDA is optional only if every table says so.
-                if member.has_table() {
-                    needs.optional = own.optional && (needs.optional || needs.is_empty());
-                }
+                needs.optional = own.optional && (needs.optional || needs.is_empty());
                 // The machine is for the user to say, and not for a crate from a registry.
                 if member.package.source.is_some() {
                     (own.gpus, own.machine) = Default::default();
                 }
                 needs.merge(own)?;
             }
+        }
+
+        // The workspace's release and machine hold for members that use CUDA without the helper too.
+        let members = &graph.metadata.workspace_members;
+        let members = Vec::from_iter(crates.iter().filter(|it| members.contains(&it.package.id)));
+        if graph.metadata.workspace_metadata.get("cudalink").is_some()
+            && !members.iter().any(|member| member.has_table())
+            && let Some(member) = members.first()
+            && let Some(Needs { cuda, cuda_origins, gpus, machine, .. }) =
+                read_package(package_dir(member.package))?.needs(&host, |_| true)?
+        {
+            needs.merge(Needs { cuda, cuda_origins, gpus, machine, ..Needs::default() })?;
         }
 
         needs.apply_variables(&host)?;

@@ -16,5 +16,5 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: cargo install --locked --git "$CUDALINK_GIT" cargo-cudalink
-      - run: cargo cudalink install --workspace
+      - run: cargo cudalink install --locked --workspace
       - run: cargo cudalink audit --workspace --release --locked --message-format github

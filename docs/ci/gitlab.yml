@@ -7,6 +7,6 @@ cuda-audit:
     - apt-get update && apt-get install --yes python3-pip
     # CUDALINK_GIT is a project variable with the git URL of cudalink.
     - cargo install --locked --git "$CUDALINK_GIT" cargo-cudalink
-    - cargo cudalink install --workspace
+    - cargo cudalink install --locked --workspace
   script:
     - cargo cudalink audit --workspace --release --locked

@@ -7,7 +7,7 @@ const DRIVER_DIR: &str = "system/usr/lib64";
 
 /// Runs `install` with installers that print what they are asked for, and then fail.
 fn asked_for(sandbox: &Sandbox, table: &str) -> Run {
-    let script = r#"[ "$1" = --version ] && exit; echo "asked for $*" >&2; exit 1"#;
+    let script = r#"[ "$1" = --version ] && echo uv 1.0 && exit; echo "asked for $*" >&2; exit 1"#;
     sandbox.script("bin/uv", script);
     sandbox.script("bin/micromamba", script);
 

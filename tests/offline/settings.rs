@@ -167,6 +167,12 @@ fn the_workspaces_keys_reach_builds_and_commands() {
     member.build().fails().logs(format!("`cuda-version` in {} is `13`", text(&manifest)));
     member.cudalink(&["doctor"]).exits(1).prints("asks for cudart for CUDA 13");
 
-    member.set_table("cuda-version = 12");
+    // A member that has nothing to do with CUDA does not bring the default back.
+    let plain = Project::bare(&sandbox, "plain", "");
+    plain.write("src/lib.rs", "");
+    member
+        .set_table(&format!("cuda-version = 12\n[dependencies]\n{}.path = '../plain'", plain.name));
     member.run_bare().ok().prints("cudart 12090");
+    member.cudalink(&["doctor", "--workspace"]).ok();
+    plain.cudalink(&["exec", "--offline", "cudart", "--", "true"]).refuses(2, "for CUDA 13");
 }

@@ -45,6 +45,20 @@ fn a_clone_gets_the_same_files_with_either_installer() {
 }
 
 #[test]
+fn old_releases_of_uv_write_the_same_lock() {
+    let project = locked_project("12.6");
+    let lock = project.read(LOCK);
+
+    // The first leaves it to pip, and the second lists the wheels of all platforms.
+    for release in ["uv==0.6.14", "uv==0.6.15"] {
+        let sandbox = project.sandbox.with_on_path(&wheel(release).join("bin"));
+        fs::remove_file(project.path(LOCK)).unwrap();
+        Project { sandbox, ..project.clone() }.cudalink(&["install", "--cuda", "12.6"]).ok();
+        assert_eq!(project.read(LOCK), lock, "{release}");
+    }
+}
+
+#[test]
 fn only_a_named_root_or_a_package_build_outranks_the_lock() {
     let project = locked_project("12.6");
     let sandbox = &project.sandbox;

@@ -49,8 +49,8 @@ pub fn package_dir(package: &Package) -> &Path {
 }
 
 impl Graph {
-    /// Gives each member's table the workspace's keys. A member without a table gets one if those
-    /// name something to install.
+    /// Gives the workspace's keys to each member that has a table or depends on the helper. Where no
+    /// member does, keys that name something to install are meant for them all.
     pub fn new(mut metadata: Metadata) -> Self {
         let mut defaults =
             metadata.workspace_metadata["cudalink"].as_object().cloned().unwrap_or_default();
@@ -59,15 +59,16 @@ impl Graph {
             key != "audit" && (key != "kernels" || value.get("sources").is_some())
         });
         let asks_for_cuda = KEYS_THAT_ASK.iter().any(|key| defaults.contains_key(*key));
+        let is_for_all =
+            asks_for_cuda && !metadata.workspace_packages().into_iter().any(mentions_cudalink);
 
         let members = &metadata.workspace_members;
         for package in metadata.packages.iter_mut().filter(|it| members.contains(&it.id)) {
-            let own = package.metadata["cudalink"].as_object();
-            if own.is_some()
-                || (asks_for_cuda && matches!(package.metadata, Value::Null | Value::Object(_)))
+            let can_have_table = matches!(package.metadata, Value::Null | Value::Object(_));
+            if can_have_table && !defaults.is_empty() && (is_for_all || mentions_cudalink(package))
             {
                 let mut table = defaults.clone();
-                table.extend(own.cloned().unwrap_or_default());
+                table.extend(package.metadata["cudalink"].as_object().cloned().unwrap_or_default());
                 package.metadata["cudalink"] = table.into();
             }
         }
@@ -203,6 +204,14 @@ impl Graph {
             })
             .collect()
     }
+}
+
+fn mentions_cudalink(package: &Package) -> bool {
+    package.metadata.get("cudalink").is_some() || depends_on_helper(package)
+}
+
+pub fn depends_on_helper(package: &Package) -> bool {
+    package.dependencies.iter().any(|dependency| dependency.name == "cudalink-build")
 }
 
 fn is_for_build_script(dependency: &NodeDep) -> bool {

@@ -75,6 +75,10 @@ impl Stored {
             }
         };
 
+        // A variable of this shell must not take the place of the lock in the committed file.
+        let is_overruled = stored.is_own(lock::VARIABLE) && !follows_lock(&requirements.host)?;
+        let scope = if is_overruled { Scope::LinksOnly } else { scope };
+
         let environment = for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
         if stored.write(&requirements.host, &selection, &environment, scope)? {
             let file = display_path(&stored.file);

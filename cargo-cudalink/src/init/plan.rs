@@ -1,9 +1,9 @@
 //! The steps of `init`.
 
 use super::packages::{self, Member};
-use super::source::{HELPER, HelperSource};
+use super::source::HelperSource;
 use super::{build_script, environment, inference, maturin, table};
-use crate::cargo::{CargoFlags, Graph, package_dir};
+use crate::cargo::{CargoFlags, Graph, depends_on_helper, package_dir};
 use crate::clients::declares_libraries;
 use crate::edits::Edits;
 use crate::error::Failure;
@@ -79,7 +79,7 @@ fn set_up(
         requirements.needs.rpath = Some(Rpath::Wheel);
     }
 
-    if !package.dependencies.iter().any(|dependency| dependency.name == HELPER)
+    if !depends_on_helper(package)
         && let Some(note) = source.note_on_sharing(member.graph.metadata.workspace_root.as_ref())
     {
         push_unique(&mut edits.notes, note);

@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Value};
 
-pub(super) const HELPER: &str = "cudalink-build";
+const HELPER: &str = "cudalink-build";
 
 #[derive(Debug, Args, Default)]
 #[command(next_help_heading = "Source of cudalink-build")]

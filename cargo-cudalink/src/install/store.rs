@@ -172,7 +172,7 @@ impl<'a> Store<'a> {
     }
 
     fn solve_for_wheels(&self, order: &Order) -> Result<Vec<LockedPackage>> {
-        let installer = Installer::find(self.host, self.flags)?;
+        let installer = Installer::find_resolver(self.host, self.flags)?;
         let mut packages = installer.resolve(&order.wheel_requirements(), &order.kept)?;
 
         // A wheel that is locked already keeps its hash, so that a changed file is noticed.

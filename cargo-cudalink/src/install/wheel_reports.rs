@@ -2,13 +2,18 @@
 
 use crate::helper::discover::packages::normalize;
 use crate::helper::lock::LockedPackage;
+use crate::helper::target::{Arch, Target};
 use crate::helper::toml_file::TomlFile;
 use anyhow::{Context, Result};
+use cudalink_build::Version;
 use serde::Deserialize;
 
 /// The format of PEP 751, which uv writes.
 #[derive(Debug, Deserialize)]
 struct Pylock {
+    /// uv writes `>=` and the Python that it has solved for.
+    #[serde(rename = "requires-python")]
+    requires_python: String,
     packages: Vec<PylockPackage>,
 }
 
@@ -16,7 +21,7 @@ struct Pylock {
 struct PylockPackage {
     name: String,
     version: String,
-    /// Only those that suit the platform are listed.
+    /// Older releases of uv list those for other platforms and Pythons too.
     wheels: Vec<PylockWheel>,
 }
 
@@ -65,15 +70,51 @@ struct Hashes {
     sha256: Option<String>,
 }
 
-pub fn of_uv(output: &str) -> Result<Vec<LockedPackage>> {
+pub fn of_uv(output: &str, target: &Target) -> Result<Vec<LockedPackage>> {
     let pylock: Pylock = TomlFile::new("uv's answer", output).parse()?;
+    let python = Version::leading(pylock.requires_python.trim_start_matches(['>', '=']));
+    let python_minor = python.and_then(|it| it.minor()).context("uv's answer names no Python")?;
 
     let mut packages = Vec::new();
     for PylockPackage { name, version, wheels } in pylock.packages {
-        let wheel = wheels.into_iter().next().with_context(|| format!("{name} has no wheel"))?;
+        let suits = |it: &PylockWheel| {
+            tags_in(&it.url).is_some_and(|tags| suit(tags, target, python_minor))
+        };
+        let wheel = wheels.into_iter().find(suits);
+        let wheel = wheel.with_context(|| format!("{name} has no wheel for {}", target.triple))?;
         packages.push(package(&name, version, &wheel.url, wheel.hashes.sha256)?);
     }
     Ok(packages)
+}
+
+/// A wheel's file is named `name-version-tags.whl`.
+fn tags_in(url: &str) -> Option<&str> {
+    let (start, _) = url.rsplit_once(".whl")?;
+    start.rsplit('/').next()?.splitn(3, '-').nth(2)
+}
+
+/// By PEP 425, the tags end with those for the Python, the ABI and the platform.
+fn suit(tags: &str, target: &Target, python_minor: u32) -> bool {
+    let [.., python, abi, platform] = Vec::from_iter(tags.split('-'))[..] else { return false };
+
+    let own = format!("cp3{python_minor}");
+    let suits_python = match abi {
+        "none" => python.contains("py3") || python == own,
+        "abi3" => python
+            .strip_prefix("cp3")
+            .and_then(|it| it.parse().ok())
+            .is_some_and(|first: u32| first <= python_minor),
+        _ => abi == own,
+    };
+    let suits_platform = match (target.is_windows(), target.arch) {
+        (true, Arch::Aarch64) => platform == "win_arm64",
+        (true, _) => platform == "win_amd64",
+        (false, arch) => {
+            let arch = if arch == Arch::Ppc64le { "ppc64le" } else { arch.name() };
+            platform.contains("linux") && !platform.contains("musl") && platform.ends_with(arch)
+        }
+    };
+    suits_python && (platform == "any" || suits_platform)
 }
 
 pub fn of_pip(output: &str) -> Result<Vec<LockedPackage>> {
@@ -94,16 +135,38 @@ fn package(
     url: &str,
     sha256: Option<String>,
 ) -> Result<LockedPackage> {
-    // A wheel's file is named `name-version-tags.whl`.
-    let file = url.split(".whl").next().and_then(|start| start.rsplit('/').next());
-    let tags = file.and_then(|file| file.splitn(3, '-').nth(2));
-
     let package = LockedPackage {
         name: normalize(name),
         version,
-        build: tags.with_context(|| format!("the file of {name} is not a wheel"))?.to_owned(),
+        build: tags_in(url)
+            .with_context(|| format!("the file of {name} is not a wheel"))?
+            .to_owned(),
         sha256: sha256.with_context(|| format!("the index tells no SHA-256 of {name}"))?,
     };
     package.check()?;
     Ok(package)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_wheel_for_the_platform_and_the_python_suits() {
+        let linux = Target::of("x86_64", "linux");
+        for tags in
+            ["py2.py3-none-any", "1-cp39-abi3-linux_x86_64", "cp311-cp311-manylinux_2_28_x86_64"]
+        {
+            assert!(suit(tags, &linux, 11), "{tags}");
+        }
+        for tags in [
+            "py3-none-win_amd64",
+            "py3-none-manylinux2014_aarch64",
+            "py3-none-musllinux_1_2_x86_64",
+            "cp312-abi3-linux_x86_64",
+            "cp311-cp311t-linux_x86_64",
+        ] {
+            assert!(!suit(tags, &linux, 11), "{tags}");
+        }
+    }
 }

@@ -8,12 +8,17 @@ use crate::helper::lock::LockedPackage;
 use crate::helper::target::{Arch, Target};
 use crate::helper::text::join;
 use anyhow::{Context, Result, bail, ensure};
+use cudalink_build::Version;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// The glibc minors whose `manylinux` tags are accepted for another machine.
 const GLIBC_MINORS: RangeInclusive<u32> = 17..=39;
+
+/// Earlier releases cannot tell which files they would install.
+const FIRST_UV_TO_RESOLVE: &[u32] = &[0, 6, 15];
+const FIRST_PIP_TO_RESOLVE: &[u32] = &[22, 2];
 
 /// The programs that may run pip, each with the arguments that it then takes first.
 const WAYS_TO_PIP: [(&str, &[&str]); 5] = [
@@ -41,17 +46,47 @@ enum Tool {
 
 impl<'a> Installer<'a> {
     pub fn find(host: &'a Host, flags: &'a CargoFlags) -> Result<Self> {
+        let installer = Self::first_working(host, flags, |_, _| true);
+        installer.context(Failure::new(
+            "found neither uv nor Python's pip on PATH",
+            "install one of them",
+        ))
+    }
+
+    /// One that can [`resolve`](Self::resolve).
+    pub fn find_resolver(host: &'a Host, flags: &'a CargoFlags) -> Result<Self> {
+        let [uv, pip] = [FIRST_UV_TO_RESOLVE, FIRST_PIP_TO_RESOLVE].map(Version::new);
+        let is_recent = |tool, version| version >= Some(if tool == Tool::Uv { uv } else { pip });
+        if let Some(installer) = Self::first_working(host, flags, is_recent) {
+            return Ok(installer);
+        }
+
+        Self::find(host, flags)?;
+        bail!(Failure::new(
+            format!("writing a lock takes uv {uv} or pip {pip}, or a later one"),
+            "update one of them, or pass --locked to install without a lock",
+        ))
+    }
+
+    fn first_working(
+        host: &'a Host,
+        flags: &'a CargoFlags,
+        will_do: impl Fn(Tool, Option<Version>) -> bool,
+    ) -> Option<Self> {
         let pips = WAYS_TO_PIP.map(|(name, arguments)| (Tool::Pip, name, arguments));
         for (tool, name, first_arguments) in [(Tool::Uv, "uv", &[][..])].into_iter().chain(pips) {
             let Some(program) = host.on_path(name) else { continue };
 
             // A version manager's shim may be there and not work.
             let answer = host.command(&program).args(first_arguments).arg("--version").output();
-            if answer.is_ok_and(|answer| answer.status.success()) {
-                return Ok(Self { host, flags, tool, program, first_arguments });
+            let Some(answer) = answer.ok().filter(|it| it.status.success()) else { continue };
+
+            let printed = String::from_utf8_lossy(&answer.stdout);
+            if will_do(tool, printed.split(' ').nth(1).and_then(Version::leading)) {
+                return Some(Self { host, flags, tool, program, first_arguments });
             }
         }
-        bail!(Failure::new("found neither uv nor Python's pip on PATH", "install one of them"))
+        None
     }
 
     /// Installs the newest wheels that meet the requirements.
@@ -126,7 +161,7 @@ impl<'a> Installer<'a> {
 
         let answer = String::from_utf8_lossy(&output.stdout);
         match self.tool {
-            Tool::Uv => wheel_reports::of_uv(&answer),
+            Tool::Uv => wheel_reports::of_uv(&answer, &self.host.target),
             Tool::Pip => wheel_reports::of_pip(&answer),
         }
     }

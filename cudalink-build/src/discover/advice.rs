@@ -62,7 +62,7 @@ pub(super) fn remedies(
         (false, true) => remedies.push(format!("run `{install}`")),
         (false, false) => remedies.push(format!("or run `{install}`")),
         (true, true) => remedies.push(format!(
-            "lift that restriction, or add what is lacking; `{install}` fetches NVIDIA's wheels"
+            "lift that restriction, or add what is lacking; `{install}` fetches the packages"
         )),
         // A restricted search might not look where `install` puts its sets.
         (true, false) => {}

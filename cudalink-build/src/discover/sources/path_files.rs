@@ -1,7 +1,7 @@
 //! The `.pth` files in a site-packages directory, through which Python sees further directories.
 //!
 //! Python's `site` module takes each line for a path, and runs a line that starts with `import`.
-//! `uv run --with` layers its environments by such a line, which calls `site.addsitedir("...")`.
+//! `uv run --with` layers its environments by such a line, which calls `site.addsitedir`.
 
 use crate::host::{Host, files};
 use crate::text::push_unique;
@@ -37,7 +37,7 @@ fn has_wheels(dir: &Path) -> bool {
 
 fn paths_in(line: &str) -> Vec<String> {
     if line.starts_with("import ") || line.starts_with("import\t") {
-        line.split("addsitedir(").skip(1).filter_map(leading_string).collect()
+        line.split("addsitedir(").skip(1).filter_map(path_argument).collect()
     } else if line.starts_with('#') || line.trim().is_empty() {
         Vec::new()
     } else {
@@ -45,17 +45,24 @@ fn paths_in(line: &str) -> Vec<String> {
     }
 }
 
-/// The value of the Python string literal that `code` starts with.
-fn leading_string(code: &str) -> Option<String> {
-    let is_raw = code.starts_with('r');
-    let mut characters = code.trim_start_matches('r').chars();
-    let quote = characters.next().filter(|first| matches!(first, '"' | '\''))?;
+/// The path in the argument that `code` starts with: a literal, or `fsdecode` of one.
+fn path_argument(code: &str) -> Option<String> {
+    let literal = code.split_once("fsdecode(").map_or(code, |(_, argument)| argument);
+    let is_raw = literal.starts_with('r');
+    let mut bytes = literal.trim_start_matches(['r', 'b']).bytes();
+    let quote = bytes.next().filter(|first| b"\"'".contains(first))?;
 
-    let mut value = String::new();
+    let mut value = Vec::new();
     loop {
-        match characters.next()? {
-            end if end == quote => return Some(value),
-            '\\' if !is_raw => value.push(characters.next()?),
+        match bytes.next()? {
+            end if end == quote => return String::from_utf8(value).ok(),
+            b'\\' if !is_raw => match bytes.next()? {
+                b'x' => {
+                    let digits = [bytes.next()?, bytes.next()?];
+                    value.push(u8::from_str_radix(str::from_utf8(&digits).ok()?, 16).ok()?);
+                }
+                escaped => value.push(escaped),
+            },
             plain => value.push(plain),
         }
     }
@@ -72,6 +79,8 @@ mod tests {
             paths_in(r#"import site; site.addsitedir("C:\\a \"b"); site.addsitedir(r'C:\c')"#),
             [r#"C:\a "b"#, r"C:\c"]
         );
+        let from_uv = r#"import site; site.addsitedir(__import__("os").fsdecode(b"/caf\xc3\xa9"))"#;
+        assert_eq!(paths_in(from_uv), ["/café"]);
         for line in ["", "# /a", "import os", "import site; site.addsitedir(name)"] {
             assert!(paths_in(line).is_empty(), "{line}");
         }
