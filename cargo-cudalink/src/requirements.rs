@@ -4,10 +4,12 @@ use crate::cargo::{CargoFlags, Graph, Resolved, config, package_dir};
 use crate::clients::{Clients, declares_libraries};
 use crate::helper::catalog::{CUDART, Role};
 use crate::helper::config::{LibraryRequest, Limit, LinkMode, Machine, Needs, read_package};
+use crate::helper::discover::sources::LockStatus;
 use crate::helper::discover::{self, Selection};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, files};
 use crate::helper::link::paths::search_path_entry;
+use crate::helper::text::unique;
 use crate::this_machine;
 use anyhow::Result;
 use cargo_metadata::Package;
@@ -120,13 +122,21 @@ impl ProjectRequirements {
         Ok(Self::of_selection(flags)?.map(|(own, _)| own).filter(|own| !own.needs.is_empty()))
     }
 
-    /// The same, with a runtime for a project that asks for nothing.
+    /// The same. Where the selected packages ask for nothing, it is what the lock has, or a runtime.
     pub fn of_project_or_runtime(flags: &CargoFlags) -> Result<Self> {
-        Self::of_project(flags)?.map_or_else(|| Self::of_any_runtime(flags), Ok)
+        if let Some(project) = Self::of_project(flags)? {
+            return Ok(project);
+        }
+
+        let runtime = Self::of_any_runtime(flags)?;
+        match LockStatus::of(&runtime.host).ok().flatten().and_then(|lock| lock.locked) {
+            Some(locked) => Self::named(flags, &locked.names),
+            None => Ok(runtime),
+        }
     }
 
-    /// As [`of_project`](Self::of_project), even if that is nothing, and whether every member is
-    /// selected. It is `None` outside a project.
+    /// As [`of_project`](Self::of_project), even if that is nothing, and whether every member and
+    /// feature is selected. It is `None` outside a project.
     pub fn of_selection(flags: &CargoFlags) -> Result<Option<(Self, bool)>> {
         let Some(graph) = graph_with_cuda_on(flags)? else { return Ok(None) };
         let selected = graph.selected(flags)?;
@@ -144,7 +154,13 @@ impl ProjectRequirements {
                 _ => merged = Some(own),
             }
         }
-        Ok(merged.map(|own| (own, selected.len() == graph.metadata.workspace_members.len())))
+
+        let has_all_features = |package: &&Package| {
+            graph.resolved(package).is_some_and(|it| it.features().len() == package.features.len())
+        };
+        let is_everything = selected.len() == graph.metadata.workspace_members.len()
+            && selected.iter().all(has_all_features);
+        Ok(merged.map(|own| (own, is_everything)))
     }
 
     /// For names such as `cudart`, `cublas >=12.4`, `static cufft` and `nvcc`.
@@ -160,10 +176,9 @@ impl ProjectRequirements {
     /// The same, but keeping to the releases that the project here admits, if it can be read.
     pub fn named_in_project(flags: &CargoFlags, names: &[String]) -> Result<Self> {
         let mut named = Self::named(flags, names)?;
-        if let Ok(Some(project)) = Self::of_project(flags) {
-            named.needs.cuda.narrow(&project.needs.cuda);
-            (named.needs.machine, named.runs_here) = (project.needs.machine, project.runs_here);
-            named.clients = project.clients;
+        if let Ok(Some(mut project)) = Self::of_project(flags) {
+            named.clients = std::mem::take(&mut project.clients);
+            named.keep_to(project);
             named.clients.keep_release_limits();
         }
         Ok(named)
@@ -176,6 +191,15 @@ impl ProjectRequirements {
 
     pub fn select(&self) -> Result<Selection> {
         Ok(discover::select(&self.host, &self.needs)?)
+    }
+
+    /// Keeps to the releases and the machine of other requirements, without their libraries.
+    pub fn keep_to(&mut self, other: Self) {
+        self.needs.cuda.narrow(&other.needs.cuda);
+        self.needs.cuda_origins =
+            unique([&self.needs.cuda_origins[..], &other.needs.cuda_origins].concat());
+        self.needs.machine.merge(other.needs.machine);
+        self.runs_here &= other.runs_here;
     }
 
     /// Makes it choose for these GPUs, in place of the project's or this machine's.

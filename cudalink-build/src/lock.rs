@@ -153,34 +153,38 @@ impl TryFrom<String> for PackageSource {
 
 /// The lock that applies to the host's package, if there is one.
 pub fn find(host: &Host) -> Result<Option<PathBuf>> {
-    let mut places = Vec::from_iter(of_building_workspace(host));
-
     // As with Cargo.lock, the lock in a fetched crate is only for that crate's own developers.
     let package = host.project_dir.ancestors().find(|dir| dir.join("Cargo.toml").is_file());
-    if let Some(package) = package.filter(|dir| !workspace::is_fetched(dir)) {
-        places.push(workspace::root_of(package)?.join(FILE_NAME));
-    }
+    let package = package.filter(|dir| !workspace::is_fetched(dir));
+    let own_root = package.map(workspace::root_of).transpose()?;
+
+    let place_in_own = own_root.as_ref().and_then(|root| package?.strip_prefix(root).ok());
+    let roots = building_workspace(host, place_in_own).into_iter().chain(own_root.as_deref());
+    let mut places = roots.map(|root| root.join(FILE_NAME));
 
     let is_there = |path: &PathBuf| {
         host.disk.watch(path);
         path.exists()
     };
-    Ok(places.into_iter().find(is_there).or_else(|| host.path(VARIABLE).filter(is_there)))
+    Ok(places.find(is_there).or_else(|| host.path(VARIABLE).filter(is_there)))
 }
 
 /// Cargo does not tell a dependency's build script which workspace it is built for. That workspace
 /// is usually around the shell's directory or the target directory, and its Cargo.lock proves it.
-fn of_building_workspace(host: &Host) -> Option<PathBuf> {
+fn building_workspace<'h>(host: &'h Host, place_in_own: Option<&Path>) -> Option<&'h Path> {
     let out_dir = host.unwatched_var("OUT_DIR")?;
     let entry = format!("name = \"{}\"", host.unwatched_var("CARGO_PKG_NAME")?.display());
+    let has_entry = |file: PathBuf| files::read_text(&file).is_ok_and(|text| text.contains(&entry));
 
-    let starts = [host.unwatched_var("PWD"), Some(out_dir)].into_iter().flatten();
-    let root = starts.map(Path::new).find_map(|start| {
-        let read = |dir| Some((dir, files::read_text(&Path::join(dir, "Cargo.lock")).ok()?));
-        let (root, packages) = start.ancestors().find_map(read)?;
-        packages.contains(&entry).then_some(root)
-    })?;
-    Some(root.join(FILE_NAME))
+    let starts = [host.unwatched_var("PWD"), Some(out_dir)].into_iter().flatten().map(Path::new);
+    let mut roots =
+        starts.filter_map(|it| it.ancestors().find(|dir| dir.join("Cargo.lock").is_file()));
+    roots.find(|root| {
+        // Another checkout of the package's own workspace has it in the same place.
+        let is_twin =
+            place_in_own.is_some_and(|place| has_entry(root.join(place).join("Cargo.toml")));
+        has_entry(root.join("Cargo.lock")) && !is_twin
+    })
 }
 
 #[cfg(test)]

@@ -41,7 +41,35 @@ fn this_machine_decides_only_where_nothing_is_declared() {
 
     let with_volta = sandbox.with_gpu("Tesla V100, 7.0");
     asked_for(&with_volta, "link = ['cudnn']").logs("nvidia-cudnn-cu12<9.11");
+    asked_for(&with_volta, "link = ['cudnn']\ncuda-version = 13").never_says("<9.11");
     asked_for(&with_volta, "link = ['cudnn']\ngpus = [90]").logs("nvidia-cudnn-cu13");
+}
+
+#[test]
+fn another_members_machine_counts_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Cargo.toml", "[workspace]\nmembers = ['app', 'other']\nresolver = '3'");
+    let table = "[package.metadata.cudalink]\nlink = ['cudart']\ngpus = [70]";
+    Project::bare(&sandbox, "other", table).write("src/lib.rs", "");
+
+    asked_for(&sandbox, "link = ['cudart']").logs("==12.*");
+    asked_for(&sandbox, "link = ['cudart']\ncuda-version = 13")
+        .logs("==13.*")
+        .logs("suits all members");
+}
+
+#[test]
+fn only_a_package_that_does_not_exist_leads_to_another_release() {
+    let sandbox = Sandbox::new();
+    let sandbox = sandbox.with_on_path(&sandbox.path("bin"));
+    for (output, goes_on) in
+        [("Could not solve for environment specs", true), ("Download error", false)]
+    {
+        sandbox
+            .script("bin/micromamba", &format!(r#"[ "$1" = --version ] || ! echo {output} >&2"#));
+        let run = sandbox.cudalink(&["install", "static cufft"]).refuses(2, output);
+        assert_eq!(run.stderr.contains("cuda-version>=12,<13"), goes_on, "{run}");
+    }
 }
 
 #[test]

@@ -176,3 +176,17 @@ fn the_workspaces_keys_reach_builds_and_commands() {
     member.cudalink(&["doctor", "--workspace"]).ok();
     plain.cudalink(&["exec", "--offline", "cudart", "--", "true"]).refuses(2, "for CUDA 13");
 }
+
+#[test]
+fn the_users_own_search_list_is_kept() {
+    let sandbox = Sandbox::new().with_stand_ins(&[CUDART_13]);
+    let project = sandbox.project(LINK_CUDART, "cudart");
+    project.write("inc/mine.h", "");
+    project.write(CONFIG, "env.CPATH = { value = 'inc', relative = true }");
+
+    for verb in ["Edited", "Fresh"] {
+        project.cudalink(&["env", "--write"]).ok().logs(verb);
+        let merged = project.path(".cudalink/cuda-13.0/cpath");
+        assert!(merged.join("mine.h").exists() && merged.join("cuda.h").exists());
+    }
+}

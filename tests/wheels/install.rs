@@ -10,7 +10,10 @@ fn sets(sandbox: &Sandbox) -> usize {
 /// A uv that copies the real runtime wheel into its target, and then does `finally`.
 fn with_uv(sandbox: &Sandbox, finally: &str) -> Sandbox {
     let copy = format!(
-        "[ \"$1\" = --version ] && exit\nwhile [ \"$1\" != --target ]; do shift; done\ncp -r '{}/.' \"$2\"",
+        r#"[ "$1" = --version ] && echo uv 1.0 && exit
+        [ "$2" = compile ] && exit 1
+        while [ "$1" != --target ]; do shift; done
+        cp -r '{}/.' "$2""#,
         text(&wheel(CUDART_13))
     );
     sandbox.with_on_path(sandbox.script("bin/uv", &format!("{copy}\n{finally}")).parent().unwrap())

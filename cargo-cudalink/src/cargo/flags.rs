@@ -135,6 +135,13 @@ impl CargoFlags {
         flags
     }
 
+    /// The same flags for every member, without features.
+    pub fn for_workspace(&self) -> Self {
+        let mut flags = self.for_packages(&[]);
+        flags.workspace.workspace = true;
+        flags
+    }
+
     pub fn selects_workspace(&self) -> bool {
         self.workspace.workspace || self.workspace.all
     }

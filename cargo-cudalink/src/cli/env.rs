@@ -13,6 +13,7 @@ use crate::terminal;
 use crate::text::display_path;
 use anyhow::{Result, ensure};
 use clap::Args;
+use std::path::Path;
 
 /// Print settings that point other build scripts at the same installation
 #[derive(Debug, Args)]
@@ -124,7 +125,7 @@ fn warn_of_stale_packages(
 ) {
     let habits = requirements.clients.habits();
     let is_new = environment.deciding_settings().any(|(name, value)| {
-        earlier.behind_project_link(earlier.var_text(name).as_ref()) != **value
+        earlier.behind_project_link(earlier.var_text(name).as_ref()) != Path::new(value)
     });
     if habits.caching_packages.is_empty() || !is_new {
         return;

@@ -10,6 +10,7 @@ use crate::cargo::env_table::NewEntry;
 use crate::helper::host::project_links::{DIR_NAME, MARKER, numbered};
 use crate::helper::host::{Host, files};
 use crate::helper::link::search_path::EXTRA_RPATH;
+use crate::helper::text::unique;
 use anyhow::{Context, Result};
 use cudalink_build::Version;
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ pub const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
 
 /// Cargo can make only one path of a value absolute. So each of these gets one directory, which has
 /// all that the directories in its list have.
-const SEARCH_LISTS: [&str; 4] =
+pub const SEARCH_LISTS: [&str; 4] =
     ["CPATH", "LIBRARY_PATH", "CMAKE_LIBRARY_PATH", "CUDA_LIBRARY_PATH"];
 
 const FORMAT: u32 = 1;
@@ -61,7 +62,8 @@ impl<'a> Links<'a> {
 
         let own_link = name.to_lowercase().replace('_', "-");
         let mut value = if SEARCH_LISTS.contains(name) {
-            self.add(&own_link, &self.merged(&paths)?)
+            let users = self.host.path_list(&users_list(name));
+            self.add(&own_link, &self.merged(&unique([&paths[..], &users].concat()))?)
         } else if *name == ROOT_VARIABLE {
             for (path, number) in paths.iter().zip(1..).skip(1) {
                 self.targets.insert(numbered(own_link.as_ref(), number), path.clone());
@@ -138,6 +140,11 @@ impl<'a> Links<'a> {
         }
         Ok(())
     }
+}
+
+/// The variable that keeps the user's own value of one of the search lists.
+pub fn users_list(name: &str) -> String {
+    format!("CUDALINK_OWN_{name}")
 }
 
 /// Adds a link for each name in `dirs`. The first to have a name wins, and directories are joined.

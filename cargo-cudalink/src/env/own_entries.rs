@@ -4,7 +4,7 @@ use super::links::ROOT_VARIABLE;
 use super::setting::Setting;
 use crate::helper::cargo_config::{CargoConfig, EnvEntry};
 use crate::helper::host::{Host, project_links};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The entry that lists the others.
 pub const LIST_VARIABLE: &str = "CUDALINK_WRITTEN";
@@ -13,7 +13,7 @@ const TOOLKIT_VARIABLE: &str = "CUDA_HOME";
 
 /// A block without that list is from release 0.1.0, or was pasted from `env --format cargo`. Its
 /// entries are forced, and have these names.
-const IN_UNLISTED_BLOCK: [&str; 17] = [
+const IN_UNLISTED_BLOCK: [&str; 14] = [
     ROOT_VARIABLE,
     TOOLKIT_VARIABLE,
     "CUDA_PATH",
@@ -23,9 +23,6 @@ const IN_UNLISTED_BLOCK: [&str; 17] = [
     "CUDA_LIBRARY_PATH",
     "CUDAToolkit_ROOT",
     "CUDACXX",
-    "CMAKE_LIBRARY_PATH",
-    "CPATH",
-    "LIBRARY_PATH",
     "NVCC",
     "CUDARC_CUDA_VERSION",
     "CUDALINK_EXTRA_RPATH",
@@ -58,7 +55,9 @@ pub fn outranked(config: &CargoConfig, host: &Host, settings: &[Setting]) -> Vec
         };
         match link_of(entry) {
             // All the links follow the toolkit.
-            Some(link) => *name == TOOLKIT_VARIABLE && host.behind_project_link(&link) != **value,
+            Some(link) => {
+                *name == TOOLKIT_VARIABLE && host.behind_project_link(&link) != Path::new(value)
+            }
             None => *name != "PATH" && entry.value().is_some_and(|forced| forced != **value),
         }
     };

@@ -1,7 +1,7 @@
 //! Keeping the settings in the workspace's `.cargo/config.toml`, in a form that can be committed.
 
 use super::gpus::{GPU_VARIABLES, GpuList};
-use super::links::{Links, ROOT_VARIABLE};
+use super::links::{Links, ROOT_VARIABLE, SEARCH_LISTS, users_list};
 use super::own_entries::{LIST_VARIABLE, own_names};
 use super::stored_path;
 use super::variables::{BuildEnvironment, OnPath, for_build_scripts};
@@ -142,6 +142,12 @@ impl Stored {
         let (mut entries, mut has_path) = (Vec::new(), false);
         for setting in &environment.settings {
             match setting {
+                ("PATH", _) if self.value_of("PATH")?.is_some() && !self.is_own("PATH") => {
+                    let file = display_path(&self.file);
+                    terminal::warning(format!(
+                        "a dependency needs nvcc on the PATH that {file} sets"
+                    ));
+                }
                 ("PATH", value) if stored_path::is_possible() => {
                     others.check("PATH")?;
                     stored_path::write(root, value, &mut edits)?;
@@ -154,6 +160,14 @@ impl Stored {
                 )),
                 (ROOT_VARIABLE, _) if self.has_users_root(host)? => {}
                 (ROOT_VARIABLE, _) if follows_lock(host)? => entries.push(lock_entry()),
+                (ROOT_VARIABLE, _)
+                    if root.join(lock::FILE_NAME).exists() && scope != Scope::LinksOnly =>
+                {
+                    terminal::warning(
+                        "CUDALINK_ROOT is set, so it is stored, and outranks the lock",
+                    );
+                    entries.push(links.portable(setting)?);
+                }
                 _ => entries.push(links.portable(setting)?),
             }
         }
@@ -209,11 +223,15 @@ impl Stored {
         }
 
         for entry in entries {
+            if SEARCH_LISTS.contains(&entry.name)
+                && !self.is_own(entry.name)
+                && let Some(users) = env.get(entry.name).cloned()
+            {
+                env.insert(&users_list(entry.name), users);
+            }
             others.write(env, entry)?;
         }
-        // An entry in this file would outrank the included one.
-        let stale = self.own.iter().map(String::as_str).filter(|name| !names.contains(name));
-        for name in stale.chain(has_path.then_some("PATH")) {
+        for name in self.own.iter().filter(|name| !names.contains(&name.as_str())) {
             env_table::remove(env, name, LIST_VARIABLE);
         }
         Ok(())
@@ -241,9 +259,14 @@ impl Stored {
 
 /// A stored `CUDALINK_ROOT` would outrank the lock, also after that has changed.
 fn follows_lock(host: &Host) -> Result<bool> {
-    let root = host.setting(ROOT_VARIABLE);
-    let is_users = root.is_some_and(|root| project_links::link_in(root.as_ref()).is_none());
-    Ok(!is_users && LockStatus::of(host)?.is_some())
+    let Some(root) = host.setting(ROOT_VARIABLE) else {
+        return Ok(LockStatus::of(host)?.is_some());
+    };
+
+    // After `eval "$(cargo cudalink env)"`, the shell names the locked set.
+    let is_own = project_links::link_in(root.as_ref()).is_some();
+    let lock = LockStatus::of(host).ok().flatten();
+    Ok(lock.is_some_and(|lock| is_own || lock.set.as_deref() == Some(root.as_ref())))
 }
 
 pub fn lock_entry() -> NewEntry {

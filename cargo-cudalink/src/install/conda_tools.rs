@@ -1,6 +1,7 @@
 //! Solving for conda packages and downloading them is the job of micromamba, pixi, mamba or conda.
 
 use super::conda::Spec;
+use super::unavailable;
 use crate::cargo::CargoFlags;
 use crate::error::Failure;
 use crate::helper::host::{Host, files};
@@ -64,20 +65,16 @@ impl<'a> CondaTool<'a> {
         };
 
         command.env("CONDA_OVERRIDE_CUDA", ANY_DRIVER).stdin(Stdio::null());
+
         // These tools tell the user to activate the directory, which is about to move. So what they
         // print is shown only after a failure. With `--quiet`, mamba would not name the cause.
-        if self.flags.verbosity.verbose > 0 {
-            command.stdout(std::io::stderr()).stderr(std::io::stderr());
-        }
-
         let name = files::name_of(&self.program);
         let output = command.output().with_context(|| format!("cannot run {name}"))?;
-        let printed = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-        ensure!(
-            output.status.success(),
-            "{name} could not install the packages from {CHANNEL}; nothing was changed\n{}",
-            String::from_utf8_lossy(printed).trim()
-        );
+        if !output.status.success() {
+            let printed = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+            let problem = format!("{name} could not install the packages from {CHANNEL}");
+            return Err(unavailable::failure(&problem, printed));
+        }
 
         if self.is_pixi() {
             fs::rename(workspace.join(".pixi/envs/default"), prefix)?;

@@ -27,7 +27,7 @@ pub struct LockOptions {
     pub from: Option<PackageSource>,
     /// The names on the command line that the project does not ask for by itself.
     pub added: Vec<String>,
-    /// Whether the requirements are those of every member, so that the lock needs nothing else.
+    /// Whether the requirements are those of every member and feature, so that the lock needs nothing else.
     pub is_whole_workspace: bool,
 }
 
@@ -75,7 +75,7 @@ pub fn install_locked(
     let chosen = LockedSet {
         source: source_of(&outcome.set),
         cuda: outcome.selection.cuda.map(|release| release.to_string()),
-        names: plain_names(&wanted.needs),
+        names: wanted.needs.plain_names(),
         added,
         packages: Description::read(&outcome.set)?.packages,
     };
@@ -160,23 +160,9 @@ fn carry_over(
 
 /// Adds the named libraries and tools that `needs` lacks. Returns whether there was one.
 fn add_missing(needs: &mut Needs, names: &[String]) -> Result<bool> {
-    let before = plain_names(needs);
-    let mut named = needs_of_names(names)?;
-    for request in &mut named.requests {
-        // What is asked for now decides the version.
-        if needs.requests.iter().any(|known| known.spec == request.spec) {
-            request.version = Requirement::default();
-        }
-    }
-    needs.merge(named)?;
-    Ok(plain_names(needs) != before)
-}
-
-fn plain_names(needs: &Needs) -> Vec<String> {
-    let mut names = Vec::from_iter(needs.requests.iter().map(|request| request.plain_name()));
-    names.extend(needs.tool_names().into_iter().map(str::to_owned));
-    names.sort();
-    names
+    let before = needs.plain_names();
+    needs.merge(needs_of_names(names)?)?;
+    Ok(needs.plain_names() != before)
 }
 
 fn choose(

@@ -16,6 +16,7 @@ mod order;
 mod releases;
 mod request;
 mod store;
+mod unavailable;
 mod unlocked;
 mod wheel_reports;
 mod wheels;

@@ -66,8 +66,12 @@ impl Order {
                 bail!(wanted.conflict_with(&limit));
             }
         }
-        for limit in local.library_limits(&wanted.needs, major) {
-            wanted.try_limit(&limit);
+        // No library helps a machine that cannot run this major at all.
+        let broken = local.broken_limits(&wanted.needs, Version::new(&[major]), |_| None);
+        if !broken.iter().any(|limit| limit.is_strict) {
+            for limit in local.library_limits(&wanted.needs, major) {
+                wanted.try_limit(&limit);
+            }
         }
 
         let lacking = lacking_in_wheels(&wanted.needs, major);

@@ -1,6 +1,6 @@
 //! What the command line of `install` comes to in the directory where it is run.
 
-use super::releases::admitted_majors;
+use super::releases::{Wanted, admitted_majors};
 use super::store::Outcome;
 use crate::cargo::{CargoFlags, config};
 use crate::error::Failure;
@@ -9,6 +9,7 @@ use crate::helper::discover::{Search, Source};
 use crate::helper::host::files;
 use crate::helper::{lock, workspace};
 use crate::requirements::{ProjectRequirements, needs_of_names};
+use crate::terminal;
 use anyhow::{Result, bail};
 use cudalink_build::Requirement;
 use std::path::PathBuf;
@@ -97,10 +98,13 @@ impl Request {
             if is_new_tool
                 || one.requests.iter().any(|it| it.statically || !asked.contains(&it.spec))
             {
-                added.extend(one.names());
+                added.extend(one.plain_names());
             }
         }
         requirements.needs.merge(named.clone())?;
+        if !is_whole_workspace {
+            keep_to_other_members(&mut requirements, flags);
+        }
 
         Ok(Some(Self {
             workspace_root: Some(workspace::root_of(files::dir_of(&manifest))?),
@@ -108,6 +112,20 @@ impl Request {
             is_whole_workspace,
             ..Self::without_project(requirements)
         }))
+    }
+}
+
+/// One lock serves all members, so the releases and machines of the others count too.
+fn keep_to_other_members(requirements: &mut ProjectRequirements, flags: &CargoFlags) {
+    let Ok(Some(all)) = ProjectRequirements::of_project(&flags.for_workspace()) else { return };
+
+    if Wanted::of(&all).is_ok() {
+        requirements.keep_to(all);
+    } else {
+        terminal::warning(
+            "no one CUDA release suits all members of the workspace, so the lock serves only those \
+             that are selected",
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 use super::conda::{self, Spec};
 use super::conda_tools::{CondaTool, match_spec};
 use super::order::Order;
+use super::unavailable::Unavailable;
 use super::wheels::Installer;
 use crate::cargo::CargoFlags;
 use crate::error::Failure;
@@ -58,7 +59,7 @@ impl<'a> Store<'a> {
         Some(Outcome { set: set.to_owned(), selection, is_new: false, reasons: Vec::new() })
     }
 
-    /// Carries out the first order that can be, with `carry_out`.
+    /// Carries out the first order whose packages exist, with `carry_out`.
     pub fn first_of(
         &self,
         orders: &[Order],
@@ -72,8 +73,8 @@ impl<'a> Store<'a> {
 
         for order in earlier {
             match with_reasons(order) {
-                Ok(outcome) => return Ok(outcome),
-                Err(error) => self.announce_retry(order, &error),
+                Err(error) if error.is::<Unavailable>() => self.announce_retry(order, &error),
+                outcome => return outcome,
             }
         }
         with_reasons(last).map_err(|error| match advice::downloads(&last.wanted.needs).pop() {
@@ -209,8 +210,8 @@ impl<'a> Store<'a> {
 
     fn publish(&self, staged: Staged, needs: &Needs, description: &Description) -> Result<Outcome> {
         description.write(&staged.dir)?;
-        choose_in(self.host, &staged.dir, needs)
-            .context("the packages do not hold what was asked for, so nothing was changed")?;
+        let problem = "the packages do not hold what was asked for, so nothing was changed";
+        choose_in(self.host, &staged.dir, needs).context(Unavailable(problem.to_owned()))?;
 
         let set = self.sets.next_dir(&self.view());
         staged.publish(&set)?;

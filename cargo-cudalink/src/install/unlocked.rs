@@ -43,6 +43,11 @@ pub fn install(
     let best = orders.as_deref().ok().and_then(<[Order]>::first);
     let needs = best.map_or(&wanted.needs, |order| &order.wanted.needs);
     if let Some(outcome) = sets.iter().find_map(|(set, _)| store.reuse(set, needs)) {
+        // Its place in the search must no longer depend on the locks of other projects.
+        let mut description = Description::read(&outcome.set)?;
+        if std::mem::take(&mut description.for_lock) {
+            description.write(&outcome.set)?;
+        }
         return Ok(outcome);
     }
 

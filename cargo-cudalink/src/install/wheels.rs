@@ -1,6 +1,6 @@
 //! Solving for wheels and downloading them is uv's job, or pip's.
 
-use super::wheel_reports;
+use super::{unavailable, wheel_reports};
 use crate::cargo::CargoFlags;
 use crate::error::Failure;
 use crate::helper::host::{Host, files};
@@ -151,13 +151,11 @@ impl<'a> Installer<'a> {
         }
 
         let output = command.output().with_context(|| format!("cannot run {}", self.name()))?;
-        ensure!(
-            output.status.success(),
-            "{} could not choose wheels for {}; nothing was changed\n{}",
-            self.name(),
-            requirements.join(" "),
-            String::from_utf8_lossy(&output.stderr).trim_end()
-        );
+        if !output.status.success() {
+            let problem =
+                format!("{} could not choose wheels for {}", self.name(), requirements.join(" "));
+            return Err(unavailable::failure(&problem, &output.stderr));
+        }
 
         let answer = String::from_utf8_lossy(&output.stdout);
         match self.tool {

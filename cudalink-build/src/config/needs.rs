@@ -139,6 +139,14 @@ impl Needs {
         self.names().join(", ")
     }
 
+    /// The names without versions, sorted.
+    pub fn plain_names(&self) -> Vec<String> {
+        let mut names = Vec::from_iter(self.requests.iter().map(LibraryRequest::plain_name));
+        names.extend(self.tool_names().into_iter().map(str::to_owned));
+        names.sort();
+        names
+    }
+
     pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for request in &self.requests {
