@@ -14,7 +14,7 @@ PATH=$(cd ../target/debug && pwd):$PATH
 export CARGO_TARGET_DIR=$PWD/target
 
 step "Look for CUDA, and install the runtime wheel if there is none"
-cargo cudalink doctor --package hello || cargo cudalink install --package hello
+cargo cudalink doctor --package hello || cargo cudalink install --locked --package hello
 
 step "Build the example without its rpath, to have a broken copy"
 CUDALINK_RPATH=none cargo build --package hello
