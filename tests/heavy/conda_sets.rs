@@ -114,7 +114,6 @@ fn static_cufft_and_nvjpeg_link_with_or_without_the_shared_runtime() {
     project.run_bare().ok().prints("cufft 1");
     dynamic_section(&project.binary()).prints("libcudart.so").never_says("libcufft");
     project.cudalink(&["audit"]).ok();
-    fs::remove_dir_all(project.sandbox.path("home")).unwrap();
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::{env, fs};
 
 /// Where a venv keeps its packages.
@@ -18,6 +19,20 @@ pub struct Sandbox {
     /// The test's name, as a package name.
     pub name: String,
     variables: BTreeMap<String, OsString>,
+    _sets: Arc<InstalledSets>,
+}
+
+/// Removes the sets of a test that has passed. They are copies, and would fill the disk.
+struct InstalledSets(PathBuf);
+
+impl Drop for InstalledSets {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            for home in ["home", "elsewhere/home"] {
+                fs::remove_dir_all(self.0.join(home).join("sets")).ok();
+            }
+        }
+    }
 }
 
 /// How the names start of the variables that would steer the search or the build.
@@ -74,7 +89,8 @@ impl Sandbox {
             "/usr/bin".as_ref(),
             "/bin".as_ref(),
         ];
-        Self { dir: dir.clone(), name, variables: BTreeMap::new() }
+        let _sets = Arc::new(InstalledSets(dir.clone()));
+        Self { dir: dir.clone(), name, variables: BTreeMap::new(), _sets }
             .with("PATH", env::join_paths(tools).unwrap())
             .with("CUDALINK_SYSROOT", dir.join("system"))
             .with("CUDALINK_HOME", dir.join("home"))
