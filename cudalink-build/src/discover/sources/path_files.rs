@@ -12,8 +12,8 @@ pub fn with_added_sites(host: &Host, site: &Path) -> Vec<PathBuf> {
     let mut sites = vec![site.to_owned()];
     let mut next = 0;
     while let Some(site) = sites.get(next).cloned() {
-        let mut names = host.disk.list(&site).to_vec();
-        names.retain(|name| name.ends_with(".pth") && !name.starts_with('.'));
+        let is_path_file = |name: &&String| name.ends_with(".pth") && !name.starts_with('.');
+        let mut names = Vec::from_iter(host.disk.list(&site).iter().filter(is_path_file).cloned());
         names.sort();
 
         for name in names {
