@@ -9,7 +9,6 @@ use crate::helper::discover::{self, Selection};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, files};
 use crate::helper::link::paths::search_path_entry;
-use crate::helper::text::unique;
 use crate::this_machine;
 use anyhow::Result;
 use cargo_metadata::Package;
@@ -195,10 +194,7 @@ impl ProjectRequirements {
 
     /// Keeps to the releases and the machine of other requirements, without their libraries.
     pub fn keep_to(&mut self, other: Self) {
-        self.needs.cuda.narrow(&other.needs.cuda);
-        self.needs.cuda_origins =
-            unique([&self.needs.cuda_origins[..], &other.needs.cuda_origins].concat());
-        self.needs.machine.merge(other.needs.machine);
+        self.needs.keep_to(&other.needs);
         self.runs_here &= other.runs_here;
     }
 

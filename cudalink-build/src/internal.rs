@@ -80,11 +80,13 @@ pub mod discover {
         pub use crate::discover::release::releases;
     }
     pub mod remedy {
-        pub use crate::discover::remedy::{PackageRequest, newest_major};
+        pub use crate::discover::remedy::PackageRequest;
     }
     pub mod sources {
-        pub use crate::discover::sources::installed::{Description, InstalledSets, open_set};
-        pub use crate::discover::sources::{LockStatus, project_environments};
+        pub use crate::discover::sources::installed::{
+            Description, InstalledSets, open_set, source_of,
+        };
+        pub use crate::discover::sources::{LockStatus, ROOT_VARIABLE, project_environments};
     }
 }
 
@@ -163,5 +165,5 @@ pub mod toml_file {
 }
 
 pub mod workspace {
-    pub use crate::workspace::root_of;
+    pub use crate::workspace::{package_around, root_of};
 }

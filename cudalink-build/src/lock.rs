@@ -154,7 +154,7 @@ impl TryFrom<String> for PackageSource {
 /// The lock that applies to the host's package, if there is one.
 pub fn find(host: &Host) -> Result<Option<PathBuf>> {
     // As with Cargo.lock, the lock in a fetched crate is only for that crate's own developers.
-    let package = host.project_dir.ancestors().find(|dir| dir.join("Cargo.toml").is_file());
+    let package = workspace::package_around(&host.project_dir);
     let package = package.filter(|dir| !workspace::is_fetched(dir));
     let own_root = package.map(workspace::root_of).transpose()?;
 

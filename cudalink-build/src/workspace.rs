@@ -32,6 +32,11 @@ struct WorkspaceTable {
     exclude: Vec<PathBuf>,
 }
 
+/// The nearest directory with a manifest, from `dir` upwards.
+pub fn package_around(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|dir| dir.join("Cargo.toml").is_file())
+}
+
 /// The directory of the workspace's manifest. A package outside any workspace is its own root.
 pub fn root_of(package_dir: &Path) -> Result<PathBuf> {
     let own = read(package_dir)?;

@@ -24,7 +24,9 @@ pub fn host_without(
     let mut variables = Host::process_variables();
     for entry in config.env.iter().filter(|entry| !ignored.contains(&entry.name)) {
         let is_unset = !variables.iter().any(|(known, _)| *known == *entry.name);
-        if let Some(value) = entry.value().filter(|_| entry.is_forced() || is_unset) {
+        if (entry.is_forced() || is_unset)
+            && let Some(value) = entry.value()
+        {
             variables.push((entry.name.clone().into(), value));
         }
     }
@@ -36,16 +38,11 @@ pub fn host_without(
 /// The configuration that cargo has here, with these flags.
 pub fn read(flags: &CargoFlags) -> Result<CargoConfig> {
     let here = env::current_dir()?;
-    let mut config = read_in(&here)?;
+    let mut config = CargoConfig::of(&process_host(&here), &here)?;
     for argument in &flags.config {
         config.add_flag(argument, &here)?;
     }
     Ok(config)
-}
-
-/// The configuration that cargo has when it is run in a directory.
-pub fn read_in(dir: &Path) -> Result<CargoConfig> {
-    Ok(CargoConfig::of(&process_host(dir), dir)?)
 }
 
 /// The platform that cargo is told to build for, if it is told one.

@@ -116,7 +116,9 @@ pub fn remove(env: &mut dyn TableLike, name: &str, heir: &str) {
     }
 
     env.remove(name);
-    if let Some(mut heir) = env.key_mut(heir).filter(|_| !comments.is_empty()) {
+    if !comments.is_empty()
+        && let Some(mut heir) = env.key_mut(heir)
+    {
         let own = heir.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default();
         let prefix = format!("{comments}{own}");
         heir.leaf_decor_mut().set_prefix(prefix);

@@ -49,7 +49,7 @@ impl Env {
         // What `--gpu` said earlier holds until the table says something.
         let from_flag = match &stored {
             Some(stored) if self.gpus.is_empty() && requirements.needs.gpus.is_empty() => {
-                stored.gpus_from_flag()?
+                stored.gpus_from_flag()
             }
             _ => self.gpus,
         };

@@ -36,7 +36,8 @@ impl Choice {
         let (warnings, help) = match (&search.selection, host.target.why_no_cuda()) {
             (Some(selection), _) => {
                 let doubts = requirements.doubts_about_machine(selection)?;
-                let help = Vec::from_iter(doubts.first().map(|_| HELP_FOR_MACHINE.to_owned()));
+                let help =
+                    if doubts.is_empty() { Vec::new() } else { vec![HELP_FOR_MACHINE.to_owned()] };
                 ([requirements.warnings(selection), doubts].concat(), help)
             }
             (None, Some(why)) => (search.warnings.clone(), vec![format!("no CUDA here: {why}")]),

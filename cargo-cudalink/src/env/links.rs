@@ -7,6 +7,7 @@ use super::shim::shim;
 use super::toolkit_view::link;
 use super::variables::BuildEnvironment;
 use crate::cargo::env_table::NewEntry;
+use crate::helper::discover::sources::ROOT_VARIABLE;
 use crate::helper::host::project_links::{DIR_NAME, MARKER, numbered};
 use crate::helper::host::{Host, files};
 use crate::helper::link::search_path::EXTRA_RPATH;
@@ -16,8 +17,6 @@ use cudalink_build::Version;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-pub const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
 
 /// Cargo can make only one path of a value absolute. So each of these gets one directory, which has
 /// all that the directories in its list have.

@@ -1,8 +1,8 @@
 //! Telling which entries of cargo's `[env]` table `env --write` has put there.
 
-use super::links::ROOT_VARIABLE;
 use super::setting::Setting;
 use crate::helper::cargo_config::{CargoConfig, EnvEntry};
+use crate::helper::discover::sources::ROOT_VARIABLE;
 use crate::helper::host::{Host, project_links};
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! Keeping the settings in the workspace's `.cargo/config.toml`, in a form that can be committed.
 
 use super::gpus::{GPU_VARIABLES, GpuList};
-use super::links::{Links, ROOT_VARIABLE, SEARCH_LISTS, users_list};
+use super::links::{Links, SEARCH_LISTS, users_list};
 use super::own_entries::{LIST_VARIABLE, own_names};
 use super::stored_path;
 use super::variables::{BuildEnvironment, OnPath, for_build_scripts};
@@ -10,7 +10,7 @@ use crate::cargo::{CargoFlags, Graph, config};
 use crate::edits::{Edits, table_at};
 use crate::helper::cargo_config::CargoConfig;
 use crate::helper::discover::Selection;
-use crate::helper::discover::sources::LockStatus;
+use crate::helper::discover::sources::{LockStatus, ROOT_VARIABLE};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, project_links};
 use crate::helper::lock;
@@ -32,6 +32,8 @@ const LIST_COMMENT: &str = "# `cargo cudalink env --write` keeps these up to dat
 pub struct Stored {
     graph: Graph,
     pub file: PathBuf,
+    /// What the file says now.
+    config: CargoConfig,
     /// The variables that were written earlier.
     own: Vec<String>,
 }
@@ -51,22 +53,21 @@ impl Stored {
     pub fn of(flags: &CargoFlags) -> Result<Self> {
         let graph = Graph::read(flags)?;
         let file = config::file_of_workspace(graph.metadata.workspace_root.as_ref());
-        let own = if file.exists() { own_names(&CargoConfig::of_file(&file)?) } else { Vec::new() };
-        Ok(Self { graph, file, own })
+        let config = read_if_there(&file)?;
+        Ok(Self { own: own_names(&config), graph, file, config })
     }
 
     /// Brings the settings of the workspace at `root` up to date, if it has any. The list of GPUs
     /// stays as it was written, because that was perhaps on another machine.
     pub fn refresh(flags: &CargoFlags, root: &Path, scope: Scope) -> Result<()> {
-        let file = config::file_of_workspace(root);
-        if !file.exists() || CargoConfig::of_file(&file)?.entry(LIST_VARIABLE).is_none() {
+        if read_if_there(&config::file_of_workspace(root))?.entry(LIST_VARIABLE).is_none() {
             return Ok(());
         }
 
         let stored = Self::of(flags)?;
         let mut requirements = ProjectRequirements::of_project_or_runtime(flags)?;
         let mut selection = stored.select(&mut requirements, flags, &GPU_VARIABLES)?;
-        let gpus = match GpuList::choose(&stored.gpus_from_flag()?, &requirements, &selection) {
+        let gpus = match GpuList::choose(&stored.gpus_from_flag(), &requirements, &selection) {
             Ok(gpus) => gpus,
             // The new release cannot compile for them.
             Err(_) => {
@@ -94,9 +95,13 @@ impl Stored {
     }
 
     /// What `--gpu` said when the settings were written.
-    pub fn gpus_from_flag(&self) -> Result<Vec<Gpu>> {
-        let value = self.value_of(GPUS_FROM_FLAG)?.filter(|_| self.is_own(GPUS_FROM_FLAG));
-        Ok(Gpu::named_in(&[value.unwrap_or_default().to_string_lossy().into_owned()]))
+    pub fn gpus_from_flag(&self) -> Vec<Gpu> {
+        match self.value_of(GPUS_FROM_FLAG) {
+            Some(value) if self.is_own(GPUS_FROM_FLAG) => {
+                Gpu::named_in(&[value.to_string_lossy().into_owned()])
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Searches as if the earlier settings were not there, but for those in `kept`. That is also the
@@ -142,7 +147,7 @@ impl Stored {
         let (mut entries, mut has_path) = (Vec::new(), false);
         for setting in &environment.settings {
             match setting {
-                ("PATH", _) if self.value_of("PATH")?.is_some() && !self.is_own("PATH") => {
+                ("PATH", _) if self.value_of("PATH").is_some() && !self.is_own("PATH") => {
                     let file = display_path(&self.file);
                     terminal::warning(format!(
                         "a dependency needs nvcc on the PATH that {file} sets"
@@ -158,7 +163,7 @@ impl Stored {
                      `eval \"$(cargo cudalink env)\"` before building",
                     Version::new(&stored_path::FIRST_CARGO)
                 )),
-                (ROOT_VARIABLE, _) if self.has_users_root(host)? => {}
+                (ROOT_VARIABLE, _) if self.has_users_root(host) => {}
                 (ROOT_VARIABLE, _) if follows_lock(host)? => entries.push(lock_entry()),
                 (ROOT_VARIABLE, _)
                     if root.join(lock::FILE_NAME).exists() && scope != Scope::LinksOnly =>
@@ -210,15 +215,17 @@ impl Stored {
         names.dedup();
         stored_path::set_included(config, names.contains(&"PATH"))?;
 
+        let is_inline = config.get("env").is_some_and(Item::is_inline_table);
         let env = table_at(config, &["env"])?;
         let is_new = !env.contains_key(LIST_VARIABLE);
         env_table::replace_value(
             env.entry(LIST_VARIABLE).or_insert(Item::None),
             join(&names, " ").into(),
         );
-        let is_inline = config["env"].is_inline_table();
-        let env = table_at(config, &["env"])?;
-        if let Some(mut key) = env.key_mut(LIST_VARIABLE).filter(|_| is_new && !is_inline) {
+        if is_new
+            && !is_inline
+            && let Some(mut key) = env.key_mut(LIST_VARIABLE)
+        {
             key.leaf_decor_mut().set_prefix(LIST_COMMENT);
         }
 
@@ -242,19 +249,18 @@ impl Stored {
     }
 
     /// Whether the file has a `CUDALINK_ROOT` of the user's, and that has decided the search.
-    fn has_users_root(&self, host: &Host) -> Result<bool> {
-        let value = self.value_of(ROOT_VARIABLE)?;
-        Ok(!self.is_own(ROOT_VARIABLE)
-            && value.is_some()
-            && host.var(ROOT_VARIABLE) == value.as_deref())
+    fn has_users_root(&self, host: &Host) -> bool {
+        let has_decided = |value: OsString| host.var(ROOT_VARIABLE) == Some(&value);
+        !self.is_own(ROOT_VARIABLE) && self.value_of(ROOT_VARIABLE).is_some_and(has_decided)
     }
 
-    fn value_of(&self, name: &str) -> Result<Option<OsString>> {
-        if !self.file.exists() {
-            return Ok(None);
-        }
-        Ok(CargoConfig::of_file(&self.file)?.entry(name).and_then(|entry| entry.value()))
+    fn value_of(&self, name: &str) -> Option<OsString> {
+        self.config.entry(name)?.value()
     }
+}
+
+fn read_if_there(file: &Path) -> Result<CargoConfig> {
+    Ok(if file.exists() { CargoConfig::of_file(file)? } else { CargoConfig::default() })
 }
 
 /// A stored `CUDALINK_ROOT` would outrank the lock, also after that has changed.

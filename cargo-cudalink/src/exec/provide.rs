@@ -21,52 +21,52 @@ pub fn find_or_install(
     flags: &CargoFlags,
     has_names: bool,
 ) -> Result<Selection> {
-    let search = Search::run(&requirements.host, &requirements.needs)?;
-    if let Some(lock) = search.lock.clone()
-        && let Some(selection) = by_lock(requirements, flags, &lock, &search, has_names)?
+    let mut search = Search::run(&requirements.host, &requirements.needs)?;
+    if let Some(LockStatus { locked: Some(locked), set: None, .. }) = &search.lock
+        && !is_offline(&requirements.host, flags)
     {
-        return Ok(selection);
-    }
-    without_lock(requirements, flags)
-}
-
-/// This is `None` if the lock is of no use, so that the search goes on as usual.
-fn by_lock(
-    requirements: &mut ProjectRequirements,
-    flags: &CargoFlags,
-    lock: &LockStatus,
-    first_search: &Search,
-    has_names: bool,
-) -> Result<Option<Selection>> {
-    let is_offline = is_offline(&requirements.host, flags);
-    let Some(locked) = &lock.locked else {
-        let why = format!("it has nothing for {}", requirements.host.target.platform());
-        return refuse_if_locked(flags, lock, &why).map(|()| None);
-    };
-
-    let (mut follows, mut selection) =
-        (first_search.follows_lock(), first_search.selection.clone());
-    if lock.set.is_none() && !is_offline {
         announce(&install::follow_lock(requirements, flags, locked)?, requirements);
         requirements.host = requirements.host.afresh();
-        let search = Search::run(&requirements.host, &requirements.needs)?;
-        (follows, selection) = (search.follows_lock(), search.selection);
+        search = Search::run(&requirements.host, &requirements.needs)?;
     }
 
-    let why_outdated = install::why_outdated_for(requirements, locked)?.filter(|_| !has_names);
-    if let Some(selection) = selection.filter(|_| follows) {
-        let needs = &requirements.needs;
-        let suits_machine = selection.broken_limits(&needs.machine, needs).is_empty();
-        if let Some(why) = why_outdated.filter(|_| !suits_machine) {
-            refuse_if_locked(flags, lock, &why)?;
+    match by_lock(requirements, flags, &search, has_names)? {
+        Some(selection) => Ok(selection),
+        None => without_lock(requirements, flags, search),
+    }
+}
+
+/// This is `None` if there is no lock, or it is of no use, so that the search goes on as usual.
+fn by_lock(
+    requirements: &ProjectRequirements,
+    flags: &CargoFlags,
+    search: &Search,
+    has_names: bool,
+) -> Result<Option<Selection>> {
+    let ProjectRequirements { host, needs, .. } = requirements;
+    let Some(lock) = &search.lock else { return Ok(None) };
+    let Some(locked) = &lock.locked else {
+        refuse_if_locked(flags, lock, &format!("it has nothing for {}", host.target.platform()))?;
+        return Ok(None);
+    };
+
+    let why_outdated =
+        if has_names { None } else { install::why_outdated_for(requirements, locked)? };
+    if search.follows_lock()
+        && let Some(selection) = &search.selection
+    {
+        if let Some(why) = &why_outdated
+            && !selection.broken_limits(&needs.machine, needs).is_empty()
+        {
+            refuse_if_locked(flags, lock, why)?;
         }
-        return Ok(Some(selection));
+        return Ok(Some(selection.clone()));
     }
 
     if let Some(why) = &why_outdated {
         refuse_if_locked(flags, lock, why)?;
     }
-    if is_offline {
+    if is_offline(host, flags) {
         return Ok(None);
     }
     if let Some(why) = why_outdated {
@@ -76,7 +76,7 @@ fn by_lock(
 
     let outcome = install::beside_lock(requirements, flags, locked)?;
     announce(&outcome, requirements);
-    install::choose_in(&requirements.host, &outcome.set, &requirements.needs).map(Some)
+    install::choose_in(host, &outcome.set, needs).map(Some)
 }
 
 fn refuse_if_locked(flags: &CargoFlags, lock: &LockStatus, why: &str) -> Result<()> {
@@ -86,9 +86,12 @@ fn refuse_if_locked(flags: &CargoFlags, lock: &LockStatus, why: &str) -> Result<
     Ok(())
 }
 
-fn without_lock(requirements: &mut ProjectRequirements, flags: &CargoFlags) -> Result<Selection> {
+fn without_lock(
+    requirements: &mut ProjectRequirements,
+    flags: &CargoFlags,
+    mut search: Search,
+) -> Result<Selection> {
     let (host, needs) = (&requirements.host, &requirements.needs);
-    let mut search = Search::run(host, needs)?;
     let can_install = search.sees_new_sets && !is_offline(host, flags);
 
     if let Some(selection) = search.selection.take() {

@@ -5,13 +5,12 @@ use crate::cargo::env_table::{NewEntry, OtherFiles};
 use crate::cargo::{Graph, config};
 use crate::edits::{Edits, table_at};
 use crate::env::lock_entry;
+use crate::helper::discover::sources::ROOT_VARIABLE;
 use crate::helper::discover::{Selection, sources};
 use crate::requirements::ProjectRequirements;
 use anyhow::Result;
 use cudalink_build::Rpath;
 use std::path::{MAIN_SEPARATOR, PathBuf};
-
-const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
 
 pub fn pin(graph: &Graph, requirements: &ProjectRequirements, edits: &mut Edits) -> Result<()> {
     // pip builds an extension in an environment of its own, which a pin would override. And the

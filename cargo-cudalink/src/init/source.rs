@@ -48,9 +48,12 @@ impl HelperSource {
             dependency.as_inline_table().is_some_and(|table| table.contains_key("path"))
         });
         let is_default = self.path.is_none() && self.git.is_none();
-        (is_default && is_by_path && !Path::new(SOURCE_DIR).starts_with(workspace_root)).then(|| {
-            format!("{HELPER} comes from a directory of this machine; `init --git URL` suits every clone")
-        })
+        if !is_default || !is_by_path || Path::new(SOURCE_DIR).starts_with(workspace_root) {
+            return None;
+        }
+
+        let advice = "`init --git URL` suits every clone";
+        Some(format!("{HELPER} comes from a directory of this machine; {advice}"))
     }
 
     pub(super) fn add_to(

@@ -3,9 +3,10 @@
 use super::coverage::{has_other_version, holds, version_of};
 use super::order::Order;
 use super::releases::Wanted;
-use super::store::{Store, source_of, wheels_in};
+use super::store::{Store, wheels_in};
 use crate::helper::catalog::Role;
 use crate::helper::config::Machine;
+use crate::helper::discover::sources::source_of;
 use crate::helper::lock::{LockedPackage, LockedSet, PackageSource};
 use anyhow::Result;
 use cudalink_build::Requirement;

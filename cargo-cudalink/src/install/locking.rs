@@ -4,14 +4,14 @@ use super::coverage::why_outdated;
 use super::earlier::{Earlier, orders};
 use super::order::{Order, lacking_in_wheels};
 use super::releases::Wanted;
-use super::store::{Outcome, Store, source_of};
+use super::store::{Outcome, Store};
 use super::unlocked;
 use crate::cargo::CargoFlags;
 use crate::edits::Edits;
 use crate::error::Failure;
 use crate::helper::config::Needs;
 use crate::helper::discover::Source;
-use crate::helper::discover::sources::Description;
+use crate::helper::discover::sources::{Description, source_of};
 use crate::helper::lock::{Lock, LockedSet, PackageSource};
 use crate::helper::text::unique;
 use crate::requirements::{ProjectRequirements, needs_of_names};
@@ -27,7 +27,8 @@ pub struct LockOptions {
     pub from: Option<PackageSource>,
     /// The names on the command line that the project does not ask for by itself.
     pub added: Vec<String>,
-    /// Whether the requirements are those of every member and feature, so that the lock needs nothing else.
+    /// Whether the requirements are those of every member and feature, so that the lock needs
+    /// nothing else.
     pub is_whole_workspace: bool,
 }
 
@@ -64,11 +65,10 @@ pub fn install_locked(
         }
         Some(locked) => why_outdated(locked, &wanted.needs)?,
     };
-    if let (Some(locked), None) = (locked, &why) {
-        return store.follow(locked, &wanted.needs);
-    }
-    if let Some(why) = why.filter(|_| flags.is_locked()) {
-        bail!(forbidden_change(path, &why));
+    match (locked, why) {
+        (Some(locked), None) => return store.follow(locked, &wanted.needs),
+        (_, Some(why)) if flags.is_locked() => bail!(forbidden_change(path, &why)),
+        _ => {}
     }
 
     let outcome = choose(requirements, &store, wanted.clone(), &lock, options)?;

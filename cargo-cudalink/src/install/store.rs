@@ -46,11 +46,8 @@ impl<'a> Store<'a> {
 
     /// The sets that this release can read, in the order in which builds try them.
     pub fn sets(&self) -> Vec<(PathBuf, Description)> {
-        let described = |set: PathBuf| Description::read(&set).ok().map(|it| (set, it));
-        let mut sets =
-            Vec::from_iter(self.sets.list(&self.view()).into_iter().filter_map(described));
-        sets.sort_by_key(|(_, description)| description.for_lock);
-        sets
+        let sets = self.sets.in_search_order(&self.view()).into_iter();
+        sets.filter_map(|(set, description)| Some((set, description.ok()?))).collect()
     }
 
     /// A set as it is, if it has what is needed.
@@ -252,10 +249,6 @@ pub fn wheels_in(set: &Path) -> Vec<LockedPackage> {
     );
     packages.sort();
     packages
-}
-
-pub fn source_of(set: &Path) -> PackageSource {
-    if set.join("conda-meta").is_dir() { PackageSource::Conda } else { PackageSource::Wheels }
 }
 
 /// What a build would choose if this set were all there is.

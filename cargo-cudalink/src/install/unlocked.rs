@@ -2,11 +2,11 @@
 
 use super::order::Order;
 use super::releases::{Wanted, may_be_in};
-use super::store::{Outcome, Store, source_of};
+use super::store::{Outcome, Store};
 use crate::cargo::CargoFlags;
 use crate::helper::catalog::Role;
 use crate::helper::config::{Machine, Needs};
-use crate::helper::discover::sources::{Description, open_set};
+use crate::helper::discover::sources::{Description, open_set, source_of};
 use crate::helper::discover::{Source, release};
 use crate::helper::host::Host;
 use crate::helper::lock::PackageSource;
@@ -42,11 +42,12 @@ pub fn install(
     let orders = Order::list(&wanted, &local, from);
     let best = orders.as_deref().ok().and_then(<[Order]>::first);
     let needs = best.map_or(&wanted.needs, |order| &order.wanted.needs);
-    if let Some(outcome) = sets.iter().find_map(|(set, _)| store.reuse(set, needs)) {
+    for (set, description) in &mut sets {
+        let Some(outcome) = store.reuse(set, needs) else { continue };
         // Its place in the search must no longer depend on the locks of other projects.
-        let mut description = Description::read(&outcome.set)?;
-        if std::mem::take(&mut description.for_lock) {
-            description.write(&outcome.set)?;
+        if description.for_lock {
+            description.for_lock = false;
+            description.write(set)?;
         }
         return Ok(outcome);
     }

@@ -19,9 +19,11 @@ pub fn with_size(outcome: &Outcome, needs: &Needs) -> String {
 /// The lines that say why the release was chosen, each with its verb. There are none if no choice
 /// was made.
 pub fn choice(outcome: &Outcome) -> Vec<(&'static str, String)> {
-    let Some(cuda) = outcome.selection.cuda.filter(|_| !outcome.reasons.is_empty()) else {
+    let Some(cuda) = outcome.selection.cuda else { return Vec::new() };
+    if outcome.reasons.is_empty() {
         return Vec::new();
-    };
+    }
+
     let reasons = outcome.reasons.iter().map(|reason| ("Because", reason.clone()));
     [("Chose", format!("CUDA {cuda}"))].into_iter().chain(reasons).collect()
 }

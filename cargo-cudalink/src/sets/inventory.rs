@@ -2,8 +2,8 @@
 
 use super::users::{self, Project};
 use crate::error::Failure;
-use crate::helper::discover::sources::{Description, InstalledSets, open_set};
-use crate::helper::discover::{Layout, release};
+use crate::helper::discover::release;
+use crate::helper::discover::sources::{Description, InstalledSets, open_set, source_of};
 use crate::helper::host::{Host, files};
 use crate::helper::lock::{Lock, PackageSource};
 use crate::helper::target::Target;
@@ -108,7 +108,6 @@ impl Set {
         let (arch, os) = platform.split_once('-').unwrap_or_default();
         let host = Host::new([], Target::of(arch, os), path.clone());
         let installation = Arc::new(open_set(&host, "", &path));
-        let is_conda = installation.layout == Layout::Conda;
 
         // A set of only add-ons tells just the major.
         let of_add_ons = installation.packages.iter().find_map(|package| package.cuda_suffix());
@@ -116,7 +115,7 @@ impl Set {
         let description = Description::read(&path);
         Self {
             name: format!("{platform}/{}", files::name_of(&path)),
-            source: if is_conda { PackageSource::Conda } else { PackageSource::Wheels },
+            source: source_of(&path),
             cuda: cuda.or(of_add_ons.map(|major| major.to_string())),
             problem: description.as_ref().err().map(|error| error.message().to_owned()),
             names: description.map(|it| it.names).unwrap_or_default(),

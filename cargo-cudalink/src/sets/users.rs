@@ -57,7 +57,7 @@ pub fn record_lock_alone(host: &Host) {
 }
 
 fn update(host: &Host, numbers: Option<Vec<String>>) -> Result<()> {
-    let package = host.project_dir.ancestors().find(|dir| dir.join("Cargo.toml").is_file());
+    let package = workspace::package_around(&host.project_dir);
     let (Some(package), Some(home)) = (package, host.cudalink_home()) else { return Ok(()) };
     let root = files::real(&workspace::root_of(package)?);
     let path = home.join("projects").join(content_hash(&root.to_string_lossy()) + ".toml");

@@ -88,11 +88,7 @@ impl Needs {
 
     /// Adds the libraries, the tools, the GPUs and the bounds on the release that `other` needs.
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        self.cuda.narrow(&other.cuda);
-        for origin in other.cuda_origins {
-            push_unique(&mut self.cuda_origins, origin);
-        }
-        self.machine.merge(other.machine);
+        self.keep_to(&other);
         self.nvcc |= other.nvcc;
         for component in other.components {
             push_unique(&mut self.components, component);
@@ -107,6 +103,15 @@ impl Needs {
             self.add(request)?;
         }
         Ok(())
+    }
+
+    /// Adds only the bounds on the release, and the machine.
+    pub fn keep_to(&mut self, other: &Self) {
+        self.cuda.narrow(&other.cuda);
+        for origin in &other.cuda_origins {
+            push_unique(&mut self.cuda_origins, origin.clone());
+        }
+        self.machine.merge(other.machine.clone());
     }
 
     pub fn apply_variables(&mut self, host: &Host) -> Result<()> {

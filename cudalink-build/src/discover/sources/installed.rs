@@ -7,7 +7,7 @@ use super::remarks::Remarks;
 use crate::discover::installation::{Installation, Source};
 use crate::error::Result;
 use crate::host::Host;
-use crate::lock::LockedPackage;
+use crate::lock::{LockedPackage, PackageSource};
 use crate::toml_file::{self, TomlFile};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -75,6 +75,18 @@ impl InstalledSets {
         host.disk.versioned(&self.dir, "").into_iter().map(|(_, dir)| dir).collect()
     }
 
+    /// Every set with its description, in the order in which builds try them. That is newest first,
+    /// but the sets of locks come last, so that installing for one project does not move another.
+    pub fn in_search_order(&self, host: &Host) -> Vec<(PathBuf, Result<Description>)> {
+        let mut sets = Vec::new();
+        for set in self.list(host) {
+            let description = Description::read(&set);
+            sets.push((set, description));
+        }
+        sets.sort_by_key(|(_, description)| description.as_ref().is_ok_and(|it| it.for_lock));
+        sets
+    }
+
     /// The directory that the next set will get.
     pub fn next_dir(&self, host: &Host) -> PathBuf {
         let used = [&self.dir, &self.removed_dir].map(|dir| host.disk.versioned(dir, ""));
@@ -114,31 +126,31 @@ pub(super) fn watch_set(host: &Host, set: &Path) {
 }
 
 /// A set holds either wheels or a conda environment.
+pub fn source_of(set: &Path) -> PackageSource {
+    if set.join("conda-meta").is_dir() { PackageSource::Conda } else { PackageSource::Wheels }
+}
+
 pub fn open_set(host: &Host, origin: &str, set: &Path) -> Installation {
-    let installation = if set.join("conda-meta").is_dir() {
-        Installation::conda(host, origin, set)
-    } else {
-        Installation::wheels(host, origin, set)
+    let installation = match source_of(set) {
+        PackageSource::Conda => Installation::conda(host, origin, set),
+        PackageSource::Wheels => Installation::wheels(host, origin, set),
     };
     Installation { source: Source::Installed, ..installation }
 }
 
-/// The sets of locks come last, so that installing for one project does not move another.
-pub(super) fn newest_first(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
+pub(super) fn all(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
     let Some(sets) = InstalledSets::of(host) else { return Vec::new() };
     sets.watch(host);
 
-    let mut readable = Vec::new();
-    for set in sets.list(host) {
-        match Description::read(&set) {
-            Ok(description) => readable.push((description.for_lock, set)),
+    let mut found = Vec::new();
+    for (set, description) in sets.in_search_order(host) {
+        match description {
+            Ok(_) => found.push(open_set(host, ORIGIN, &set)),
             Err(error) => {
                 let reason = error.to_string().replace('\n', "; ");
                 remarks.warnings.push(format!("ignoring an installed set: {reason}"));
             }
         }
     }
-
-    readable.sort_by_key(|(for_lock, _)| *for_lock);
-    readable.iter().map(|(_, set)| open_set(host, ORIGIN, set)).collect()
+    found
 }

@@ -20,4 +20,5 @@ pub use project::project_environments;
 pub(super) use remarks::Remarks;
 pub(super) use root::reopen;
 pub(super) use steps::{Step, steps};
+pub use variables::ROOT_VARIABLE;
 pub(super) use variables::{deciding, missing_root_link};

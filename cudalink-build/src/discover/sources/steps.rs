@@ -77,7 +77,7 @@ static USUAL: &[Step] = &[
     Step {
         description: "the sets of `cargo cudalink install`",
         gives: &[Installed],
-        find: |host, remarks| Ok(installed::newest_first(host, remarks)),
+        find: |host, remarks| Ok(installed::all(host, remarks)),
     },
 ];
 

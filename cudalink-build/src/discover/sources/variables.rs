@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
+pub const ROOT_VARIABLE: &str = "CUDALINK_ROOT";
 
 /// The installations in `CUDALINK_ROOT`. That variable is ours, so a mistake in it is an error.
 pub fn named_roots(host: &Host, remarks: &mut Remarks) -> Result<Vec<Installation>> {
