@@ -21,6 +21,11 @@ impl Failure {
         Self::new(message, "run this again once nothing is writing to it")
     }
 
+    /// The context for an error in the content of an archive or an image.
+    pub fn damaged() -> Self {
+        Self::new("it is damaged", "build, save or download it again")
+    }
+
     pub fn help(&self) -> &str {
         &self.help
     }

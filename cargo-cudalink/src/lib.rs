@@ -3,6 +3,7 @@
 
 #![doc(hidden)]
 
+mod archive;
 pub mod audit;
 mod bundle;
 mod cargo;
@@ -16,6 +17,7 @@ mod error;
 mod exec;
 mod fix;
 mod home;
+mod image;
 mod init;
 mod inputs;
 mod install;
@@ -31,6 +33,7 @@ mod rust_source;
 mod sets;
 mod signals;
 mod source_files;
+pub mod storage;
 mod terminal;
 mod text;
 mod this_machine;

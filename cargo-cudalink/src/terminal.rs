@@ -108,10 +108,10 @@ pub fn error(error: &anyhow::Error, notes_on: impl FnOnce(&str) -> Vec<String>) 
 }
 
 /// A bar that shows only on a terminal, and is cleared when it is dropped.
-pub fn copy_progress(is_quiet: bool) -> Result<ProgressBar> {
-    let template = "     Copying [{bar:24}] {decimal_bytes} of {decimal_total_bytes}";
+pub fn progress(verb: &str, is_quiet: bool) -> Result<ProgressBar> {
+    let template = format!("{verb:>12} [{{bar:24}}] {{decimal_bytes}} of {{decimal_total_bytes}}");
     let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(0) };
-    Ok(bar.with_style(ProgressStyle::with_template(template)?.progress_chars("= ")))
+    Ok(bar.with_style(ProgressStyle::with_template(&template)?.progress_chars("= ")))
 }
 
 /// Prints what both crates log, from now on. This is what `-v` shows.

@@ -1,6 +1,7 @@
 //! Paths, lists and bytes as text for people.
 
 use crate::helper::text::{join, printable};
+use sha2::{Digest, Sha256};
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -61,4 +62,9 @@ pub fn os_string(bytes: &[u8]) -> OsString {
 
 pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// In lower-case hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    join(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")), "")
 }

@@ -61,7 +61,7 @@ pub mod discover {
         pub use crate::discover::advice::downloads;
     }
     pub mod driver {
-        pub use crate::discover::driver::{installed, source};
+        pub use crate::discover::driver::{NIX_DRIVER_DIR, installed, source};
     }
     pub mod evidence {
         pub use crate::discover::evidence::{built_for, marked_major, strings_starting_with};
@@ -96,7 +96,7 @@ pub mod gpu {
 }
 
 pub mod host {
-    pub use crate::host::Host;
+    pub use crate::host::{FileSource, Host, OnDisk};
 
     pub mod files {
         pub use crate::host::files::{

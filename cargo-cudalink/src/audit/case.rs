@@ -47,7 +47,7 @@ impl<'s> Case<'s> {
     pub fn clients(&self) -> &Clients {
         match &self.subject.facts {
             Some(facts) => &facts.clients,
-            None if is_vendor_file(&self.subject.path) => {
+            None if self.subject.is_vendors() => {
                 self.clients_by_content.get_or_init(Clients::default)
             }
             None => self.clients_by_content.get_or_init(|| Clients::of_file(self.process.root())),
@@ -58,7 +58,7 @@ impl<'s> Case<'s> {
     pub(super) fn python_package(&self) -> Option<&PythonPackage> {
         let Subject { python, path, .. } = self.subject;
         self.python_package
-            .get_or_init(|| PythonPackage::around(python, self.process.files(), path))
+            .get_or_init(|| PythonPackage::around(python, &self.subject.machine, path))
             .as_ref()
     }
 
@@ -105,10 +105,21 @@ impl<'s> Case<'s> {
         self.faults().any(|request| self.is_required(request))
     }
 
-    /// Whether a miss may be one of another machine's own libraries. CUDA is not counted on there,
-    /// and with `--portable` only what every system has.
+    /// The package that the artifact's Debian package depends on for a library, if it is not here.
+    pub(super) fn absent_dependency_for(&self, request: &Request) -> Option<&str> {
+        self.subject.deb.as_ref()?.absent_dependency_for(&request.name.to_string_lossy())
+    }
+
+    /// Whether a miss may be a library that another machine or an absent package has. CUDA is not
+    /// counted on to be on that machine, and with `--portable` only what every system has.
     pub fn is_unchecked(&self, request: &Request) -> bool {
-        if !self.process.is_foreign_system() || !matches!(request.outcome, Outcome::Missing) {
+        if !matches!(request.outcome, Outcome::Missing) {
+            return false;
+        }
+        if self.absent_dependency_for(request).is_some() {
+            return true;
+        }
+        if !self.process.is_foreign_system() {
             return false;
         }
 
@@ -141,6 +152,12 @@ impl<'s> Case<'s> {
         self.own_name(id)?.family()
     }
 
+    /// Whether an object is from NVIDIA or a framework, so that the user cannot rebuild it.
+    pub fn is_vendors(&self, id: ObjectId) -> bool {
+        let loaded = &self.process.objects[id];
+        is_vendor_file(self.process.files(), &loaded.path, &loaded.object)
+    }
+
     /// The loaded libraries that have a stem, such as `cudart`.
     pub fn with_stem(&self, stem: &str) -> impl Iterator<Item = ObjectId> {
         let ids = self.process.object_ids();
@@ -158,9 +175,8 @@ impl<'s> Case<'s> {
         let find = || {
             let mut marks = spec.cuda_marks.iter();
             let marked = marks.find_map(|it| cuda_major::marked(&first(it.part)?.object, it.mark));
-            marked.or_else(|| {
-                cuda_major::of_installed(&self.process.files().real(&first(spec.name)?.path))
-            })
+            marked
+                .or_else(|| cuda_major::of_installed(self.process.files(), &first(spec.name)?.path))
         };
         *self.cuda_majors.borrow_mut().entry(spec.name).or_insert_with(find)
     }
@@ -215,8 +231,8 @@ impl<'s> Case<'s> {
         display_path(self.path_of(id))
     }
 
-    /// `path` without its `..`, which only the file system can resolve, and without a wheel's
-    /// temporary directory.
+    /// `path` without its `..`, which only the file system can resolve, and with the wheel or
+    /// package that holds it in front.
     pub fn readable_path(&self, path: &Path) -> PathBuf {
         let wheel = self.subject.wheel.as_ref();
         let goes_up = path.components().any(|part| part == Component::ParentDir);
@@ -227,7 +243,10 @@ impl<'s> Case<'s> {
             }
             _ => path.components().collect(),
         };
-        wheel.and_then(|wheel| wheel.member_path(&path)).unwrap_or(path)
+        match wheel.and_then(|wheel| wheel.member_path(&path)) {
+            Some(member) => member,
+            None => self.process.files().shown_path(&path),
+        }
     }
 
     /// An error about an object, with the code's general fix as its help.

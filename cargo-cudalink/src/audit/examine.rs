@@ -1,5 +1,6 @@
 //! Applying the rules to one case. A case is large, so only the result is kept.
 
+use super::advice::name_files_as_packed;
 use super::case::Case;
 use super::contents::sonames;
 use super::finding::Finding;
@@ -26,7 +27,10 @@ pub struct Examined<'s> {
 pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
     let findings = check(case);
     case.process.files().soundness.ensure_all_were_read()?;
-    let findings = findings?;
+    let mut findings = findings?;
+    if let Some(mount) = case.subject.mount() {
+        findings.iter_mut().for_each(|finding| name_files_as_packed(mount, finding));
+    }
 
     let named = case.process.object_ids().flat_map(|id| sonames::in_strings_of(case, id));
     let rules_with_demands = RULES.iter().filter_map(|rule| rule.demands);

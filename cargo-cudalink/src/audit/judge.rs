@@ -3,26 +3,42 @@
 use super::case::Case;
 use super::examine::{Examined, examine};
 use super::finding::{Finding, Level};
+use super::image_survey::ImageSurvey;
 use super::policy::Policy;
 use super::report::{Allowed, Artifact, Report};
-use super::rules::{self, Demand, unused_allow};
+use super::rules::{self, Demand, unused_allow, whole_image};
 use super::spare_parts;
 use super::unjudged::Unjudged;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
+use std::rc::Rc;
 
 pub fn judge(cases: &[Case<'_>]) -> Result<Report> {
-    Ok(conclude(cases.iter().map(examine).collect::<Result<_>>()?, &[]))
+    Ok(conclude(cases.iter().map(examine).collect::<Result<_>>()?, &[], &[]))
 }
 
-pub fn conclude(mut examined: Vec<Examined<'_>>, unjudged: &[&Unjudged]) -> Report {
+pub fn conclude(
+    mut examined: Vec<Examined<'_>>,
+    unjudged: &[&Unjudged],
+    images: &[ImageSurvey],
+) -> Report {
     for mut together in shipped_together(&mut examined) {
         spare_parts::soften(&mut together);
         report_unmet_demands(&mut together);
     }
 
     let mut artifacts = Vec::new();
+    // What concerns a whole image goes with the first of its files.
+    for image in images {
+        let findings = whole_image::check(image);
+        match examined.iter_mut().find(|it| Rc::ptr_eq(&it.subject.machine, &image.machine)) {
+            Some(first) => first.artifact.findings.extend(findings),
+            None => {
+                artifacts.push((Artifact::unloaded(&image.path, findings), &*image.policy, None))
+            }
+        }
+    }
     for Examined { subject, artifact, .. } in examined {
         artifacts.push((artifact, &*subject.policy, subject.facts.as_deref()));
     }

@@ -22,7 +22,8 @@ pub struct Report {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Artifact {
-    /// Its absolute path. For a member of a wheel, the wheel's path and then the member's.
+    /// Its absolute path. For a member of a wheel, archive or image, that file's path and then the
+    /// member's.
     pub path: String,
     /// What it loads, in load order.
     pub libraries: Vec<Library>,
@@ -40,7 +41,7 @@ pub struct Library {
     /// The file that loads. Null if none does, or if Windows itself provides it.
     pub path: Option<String>,
     /// `rpath`, `runpath`, `ld.so.cache`, `default`, `path`, `interpreter`, `preloaded`,
-    /// `application-dir` or `system`.
+    /// `application-dir`, `system`, or an image's `LD_LIBRARY_PATH`.
     pub via: Option<&'static str>,
     /// The path of the object that asked first.
     pub requested_by: String,
@@ -112,6 +113,12 @@ impl Report {
 }
 
 impl Artifact {
+    /// For what has findings, but is no file that could be loaded.
+    pub(super) fn unloaded(path: &Path, findings: Vec<Finding>) -> Self {
+        let path = path.to_string_lossy().into_owned();
+        Self { path, libraries: Vec::new(), findings, allowed: Vec::new(), manifest: None }
+    }
+
     /// What a case loads, with no findings yet.
     pub fn of(case: &Case<'_>) -> Self {
         Self {

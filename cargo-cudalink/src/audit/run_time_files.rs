@@ -2,17 +2,18 @@
 
 use crate::audit::case::Case;
 use crate::clients::RunTimeFile;
-use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::link::toolkit_default::{MARK, SHIPPED_ROOT};
 use crate::loader::ObjectId;
 use crate::text::os_string;
 use memchr::memmem;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
     /// The directory that is shipped beside the program's own.
     Shipped,
+    /// The one that a variable of its container image names.
+    Variable,
     /// The toolkit that the program was built with.
     BuiltIn,
     /// One that the client crate tries by itself.
@@ -29,14 +30,15 @@ pub struct Outcome {
 
 pub fn search(case: &Case<'_>, file: &RunTimeFile) -> Outcome {
     let files = case.process.files();
-    let exists = |path: &Path| {
-        files.list(dir_of(path)).iter().any(|it| *it == *name_of(path)) && files.real(path).exists()
-    };
     let outcome_in = |place: Place, root: PathBuf| {
-        let lacking = file.component.files.iter().copied().find(|it| !exists(&root.join(it)));
+        let lacking =
+            file.component.files.iter().copied().find(|it| !files.is_file(&root.join(it)));
         Outcome { place, root, lacking }
     };
 
+    if let Some(root) = case.process.environment().variable(file.component.root_variable) {
+        return outcome_in(Place::Variable, files.rooted(root.as_ref()));
+    }
     if let Some(built_in) = built_in_root(case, file.component.root_variable) {
         let shipped = case.process.objects[ObjectId::ROOT].origin().join(SHIPPED_ROOT);
         if files.is_dir(&shipped) {

@@ -7,7 +7,7 @@ use super::examine::Examined;
 use super::finding::{Finding, Level};
 use super::rules;
 use super::standing::{Standing, is_about_loading, is_load_error};
-use super::vendor::{is_in_catalog, is_vendor_file};
+use super::vendor::is_in_catalog;
 use crate::helper::catalog;
 use crate::helper::host::files::name_of;
 use std::path::PathBuf;
@@ -39,7 +39,7 @@ fn relief(one: &Examined<'_>, together: &[&mut Examined<'_>]) -> Option<(Level, 
         Standing::VendorsLibrary => {
             let library = catalog::identify(&name_of(&one.subject.path))?;
             let may_be_opened = together.iter().any(|it| it.named_in_strings.contains(&library));
-            let has_other_files = together.iter().any(|it| !is_vendor_file(&it.subject.path));
+            let has_other_files = together.iter().any(|it| !it.subject.is_vendors());
             (has_other_files && !may_be_opened)
                 .then_some((Level::Warning, "nothing else in the directory is known to load this"))
         }

@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::finding::Finding;
 use super::rules;
-use super::vendor::{is_in_catalog, is_vendor_file};
+use super::vendor::is_in_catalog;
 use crate::helper::catalog;
 use crate::helper::host::files::name_of;
 use crate::helper::target::Target;
@@ -29,7 +29,7 @@ impl Standing {
         if subject.dir.is_none() {
             return Self::Essential;
         }
-        if is_vendor_file(&subject.path) {
+        if subject.is_vendors() {
             return match catalog::identify(&name_of(&subject.path)) {
                 Some(_) => Self::VendorsLibrary,
                 None => Self::VendorsPlugIn,
@@ -40,13 +40,13 @@ impl Standing {
         if findings.iter().any(is_load_error)
             && let Some(package) = case.python_package()
             && (package.is_installed && subject.wheel.is_none() || !subject.object.is_executable())
-            && package.can_do_without(case.process.files(), &subject.path)
+            && package.can_do_without(&subject.path)
         {
             return Self::OptionalInPackage(package.dirs.clone());
         }
 
         let native = Target::native();
-        let is_native = subject.policy.sysroot.is_none()
+        let is_native = case.process.files().sysroot().is_none()
             && !case.process.is_foreign_system()
             && subject.object.binary.platform() == (native.os, native.arch);
         let mut names = case.process.requests.iter().map(|it| it.name.to_string_lossy());

@@ -1,12 +1,15 @@
 //! A file to audit, and what is known of where it came from.
 
+use super::deb::DebRequirements;
 use super::policy::Policy;
 use super::python::PythonIndex;
+use super::vendor::is_vendor_file;
 use super::wheel::UnpackedWheel;
 use crate::cargo::BuildFacts;
 use crate::helper::receipt::Receipt;
 use crate::installation_index::InstallationIndex;
 use crate::loader::{Machine, Object};
+use crate::storage::{Mount, MountKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -27,6 +30,9 @@ pub struct Subject {
     /// The directory or unpacked wheel that it is a member of.
     pub dir: Option<Rc<Path>>,
     pub wheel: Option<Rc<UnpackedWheel>>,
+    pub deb: Option<Rc<DebRequirements>>,
+    /// Whether a library that it only names in its strings counts as opened, if it would be found.
+    pub opens_what_it_names: bool,
 }
 
 impl Subject {
@@ -48,6 +54,32 @@ impl Subject {
 
     /// Whether a file is in the directory that this one is a member of.
     pub fn ships_with(&self, path: &Path) -> bool {
+        if self.deb.is_some() {
+            return self.is_installed_with(path);
+        }
         self.dir.as_ref().is_some_and(|dir| self.machine.files.is_inside(path, dir))
+    }
+
+    /// Whether a file is in the same image or Debian package, which fixes the paths of both.
+    pub fn is_installed_with(&self, path: &Path) -> bool {
+        let files = &self.machine.files;
+        let kind_at = |path| files.mount_of(&files.real(path)).map(|mount| mount.kind);
+        kind_at(&self.path)
+            .is_some_and(|it| it != MountKind::Directory && Some(it) == kind_at(path))
+    }
+
+    /// The archive, package or image that holds it.
+    pub fn mount(&self) -> Option<&Mount> {
+        self.machine.files.mount_of(&self.path)
+    }
+
+    pub fn is_in_image(&self) -> bool {
+        self.machine.environment.is_container
+            && self.mount().is_some_and(|mount| mount.kind == MountKind::Root)
+    }
+
+    /// Whether it is from NVIDIA or a framework, so that the user cannot rebuild it.
+    pub fn is_vendors(&self) -> bool {
+        is_vendor_file(&self.machine.files, &self.path, &self.object)
     }
 }

@@ -28,9 +28,13 @@ pub enum WhyUnjudged {
     /// Unpacking it gave this error.
     DamagedWheel(String),
     DanglingLink {
+        /// Its path, with the symlinks of its directory resolved.
+        link: PathBuf,
         target: PathBuf,
         may_be_binary: bool,
     },
+    /// It is an archive or an image, which is opened only where the user names it.
+    Archive,
     /// It is a symlink to a directory that holds the audited one.
     LinkUpwards,
     /// It is a workspace's manifest, and cargo gave this error when asked for the members.
@@ -39,13 +43,7 @@ pub enum WhyUnjudged {
 
 impl Unjudged {
     pub(super) fn artifact(&self) -> Artifact {
-        Artifact {
-            path: self.path.to_string_lossy().into_owned(),
-            libraries: Vec::new(),
-            findings: vec![self.finding()],
-            allowed: Vec::new(),
-            manifest: None,
-        }
+        Artifact::unloaded(&self.path, vec![self.finding()])
     }
 
     fn finding(&self) -> Finding {
@@ -65,13 +63,16 @@ impl Unjudged {
             WhyUnjudged::OtherSystem { kind, .. } => {
                 finding(format!("{path} was not checked: it is {kind}")).for_information()
             }
-            WhyUnjudged::DanglingLink { target, may_be_binary } => {
+            WhyUnjudged::DanglingLink { target, may_be_binary, .. } => {
                 // A link to the driver leads somewhere only on a machine with a GPU.
                 let matters = *may_be_binary && !is_driver(&name);
                 finding(format!("{path} is a symlink to {}, which leads nowhere", target.display()))
                     .level(if matters { Level::Warning } else { Level::Note })
                     .help("put the file that it names in place, or delete the link")
             }
+            WhyUnjudged::Archive => finding(format!("{path} was not checked: it is an archive"))
+                .level(Level::Note)
+                .help("name it on the command line, if it is shipped"),
             WhyUnjudged::LinkUpwards => {
                 finding(format!("{path} was not followed: it leads to a directory further up"))
                     .for_information()

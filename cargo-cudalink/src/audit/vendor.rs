@@ -2,7 +2,7 @@
 
 use crate::helper::catalog::{self, FileName, LibrarySpec, Role};
 use crate::helper::host::files::{dir_of, name_of};
-use crate::loader::Object;
+use crate::loader::{Files, Object};
 use std::path::Path;
 
 /// The stems of the driver's libraries that nobody links through cudalink, and so have no row.
@@ -16,6 +16,23 @@ const OTHER_DRIVER_STEMS: &[&str] = &[
     "nvEncodeAPI64",
     "nvofapi",
     "nvofapi64",
+];
+
+/// The same for the libraries that come with the toolkit and its add-ons.
+const OTHER_NVIDIA_STEMS: &[&str] = &[
+    "accinj64",
+    "checkpoint",
+    "cufftw",
+    "cufile_rdma",
+    "cuinj64",
+    "cusolverMg",
+    "cutensorMg",
+    "nvblas",
+    "nvperf_host",
+    "nvperf_target",
+    "nvrtc.alt",
+    "nvrtc-builtins.alt",
+    "pcsamplingutil",
 ];
 
 /// For the CUDA driver, NVML and the PTX compiler: functions that only they export together.
@@ -79,14 +96,21 @@ pub fn is_driver_file(object: &Object) -> bool {
 
 /// Whether a file is from NVIDIA or from a framework in the catalog, so that the user cannot
 /// rebuild it.
-pub fn is_vendor_file(path: &Path) -> bool {
+pub fn is_vendor_file(files: &Files, path: &Path, object: &Object) -> bool {
     let (dir, name) = (dir_of(path), name_of(path));
+    // A soname survives renaming and symlinks.
+    let soname = object.soname.as_ref().map(|soname| soname.to_string_lossy());
 
     is_frameworks_lib_dir(dir)
-        || is_frameworks_package(dir)
-        || (dir.ends_with("lib") && is_nvidias_wheel(dir_of(dir)))
-        || is_driver(&name)
-        || is_in_catalog(&name)
+        || is_frameworks_package(files, dir)
+        || ((dir.ends_with("lib") || dir.ends_with("bin")) && is_nvidias_wheel(dir_of(dir)))
+        || [name].into_iter().chain(soname).any(|name| is_driver(&name) || is_cuda_library(&name))
+}
+
+/// Whether a name is that of a library in the catalog, or of another that NVIDIA ships with those.
+pub fn is_cuda_library(name: &str) -> bool {
+    let Some(name) = FileName::parse(name) else { return false };
+    name.is_in_catalog() || OTHER_NVIDIA_STEMS.iter().any(|stem| name.has_stem(stem))
 }
 
 /// Whether this is where a framework's wheel keeps its libraries, and any others that it bundles.
@@ -94,9 +118,9 @@ pub fn is_frameworks_lib_dir(dir: &Path) -> bool {
     dir.ends_with("lib") && framework_of_package(dir_of(dir)).is_some()
 }
 
-fn is_frameworks_package(dir: &Path) -> bool {
+fn is_frameworks_package(files: &Files, dir: &Path) -> bool {
     framework_of_package(dir)
-        .is_some_and(|spec| dir.join("lib").join(spec.file_name(None, false)).exists())
+        .is_some_and(|spec| files.is_file(&dir.join("lib").join(spec.file_name(None, false))))
 }
 
 fn framework_of_package(dir: &Path) -> Option<&'static LibrarySpec> {
@@ -141,6 +165,10 @@ mod tests {
 
     #[test]
     fn a_vendors_file_is_told_by_its_name_or_its_wheel() {
+        let files = Files::default();
+        let object = files.object(&std::env::current_exe().unwrap()).unwrap();
+        let is_vendor_file = |path| is_vendor_file(&files, path, &object);
+
         for path in ["/a/libcublasLt.so.12", "/a/nvidia/cu13/lib/libnew.so", "/a/torch/lib/libx.so"]
         {
             assert!(is_vendor_file(path.as_ref()), "{path}");

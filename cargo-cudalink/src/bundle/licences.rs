@@ -1,7 +1,7 @@
 //! The licence texts that came with a library.
 
-use crate::audit::vendor::is_vendor_file;
 use crate::helper::discover::packages::Package;
+use crate::helper::host::OnDisk;
 use crate::helper::host::files::{self, dir_of, name_of};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
@@ -35,10 +35,14 @@ struct CondaLink {
     source: PathBuf,
 }
 
-pub fn of(library: &Path) -> Option<Licences> {
+pub fn of(library: &Path, is_vendors: bool) -> Option<Licences> {
     let library = files::real(library);
-    let sources = [from_wheel, from_conda, from_debian, from_toolkit];
-    sources.iter().filter_map(|source| source(&library)).find(|found| !found.texts.is_empty())
+    let of_packages =
+        [from_wheel, from_conda, from_debian].into_iter().filter_map(|it| it(&library));
+    match of_packages.into_iter().find(|found| !found.texts.is_empty()) {
+        None if is_vendors => from_toolkit(&library),
+        found => found,
+    }
 }
 
 fn texts_in(dir: &Path, depth: usize) -> Vec<PathBuf> {
@@ -52,7 +56,7 @@ fn texts_in(dir: &Path, depth: usize) -> Vec<PathBuf> {
 
 /// They are in the `.dist-info` directory, or else in the package's own.
 fn from_wheel(library: &Path) -> Option<Licences> {
-    let package = Package::owning(library)?;
+    let package = Package::owning(&OnDisk, library)?;
     let mut texts = texts_in(&package.record, 2);
     if texts.is_empty() {
         texts = texts_in(dir_of(dir_of(library)), 1);
@@ -92,9 +96,6 @@ fn from_debian(library: &Path) -> Option<Licences> {
 
 /// NVIDIA's installers and archives put the licence at the top.
 fn from_toolkit(library: &Path) -> Option<Licences> {
-    if !is_vendor_file(library) {
-        return None;
-    }
     (library.ancestors().skip(1).take(MAX_DEPTH_IN_TOOLKIT))
         .map(|dir| Licences { package: name_of(dir).into_owned(), texts: texts_in(dir, 1) })
         .find(|found| !found.texts.is_empty())

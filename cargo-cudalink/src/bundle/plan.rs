@@ -2,7 +2,7 @@
 
 use super::{licences, run_time_files};
 use crate::audit::contents::stub::is_stub;
-use crate::audit::vendor::{is_driver_file, is_libc, is_system_library, is_vendor_file};
+use crate::audit::vendor::{is_driver_file, is_libc, is_system_library};
 use crate::audit::{self, Case, Report, rules};
 use crate::clients::RunTimeFile;
 use crate::copy::have_same_content;
@@ -150,7 +150,7 @@ impl<'s> Bundle<'s> {
             Some(soname) if name.starts_with(soname) || soname.starts_with(&*name) => soname,
             _ => &name,
         };
-        let needs_edit = points_out_of_bundle(&loaded.object) && !is_vendor_file(&loaded.path);
+        let needs_edit = points_out_of_bundle(&loaded.object) && !case.is_vendors(id);
         let to_edit = needs_edit.then(|| loaded.object.clone());
         self.add_file(&format!("{dir}/{file_name}"), &loaded.path, to_edit)?;
 
@@ -160,7 +160,7 @@ impl<'s> Bundle<'s> {
                 self.aliases.insert(format!("{dir}/{asked}"), file_name.to_owned());
             }
         }
-        self.add_licences(&loaded.path, dir)
+        self.add_licences(&loaded.path, case.is_vendors(id), dir)
     }
 
     fn add_run_time_file(&mut self, case: &Case<'_>, file: &RunTimeFile) -> Result<()> {
@@ -181,13 +181,13 @@ impl<'s> Bundle<'s> {
         Ok(())
     }
 
-    fn add_licences(&mut self, library: &Path, dir: &str) -> Result<()> {
-        if let Some(licences) = licences::of(library) {
+    fn add_licences(&mut self, library: &Path, is_vendors: bool, dir: &str) -> Result<()> {
+        if let Some(licences) = licences::of(library, is_vendors) {
             for text in &licences.texts {
                 let place = format!("{dir}/licenses/{}/{}", licences.package, name_of(text));
                 self.add_file(&place, text, None)?;
             }
-        } else if is_vendor_file(library) {
+        } else if is_vendors {
             let name = name_of(library);
             let warning = format!(
                 "found no licence text for {name}; add it before you distribute the bundle"

@@ -5,7 +5,7 @@
 
 use super::plan::Bundle;
 use crate::audit::Case;
-use crate::audit::vendor::{is_system_library, is_vendor_file};
+use crate::audit::vendor::is_system_library;
 use crate::fix::{Edit, write_edited_copy};
 use crate::helper::host::files;
 use crate::loader::ObjectId;
@@ -52,7 +52,7 @@ fn needs_edit(case: &Case<'_>) -> bool {
         |id| is_system_library(&case.process.name_of(id)) && case.is_from_system(id);
 
     artifact.elf().is_some()
-        && !is_vendor_file(&case.subject.path)
+        && !case.subject.is_vendors()
         && (!case.process.library_ids().all(is_the_systems)
             || artifact.search_path().next().is_some())
 }

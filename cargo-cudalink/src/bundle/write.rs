@@ -9,6 +9,7 @@ use crate::signals;
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use std::path::Path;
+use std::rc::Rc;
 
 /// What an earlier bundle wrote in `dir`, and this one has no use for.
 pub fn leftovers(bundle: &Bundle<'_>, dir: &Path) -> Result<Vec<String>> {
@@ -57,7 +58,13 @@ fn audit(bundle: &Bundle<'_>, dir: &Path) -> Result<Report> {
             let excluded = bundle.excluded.iter();
             policy.allow.extend(excluded.map(|name| Exception::implied(code, name, "--exclude")));
         }
-        directory::add_one_member(&mut inputs, dir, &dir.join(place), policy)?;
+        directory::add_one_member(
+            &mut inputs,
+            Rc::new(case.subject.machine.afresh()),
+            dir,
+            &dir.join(place),
+            policy,
+        )?;
     }
     inputs.audit()
 }

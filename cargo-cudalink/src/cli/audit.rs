@@ -1,13 +1,13 @@
 //! `cargo cudalink audit`: judges built files, and prints the findings.
 
-use super::shared::{Artifacts, Passed};
+use super::shared::{Artifacts, Entries, Passed};
 use crate::audit::contents::cxx::StringAbi;
 use crate::audit::policy_text::values;
 use crate::audit::{Exception, Policy};
 use crate::cargo::Verbosity;
 use crate::helper::config::parse_driver;
 use crate::helper::gpu::Gpu;
-use crate::inputs::Purpose;
+use crate::inputs::{self, Request};
 use crate::report::{self, audit::Format};
 use anyhow::Result;
 use clap::Args;
@@ -21,6 +21,8 @@ pub struct Audit {
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     message_format: Format,
+    #[command(flatten)]
+    entries: Entries,
     #[command(flatten)]
     checks: Checks,
     #[command(flatten)]
@@ -39,8 +41,8 @@ struct Checks {
     /// Demand that it runs on another machine as it is
     #[arg(long)]
     portable: bool,
-    /// Audit against another root, such as an unpacked container image
-    #[arg(long, value_name = "DIR")]
+    /// Audit against another root: a directory or a container image
+    #[arg(long, value_name = "ROOT")]
     sysroot: Option<PathBuf>,
     /// A library that the artifact opens at run time
     #[arg(long, value_name = "NAME")]
@@ -76,8 +78,9 @@ struct Checks {
 
 impl Audit {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        let request = self.artifacts.request(self.checks.into(), verbosity);
         let report =
-            self.artifacts.gather(&self.checks.into(), Purpose::Judge, verbosity)?.audit()?;
+            inputs::gather(&Request { entries: self.entries.entry, ..request })?.audit()?;
         let passed = report.passed;
         report::audit::print(report, self.message_format, verbosity.quiet)?;
         Ok(passed)

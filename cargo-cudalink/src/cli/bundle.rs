@@ -5,7 +5,7 @@ use crate::audit::Policy;
 use crate::bundle::{self, Planned};
 use crate::cargo::Verbosity;
 use crate::helper::catalog::Component;
-use crate::inputs::Purpose;
+use crate::inputs::{self, Purpose, Request};
 use crate::report::{self, audit::Format};
 use crate::terminal;
 use crate::text::display_path;
@@ -30,8 +30,8 @@ pub struct Bundle {
     /// A run-time file to ship that would be left out: headers or tileiras
     #[arg(long, value_name = "NAME", value_parser = Component::parse)]
     include: Vec<&'static Component>,
-    /// The root of the machine that it is for
-    #[arg(long, value_name = "DIR")]
+    /// The root of the machine that it is for: a directory or a container image
+    #[arg(long, value_name = "ROOT")]
     sysroot: Option<PathBuf>,
     /// List what would be copied, and write nothing
     #[arg(short = 'n', long)]
@@ -44,7 +44,8 @@ impl Bundle {
     pub fn run(mut self, verbosity: &Verbosity) -> Result<Passed> {
         let excluded = take_excluded_libraries(&mut self.artifacts.cargo.workspace)?;
         let policy = Policy { load: self.load, sysroot: self.sysroot, ..Policy::default() };
-        let inputs = self.artifacts.gather(&policy, Purpose::Change, verbosity)?;
+        let request = self.artifacts.request(policy, verbosity);
+        let inputs = inputs::gather(&Request { purpose: Purpose::Bundle, ..request })?;
 
         let plan = match bundle::Bundle::plan(&inputs, excluded, self.include)? {
             Planned::Ready(plan) => plan,
@@ -63,7 +64,8 @@ impl Bundle {
             return Ok(true);
         }
 
-        let report = bundle::write(plan, &self.out, terminal::copy_progress(verbosity.quiet)?)?;
+        let report =
+            bundle::write(plan, &self.out, terminal::progress("Copying", verbosity.quiet)?)?;
         terminal::print(&listing)?;
         if !verbosity.quiet {
             terminal::status("Bundled", total);

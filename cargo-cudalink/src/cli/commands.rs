@@ -77,6 +77,7 @@ enum Command {
     #[command(after_help = HelpFooter::default()
         .example("cargo cudalink audit --release", "Build the project, then audit it")
         .example("cargo cudalink audit --portable dist", "Check a directory before shipping it")
+        .example("cargo cudalink audit image.tar", "Check what `docker save` wrote")
     )]
     Audit(Audit),
 

@@ -1,12 +1,11 @@
 //! `cargo cudalink fix`: edits built files so that they find their libraries.
 
 use super::shared::Passed;
-use crate::audit::vendor::is_vendor_file;
 use crate::audit::{Policy, Subject};
-use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
+use crate::cargo::{CargoFlags, Verbosity};
 use crate::error::Failure;
 use crate::fix::{Fixed, fix};
-use crate::inputs::Purpose;
+use crate::inputs::{Purpose, Request};
 use crate::report::{self, audit::Format};
 use crate::text::display_path;
 use crate::{inputs, terminal};
@@ -33,15 +32,15 @@ pub struct Fix {
 
 impl Fix {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let cargo = CargoFlags { manifest_path: self.manifest_path, ..CargoFlags::default() };
+        let flags = CargoFlags { manifest_path: self.manifest_path, ..CargoFlags::default() };
         let policy = Policy { load: self.load, ..Policy::default() };
-        let inputs =
-            inputs::gather(&self.paths, &cargo, &BuildFlags::default(), &policy, Purpose::Change)?;
+        let request = Request { paths: self.paths, flags, policy, ..Request::default() };
+        let inputs = inputs::gather(&Request { purpose: Purpose::Fix, ..request })?;
 
         let mut passed = true;
         for subject in inputs.cases()?.iter().map(|case| case.subject) {
             // A vendor's file is refused if the user names it, and passed over in a directory.
-            if subject.dir.is_none() || !is_vendor_file(&subject.path) {
+            if subject.dir.is_none() || !subject.is_vendors() {
                 passed &= fix_and_report(subject, self.dry_run, verbosity.quiet)?;
             }
         }

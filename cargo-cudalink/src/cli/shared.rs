@@ -2,8 +2,7 @@
 
 use crate::audit::Policy;
 use crate::cargo::{BuildFlags, CargoFlags, Verbosity};
-use crate::inputs::{self, Inputs, Purpose};
-use anyhow::Result;
+use crate::inputs::Request;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -13,7 +12,7 @@ pub type Passed = bool;
 /// The files that a command works on.
 #[derive(Debug, Args)]
 pub struct Artifacts {
-    /// Files, directories or wheels. With none, the project is built
+    /// Files, directories, wheels, archives or images. With none, the project is built
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -23,18 +22,16 @@ pub struct Artifacts {
 }
 
 impl Artifacts {
-    pub fn gather(
-        self,
-        policy: &Policy,
-        purpose: Purpose,
-        verbosity: &Verbosity,
-    ) -> Result<Inputs> {
-        inputs::gather(
-            &self.paths,
-            &self.cargo.with_verbosity(verbosity),
-            &self.build,
-            policy,
-            purpose,
-        )
+    pub fn request(self, policy: Policy, verbosity: &Verbosity) -> Request {
+        let flags = self.cargo.with_verbosity(verbosity);
+        Request { paths: self.paths, flags, build: self.build, policy, ..Request::default() }
     }
+}
+
+/// The flag of the commands that can look into an image.
+#[derive(Debug, Args)]
+pub struct Entries {
+    /// A file or directory to judge in an image or archive, in place of its entry point
+    #[arg(long, value_name = "PATH")]
+    pub entry: Vec<String>,
 }

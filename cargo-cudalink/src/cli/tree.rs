@@ -1,9 +1,9 @@
 //! `cargo cudalink tree`: prints what built files load.
 
-use super::shared::{Artifacts, Passed};
+use super::shared::{Artifacts, Entries, Passed};
 use crate::audit::{Case, Policy};
 use crate::cargo::Verbosity;
-use crate::inputs::Purpose;
+use crate::inputs::{self, Request};
 use crate::report::{PlainFormat, tree};
 use crate::terminal;
 use anyhow::Result;
@@ -16,12 +16,14 @@ pub struct Tree {
     /// How to print the libraries
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     message_format: PlainFormat,
-    /// Resolve against another root
-    #[arg(long, value_name = "DIR")]
+    /// Resolve against another root: a directory or a container image
+    #[arg(long, value_name = "ROOT")]
     sysroot: Option<PathBuf>,
     /// A library that the artifact opens at run time
     #[arg(long, value_name = "NAME")]
     load: Vec<String>,
+    #[command(flatten)]
+    entries: Entries,
     #[command(flatten)]
     artifacts: Artifacts,
 }
@@ -29,12 +31,17 @@ pub struct Tree {
 impl Tree {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let policy = Policy { sysroot: self.sysroot, load: self.load, ..Policy::default() };
-        let inputs = self.artifacts.gather(&policy, Purpose::Judge, verbosity)?;
+        let request = self.artifacts.request(policy, verbosity);
+        let inputs = inputs::gather(&Request { entries: self.entries.entry, ..request })?;
         let cases = inputs.cases()?;
 
         match self.message_format {
             PlainFormat::Human => terminal::print(&tree::human(&cases, verbosity.verbose > 0))?,
             PlainFormat::Json => terminal::print_json(&tree::json(&cases))?,
+        }
+        if inputs.has_image_that_cannot_start() {
+            terminal::warning("a container would not start; `cargo cudalink audit` says why");
+            return Ok(false);
         }
         Ok(!cases.iter().any(Case::lacks_required_library))
     }

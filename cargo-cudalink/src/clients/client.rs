@@ -5,7 +5,7 @@ use super::chosen::{Chosen, Variable};
 use super::habits::Habits;
 use crate::helper::catalog::{Component, FileName, LibrarySpec};
 use crate::helper::config::Needs;
-use crate::loader::Object;
+use crate::loader::{Environment, Files, Object};
 use crate::run_time_load::RunTimeLoad;
 use anyhow::Result;
 use cudalink_build::Version;
@@ -93,6 +93,7 @@ pub struct BuiltFile<'a> {
     pub object: &'a Object,
     /// What it puts before a file name to open a file beside itself, such as `$ORIGIN/`.
     pub own_dir: OsString,
+    pub environment: &'a Environment,
     /// The libraries that it links, or is known to open anyway.
     pub libraries: Vec<&'static LibrarySpec>,
 }
@@ -102,6 +103,7 @@ pub struct BuiltFile<'a> {
 pub struct BuiltLibrary<'a> {
     pub object: &'a Object,
     pub name: Option<FileName<'a>>,
+    pub files: &'a Files,
     pub program_dir: PathBuf,
     /// The same directory as the library would name it, such as `$ORIGIN/../bin`.
     pub way_to_program: PathBuf,

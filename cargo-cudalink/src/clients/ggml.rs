@@ -4,7 +4,7 @@ use super::client::BuiltLibrary;
 use super::habits::Habits;
 use crate::helper::catalog;
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
-use crate::helper::host::files;
+use crate::helper::host::FileSource;
 use crate::loader::Object;
 use crate::run_time_load::RunTimeLoad;
 use crate::text::os_string;
@@ -46,9 +46,10 @@ pub fn backend_loads(library: &BuiltLibrary<'_>) -> Vec<RunTimeLoad> {
     } else {
         (library.way_to_program.clone(), backends_dir(library.object))
     };
-    let dirs = Vec::from_iter([&library.program_dir].into_iter().chain(&built_for));
 
-    let mut names = Vec::from_iter(dirs.iter().flat_map(|dir| files::names_in(dir)).flatten());
+    let files = library.files;
+    let mut names = files.names_in(&library.program_dir);
+    names.extend(built_for.iter().flat_map(|dir| files.names_in(&files.rooted(dir))));
     names.retain(|name| backend_of(name).is_some_and(|backend| backend != SHARED_PART));
     names.sort();
     names.dedup();

@@ -115,6 +115,16 @@ fn is_wheel_dir(dir: &Path) -> bool {
 }
 
 fn load_of_runtime(file: &BuiltFile<'_>) -> RunTimeLoad {
+    if let Some(path) = file.environment.variable("ORT_DYLIB_PATH") {
+        let reason = Some("the image's ORT_DYLIB_PATH names it".to_owned());
+        return RunTimeLoad {
+            names: vec![path.into()],
+            is_required: true,
+            reason,
+            ..Default::default()
+        };
+    }
+
     let name = ONNXRUNTIME.file_name(None, file.object.pe().is_some());
     let reason = "ort's `load-dynamic` feature opens it, unless the program calls \
                   `ort::init_from` or ORT_DYLIB_PATH is set";

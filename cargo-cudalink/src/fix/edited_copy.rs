@@ -15,7 +15,7 @@ pub fn write_edited_copy(resolved: &Case<'_>, edit: &mut Edit, copy: &Path) -> R
     let original = resolved.subject;
     edit.write_copy(&original.object, copy)?;
 
-    let edited = file::open(copy, original.policy.for_loading(), &original.installations)?;
+    let edited = file::open_like(original, copy)?;
     let edited = Subject { facts: original.facts.clone(), ..edited };
     edit.add_needed =
         out_of_reach(&audit::load_without_preloads(&edited, &LoadOptions::default())?, resolved);

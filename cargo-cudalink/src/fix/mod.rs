@@ -14,12 +14,11 @@ pub use outcome::Fixed;
 pub use resolve::resolve;
 
 use crate::audit::Subject;
-use crate::audit::vendor::is_vendor_file;
 use crate::error::Failure;
 use anyhow::{Result, bail};
 
 pub fn fix(subject: &Subject, is_dry_run: bool) -> Result<Fixed> {
-    if is_vendor_file(&subject.path) {
+    if subject.is_vendors() {
         let problem = "it is a vendor's library, which must stay unmodified";
         bail!(Failure::new(problem, "fix the program that loads it"));
     }

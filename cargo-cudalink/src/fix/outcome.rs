@@ -18,7 +18,7 @@ pub enum Fixed {
 
 /// Audits `path`, which is the subject or a copy of it. There is a report only if it does not load.
 pub fn report_if_broken(path: &Path, subject: &Subject) -> Result<Option<Report>> {
-    let reopened = file::open(path, subject.policy.for_loading(), &subject.installations)?;
+    let reopened = file::open_like(subject, path)?;
     let report = audit::judge(&[audit::load(&reopened, &LoadOptions::default())?])?;
     Ok(audit::first_load_error(&report).is_some().then_some(report))
 }

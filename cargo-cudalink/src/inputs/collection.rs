@@ -1,34 +1,52 @@
 //! The files that one command judges.
 
 use super::coverage::Coverage;
+use super::packed::Opening;
 use super::policies::Policies;
-use crate::audit::{self, Case, Policy, PythonIndex, Report, Subject, Unjudged};
+use super::sysroot;
+use crate::audit::{
+    self, Case, ImageSurvey, Policy, PythonIndex, Report, StartProblem, Subject, Unjudged,
+    WhyUnjudged,
+};
 use crate::helper::binary::BinaryError;
-use crate::helper::host::files;
 use crate::installation_index::InstallationIndex;
-use crate::loader::{FileId, LoadOptions, Machine};
+use crate::loader::{LoadOptions, Machine};
+use crate::storage::FileId;
 use crate::text::display_path;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Purpose {
     #[default]
     Judge,
-    /// Editing or copying files, which must not reach into a directory's wheels or through its
+    /// Editing files, which must not reach into a directory's wheels or through its
     /// symlinks into other directories.
-    Change,
+    Fix,
+    /// The same, and what a file only names in its strings is shipped too.
+    Bundle,
+}
+
+/// A member of a directory that should be a binary and is not.
+#[derive(Debug)]
+pub(super) struct Damaged {
+    pub real_path: PathBuf,
+    pub shown_path: PathBuf,
+    pub why: BinaryError,
 }
 
 #[derive(Debug, Default)]
 pub struct Inputs {
     pub(super) purpose: Purpose,
+    pub(super) opening: Opening,
+    /// The values of `--entry`.
+    pub(super) entries: Vec<String>,
     pub(super) subjects: Vec<Subject>,
-    /// Members of directories that should be binaries and are not, with what is wrong.
-    pub(super) damaged: Vec<(PathBuf, BinaryError)>,
+    pub(super) images: Vec<ImageSurvey>,
+    pub(super) damaged: Vec<Damaged>,
     pub(super) unjudged: Vec<Unjudged>,
     /// Each member of a directory, by its file and the real directory that holds it.
     pub(super) known_members: FxHashSet<(FileId, PathBuf)>,
@@ -49,15 +67,10 @@ impl Inputs {
             return Ok(known.clone());
         }
 
-        let mut sysroot = None;
-        if let Some(dir) = &policy.sysroot {
-            let dir = std::path::absolute(dir)?;
-            ensure!(dir.is_dir(), "the sysroot {} is not a directory", display_path(&dir));
-            // The root directory is this machine, and no other.
-            sysroot = Some(files::real(&dir)).filter(|dir| dir.parent().is_some());
-        }
-
-        let machine = Rc::new(Machine::new(sysroot));
+        let machine = Rc::new(match &policy.sysroot {
+            Some(path) => sysroot::open(path, &self.opening)?,
+            None => Machine::default(),
+        });
         self.machines.insert(policy.sysroot.clone(), machine.clone());
         Ok(machine)
     }
@@ -70,13 +83,14 @@ impl Inputs {
         }
 
         // A dangling link that a loader tries has a finding already.
-        let is_reported = |path: &Path| {
-            let in_real_dir =
-                files::real(files::dir_of(path)).join(path.file_name().unwrap_or_default());
-            coverage.reported.contains(&in_real_dir)
-        };
-        let unjudged = Vec::from_iter(self.unjudged.iter().filter(|it| !is_reported(&it.path)));
-        Ok(audit::conclude(examined?, &unjudged))
+        let is_reported = |file: &Unjudged| matches!(&file.why, WhyUnjudged::DanglingLink { link, .. } if coverage.reported.contains(link));
+        let unjudged = Vec::from_iter(self.unjudged.iter().filter(|file| !is_reported(file)));
+        Ok(audit::conclude(examined?, &unjudged, &self.images))
+    }
+
+    /// Whether a container of one of its images would not even start.
+    pub fn has_image_that_cannot_start(&self) -> bool {
+        self.images.iter().any(|image| image.start_problems.iter().any(StartProblem::is_certain))
     }
 
     /// Each subject, loaded. A library that is judged through another has no case of its own.
@@ -106,11 +120,9 @@ impl Inputs {
 
     /// A damaged file that a loader stops at becomes a finding. Any other cannot be judged.
     fn refuse_unreported_damage(&self, coverage: &Coverage<'_>) -> Result<()> {
-        for (path, why) in &self.damaged {
-            if !coverage.reported.contains(&files::real(path)) {
-                let in_wheel =
-                    self.subjects.iter().find_map(|it| it.wheel.as_ref()?.member_path(path));
-                bail!("cannot audit {}: {why}", display_path(in_wheel.as_ref().unwrap_or(path)));
+        for Damaged { real_path, shown_path, why } in &self.damaged {
+            if !coverage.reported.contains(real_path) {
+                bail!("cannot audit {}: {why}", display_path(shown_path));
             }
         }
         Ok(())
@@ -118,6 +130,6 @@ impl Inputs {
 
     /// How many files it has to judge or to refuse.
     pub(super) fn count(&self) -> usize {
-        self.subjects.len() + self.damaged.len()
+        self.subjects.len() + self.damaged.len() + self.images.len()
     }
 }

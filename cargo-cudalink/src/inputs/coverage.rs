@@ -2,8 +2,9 @@
 //! judged through that member, because it may count on that member's search path.
 
 use crate::audit::{Case, Subject};
-use crate::helper::host::files;
-use crate::loader::{FileId, Outcome};
+use crate::helper::host::files::name_of;
+use crate::loader::Outcome;
+use crate::storage::FileId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Path, PathBuf};
 
@@ -35,7 +36,7 @@ impl<'s> Coverage<'s> {
         let needed: FxHashSet<String> = members.flat_map(|it| it.object.binary.needed()).collect();
 
         let mut order = Vec::from_iter(0..self.subjects.len());
-        order.sort_by_cached_key(|it| needed.contains(&*files::name_of(&self.subjects[*it].path)));
+        order.sort_by_cached_key(|it| needed.contains(&*name_of(&self.subjects[*it].path)));
         order
     }
 
@@ -51,13 +52,14 @@ impl<'s> Coverage<'s> {
             }
         }
 
+        let files = case.process.files();
         for request in case.failures() {
             if let Outcome::Bad { path, .. } = &request.outcome {
-                self.reported.insert(files::real(path));
+                self.reported.insert(files.real(path));
             }
             for place in case.process.searched(request) {
-                if place.dir.join(&request.name).is_symlink() {
-                    self.reported.insert(files::real(&place.dir).join(&request.name));
+                if files.link_target(&place.dir.join(&request.name)).is_some() {
+                    self.reported.insert(files.real(&place.dir).join(&request.name));
                 }
             }
         }

@@ -1,18 +1,21 @@
 //! A directory, whose programs and libraries ship together. Each is judged, or else reported.
 
-use super::collection::{Inputs, Purpose};
+use super::collection::{Damaged, Inputs, Purpose};
 use super::{file, unpack, walk};
-use crate::audit::{Policy, PythonPackage, Subject, Unjudged, UnpackedWheel, WhyUnjudged};
+use crate::archive::Format;
+use crate::audit::{
+    DebRequirements, Policy, PythonPackage, Subject, Unjudged, UnpackedWheel, WhyUnjudged,
+};
 use crate::helper::binary::BinaryError;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::{dir_of, name_of};
-use crate::loader::{Files, Opened};
+use crate::loader::{Files, Machine, Opened};
+use crate::storage::Kind;
 use crate::text::display_path;
 use anyhow::{Context, Result, bail};
 use goblin::elf::header::{ELFMAG, SELFMAG};
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// How the binaries of systems without CUDA start, and what each is.
@@ -26,14 +29,18 @@ const OTHER_SYSTEMS: [(&[u8], &str); 6] = [
 ];
 
 #[derive(Debug)]
-struct Directory {
+pub(super) struct Directory {
     path: Rc<Path>,
     policy: Rc<Policy>,
+    machine: Rc<Machine>,
+    /// Whether it is in an archive, whose files no other machine has.
+    is_packed: bool,
     wheel: Option<Rc<UnpackedWheel>>,
+    pub deb: Option<Rc<DebRequirements>>,
 }
 
 pub(super) fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<()> {
-    add_members(inputs, &Directory { path: path.into(), policy: policy.clone(), wheel: None })
+    Directory::on_disk(inputs, path, policy)?.add_all_or_entries(inputs)
 }
 
 pub(super) fn add_unpacked(
@@ -41,129 +48,200 @@ pub(super) fn add_unpacked(
     wheel: UnpackedWheel,
     policy: &Rc<Policy>,
 ) -> Result<()> {
-    let path = wheel.prefix().into();
-    add_members(inputs, &Directory { path, policy: policy.clone(), wheel: Some(Rc::new(wheel)) })
+    let dir = Directory::on_disk(inputs, wheel.prefix(), policy)?;
+    Directory { wheel: Some(Rc::new(wheel)), ..dir }.add_all(inputs)
 }
 
 /// Adds one file as a member of a directory, whatever else is in there.
-pub fn add_one_member(inputs: &mut Inputs, dir: &Path, path: &Path, policy: Policy) -> Result<()> {
-    let subject = file::subject(inputs, path, &Rc::new(policy))?;
+pub fn add_one_member(
+    inputs: &mut Inputs,
+    machine: Rc<Machine>,
+    dir: &Path,
+    path: &Path,
+    policy: Policy,
+) -> Result<()> {
+    let subject = file::subject_on(inputs, machine, path, &Rc::new(policy))
+        .with_context(|| format!("cannot audit {}", display_path(path)))?;
     inputs.subjects.push(Subject { dir: Some(dir.into()), ..subject });
     Ok(())
 }
 
-fn add_members(inputs: &mut Inputs, dir: &Directory) -> Result<()> {
-    let machine = inputs.machine_for(&dir.policy)?;
-    let files = &machine.files;
-
-    // An unpacked wheel's only symlinks are those to the packages beside it.
-    let mut listing =
-        walk::list(files, &dir.path, dir.wheel.is_none() && inputs.purpose == Purpose::Judge)?;
-    if dir.wheel.is_some() {
-        listing.files.retain(|path| !path.is_symlink());
+impl Directory {
+    fn on_disk(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<Self> {
+        Ok(Self { is_packed: false, ..Self::packed(path, policy, inputs.machine_for(policy)?) })
     }
 
-    for link in &listing.links_upwards {
-        dir.pass_over(inputs, link, WhyUnjudged::LinkUpwards);
-    }
-    for path in &listing.files {
-        add_member(inputs, files, dir, path)
-            .with_context(|| format!("cannot audit {}", display_path(path)))?;
-    }
-    Ok(())
-}
-
-fn add_member(inputs: &mut Inputs, files: &Files, dir: &Directory, path: &Path) -> Result<()> {
-    if let Some(target) = files.dangling_target(path) {
-        // Programs have no extension, and neither have `LICENSE` and `Makefile`.
-        let is_named_like_program =
-            path.extension().is_none() && name_of(path).starts_with(char::is_lowercase);
-        let may_be_binary = is_named_like_binary(path) || is_named_like_program;
-        dir.pass_over(inputs, path, WhyUnjudged::DanglingLink { target, may_be_binary });
-        return Ok(());
-    }
-    if dir.wheel.is_none() && unpack::is_wheel(path) {
-        return add_wheel(inputs, dir, path);
+    pub fn packed(path: &Path, policy: &Rc<Policy>, machine: Rc<Machine>) -> Self {
+        let (path, policy) = (path.into(), policy.clone());
+        Self { path, policy, machine, is_packed: true, wheel: None, deb: None }
     }
 
-    // Reading only the magic number spares mapping a tree of headers and scripts file by file.
-    let magic = magic_number(&files.real(path))?;
-    if let Some(kind) = kind_of_other_system(path, &magic) {
-        let is_for_one_platform = dir.wheel.as_ref().is_some_and(|wheel| wheel.tags.names_arch);
-        let package = || PythonPackage::around(&inputs.python, files, path);
-        let is_needed =
-            is_for_one_platform && package().is_some_and(|it| it.always_loads(files, path));
-        dir.pass_over(inputs, path, WhyUnjudged::OtherSystem { kind, is_needed });
-        return Ok(());
-    }
-    if magic != ELFMAG && !is_named_like_binary(path) {
-        return Ok(());
-    }
-
-    match files.open(path) {
-        Opened::Object(object) if object.is_loadable() && object.is_for_another_os() => {
-            let kind = "an ELF file for another system than Linux";
-            dir.pass_over(inputs, path, WhyUnjudged::OtherSystem { kind, is_needed: false });
+    pub fn add_all_or_entries(&self, inputs: &mut Inputs) -> Result<()> {
+        if inputs.entries.is_empty() {
+            self.add_all(inputs)
+        } else {
+            self.add_entries(inputs, &self.path)
         }
-        Opened::Object(object) if object.is_loadable() => {
-            if inputs.known_members.insert((object.id, dir_of(&files.real(path)).to_owned())) {
-                dir.judge(inputs, path)?;
+    }
+
+    pub fn add_all(&self, inputs: &mut Inputs) -> Result<()> {
+        self.add_below(inputs, &self.path)
+    }
+
+    /// Adds only what `--entry` names. Those paths start at `top`.
+    pub fn add_entries(&self, inputs: &mut Inputs, top: &Path) -> Result<()> {
+        for entry in inputs.entries.clone() {
+            let path = PathBuf::from_iter(top.join(entry.trim_start_matches('/')).components());
+            if self.machine.files.is_dir(&path) {
+                self.add_below(inputs, &path)?;
+            } else {
+                self.judge(inputs, &path).with_context(|| {
+                    format!("cannot audit `{entry}` in {}", display_path(&self.path))
+                })?;
             }
         }
-        Opened::Damaged { head, why } if should_be_binary(path, &head, &why) => {
-            inputs.damaged.push((path.to_owned(), why));
+        Ok(())
+    }
+
+    fn add_below(&self, inputs: &mut Inputs, dir: &Path) -> Result<()> {
+        let files = &self.machine.files;
+        // An unpacked wheel's only symlinks are those to the packages beside it.
+        let enters_symlinks =
+            self.wheel.is_none() && !self.is_packed && inputs.purpose == Purpose::Judge;
+        let mut listing = walk::list(files, dir, enters_symlinks)?;
+        if self.wheel.is_some() {
+            listing.files.retain(|path| !path.is_symlink());
         }
-        Opened::Object(_) | Opened::Damaged { .. } => {}
-        Opened::Failed(why) => bail!(why),
-        Opened::Absent => bail!(file::why_absent(path)),
-    }
-    Ok(())
-}
 
-/// A damaged wheel for any platform has no binaries to speak of, and must not void the rest.
-fn add_wheel(inputs: &mut Inputs, dir: &Directory, path: &Path) -> Result<()> {
-    if inputs.purpose == Purpose::Change {
-        return Ok(());
-    }
-
-    let policy = inputs.policies.of_member(path, &dir.policy)?;
-    match unpack::install(inputs, path) {
-        Ok(wheel) => add_unpacked(inputs, wheel, &policy)?,
-        Err(cause) if name_of(path).ends_with("-any.whl") => {
-            dir.pass_over(inputs, path, WhyUnjudged::DamagedWheel(cause.to_string()));
+        for link in &listing.links_upwards {
+            self.pass_over(inputs, link, WhyUnjudged::LinkUpwards);
         }
-        Err(cause) => return Err(cause),
+        self.add_files(inputs, &listing.files)
     }
-    Ok(())
-}
 
-impl Directory {
+    pub fn add_files(&self, inputs: &mut Inputs, paths: &[PathBuf]) -> Result<()> {
+        for path in paths {
+            self.add_member(inputs, path)
+                .with_context(|| format!("cannot audit {}", display_path(self.shown_path(path))))?;
+        }
+        Ok(())
+    }
+
+    fn add_member(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
+        let files = &self.machine.files;
+        if let Some(target) = files.dangling_target(path) {
+            // Programs have no extension, and neither have `LICENSE` and `Makefile`.
+            let is_named_like_program =
+                path.extension().is_none() && name_of(path).starts_with(char::is_lowercase);
+            let may_be_binary = is_named_like_binary(path) || is_named_like_program;
+            let link = files.in_real_dir(path);
+            self.pass_over(inputs, path, WhyUnjudged::DanglingLink { link, target, may_be_binary });
+            return Ok(());
+        }
+        if self.wheel.is_none() && unpack::is_wheel(files, path) {
+            return self.add_wheel(inputs, path);
+        }
+        // Archives further down are most likely a program's data.
+        if dir_of(path) == &*self.path && Format::of_name(path).is_some() {
+            self.pass_over(inputs, path, WhyUnjudged::Archive);
+            return Ok(());
+        }
+
+        // Reading only the magic number spares mapping a tree of headers and scripts file by file.
+        let magic = magic_number(files, path)?;
+        if let Some(kind) = kind_of_other_system(path, &magic) {
+            let is_for_one_platform =
+                self.wheel.as_ref().is_some_and(|wheel| wheel.tags.names_arch);
+            let package = || PythonPackage::around(&inputs.python, &self.machine, path);
+            let is_needed =
+                is_for_one_platform && package().is_some_and(|it| it.always_loads(path));
+            self.pass_over(inputs, path, WhyUnjudged::OtherSystem { kind, is_needed });
+            return Ok(());
+        }
+        if magic == ELFMAG || is_named_like_binary(path) {
+            self.add_binary(inputs, path)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn add_binary(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
+        let files = &self.machine.files;
+        match files.open(path) {
+            Opened::Object(object) if object.is_loadable() && object.is_for_another_os() => {
+                let kind = "an ELF file for another system than Linux";
+                self.pass_over(inputs, path, WhyUnjudged::OtherSystem { kind, is_needed: false });
+            }
+            Opened::Object(object) if object.is_loadable() => {
+                if inputs.known_members.insert((object.id, dir_of(&files.real(path)).to_owned())) {
+                    self.judge(inputs, path)?;
+                }
+            }
+            Opened::Damaged { head, why } if should_be_binary(path, &head, &why) => {
+                let (real_path, shown_path) = (files.real(path), self.shown_path(path));
+                inputs.damaged.push(Damaged { real_path, shown_path, why });
+            }
+            Opened::Object(_) | Opened::Damaged { .. } => {}
+            Opened::Failed(why) => bail!(why),
+            Opened::Absent => bail!(file::why_absent(files, path)),
+        }
+        Ok(())
+    }
+
+    /// A damaged wheel for any platform has no binaries to speak of, and must not void the rest.
+    fn add_wheel(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
+        if inputs.purpose != Purpose::Judge {
+            return Ok(());
+        }
+
+        let policy = inputs.policies.of_member(path, &self.policy)?;
+        match unpack::install(inputs, &self.machine.files, path) {
+            Ok(wheel) => add_unpacked(inputs, wheel, &policy)?,
+            Err(cause) if name_of(path).ends_with("-any.whl") => {
+                self.pass_over(inputs, path, WhyUnjudged::DamagedWheel(cause.to_string()));
+            }
+            Err(cause) => return Err(cause),
+        }
+        Ok(())
+    }
+
     fn judge(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
         let policy = inputs.policies.of_member(path, &self.policy)?;
+        let machine =
+            if self.is_packed { self.machine.clone() } else { inputs.machine_for(&policy)? };
+
         let subject = Subject {
             dir: Some(self.path.clone()),
             wheel: self.wheel.clone(),
+            deb: self.deb.clone(),
             has_own_policy: policy != self.policy,
-            ..file::unnamed_subject(inputs, path, &policy)?
+            ..file::subject_on(inputs, machine, path, &policy)?
         };
         inputs.subjects.push(subject);
         Ok(())
     }
 
     fn pass_over(&self, inputs: &mut Inputs, path: &Path, why: WhyUnjudged) {
+        inputs.unjudged.push(Unjudged {
+            path: self.shown_path(path),
+            why,
+            policy: self.policy.clone(),
+        });
+    }
+
+    fn shown_path(&self, path: &Path) -> PathBuf {
         let in_wheel = self.wheel.as_ref().and_then(|wheel| wheel.member_path(path));
-        let path = in_wheel.unwrap_or_else(|| path.to_owned());
-        inputs.unjudged.push(Unjudged { path, why, policy: self.policy.clone() });
+        in_wheel.unwrap_or_else(|| self.machine.files.shown_path(path))
     }
 }
 
 /// It is empty for what is no regular file, because opening a FIFO would block.
-fn magic_number(path: &Path) -> io::Result<Vec<u8>> {
-    let mut magic = Vec::with_capacity(SELFMAG);
-    if path.metadata()?.is_file() {
-        File::open(path)?.take(SELFMAG as u64).read_to_end(&mut magic)?;
+fn magic_number(files: &Files, path: &Path) -> io::Result<Vec<u8>> {
+    if files.status(path)?.kind == Kind::File {
+        files.content(path)?.head(SELFMAG)
+    } else {
+        Ok(Vec::new())
     }
-    Ok(magic)
 }
 
 /// Data can start with any bytes, so the name must fit a program or a library too.

@@ -1,13 +1,12 @@
 //! One program or shared library.
 
-use super::collection::Inputs;
+use super::collection::{Inputs, Purpose};
 use crate::audit::{Policy, Subject};
 use crate::helper::host::files;
 use crate::installation_index::InstallationIndex;
-use crate::loader::{Files, Object, Opened};
+use crate::loader::{Files, Machine, Object, Opened};
 use crate::text::display_path;
 use anyhow::{Context, Result, bail};
-use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -18,23 +17,34 @@ pub(super) fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Resu
     Ok(())
 }
 
-/// Opens a file apart from any other input, so that nothing read earlier is remembered.
+/// Opens a file on this machine, apart from any other input.
 pub fn open(path: &Path, policy: Policy, installations: &Rc<InstallationIndex>) -> Result<Subject> {
     subject(&mut Inputs::new(installations.clone()), &std::path::absolute(path)?, &Rc::new(policy))
 }
 
-pub(super) fn subject(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<Subject> {
-    unnamed_subject(inputs, path, policy)
+/// Opens a file in place of a subject, with nothing that was read earlier remembered.
+pub fn open_like(subject: &Subject, path: &Path) -> Result<Subject> {
+    let inputs = Inputs::new(subject.installations.clone());
+    let (machine, policy) =
+        (Rc::new(subject.machine.afresh()), subject.policy.for_loading().into());
+
+    subject_on(&inputs, machine, &std::path::absolute(path)?, &policy)
         .with_context(|| format!("cannot audit {}", display_path(path)))
 }
 
-/// The same, but an error does not name the file.
-pub(super) fn unnamed_subject(
-    inputs: &mut Inputs,
+pub(super) fn subject(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<Subject> {
+    let machine = inputs.machine_for(policy)?;
+    subject_on(inputs, machine, path, policy)
+        .with_context(|| format!("cannot audit {}", display_path(path)))
+}
+
+/// An error of this does not name the file.
+pub(super) fn subject_on(
+    inputs: &Inputs,
+    machine: Rc<Machine>,
     path: &Path,
     policy: &Rc<Policy>,
 ) -> Result<Subject> {
-    let machine = inputs.machine_for(policy)?;
     let path = spelled_like_sysroot(&machine.files, path).unwrap_or_else(|| path.to_owned());
     let object = loadable_object(&machine.files, &path)?;
 
@@ -49,13 +59,18 @@ pub(super) fn unnamed_subject(
         facts: None,
         dir: None,
         wheel: None,
+        deb: None,
+        opens_what_it_names: inputs.purpose == Purpose::Bundle,
     })
 }
 
 /// A path into the sysroot must start as the sysroot does, for its symlinks to stay inside.
 fn spelled_like_sysroot(files: &Files, path: &Path) -> Option<PathBuf> {
-    let root = files.sysroot.as_ref()?;
-    let alias = path.ancestors().filter(|dir| files::real(dir) == *root).last()?;
+    let root = files.sysroot()?;
+    if path.starts_with(root) {
+        return None;
+    }
+    let alias = path.ancestors().filter(|dir| files::real(dir) == root).last()?;
     Some(root.join(path.strip_prefix(alias).ok()?))
 }
 
@@ -65,17 +80,15 @@ fn loadable_object(files: &Files, path: &Path) -> Result<Rc<Object>> {
         Opened::Object(object) if object.is_loadable() => Ok(object),
         Opened::Object(_) => bail!("it is neither a program nor a shared library"),
         Opened::Damaged { why, .. } | Opened::Failed(why) => bail!("{why}"),
-        Opened::Absent => bail!(why_absent(path)),
+        Opened::Absent => bail!(why_absent(files, path)),
     }
 }
 
-pub(super) fn why_absent(path: &Path) -> String {
-    if let Ok(target) = path.read_link()
-        && !path.exists()
-    {
+pub(super) fn why_absent(files: &Files, path: &Path) -> String {
+    if let Some(target) = files.dangling_target(path) {
         return format!("it is a dangling symlink to {}", target.display());
     }
-    match File::open(path) {
+    match files.content(path) {
         Err(cause) if cause.kind() != ErrorKind::NotFound => cause.to_string(),
         _ => "it does not exist".to_owned(),
     }

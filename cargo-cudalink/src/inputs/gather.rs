@@ -1,8 +1,9 @@
 //! Telling what kind of input each path is, and which policy applies to it.
 
 use super::collection::{Inputs, Purpose};
+use super::packed::{self, Opening};
 use super::policies::Policies;
-use super::{cargo_build, directory, file, wheel};
+use super::{archive, cargo_build, directory, file, wheel};
 use crate::audit::{Policy, Unjudged, WhyUnjudged};
 use crate::cargo::{BuildFlags, CargoFlags, Owners};
 use crate::installation_index::InstallationIndex;
@@ -21,19 +22,35 @@ struct Kind {
 /// A path that is none of these is taken for a program or a library.
 const KINDS: &[Kind] = &[
     Kind { recognises: wheel::recognises, add: wheel::add },
+    Kind { recognises: archive::recognises, add: archive::add },
     Kind { recognises: Files::is_dir, add: directory::add },
 ];
 
-/// With no path, this builds the project. `policy` is that of the command line.
-pub fn gather(
-    paths: &[PathBuf],
-    flags: &CargoFlags,
-    build: &BuildFlags,
-    policy: &Policy,
-    purpose: Purpose,
-) -> Result<Inputs> {
+/// What the command line says.
+#[derive(Debug, Default)]
+pub struct Request {
+    /// With none, the project is built.
+    pub paths: Vec<PathBuf>,
+    /// The files to judge in an image or archive, in place of those that would be.
+    pub entries: Vec<String>,
+    pub flags: CargoFlags,
+    pub build: BuildFlags,
+    pub policy: Policy,
+    pub purpose: Purpose,
+}
+
+pub fn gather(request: &Request) -> Result<Inputs> {
+    let Request { paths, entries, flags, build, policy, purpose } = request;
+    let can_have_entries = |path: &PathBuf| path.is_dir() || packed::is_packed(path);
+    ensure!(
+        entries.is_empty() || paths.iter().any(can_have_entries),
+        "--entry names a file in an image, an archive or a directory, and none is given"
+    );
+
     let mut inputs = Inputs::new(Rc::new(InstallationIndex::new(flags)));
-    inputs.purpose = purpose;
+    inputs.purpose = *purpose;
+    inputs.entries = entries.clone();
+    inputs.opening = Opening { target: flags.target.clone(), is_quiet: flags.verbosity.quiet };
     if paths.is_empty() {
         inputs.policies = Policies::new(policy, Owners::default());
         cargo_build::add(&mut inputs, flags, build)?;

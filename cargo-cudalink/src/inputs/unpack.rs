@@ -5,8 +5,10 @@ use crate::audit::{UnpackedWheel, WheelTags};
 use crate::helper::catalog;
 use crate::helper::discover::Layout;
 use crate::helper::host::{Host, files};
-use crate::limits::{ARCHIVE_ALLOWANCE, ARCHIVE_ENTRIES, ARCHIVE_EXPANSION};
+use crate::limits::{ARCHIVE_EXPANSION, WHEEL_ALLOWANCE, WHEEL_ENTRIES};
+use crate::loader::Files;
 use crate::signals;
+use crate::storage::Extent;
 use crate::text::lossy;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::fs::{self, File};
@@ -14,13 +16,13 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use zip::ZipArchive;
 
-pub fn is_wheel(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "whl") && path.is_file()
+pub fn is_wheel(files: &Files, path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "whl") && files.is_file(path)
 }
 
-pub fn install(inputs: &Inputs, path: &Path) -> Result<UnpackedWheel> {
+pub fn install(inputs: &Inputs, files: &Files, path: &Path) -> Result<UnpackedWheel> {
     let wheel = UnpackedWheel::empty(path, WheelTags::of_file_name(&files::name_of(path)))?;
-    unpack(path, &wheel)?;
+    unpack(&files.content(path)?, &wheel)?;
     link_neighbours(inputs, &wheel)?;
     Ok(wheel)
 }
@@ -52,14 +54,13 @@ fn package_dirs(host: &Host, site: &Path) -> Vec<PathBuf> {
     dirs
 }
 
-fn unpack(path: &Path, wheel: &UnpackedWheel) -> Result<()> {
-    let file = File::open(path)?;
-    let limit = file.metadata()?.len().saturating_mul(ARCHIVE_EXPANSION) + ARCHIVE_ALLOWANCE;
+fn unpack(file: &Extent, wheel: &UnpackedWheel) -> Result<()> {
+    let limit = file.len.saturating_mul(ARCHIVE_EXPANSION) + WHEEL_ALLOWANCE;
     let too_large = || anyhow!("it unpacks to more than {} MB", limit >> 20);
 
     let mut archive =
-        ZipArchive::new(BufReader::new(file)).context("it is not a sound zip archive")?;
-    ensure!(archive.len() <= ARCHIVE_ENTRIES, "it has more than {ARCHIVE_ENTRIES} entries");
+        ZipArchive::new(BufReader::new(file.reader()?)).context("it is not a sound zip archive")?;
+    ensure!(archive.len() <= WHEEL_ENTRIES, "it has more than {WHEEL_ENTRIES} entries");
     ensure!(archive.decompressed_size().is_none_or(|size| size <= limit.into()), too_large());
 
     // The sizes in the archive's headers may lie, so what is written is counted too.

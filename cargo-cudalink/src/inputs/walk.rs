@@ -1,14 +1,12 @@
 //! Listing everything below a directory, symlinked directories included.
 //!
-//! Symlinks are resolved as on the audited machine, which `walkdir` cannot do for a sysroot.
+//! Symlinks are resolved as on the audited machine, which `walkdir` cannot do for a sysroot or
+//! an archive.
 
 use crate::loader::Files;
 use crate::text::display_path;
 use anyhow::{Context, Result};
 use std::collections::VecDeque;
-use std::ffi::OsString;
-use std::fs::{self, DirEntry, FileType};
-use std::io;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Default)]
@@ -47,27 +45,19 @@ fn add_tree(
     plain_files: &mut Vec<PathBuf>,
     symlinks: &mut VecDeque<PathBuf>,
 ) -> Result<()> {
-    let cannot_list = || format!("cannot audit {}", display_path(dir));
+    let entries = files.entries(dir);
+    let mut entries = entries.with_context(|| format!("cannot audit {}", display_path(dir)))?;
+    entries.sort_by(|a, b| a.name.cmp(&b.name));
 
-    for (name, kind) in sorted_entries(&files.real(dir)).with_context(cannot_list)? {
-        let path = dir.join(name);
-        if kind.is_dir() {
+    for entry in entries {
+        let path = dir.join(entry.name);
+        if entry.is_dir {
             add_tree(files, &path, plain_files, symlinks)?;
-        } else if kind.is_symlink() {
+        } else if entry.is_symlink {
             symlinks.push_back(path);
         } else {
             plain_files.push(path);
         }
     }
     Ok(())
-}
-
-/// The directory is closed again on return, so a deep tree needs only one open file.
-fn sorted_entries(dir: &Path) -> io::Result<Vec<(OsString, FileType)>> {
-    let describe = |entry: DirEntry| Ok((entry.file_name(), entry.file_type()?));
-    let entries = fs::read_dir(dir)?.map(|entry| describe(entry?));
-
-    let mut entries: Vec<_> = entries.collect::<io::Result<_>>()?;
-    entries.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(entries)
 }

@@ -10,13 +10,14 @@ use anyhow::{Context, Result};
 use std::path::Path;
 use std::rc::Rc;
 
-pub fn recognises(_: &Files, path: &Path) -> bool {
-    is_wheel(path)
+pub fn recognises(files: &Files, path: &Path) -> bool {
+    is_wheel(files, path)
 }
 
 pub fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<()> {
-    let wheel =
-        install(inputs, path).with_context(|| format!("cannot audit {}", display_path(path)))?;
+    let machine = inputs.machine_for(policy)?;
+    let wheel = install(inputs, &machine.files, path)
+        .with_context(|| format!("cannot audit {}", display_path(path)))?;
     directory::add_unpacked(inputs, wheel, policy)
 }
 

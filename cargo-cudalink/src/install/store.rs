@@ -12,6 +12,7 @@ use crate::helper::discover::packages::Package;
 use crate::helper::discover::sources::{Description, InstalledSets};
 use crate::helper::discover::{Search, Selection, advice};
 use crate::helper::host::Host;
+use crate::helper::host::OnDisk;
 use crate::helper::lock::{LockedPackage, LockedSet, PackageSource};
 use crate::helper::text::join;
 use crate::home::{Home, Staged};
@@ -243,7 +244,7 @@ pub fn wheels_in(set: &Path) -> Vec<LockedPackage> {
         let name = wheel.record.file_stem()?.to_str()?;
         Some(name.split_once('-')?.1.to_owned())
     };
-    let wheels = Package::all_in(set);
+    let wheels = Package::all_in(&OnDisk, set);
     let mut packages = Vec::from_iter(
         wheels.iter().filter_map(|it| Some(LockedPackage::any_file(&it.name, &version_of(it)?))),
     );

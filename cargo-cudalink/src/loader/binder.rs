@@ -2,7 +2,6 @@
 
 use super::bindings::{Binding, Unbound};
 use super::ids::ObjectId;
-use super::metadata::FileId;
 use super::process::Process;
 use super::records::LoaderKind;
 use super::scope::Scope;
@@ -12,6 +11,7 @@ use crate::helper::binary::{
     DynamicSymbols, Elf, Import, Pe, PeFunction, Symbol, pe_imports, versions,
 };
 use crate::limits::DLL_FORWARDS;
+use crate::storage::FileId;
 use crate::text::{lossy, os_string};
 use cudalink_build::Version;
 use goblin::elf::dynamic::{DT_NEEDED, DT_VERSYM};

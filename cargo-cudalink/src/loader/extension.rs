@@ -17,7 +17,7 @@ pub enum Host {
 impl Host {
     /// Python looks for an entry point that is named after the file. Cargo's `lib` is not part of
     /// that name, as it is dropped when the file is installed.
-    pub(super) fn of(path: &Path, object: &Object) -> Option<Self> {
+    pub fn of(path: &Path, object: &Object) -> Option<Self> {
         if object.is_executable() {
             return None;
         }

@@ -3,12 +3,13 @@
 //! The artifacts of one audit ask about the same few directories and libraries, so every answer is
 //! remembered, and each file is mapped and parsed once.
 
-use super::metadata::{self, FileId, file_id};
+use super::access::Access;
 use super::object::Object;
 use super::soundness::Soundness;
 use crate::helper::binary::{Binary, BinaryError, Bytes};
+use crate::helper::host::FileSource;
 use crate::helper::host::files::{self, dir_of};
-use crate::limits;
+use crate::storage::{Entry, Extent, FileId, Kind, Mount, MountKind, Permission, Status, Storage};
 use goblin::elf64::header::SIZEOF_EHDR;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{OnceCell, RefCell};
@@ -41,8 +42,7 @@ pub enum Opened {
 
 #[derive(Debug, Default)]
 pub struct Files {
-    /// Another machine's root. Paths stay those of this machine, and so start with it.
-    pub sysroot: Option<PathBuf>,
+    pub storage: Storage,
     opened_by_path: RefCell<FxHashMap<OsString, Opened>>,
     objects_by_id: RefCell<FxHashMap<FileId, Rc<Object>>>,
     dirs_by_path: RefCell<FxHashMap<OsString, Option<Rc<Dir>>>>,
@@ -56,7 +56,7 @@ pub struct Files {
 /// tells that for them all.
 #[derive(Debug, Default)]
 pub struct Dir {
-    /// Its path, unless it is too large to list.
+    /// Its path, unless it is too large to list, or may be in memory already.
     path_to_list: Option<PathBuf>,
     listing: OnceCell<Option<FxHashSet<OsString>>>,
     /// Without a listing, the names that were tried in vain.
@@ -78,26 +78,18 @@ impl Dir {
 }
 
 impl Files {
-    pub fn new(sysroot: Option<PathBuf>) -> Self {
-        Self { sysroot, ..Self::default() }
+    pub fn new(storage: Storage) -> Self {
+        Self { storage, ..Self::default() }
+    }
+
+    /// Another machine's root. Paths stay those of this machine, and so start with it.
+    pub fn sysroot(&self) -> Option<&Path> {
+        self.storage.root.as_deref()
     }
 
     /// Where an absolute path of the audited machine is on this one.
     pub fn rooted(&self, absolute: &Path) -> PathBuf {
-        match &self.sysroot {
-            Some(root) => root.join(absolute.strip_prefix("/").unwrap_or(absolute)),
-            None => absolute.to_owned(),
-        }
-    }
-
-    /// A path that this machine's kernel resolves as the audited machine's would resolve `path`.
-    fn confined(&self, path: &Path) -> io::Result<PathBuf> {
-        if let Some(root) = &self.sysroot
-            && let Ok(inside) = path.strip_prefix(root)
-        {
-            return resolve_in_root(root, inside);
-        }
-        Ok(path.to_owned())
+        self.storage.rooted(absolute)
     }
 
     /// `path` with every symlink resolved, or as it is if it leads nowhere.
@@ -106,17 +98,19 @@ impl Files {
             return known.clone();
         }
 
-        let real = self.real_from_parent(path).unwrap_or_else(|| match self.confined(path) {
-            Ok(confined) => files::real(&confined),
-            Err(_) => path.to_owned(),
-        });
+        let real =
+            self.real_from_parent(path).unwrap_or_else(|| match self.storage.resolve(path) {
+                Ok(resolved) if self.storage.mounts.is_empty() => files::real(&resolved),
+                Ok(resolved) => resolved,
+                Err(_) => path.to_owned(),
+            });
         self.real_paths.borrow_mut().insert(path.into(), real.clone());
         real
     }
 
     /// Many libraries share few directories, so this resolves each directory only once.
     fn real_from_parent(&self, path: &Path) -> Option<PathBuf> {
-        let is_plain = cfg!(unix) && self.sysroot.is_none() && path.is_absolute();
+        let is_plain = cfg!(unix) && self.storage.is_plain() && path.is_absolute();
         if !is_plain || path.as_os_str().len() >= LONGEST_PATH_BY_PARTS {
             return None;
         }
@@ -154,32 +148,90 @@ impl Files {
     }
 
     fn open_dir(&self, path: &Path) -> Option<Rc<Dir>> {
-        let path = self.checked(path, self.confined(path))?;
-        let metadata = self.checked(&path, fs::metadata(&path)).filter(fs::Metadata::is_dir)?;
+        let path = self.checked(path, self.storage.resolve(path))?;
+        let status = self.checked(&path, self.storage.status(&path))?;
+        if status.kind != Kind::Dir {
+            return None;
+        }
 
         let mut dirs = self.dirs_by_id.borrow_mut();
-        let dir = dirs.entry(file_id(&path, &metadata)).or_insert_with(|| {
-            let path_to_list = (metadata.len() <= LARGEST_LISTED_DIR).then_some(path);
-            Rc::new(Dir { path_to_list, ..Dir::default() })
+        let dir = dirs.entry(status.id).or_insert_with(|| {
+            let is_listed = status.size <= LARGEST_LISTED_DIR && self.storage.mounts.is_empty();
+            Rc::new(Dir { path_to_list: is_listed.then_some(path), ..Dir::default() })
         });
         Some(dir.clone())
     }
 
-    pub fn list(&self, dir: &Path) -> Vec<OsString> {
-        let names = |entries: fs::ReadDir| entries.map(|entry| Ok(entry?.file_name())).collect();
-        self.checked(dir, self.confined(dir).and_then(fs::read_dir).and_then(names))
-            .unwrap_or_default()
+    pub fn status(&self, path: &Path) -> io::Result<Status> {
+        self.storage.status(&self.storage.resolve(path)?)
     }
 
-    pub fn read(&self, path: &Path) -> Option<Bytes> {
-        self.checked(path, self.confined(path).and_then(|path| Bytes::open(&path)))
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.status(path).is_ok_and(|status| status.kind == Kind::File)
+    }
+
+    pub fn entries(&self, dir: &Path) -> io::Result<Vec<Entry>> {
+        self.storage.entries(&self.storage.resolve(dir)?)
+    }
+
+    pub fn list(&self, dir: &Path) -> Vec<OsString> {
+        let entries = self.checked(dir, self.entries(dir)).unwrap_or_default();
+        entries.into_iter().map(|entry| entry.name).collect()
+    }
+
+    pub fn content(&self, file: &Path) -> io::Result<Extent> {
+        let file = self.storage.resolve(file)?;
+        if !self.storage.user_may(Permission::Read, &file) {
+            return Err(PermissionDenied.into());
+        }
+        self.storage.content(&file)
+    }
+
+    /// `path` with the symlinks of its directory resolved, but not its own.
+    pub fn in_real_dir(&self, path: &Path) -> PathBuf {
+        path.file_name().map_or(path.to_owned(), |name| self.real(dir_of(path)).join(name))
+    }
+
+    /// What a symlink names, or `None` for any other file.
+    pub fn link_target(&self, link: &Path) -> Option<PathBuf> {
+        self.storage.link_target(&self.in_real_dir(link)).ok()?
     }
 
     /// What a symlink names, if there is no such file.
     pub fn dangling_target(&self, link: &Path) -> Option<PathBuf> {
-        let target = self.real(dir_of(link)).join(link.file_name()?).read_link().ok()?;
-        let cause = self.confined(link).and_then(fs::metadata).err()?;
-        (cause.kind() != PermissionDenied).then_some(target)
+        let target = self.link_target(link)?;
+        (self.status(link).err()?.kind() != PermissionDenied).then_some(target)
+    }
+
+    /// The archive or image that holds a file.
+    pub fn mount_of(&self, path: &Path) -> Option<&Mount> {
+        if self.storage.mounts.is_empty() {
+            return None;
+        }
+        self.storage.mount_of(&self.in_real_dir(path))
+    }
+
+    /// A file of a package is shown in that package, rather than where it would be installed.
+    pub fn shown_path(&self, path: &Path) -> PathBuf {
+        match self.mount_of(path) {
+            Some(mount) if mount.kind == MountKind::Package && !self.is_dir(path) => {
+                mount.shown_path(&self.in_real_dir(path))
+            }
+            _ => path.to_owned(),
+        }
+    }
+
+    /// The file or directory on the way to `path` that the user has no permission for.
+    pub fn denied_part(&self, path: &Path) -> Option<PathBuf> {
+        let is_denied =
+            |cause: Option<io::Error>| cause.is_some_and(|it| it.kind() == PermissionDenied);
+        let hidden = path.ancestors().take_while(|part| is_denied(self.status(part).err()));
+
+        match hidden.last() {
+            Some(link) if self.link_target(link).is_some() => Some(link.to_owned()),
+            Some(first_hidden) => Some(dir_of(first_hidden).to_owned()),
+            None => is_denied(self.content(path).err()).then(|| path.to_owned()),
+        }
     }
 
     /// The file or directory on the way to `path` that only its owner or group may use.
@@ -191,11 +243,11 @@ impl Files {
         if let Some(known) = self.closed_parts.borrow().get(real) {
             return known.clone();
         }
-        if Some(real) == self.sysroot.as_deref() {
+        if Some(real) == self.sysroot() {
             return None;
         }
 
-        let is_closed = || real.metadata().is_ok_and(|it| !metadata::is_open_to_others(&it));
+        let is_closed = || self.storage.status(real).is_ok_and(|it| !it.is_open_to_others());
         let above = real.parent().and_then(|parent| self.closed_part(parent));
         let closed = above.or_else(|| is_closed().then(|| real.to_owned()));
         self.closed_parts.borrow_mut().insert(real.to_owned(), closed.clone());
@@ -214,7 +266,7 @@ impl Files {
             return known.clone();
         }
 
-        let opened = match self.confined(path).and_then(|path| self.parse(&path)) {
+        let opened = match self.storage.resolve(path).and_then(|path| self.parse(&path)) {
             Ok(opened) => opened,
             Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => {
                 self.record_miss(path);
@@ -230,29 +282,33 @@ impl Files {
     }
 
     fn parse(&self, path: &Path) -> io::Result<Opened> {
-        let metadata = fs::metadata(path)?;
-        if !metadata.is_file() {
-            let why =
-                if metadata.is_dir() { BinaryError::Directory } else { BinaryError::SpecialFile };
-            return Ok(Opened::Damaged { head: Vec::new(), why });
+        let status = self.storage.status(path)?;
+        let damaged = |why| Ok(Opened::Damaged { head: Vec::new(), why });
+        match status.kind {
+            Kind::File => {}
+            Kind::Dir => return damaged(BinaryError::Directory),
+            Kind::Special => return damaged(BinaryError::SpecialFile),
         }
-
-        let id = file_id(path, &metadata);
-        if let Some(object) = self.objects_by_id.borrow().get(&id) {
+        if let Some(object) = self.objects_by_id.borrow().get(&status.id) {
             return Ok(Opened::Object(object.clone()));
         }
 
-        self.soundness.record_read(path, &metadata);
-        let bytes = Bytes::of_regular_file(&fs::File::open(path)?)?;
+        self.soundness.record_read(path, &status);
+        let bytes = self.storage.content(path)?.map()?;
         let head = bytes[..bytes.len().min(SIZEOF_EHDR)].to_vec();
         let mut object = match Binary::parse(bytes) {
-            Ok(binary) => Object::new(binary, id),
+            Ok(binary) => Object::new(binary, status.id),
             Err(why) => return Ok(Opened::Damaged { head, why }),
         };
-        object.access = metadata::access(path, &metadata, object.is_executable());
+
+        // The kernel reads a program, but the loader reads a library as the user.
+        if !object.is_executable() && !self.storage.user_may(Permission::Read, path) {
+            return Err(PermissionDenied.into());
+        }
+        object.access = Access::of(&self.storage, path, status.rights, object.is_executable());
 
         let object = Rc::new(object);
-        self.objects_by_id.borrow_mut().insert(id, object.clone());
+        self.objects_by_id.borrow_mut().insert(status.id, object.clone());
         Ok(Opened::Object(object))
     }
 
@@ -267,52 +323,20 @@ impl Files {
     }
 }
 
-/// Resolves a path as after `chroot`: neither `..` nor an absolute symlink leads out of `root`.
-fn resolve_in_root(root: &Path, path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = root.to_owned();
-    let mut rest = path.to_owned();
-    let mut links_followed = 0;
-
-    loop {
-        let mut parts = rest.components();
-        let Some(part) = parts.next() else { return Ok(resolved) };
-        let mut after = parts.as_path().to_owned();
-
-        match part {
-            Component::RootDir | Component::Prefix(_) => resolved = root.to_owned(),
-            Component::ParentDir if resolved != root => resolved = dir_of(&resolved).to_owned(),
-            Component::ParentDir | Component::CurDir => {}
-            Component::Normal(name) => {
-                let next = resolved.join(name);
-                if !fs::symlink_metadata(&next)?.is_symlink() {
-                    resolved = next;
-                } else if links_followed < limits::SYMLINKS {
-                    after = fs::read_link(next)?.join(after);
-                    links_followed += 1;
-                } else {
-                    return Err(io::Error::other("too many levels of symbolic links"));
-                }
-            }
-        }
-        rest = after;
+impl FileSource for Files {
+    fn names_in(&self, dir: &Path) -> Vec<String> {
+        self.list(dir).into_iter().filter_map(|name| name.into_string().ok()).collect()
     }
-}
 
-#[cfg(all(test, unix))]
-mod tests {
-    use super::*;
+    fn read(&self, file: &Path) -> Option<Bytes> {
+        self.checked(file, self.content(file).and_then(|content| content.map()))
+    }
 
-    #[test]
-    fn no_path_leads_out_of_a_sysroot() {
-        let root = tempfile::tempdir().unwrap();
-        let root = root.path();
-        files::write(&root.join("etc/passwd"), "").unwrap();
-        files::symlink("/etc".as_ref(), &root.join("absolute")).unwrap();
-        files::symlink("loop".as_ref(), &root.join("loop")).unwrap();
+    fn size(&self, path: &Path) -> Option<u64> {
+        self.status(path).ok().map(|status| status.size)
+    }
 
-        for path in ["absolute/passwd", "../../etc/passwd", "absolute/../../etc/./passwd"] {
-            assert_eq!(resolve_in_root(root, path.as_ref()).unwrap(), root.join("etc/passwd"));
-        }
-        assert!(resolve_in_root(root, "loop".as_ref()).is_err());
+    fn real(&self, path: &Path) -> PathBuf {
+        Files::real(self, path)
     }
 }

@@ -12,6 +12,7 @@ use super::search::{Hit, Query, SearchRules};
 use super::search_dir::{SearchDir, Via};
 use super::tokens::Token;
 use super::{cpu, tokens};
+use crate::helper::host::FileSource;
 use crate::helper::target::Arch;
 use crate::text::os_string;
 use cudalink_build::Version;
@@ -32,6 +33,8 @@ pub struct Glibc {
     arch: Arch,
     builtins: Builtins,
     cache: OnceCell<Option<Cache>>,
+    /// Their libraries count as being in the cache.
+    cached_dirs: Vec<SearchDir>,
     variants_by_dir: RefCell<FxHashMap<OsString, Variants>>,
 }
 
@@ -48,8 +51,14 @@ enum Step {
 }
 
 impl Glibc {
-    pub fn new(arch: Arch, builtins: Builtins) -> Self {
-        Self { arch, builtins, cache: OnceCell::new(), variants_by_dir: RefCell::default() }
+    pub fn new(arch: Arch, builtins: Builtins, cached_dirs: Vec<SearchDir>) -> Self {
+        Self {
+            arch,
+            builtins,
+            cache: OnceCell::new(),
+            cached_dirs,
+            variants_by_dir: RefCell::default(),
+        }
     }
 
     /// A loader that does not tell its version is taken to be old.
@@ -221,6 +230,7 @@ impl SearchRules for Glibc {
             place.and_then(|place| self.try_only_file(query, &place))
         } else {
             (lists_before_cache(query).iter().find_map(|list| self.search_list(query, list)))
+                .or_else(|| self.search_list(query, &self.cached_dirs))
                 .or_else(|| self.search_cache(query))
                 .or_else(|| self.search_list(query, &self.default_dirs_for(query)))
         };

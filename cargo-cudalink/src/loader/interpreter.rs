@@ -6,7 +6,7 @@ use cudalink_build::Version;
 use goblin::elf::dynamic::DT_NEEDED;
 use goblin::elf::header::{EM_AARCH64, EM_ARM, EM_PPC64, EM_RISCV, EM_X86_64};
 use memchr::memmem;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The program's interpreter. For a library, the one that a program on its platform would have.
 pub fn of(object: &Object) -> Option<PathBuf> {
@@ -15,7 +15,16 @@ pub fn of(object: &Object) -> Option<PathBuf> {
     {
         return Some(path.into());
     }
+    usual_interpreter(object)
+}
 
+/// Whether a loader is where every distribution keeps it. That of Nix or Homebrew is not.
+pub fn is_usual_interpreter(path: &Path) -> bool {
+    path.parent().is_some_and(|dir| dir == Path::new("/lib") || dir == Path::new("/lib64"))
+}
+
+/// The interpreter that programs on an object's platform have.
+pub fn usual_interpreter(object: &Object) -> Option<PathBuf> {
     let elf = object.elf()?;
     if elf.names(DT_NEEDED).any(|name| name == b"libc.so" || name.starts_with(b"libc.musl-")) {
         return Some(format!("/lib/ld-musl-{}.so.1", elf.arch().name()).into());

@@ -4,6 +4,7 @@ use super::error::LoadError;
 use super::extension::{Host, pythons_rpath};
 use super::files::Opened;
 use super::ids::{GroupId, ObjectId, RequestId};
+use super::interpreter::{self, is_usual_interpreter, usual_interpreter};
 use super::machine::Machine;
 use super::object::Object;
 use super::process::{LoadOptions, Process};
@@ -14,6 +15,7 @@ use super::windows::forwarded_dll_name;
 use crate::helper::binary::pe_exports::{self, Export};
 use crate::helper::binary::pe_imports::{self, ImportedDll};
 use crate::helper::binary::{Elf, PeFunction};
+use crate::helper::host::files::dir_of;
 use crate::limits::{DLL_FORWARDS, NESTED_LOADS};
 use crate::text::os_string;
 use anyhow::{Result, ensure};
@@ -29,7 +31,13 @@ pub fn start<'m>(
     object: Rc<Object>,
     options: &LoadOptions,
 ) -> Result<Process<'m>> {
-    let loader = machine.loader_for(&object);
+    let interpreter = match interpreter::of(&object) {
+        Some(own) if options.has_usual_interpreter && !is_usual_interpreter(&own) => {
+            usual_interpreter(&object)
+        }
+        own => own,
+    };
+    let loader = machine.loader_for(&object, interpreter);
     let mut process = Process::empty(machine, loader.clone(), options);
 
     // The kernel tells a program its real path. A library keeps the path that it was opened by.
@@ -37,6 +45,11 @@ pub fn start<'m>(
     process.host = Host::of(&path, &object);
     if process.host == Some(Host::Python) {
         process.host_rpath = pythons_rpath(&machine.files, &path).unwrap_or_default();
+    }
+
+    // In its secure mode, a loader ignores `LD_LIBRARY_PATH`.
+    if !options.ignores_machines_library_path && !object.access.is_privileged {
+        process.add_machines_library_path(dir_of(&path));
     }
     process.add_object(object, path, None, GroupId::START)?;
     if process.root().is_static() {

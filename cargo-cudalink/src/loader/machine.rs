@@ -1,17 +1,21 @@
 //! The machine that a program is imagined to start on.
 
 use super::bindings::Binding;
+use super::environment::Environment;
 use super::files::Files;
 use super::glibc::Glibc;
 use super::interpreter::{self, Builtins};
-use super::metadata::FileId;
 use super::musl::Musl;
 use super::object::Object;
 use super::records::LoaderKind;
 use super::search::SearchRules;
+use super::search_dir::{SearchDir, Via};
 use super::windows::Windows;
+use crate::helper::host::FileSource;
 use crate::helper::host::files::name_of;
 use crate::helper::target::Target;
+use crate::storage::FileId;
+use crate::storage::Storage;
 use cudalink_build::Version;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -21,6 +25,7 @@ use std::rc::Rc;
 #[derive(Debug, Default)]
 pub struct Machine {
     pub files: Files,
+    pub environment: Environment,
     /// By the path of the interpreter. Windows has none.
     loaders: RefCell<FxHashMap<Option<PathBuf>, Rc<Loader>>>,
     pub(super) bindings: RefCell<FxHashMap<FileId, Binding>>,
@@ -40,13 +45,18 @@ pub struct Loader {
 }
 
 impl Machine {
-    pub fn new(sysroot: Option<PathBuf>) -> Self {
-        Self { files: Files::new(sysroot), ..Self::default() }
+    pub fn new(storage: Storage, environment: Environment) -> Self {
+        Self { files: Files::new(storage), environment, ..Self::default() }
     }
 
-    pub(super) fn loader_for(&self, object: &Object) -> Rc<Loader> {
+    /// The same machine with nothing remembered, for after files have changed.
+    pub fn afresh(&self) -> Self {
+        Self::new(self.files.storage.clone(), self.environment.clone())
+    }
+
+    pub(super) fn loader_for(&self, object: &Object, interpreter: Option<PathBuf>) -> Rc<Loader> {
         let mut loaders = self.loaders.borrow_mut();
-        let loader = loaders.entry(interpreter::of(object)).or_insert_with_key(|interpreter| {
+        let loader = loaders.entry(interpreter).or_insert_with_key(|interpreter| {
             Rc::new(match interpreter {
                 Some(path) => self.linux_loader(object, path),
                 None => Loader::new(LoaderKind::Windows, Windows::default()),
@@ -68,7 +78,7 @@ impl Machine {
             Loader {
                 glibc_version: builtins.version,
                 preloads: if file.is_some() { self.preloads() } else { Vec::new() },
-                ..Loader::new(LoaderKind::Glibc, Glibc::new(arch, builtins))
+                ..Loader::new(LoaderKind::Glibc, Glibc::new(arch, builtins, self.cached_dirs()))
             }
         };
 
@@ -80,7 +90,7 @@ impl Machine {
         let is_other_libc = is_in_usual_place && (is_musl || cfg!(target_env = "musl"));
         let is_other_kind = (os, arch) != (native.os, native.arch) || is_other_libc;
 
-        loader.is_foreign = is_other_kind && file.is_none() && self.files.sysroot.is_none();
+        loader.is_foreign = is_other_kind && file.is_none() && self.files.sysroot().is_none();
         loader.interpreter = Some(interpreter.to_owned());
         loader
     }
@@ -92,14 +102,17 @@ impl Machine {
         interpreter::release_of_libc(&libc)
     }
 
-    /// Reads `/etc/ld.so.preload` as `dl_main` in glibc's `elf/rtld.c` does.
+    fn cached_dirs(&self) -> Vec<SearchDir> {
+        let dirs = self.environment.cached_dirs.iter();
+        dirs.map(|dir| SearchDir::fixed(self.files.rooted(dir), Via::Cache)).collect()
+    }
+
+    /// Reads `LD_PRELOAD` and `/etc/ld.so.preload` as `dl_main` in glibc's `elf/rtld.c` does.
     fn preloads(&self) -> Vec<PathBuf> {
-        let Some(list) = self.files.read(&self.files.rooted("/etc/ld.so.preload".as_ref())) else {
-            return Vec::new();
-        };
-        String::from_utf8_lossy(&list)
-            .lines()
-            .filter_map(|line| line.split('#').next())
+        let list = self.files.text(&self.files.rooted("/etc/ld.so.preload".as_ref()));
+        let lines = list.lines().filter_map(|line| line.split('#').next());
+
+        (self.environment.variable("LD_PRELOAD").into_iter().chain(lines))
             .flat_map(|line| line.split([' ', '\t', ':']))
             .filter(|name| !name.is_empty())
             .map(PathBuf::from)

@@ -7,9 +7,11 @@
 //!
 //! `tests/offline/loader_cases.rs` holds the models against the real loaders.
 
+mod access;
 mod binder;
 mod bindings;
 mod cpu;
+mod environment;
 mod error;
 mod extension;
 mod files;
@@ -21,7 +23,6 @@ pub mod ld_cache;
 mod loading;
 mod machine;
 mod malformed;
-mod metadata;
 mod musl;
 mod object;
 mod process;
@@ -40,14 +41,14 @@ mod windows_dlls;
 
 pub use binder::Binder;
 pub use bindings::Unbound;
+pub use environment::Environment;
 pub use extension::Host;
 pub use files::{Files, Opened};
 pub use ids::{GroupId, ObjectId, RequestId};
-pub use interpreter::release_of_libc;
+pub use interpreter::{is_usual_interpreter, release_of_libc, usual_interpreter};
 pub use loading::{open, start};
 pub use machine::Machine;
 pub use malformed::has_unknown_relocation;
-pub use metadata::FileId;
 pub use object::Object;
 pub use process::{LoadOptions, Process};
 pub use python_package::PRELOADING_CALLS;

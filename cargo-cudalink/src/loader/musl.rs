@@ -9,6 +9,7 @@ use super::records::LoadedObject;
 use super::search::{Hit, Query, SearchRules};
 use super::search_dir::{SearchDir, Via};
 use super::tokens;
+use crate::helper::host::FileSource;
 use crate::helper::host::files::{dir_of, name_of};
 use crate::text::os_string;
 use std::path::{Path, PathBuf};

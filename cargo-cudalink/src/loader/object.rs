@@ -1,10 +1,11 @@
 //! A program or library file, with the facts about it that a loader goes by.
 
-use super::metadata::{Access, FileId};
+use super::access::Access;
 use crate::helper::binary::{
     Binary, DynamicSymbols, Elf, HashedName, Pe, PeFunction, Symbol, c_string, pe_exports,
     pe_imports, slice,
 };
+use crate::storage::FileId;
 use crate::text::os_string;
 use goblin::elf::SectionHeader;
 use goblin::elf::dynamic::{

@@ -1,17 +1,19 @@
 //! One imagined process: its objects, and every request that they made. `loading` fills it.
 
+use super::environment::Environment;
 use super::extension::Host;
 use super::files::Files;
 use super::ids::{GroupId, ObjectId, RequestId};
 use super::machine::{Loader, Machine};
-use super::metadata::FileId;
 use super::musl;
 use super::object::Object;
 use super::records::{LoadedObject, LoaderKind, Request, RequestKind};
 use super::search::{Hit, Query};
 use super::search_dir::{SearchDir, Via};
+use super::tokens;
 use crate::helper::host::files::name_of;
 use crate::limits;
+use crate::storage::FileId;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -20,10 +22,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-/// Departures from an empty environment.
+/// Departures from the machine's own environment.
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     pub library_path: Vec<PathBuf>,
+    pub ignores_machines_library_path: bool,
+    /// Whether a program that names a private loader gets its platform's usual one.
+    pub has_usual_interpreter: bool,
     /// A directory to treat as deleted.
     pub deleted_dir: Option<PathBuf>,
     /// Whether an absolute name that leads nowhere is searched for by its file name.
@@ -69,6 +74,18 @@ impl<'m> Process<'m> {
             group_parents: vec![None],
             files_tried: Cell::new(0),
         }
+    }
+
+    pub(super) fn add_machines_library_path(&mut self, origin: &Path) {
+        for entry in &self.machine.environment.library_path {
+            let place =
+                tokens::at_origin(self.files(), entry.as_os_str().as_encoded_bytes(), origin);
+            self.library_path.extend(place.map(|it| SearchDir { via: Via::LibraryPath, ..it }));
+        }
+    }
+
+    pub fn environment(&self) -> &'m Environment {
+        &self.machine.environment
     }
 
     pub fn files(&self) -> &'m Files {

@@ -3,6 +3,7 @@
 //! Its `__init__.py` files are read, not run, so the directories are an estimate.
 
 use super::files::Files;
+use crate::helper::host::FileSource;
 use crate::helper::host::files::{dir_of, name_of};
 use std::path::{Path, PathBuf};
 

@@ -61,7 +61,7 @@ impl Process<'_> {
             Some(minor) => refusal.releases().contains(&minor),
             None => refusal.releases() == (0..=u32::MAX),
         };
-        let is_this_machine = self.files().sysroot.is_none() && !self.is_foreign_system();
+        let is_this_machine = self.files().sysroot().is_none() && !self.is_foreign_system();
 
         match refusal {
             Refusal::SmallPages => false,

@@ -3,19 +3,20 @@
 //! A loader takes a file that it cannot open for an absent one. For the audit, an error that comes
 //! from this machine rather than from the path makes any verdict worthless.
 
-use super::metadata::{self, Stamp};
 use crate::error::Failure;
+use crate::storage::Status;
 use crate::text::display_path;
 use anyhow::{Result, bail};
 use std::cell::{OnceCell, RefCell};
-use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 #[derive(Debug, Default)]
 pub struct Soundness {
     first_failure: OnceCell<(PathBuf, ErrorKind, String)>,
-    stamps: RefCell<Vec<(PathBuf, Stamp)>>,
+    /// The size and modification time of each file on the disk that was read.
+    stamps: RefCell<Vec<(PathBuf, u64, SystemTime)>>,
 }
 
 impl Soundness {
@@ -25,8 +26,10 @@ impl Soundness {
         }
     }
 
-    pub fn record_read(&self, path: &Path, metadata: &Metadata) {
-        self.stamps.borrow_mut().push((path.to_owned(), metadata::stamp(metadata)));
+    pub fn record_read(&self, path: &Path, status: &Status) {
+        if let Some(modified) = status.modified {
+            self.stamps.borrow_mut().push((path.to_owned(), status.size, modified));
+        }
     }
 
     pub fn ensure_all_were_read(&self) -> Result<()> {
@@ -41,8 +44,9 @@ impl Soundness {
     }
 
     pub fn ensure_none_changed(&self) -> Result<()> {
-        for (path, stamp) in self.stamps.borrow().iter() {
-            if !path.metadata().is_ok_and(|now| metadata::stamp(&now) == *stamp) {
+        for (path, size, modified) in self.stamps.borrow().iter() {
+            let now = path.metadata().and_then(|now| Ok((now.len(), now.modified()?)));
+            if now.ok() != Some((*size, *modified)) {
                 bail!(Failure::changed_while_read(&display_path(path)));
             }
         }

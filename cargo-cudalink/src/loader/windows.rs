@@ -62,7 +62,7 @@ impl Windows {
     }
 
     fn system_dir(&self, query: &Query<'_>) -> Option<PathBuf> {
-        let windows = match &query.files.sysroot {
+        let windows = match query.files.sysroot() {
             Some(root) => self.entry(query.files, root, "windows".as_ref())?,
             None if cfg!(windows) => std::env::var_os("SystemRoot")?.into(),
             None => return None,

@@ -3,9 +3,11 @@
 use crate::helper::catalog::releases::LOWEST_DRIVER_BRANCH;
 use crate::helper::catalog::{DRIVER, FileName};
 use crate::helper::discover::driver;
+use crate::helper::host::FileSource;
 use crate::helper::host::{Host, files};
 use crate::library_path;
 use crate::loader::{Files, ld_cache};
+use crate::storage::Storage;
 use crate::text::os_string;
 use cudalink_build::Version;
 use std::path::{Path, PathBuf};
@@ -56,7 +58,8 @@ fn by_loader(host: &Host) -> Option<PathBuf> {
         return None;
     }
     let name = DRIVER.driver_file_name(false);
-    let system = Files::new(host.setting_path("CUDALINK_SYSROOT"));
+    let system =
+        Files::new(Storage { root: host.setting_path("CUDALINK_SYSROOT"), ..Storage::default() });
 
     let dirs = host.path_list(library_path::variable_name(false));
     let mut places = dirs.iter().map(|dir| dir.join(&name)).chain(in_cache(&system, host, &name));

@@ -1,6 +1,6 @@
 //! A file's content. Libraries are hundreds of megabytes, so files are mapped rather than read.
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 use scroll::ctx::TryFromCtx;
 use scroll::{Endian, Pread};
 use std::ffi::CStr;
@@ -21,14 +21,18 @@ impl Bytes {
         if !std::fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        Self::of_regular_file(&File::open(path)?)
+        Self::map(&File::open(path)?, &MmapOptions::new())
     }
 
-    pub fn of_regular_file(file: &File) -> io::Result<Self> {
+    pub fn of_range(file: &File, offset: u64, len: u64) -> io::Result<Self> {
+        let len = usize::try_from(len).map_err(io::Error::other)?;
+        Self::map(file, MmapOptions::new().offset(offset).len(len))
+    }
+
+    fn map(file: &File, options: &MmapOptions) -> io::Result<Self> {
         // SAFETY: every read is bounds-checked, so a concurrent write can only yield wrong values.
         // Truncating the file meanwhile raises SIGBUS, as it would in the loader.
-        let map = unsafe { Mmap::map(file) }?;
-        Ok(Self::Mapped(map))
+        Ok(Self::Mapped(unsafe { options.map(file) }?))
     }
 }
 

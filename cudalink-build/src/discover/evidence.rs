@@ -2,7 +2,7 @@
 
 use crate::binary::Binary;
 use crate::catalog::{self, FileName, HeaderVersion, LibrarySpec};
-use crate::host::{Host, files};
+use crate::host::{FileSource, Host, files};
 use crate::version::Version;
 use std::path::{Path, PathBuf};
 
@@ -65,15 +65,16 @@ pub fn abi_of(path: &Path) -> Option<u32> {
 }
 
 /// The CUDA major that an add-on was built for, from the toolkit libraries that its files name.
-pub fn built_for(library: &Path) -> Option<u32> {
+pub fn built_for(source: &impl FileSource, library: &Path) -> Option<u32> {
     let spec = catalog::identify(&files::name_of(library))?;
-    let library = files::real(library);
+    let library = source.real(library);
+    let names = source.names_in(files::dir_of(&library));
     let is_of_same_line =
         |part: &PathBuf| abi_of(part).is_none() || abi_of(part) == abi_of(&library);
 
     spec.cuda_marks.iter().find_map(|mark| {
-        let part = siblings(&library, mark.part).into_iter().find(is_of_same_line)?;
-        marked_major(&Binary::open(&part).ok()?, mark.mark)
+        let part = siblings_among(&library, &names, mark.part).into_iter().find(is_of_same_line)?;
+        marked_major(&Binary::parse(source.read(&part)?).ok()?, mark.mark)
     })
 }
 

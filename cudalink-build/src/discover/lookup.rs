@@ -9,6 +9,7 @@ use crate::binary::Binary;
 use crate::catalog::releases::FIRST_MERGED_WHEELS;
 use crate::catalog::{self, FileName, LibrarySpec, Role};
 use crate::config::{LibraryRequest, LinkMode};
+use crate::host::OnDisk;
 use crate::host::{Host, files};
 use crate::text::push_unique;
 use crate::version::Version;
@@ -299,7 +300,7 @@ impl LocatedLibrary {
         if self.spec.role == Role::AddOn && self.cuda_major.is_none() {
             self.cuda_major = match self.installation.conda_release() {
                 Some(release) => Some(release.major()),
-                None => evidence::built_for(&self.path),
+                None => evidence::built_for(&OnDisk, &self.path),
             };
         }
 

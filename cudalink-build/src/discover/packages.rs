@@ -1,7 +1,7 @@
 //! What a package manager says is installed, read from file names alone where that is enough.
 
 use crate::catalog::FileName;
-use crate::host::files;
+use crate::host::{FileSource, OnDisk, files};
 use crate::version::Version;
 use std::path::{Path, PathBuf};
 
@@ -48,20 +48,19 @@ impl Package {
     }
 
     /// The wheels in a site-packages directory.
-    pub fn all_in(site: &Path) -> Vec<Self> {
-        let entries = files::names_in(site).unwrap_or_default();
-        entries.iter().filter_map(|entry| Self::of_wheel(site, entry)).collect()
+    pub fn all_in(source: &impl FileSource, site: &Path) -> Vec<Self> {
+        source.names_in(site).iter().filter_map(|entry| Self::of_wheel(site, entry)).collect()
     }
 
     /// The wheel that installed a file. The file's directories must not be symlinks.
-    pub fn owning(file: &Path) -> Option<Self> {
-        let size = file.metadata().ok()?.len();
+    pub fn owning(source: &impl FileSource, file: &Path) -> Option<Self> {
+        let size = source.size(file)?;
         let is_this_file = |recorded: &RecordedFile| {
             recorded.path == file && recorded.size.is_none_or(|recorded| recorded == size)
         };
 
         for site in file.ancestors().skip(1).take(MAX_DEPTH_IN_SITE) {
-            let mut packages = Self::all_in(site);
+            let mut packages = Self::all_in(source, site);
             if packages.is_empty() {
                 continue;
             }
@@ -70,7 +69,9 @@ impl Package {
             let top_dir =
                 normalize(&file.strip_prefix(site).ok()?.iter().next()?.to_string_lossy());
             packages.sort_by_key(|package| !package.name.starts_with(&top_dir));
-            return packages.into_iter().find(|package| package.files().iter().any(is_this_file));
+            return packages
+                .into_iter()
+                .find(|package| package.files(source).iter().any(is_this_file));
         }
         None
     }
@@ -89,9 +90,9 @@ impl Package {
     }
 
     /// The files that a wheel installed. Each line of its `RECORD` is `path,hash,size`.
-    pub fn files(&self) -> Vec<RecordedFile> {
+    pub fn files(&self, source: &impl FileSource) -> Vec<RecordedFile> {
         let site = files::dir_of(&self.record);
-        let record = files::read_text(&self.record.join("RECORD")).unwrap_or_default();
+        let record = source.text(&self.record.join("RECORD"));
 
         let parse = |line: &str| {
             let (path_and_hash, size) = line.rsplit_once(',')?;
@@ -104,7 +105,7 @@ impl Package {
     /// Whether its libraries are still its own. Wheels for two CUDA majors may overwrite each
     /// other.
     pub fn is_intact(&self) -> bool {
-        self.files()
+        self.files(&OnDisk)
             .iter()
             .filter(|file| FileName::parse(&files::name_of(&file.path)).is_some())
             .all(|file| file.path.metadata().ok().map(|metadata| metadata.len()) == file.size)

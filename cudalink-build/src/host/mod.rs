@@ -5,7 +5,9 @@
 
 mod disk;
 mod environment;
+mod file_source;
 pub mod files;
 pub mod project_links;
 
 pub use environment::Host;
+pub use file_source::{FileSource, OnDisk};

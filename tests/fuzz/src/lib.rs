@@ -4,8 +4,9 @@
 
 use cargo_cudalink::audit::contents::compatibility::Device;
 use cargo_cudalink::audit::contents::{cxx, fatbin, gpu_code, notes};
+use cargo_cudalink::loader::Object;
 use cargo_cudalink::loader::ld_cache::Cache;
-use cargo_cudalink::loader::{FileId, Object};
+use cargo_cudalink::storage::FileId;
 use cudalink_build::internal::binary::{
     Binary, Bytes, PeFunction, pe_exports, pe_imports, versions,
 };

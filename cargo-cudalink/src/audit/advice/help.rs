@@ -1,7 +1,7 @@
 //! What to do about a missing library.
 
 use crate::audit::case::Case;
-use crate::audit::vendor::{is_in_catalog, is_vendor_file};
+use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::helper::text::shell_word;
 use crate::loader::{LoaderKind, ObjectId};
@@ -14,7 +14,7 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
     if let Some(help) = for_python(case) {
         return help.to_owned();
     }
-    if is_vendor_file(&case.subject.path) {
+    if case.subject.is_vendors() {
         return format!(
             "have the program that uses this file load {name} first, or keep both in one directory"
         );
@@ -67,7 +67,7 @@ pub fn without_copy(case: &Case<'_>, name: &str) -> String {
     if let Some(major) = cuda_major_to_install(case, name, spec) {
         command += &format!(" --cuda {major}");
     }
-    if is_vendor_file(&case.subject.path) {
+    if case.subject.is_vendors() {
         return format!("run `{command}`, and have the program that uses this file link it too");
     }
     let rebuild = "rebuild with `cudalink_build::setup()` to set the rpath";

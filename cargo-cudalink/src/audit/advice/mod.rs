@@ -4,6 +4,8 @@ pub mod copies;
 mod help;
 mod notes;
 mod obstacles;
+mod packed;
 
 pub(super) use notes::advise;
 pub(super) use obstacles::Obstacle;
+pub(super) use packed::name_files_as_packed;

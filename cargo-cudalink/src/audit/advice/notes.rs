@@ -1,7 +1,7 @@
 //! What a finding says about a missing library: where the loader looked, and where the library is.
 
 use super::obstacles::Obstacle;
-use super::{copies, help};
+use super::{copies, help, packed};
 use crate::audit::case::Case;
 use crate::audit::finding::Finding;
 use crate::audit::vendor::is_in_catalog;
@@ -9,6 +9,7 @@ use crate::helper::catalog::FileName;
 use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::text::push_unique;
 use crate::loader::{ObjectId, Request, Via};
+use crate::storage::Mount;
 use crate::text::{display_path, some_of};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,10 @@ pub fn advise(case: &Case<'_>, request: &Request, mut finding: Finding) -> Findi
     finding.notes.extend(about_search(case, request, &name));
     if let Some(obstacle) = Obstacle::of(case, request) {
         return obstacle.explain(finding);
+    }
+
+    if let Some(mount) = case.subject.mount() {
+        return advise_in_mount(case, request, mount, finding);
     }
 
     let mut dirs = copies::nearby_dirs(case);
@@ -55,6 +60,27 @@ pub fn advise(case: &Case<'_>, request: &Request, mut finding: Finding) -> Findi
     }
 }
 
+/// What this machine has does not travel with an archive or an image, so only that is searched.
+fn advise_in_mount(
+    case: &Case<'_>,
+    request: &Request,
+    mount: &Mount,
+    mut finding: Finding,
+) -> Finding {
+    let name = name_of(request.name.as_ref());
+    let dirs = packed::dirs_with(mount, &name);
+    let Some(copy) = copies::find(case, request, &dirs) else {
+        finding.notes.extend(about_other_release(case, &name, &dirs));
+        return finding.help(packed::help_without_copy(mount, &name));
+    };
+
+    let dir = dir_of(&copy);
+    let why = why_unreached(case, request, dir).unwrap_or_default();
+    finding
+        .note(format!("it is in {}{why}", display_path(mount.shown_path(dir))))
+        .help(packed::help_with_copy(case, mount, dir))
+}
+
 fn about_search(case: &Case<'_>, request: &Request, name: &str) -> Vec<String> {
     let mut notes = Vec::new();
     let mut places = Vec::new();
@@ -67,7 +93,7 @@ fn about_search(case: &Case<'_>, request: &Request, name: &str) -> Vec<String> {
         push_unique(&mut places, shown);
 
         let path = place.dir.join(name);
-        if let Ok(target) = path.read_link() {
+        if let Some(target) = case.process.files().dangling_target(&path) {
             let (link, target) = (display_path(path), target.display());
             notes.push(format!("{link} is a symlink to {target}, which leads nowhere"));
         }

@@ -4,9 +4,8 @@ use crate::audit::case::Case;
 use crate::audit::finding::Finding;
 use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::text::shell_word;
-use crate::loader::{ObjectId, Outcome, Request, Via, tokens};
+use crate::loader::{Files, ObjectId, Outcome, Request, Via, tokens};
 use crate::text::display_path;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// A note that names the obstacle, and the help that removes it.
@@ -27,7 +26,9 @@ impl Obstacle {
             }
         };
 
-        let at_path = |path: &PathBuf| lost_symlink(case, path).or_else(|| no_permission(path));
+        let at_path = |path: &PathBuf| {
+            lost_symlink(case, path).or_else(|| no_permission(case.process.files(), path))
+        };
         tried.iter().find_map(at_path).or_else(|| secure_mode(case, request))
     }
 
@@ -65,20 +66,18 @@ fn lost_symlink(case: &Case<'_>, link: &Path) -> Option<Obstacle> {
     })
 }
 
-fn no_permission(path: &Path) -> Option<Obstacle> {
-    let is_denied =
-        |path: &&Path| path.metadata().is_err_and(|it| it.kind() == ErrorKind::PermissionDenied);
-    let closed = match path.ancestors().take_while(is_denied).last() {
-        Some(first_hidden) => dir_of(first_hidden),
-        None if path.is_file() && std::fs::File::open(path).is_err() => path,
-        None => return None,
+fn no_permission(files: &Files, path: &Path) -> Option<Obstacle> {
+    let closed = files.denied_part(path)?;
+    let shown = display_path(&closed);
+    let (user, help) = match files.storage.user_at(&closed) {
+        Some(user) => (format!("the image's user `{}`", user.name), "run"),
+        None => ("this user".to_owned(), "have its owner run"),
     };
 
-    let shown = display_path(closed);
     Some(Obstacle {
-        note: format!("this user has no permission for {shown}, which is on the search path"),
+        note: format!("{user} has no permission for {shown}, which is on the search path"),
         help: format!(
-            "have its owner run `chmod o+rX {}`, or install the library elsewhere",
+            "{help} `chmod o+rX {}`, or install the library elsewhere",
             shell_word(&shown)
         ),
     })
@@ -87,9 +86,9 @@ fn no_permission(path: &Path) -> Option<Obstacle> {
 fn secure_mode(case: &Case<'_>, request: &Request) -> Option<Obstacle> {
     let program = &case.process.objects[ObjectId::ROOT];
     let files = case.process.files();
-    let mut dirs = program
-        .object
-        .search_path()
+    let by_variable = case.process.environment().library_path.iter();
+    let mut dirs = (program.object.search_path())
+        .chain(by_variable.map(|dir| dir.as_os_str().as_encoded_bytes()))
         .filter_map(|entry| tokens::at_origin(files, entry, program.origin()));
     if !program.object.access.is_privileged
         || !dirs.any(|it| files.object(&it.dir.join(&request.name)).is_some())
@@ -98,7 +97,7 @@ fn secure_mode(case: &Case<'_>, request: &Request) -> Option<Obstacle> {
     }
 
     let note = "the program is setuid, setgid or has file capabilities, so the loader ignores its \
-                `$ORIGIN`";
+                `$ORIGIN` and LD_LIBRARY_PATH";
     let help = "give it an absolute rpath, or drop the privilege with `chmod ug-s` or `setcap -r`";
     Some(Obstacle { note: note.to_owned(), help: help.to_owned() })
 }

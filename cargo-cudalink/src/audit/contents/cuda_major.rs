@@ -2,7 +2,7 @@
 
 use crate::helper::discover::evidence;
 use crate::helper::discover::packages::Package;
-use crate::loader::Object;
+use crate::loader::{Files, Object};
 use std::path::Path;
 
 /// The major in the name of a toolkit library that `object` links or opens.
@@ -12,6 +12,7 @@ pub fn marked(object: &Object, mark: &str) -> Option<u32> {
 
 /// The major that an add-on's files beside `library` tell. Some editions have no file that names a
 /// toolkit library, and then the name of the wheel tells.
-pub fn of_installed(library: &Path) -> Option<u32> {
-    evidence::built_for(library).or_else(|| Package::owning(library)?.cuda_suffix())
+pub fn of_installed(files: &Files, library: &Path) -> Option<u32> {
+    let library = &files.real(library);
+    evidence::built_for(files, library).or_else(|| Package::owning(files, library)?.cuda_suffix())
 }

@@ -4,7 +4,7 @@
 use super::compatibility::Container;
 use super::gpu_code;
 use crate::audit::case::Case;
-use crate::audit::vendor::{is_driver, is_frameworks_lib_dir, is_vendor_file};
+use crate::audit::vendor::{is_driver, is_frameworks_lib_dir};
 use crate::helper::catalog;
 use crate::helper::discover::packages::Package;
 use crate::loader::ObjectId;
@@ -70,7 +70,7 @@ fn maker_by_place(case: &Case<'_>, id: ObjectId) -> Maker {
         Some(spec) if spec.is_from_nvidia() => Maker::Nvidia,
         Some(_) => Maker::Vendor,
         None if is_frameworks_lib_dir(loaded.origin()) => Maker::Vendor,
-        None if is_vendor_file(&loaded.path) => Maker::Nvidia,
+        None if case.is_vendors(id) => Maker::Nvidia,
         None if case.is_from_system(id) => Maker::Vendor,
         None => Maker::User,
     }
@@ -79,14 +79,16 @@ fn maker_by_place(case: &Case<'_>, id: ObjectId) -> Maker {
 /// Whether pip or conda put a file there. The wheel that is being audited is the user's own, and
 /// so is one that was installed from a path, for which pip leaves a `direct_url.json`.
 fn is_installed_package(case: &Case<'_>, id: ObjectId) -> bool {
-    let real = case.process.files().real(&case.process.objects[id].path);
+    let files = case.process.files();
+    let real = files.real(&case.process.objects[id].path);
     if case.subject.wheel.as_ref().is_some_and(|wheel| real.starts_with(wheel.prefix())) {
         return false;
     }
-    Package::owning(&real).is_some_and(|package| !package.record.join("direct_url.json").exists())
+    Package::owning(files, &real)
+        .is_some_and(|package| !files.is_file(&package.record.join("direct_url.json")))
         || real
             .ancestors()
-            .any(|dir| dir.ends_with("lib") && dir.with_file_name("conda-meta").is_dir())
+            .any(|dir| dir.ends_with("lib") && files.is_dir(&dir.with_file_name("conda-meta")))
 }
 
 fn has_nvidias_archives(case: &Case<'_>, id: ObjectId, modules: &[Container]) -> bool {

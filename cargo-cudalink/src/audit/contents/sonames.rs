@@ -1,7 +1,6 @@
 //! The sonames of the catalog that a file has among its strings.
 
 use crate::audit::case::Case;
-use crate::audit::vendor::is_vendor_file;
 use crate::helper::catalog::{self, LibrarySpec, Role};
 use crate::helper::text::unique;
 use crate::loader::{Object, ObjectId};
@@ -15,18 +14,18 @@ const LONGEST_NAME: usize = 40;
 pub fn in_strings_of(case: &Case<'_>, id: ObjectId) -> Vec<(&'static LibrarySpec, String)> {
     let loaded = &case.process.objects[id];
     let is_others = || {
-        loaded.object.remember("is vendor's", || {
-            case.family_of(id).is_some() || is_vendor_file(&loaded.path)
-        })
+        loaded
+            .object
+            .remember("is vendor's", || case.family_of(id).is_some() || case.is_vendors(id))
     };
     if case.is_from_system(id) || is_others() {
         return Vec::new();
     }
-    loaded.object.remember("sonames in strings", || sonames_in(&loaded.object))
+    loaded.object.remember("sonames in strings", || in_strings(&loaded.object))
 }
 
 /// Rust's strings run into each other, so each name is looked for around every library's extension.
-fn sonames_in(object: &Object) -> Vec<(&'static LibrarySpec, String)> {
+pub fn in_strings(object: &Object) -> Vec<(&'static LibrarySpec, String)> {
     let is_dll = object.pe().is_some();
     let can_open = |name: &&[u8]| *name == b"dlopen" || name.starts_with(b"LoadLibrary");
     if !object.imported_names().iter().any(can_open) {

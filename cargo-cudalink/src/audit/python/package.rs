@@ -4,9 +4,10 @@ use super::imports;
 use super::tree::{Tree, module_name};
 use crate::helper::catalog;
 use crate::helper::discover::packages::Package;
-use crate::helper::host::files::{dir_of, name_of, read_text};
+use crate::helper::host::FileSource;
+use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::text::unique;
-use crate::loader::Files;
+use crate::loader::{Files, Machine};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{OnceCell, RefCell};
 use std::ffi::OsStr;
@@ -30,6 +31,7 @@ pub struct PythonPackage {
     /// Whether an installer put the file there.
     pub is_installed: bool,
     index: Rc<PythonIndex>,
+    machine: Rc<Machine>,
     preloads: OnceCell<Vec<Preload>>,
 }
 
@@ -44,29 +46,45 @@ pub struct Preload {
 }
 
 impl PythonPackage {
-    pub fn around(index: &Rc<PythonIndex>, files: &Files, file: &Path) -> Option<Self> {
+    pub fn around(index: &Rc<PythonIndex>, machine: &Rc<Machine>, file: &Path) -> Option<Self> {
+        let files = &machine.files;
         let file = files.real(dir_of(file)).join(file.file_name()?);
         let above = Vec::from_iter(file.ancestors().skip(1).take(MAX_DEPTH_IN_SITE));
 
-        let has_records = |dir: &&&Path| !Package::all_in(dir).is_empty();
-        let outermost_package = || above.iter().rfind(|dir| dir.join("__init__.py").exists());
+        let has_records = |dir: &&&Path| !Package::all_in(files, dir).is_empty();
+        let outermost_package =
+            || above.iter().rfind(|dir| files.is_file(&dir.join("__init__.py")));
         let site =
             above.iter().find(has_records).copied().or_else(|| outermost_package()?.parent())?;
 
-        let owner = Package::owning(&file);
-        let recorded = owner.iter().flat_map(Package::files).map(|recorded| recorded.path);
+        let owner = Package::owning(files, &file);
+        let recorded = owner.iter().flat_map(|it| it.files(files)).map(|recorded| recorded.path);
         let top_of = |path: PathBuf| Some(site.join(path.strip_prefix(site).ok()?.iter().next()?));
         let mut dirs = unique([file.clone()].into_iter().chain(recorded).filter_map(top_of));
         // A record lists the package's commands too, which are outside site-packages.
         dirs.retain(|dir| !dir.ends_with(".."));
 
         let (site, is_installed) = (site.to_owned(), owner.is_some());
-        Some(Self { site, dirs, is_installed, index: index.clone(), preloads: OnceCell::new() })
+        Some(Self {
+            site,
+            dirs,
+            is_installed,
+            index: index.clone(),
+            machine: machine.clone(),
+            preloads: OnceCell::new(),
+        })
+    }
+
+    fn files(&self) -> &Files {
+        &self.machine.files
     }
 
     fn tree(&self, dir: &Path) -> Rc<Tree> {
         let mut trees = self.index.trees.borrow_mut();
-        trees.entry(dir.to_owned()).or_insert_with(|| Rc::new(Tree::list(dir))).clone()
+        trees
+            .entry(dir.to_owned())
+            .or_insert_with(|| Rc::new(Tree::list(self.files(), dir)))
+            .clone()
     }
 
     /// The libraries of the package itself and of the CUDA wheels beside it.
@@ -88,7 +106,7 @@ impl PythonPackage {
             let mut preloads = Vec::new();
 
             for dir in self.dirs.iter().chain(&imported) {
-                for preloader in &self.tree(dir).code().preloaders {
+                for preloader in &self.tree(dir).code(self.files()).preloaders {
                     let is_global = preloader.text.contains("RTLD_GLOBAL");
                     for library in at_hand.iter().filter(|library| preloader.may_load(library)) {
                         let (library, by) = (library.clone(), preloader.path.clone());
@@ -108,31 +126,34 @@ impl PythonPackage {
     }
 
     fn imported_dirs(&self) -> Vec<PathBuf> {
-        let names =
-            self.dirs.iter().flat_map(|dir| self.tree(dir).code().imported_packages.clone());
+        let names = self
+            .dirs
+            .iter()
+            .flat_map(|dir| self.tree(dir).code(self.files()).imported_packages.clone());
         let mut dirs = unique(names.map(|name| self.site.join(name)));
-        dirs.retain(|dir| dir.is_dir() && !self.dirs.contains(dir));
+        dirs.retain(|dir| self.files().is_dir(dir) && !self.dirs.contains(dir));
         dirs
     }
 
     /// Whether the package picks among its native files, and importing it does not need this one.
-    pub fn can_do_without(&self, files: &Files, file: &Path) -> bool {
-        self.dirs.iter().any(|dir| self.tree(dir).code().chooses) && !self.always_loads(files, file)
+    pub fn can_do_without(&self, file: &Path) -> bool {
+        self.dirs.iter().any(|dir| self.tree(dir).code(self.files()).chooses)
+            && !self.always_loads(file)
     }
 
     /// Whether importing the package imports a file, or runs code that names it and no alternative.
-    pub fn always_loads(&self, files: &Files, file: &Path) -> bool {
+    pub fn always_loads(&self, file: &Path) -> bool {
         let modules = self.modules_always_imported();
         let libraries =
             Vec::from_iter(self.dirs.iter().flat_map(|dir| self.tree(dir).libraries.clone()));
         let names_only_it = |module: &PathBuf| {
-            let source = read_text(&source_of(module)).unwrap_or_default();
+            let source = self.files().text(&self.source_of(module));
             let mut named =
                 libraries.iter().map(|it| name_of(it)).filter(|it| source.contains(&**it));
             source.contains(&*name_of(file)) && named.all(|name| name == name_of(file))
         };
 
-        modules.contains(&files.real(dir_of(file)).join(module_name(file)))
+        modules.contains(&self.files().real(dir_of(file)).join(module_name(file)))
             || modules.iter().any(names_only_it)
     }
 
@@ -142,8 +163,8 @@ impl PythonPackage {
         let mut pending = Vec::from_iter(self.dirs.first().cloned());
 
         while let Some(module) = pending.pop() {
-            let file = source_of(&module);
-            let imports = imports::in_source(&read_text(&file).unwrap_or_default());
+            let file = self.source_of(&module);
+            let imports = imports::in_source(&self.files().text(&file));
             for import in imports.into_iter().filter(|import| !import.is_conditional) {
                 let start = if import.dots == 0 {
                     Some(&*self.site)
@@ -166,8 +187,12 @@ impl PythonPackage {
         }
         imported
     }
-}
 
-fn source_of(module: &Path) -> PathBuf {
-    if module.is_dir() { module.join("__init__.py") } else { module.with_extension("py") }
+    fn source_of(&self, module: &Path) -> PathBuf {
+        if self.files().is_dir(module) {
+            module.join("__init__.py")
+        } else {
+            module.with_extension("py")
+        }
+    }
 }

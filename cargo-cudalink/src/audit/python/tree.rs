@@ -1,14 +1,14 @@
 //! One top-level directory of site-packages: its libraries, and what its code does with libraries.
 
 use super::imports::{self, without_comment};
-use crate::helper::host::files::{dir_of, name_of, names_in, read_text};
+use crate::helper::host::FileSource;
+use crate::helper::host::files::{dir_of, name_of};
 use crate::helper::text::join;
-use crate::loader::PRELOADING_CALLS;
+use crate::loader::{Files, PRELOADING_CALLS};
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use walkdir::WalkDir;
 
 /// Words of code that picks among modules, or goes on without one.
 const CHOOSING_WORDS: [&str; 3] = ["import_module", "__import__", "ImportError"];
@@ -43,27 +43,36 @@ pub struct Preloader {
 }
 
 impl Tree {
-    pub fn list(dir: &Path) -> Self {
-        let entries =
-            WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter().flatten();
+    pub fn list(files: &Files, dir: &Path) -> Self {
         let mut tree = Self { libraries: Vec::new(), sources: Vec::new(), code: OnceCell::new() };
+        let mut listed_links = FxHashSet::default();
+        let mut pending = vec![dir.to_owned()];
 
-        for path in entries.map(walkdir::DirEntry::into_path) {
+        while let Some(path) = pending.pop() {
             let name = name_of(&path);
             if name.ends_with(".py") {
                 tree.sources.push(path);
-            } else if name.ends_with(".so") || name.contains(".so.") {
+            } else if is_code(&name) {
                 tree.libraries.push(path);
+            } else if let Ok(mut entries) = files.entries(&path) {
+                // Following each symlink only once ends a loop.
+                entries.retain(|it| {
+                    !it.is_symlink || listed_links.insert(files.in_real_dir(&path.join(&it.name)))
+                });
+                entries
+                    .retain(|it| it.is_dir || it.is_symlink || is_code(&it.name.to_string_lossy()));
+                entries.sort_by(|a, b| b.name.cmp(&a.name));
+                pending.extend(entries.iter().map(|entry| path.join(&entry.name)));
             }
         }
         tree
     }
 
-    pub fn code(&self) -> &Code {
+    pub fn code(&self, files: &Files) -> &Code {
         self.code.get_or_init(|| {
             let mut code = Code::default();
             for path in &self.sources {
-                code.add(path, &read_text(path).unwrap_or_default());
+                code.add(files, path, &files.text(path));
             }
 
             // A file that nothing imports may still be what users import to reach an extension.
@@ -84,7 +93,7 @@ impl Tree {
 }
 
 impl Code {
-    fn add(&mut self, path: &Path, source: &str) {
+    fn add(&mut self, files: &Files, path: &Path, source: &str) {
         for import in imports::in_source(source) {
             if import.dots == 0 && (!import.is_conditional || path.ends_with("__init__.py")) {
                 self.imported_packages.extend(import.name.first().cloned());
@@ -101,9 +110,9 @@ impl Code {
         let mut text = join(source.lines().map(without_comment), "\n");
         self.chooses |= has_any(&text, &CHOOSING_WORDS);
         if has_any(&text, &PRELOADING_CALLS) {
-            for name in names_in(dir_of(path)).unwrap_or_default() {
+            for name in files.names_in(dir_of(path)) {
                 if name.ends_with(".json") && text.contains(&name) {
-                    text += &read_text(&path.with_file_name(name)).unwrap_or_default();
+                    text += &files.text(&path.with_file_name(name));
                 }
             }
             self.preloaders.push(Preloader { path: path.to_owned(), text });
@@ -128,6 +137,10 @@ impl Preloader {
 /// The name by which Python imports a source file or an extension.
 pub fn module_name(path: &Path) -> String {
     name_of(path).split('.').next().unwrap_or_default().to_owned()
+}
+
+fn is_code(name: &str) -> bool {
+    name.ends_with(".py") || name.ends_with(".so") || name.contains(".so.")
 }
 
 fn has_any(text: &str, words: &[&str]) -> bool {

@@ -63,6 +63,6 @@ fn is_as_chosen(case: &Case<'_>, id: ObjectId, chosen: &Path) -> bool {
     }
 
     // A copy shipped with the program, or put on another machine, is no mistake if it is the same.
-    let is_deployed = case.process.files().sysroot.is_some() || case.is_found_by_origin(id);
+    let is_deployed = case.process.files().sysroot().is_some() || case.is_found_by_origin(id);
     is_deployed && Bytes::open(chosen).is_ok_and(|bytes| *bytes == *loaded.object.bytes())
 }

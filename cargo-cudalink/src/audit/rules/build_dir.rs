@@ -31,6 +31,11 @@ const MAX_DEPTH_OF_PROFILE_DIR: usize = 2;
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
+    // Nobody runs `cargo clean` in a finished image.
+    if case.subject.is_in_image() {
+        return Ok(findings);
+    }
+
     for dir in build_dirs(case) {
         let libraries = first_libraries_inside(case, &dir);
         if libraries.is_empty() {

@@ -4,7 +4,6 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::vendor::is_vendor_file;
 use crate::loader::ObjectId;
 use anyhow::Result;
 
@@ -27,8 +26,7 @@ const START_OF_RUN_LIST: [u8; 4] = [0xff; 4];
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let list = case.process.root().elf().and_then(|elf| elf.section(".ctors")).unwrap_or_default();
-    if list.is_empty() || list.starts_with(&START_OF_RUN_LIST) || is_vendor_file(&case.subject.path)
-    {
+    if list.is_empty() || list.starts_with(&START_OF_RUN_LIST) || case.subject.is_vendors() {
         return Ok(Vec::new());
     }
 

@@ -1,14 +1,16 @@
 //! Files that would load as the driver, and are not the machine's driver.
 
+use super::portable::BUNDLED_DRIVER;
 use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::finding::{Finding, Level};
 use crate::audit::vendor::is_driver_file;
-use crate::helper::catalog::{self, DRIVER};
+use crate::helper::catalog::{self, DRIVER, Role};
 use crate::helper::host::files::dir_of;
 use crate::loader::{ObjectId, Via};
+use crate::storage::MountKind;
 use crate::text::display_path;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -30,8 +32,11 @@ pub static WRONG_DRIVER: Code = Code {
 const COMPAT_DIRS: [&str; 2] = ["compat", "cuda-compat"];
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let is_asked_for_as_driver =
-        |id: &ObjectId| catalog::identify(&case.process.name_of(*id)) == Some(&DRIVER);
+    let is_asked_for_as_driver = |id: &ObjectId| {
+        let spec = catalog::identify(&case.process.name_of(*id));
+        spec == Some(&DRIVER)
+            || (spec.is_some_and(|it| it.role == Role::Driver) && is_baked_in(case, *id))
+    };
     Ok(case
         .process
         .library_ids()
@@ -47,6 +52,7 @@ fn judge(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     // `stub-library` and `bundled-driver` report these.
     let is_bundled = case.subject.policy.portable
         && case.is_found_by_origin(id)
+        && !case.subject.is_in_image()
         && is_driver_file(&loaded.object);
     if is_stub(&loaded.object) || is_bundled {
         return None;
@@ -54,7 +60,7 @@ fn judge(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
 
     let soname = loaded.object.soname.as_ref().map(|it| it.to_string_lossy());
     if !loaded.object.exports("cuInit")
-        && soname.as_deref().and_then(catalog::identify) != Some(&DRIVER)
+        && soname.as_deref().and_then(catalog::identify) != catalog::identify(&name)
     {
         let what = soname.unwrap_or("another library".into());
         let finding = case.finding(
@@ -68,6 +74,12 @@ fn judge(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     let real = case.process.files().real(&loaded.path);
     let mut nearest_dirs = dir_of(&real).iter().rev().take(2);
     let is_compat = nearest_dirs.any(|dir| COMPAT_DIRS.iter().any(|compat| dir == *compat));
+    if !is_compat && is_baked_in(case, id) {
+        let message = format!("{path} is baked into the image, and would load as the driver");
+        let help = "delete it from the image; the container runtime injects the host's driver";
+        return Some(case.finding(&BUNDLED_DRIVER, id, message).help(help));
+    }
+
     let message = if is_compat {
         format!("the forward-compatibility driver {path} would load, whatever the machine's is")
     } else {
@@ -75,6 +87,11 @@ fn judge(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
         format!("{path} would load in place of the machine's driver, {hidden}")
     };
     Some(case.finding(&WRONG_DRIVER, id, message).level(Level::Warning))
+}
+
+fn is_baked_in(case: &Case<'_>, id: ObjectId) -> bool {
+    let mount = case.process.files().mount_of(&case.process.objects[id].path);
+    case.process.environment().is_container && mount.is_some_and(|it| it.kind == MountKind::Root)
 }
 
 /// The driver in a system directory, where an earlier entry of the search has another.

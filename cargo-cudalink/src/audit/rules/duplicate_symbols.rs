@@ -5,7 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::contents::cxx::demangle;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::vendor::{is_system_library, is_vendor_file};
+use crate::audit::vendor::is_system_library;
 use crate::helper::binary::{DynamicSymbols, HashedName, Symbol};
 use crate::loader::ObjectId;
 use crate::text::some_of;
@@ -32,7 +32,7 @@ const FROM_LINKER: [&[u8]; 7] =
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let process = &case.process;
     let own_symbols = match process.root().symbols() {
-        Some(symbols) if !is_vendor_file(&case.subject.path) => symbols,
+        Some(symbols) if !case.subject.is_vendors() => symbols,
         _ => return Ok(Vec::new()),
     };
 

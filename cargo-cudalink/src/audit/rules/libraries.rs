@@ -142,6 +142,8 @@ fn missing(case: &Case<'_>, request: &Request, wants_advice: bool) -> Finding {
         let message = format!("{requester} names the loader {name}, which does not exist");
         let help =
             "build it for this system, or pass `--sysroot DIR` with the system that it is for";
+        let in_image = "choose a base image with the libc that it was built for, or build it there";
+        let help = if case.subject.is_in_image() { in_image } else { help };
         return case.finding_about(&name, &MISSING_LIBRARY, ObjectId::ROOT, message).help(help);
     }
 
@@ -181,7 +183,12 @@ fn missing_driver(case: &Case<'_>, request: &Request, name: &str) -> Finding {
         ),
         _ => ("the program starts without it", ""),
     };
+    let whereabouts = if case.process.environment().is_container {
+        "the container runtime injects"
+    } else {
+        "is not installed here"
+    };
     let message =
-        format!("{name} comes with the NVIDIA driver, which is not installed here; {consequence}");
+        format!("{name} comes with the NVIDIA driver, which {whereabouts}; {consequence}");
     about_request(case, request, name, &MISSING_LIBRARY, message).level(Level::Note).help(help)
 }

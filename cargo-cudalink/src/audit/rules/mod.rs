@@ -13,6 +13,7 @@ mod duplicate_symbols;
 mod expected_release;
 mod glibc_floor;
 mod gpu;
+mod image_library_path;
 mod libraries;
 mod missing_export;
 mod mixed_versions;
@@ -35,6 +36,7 @@ mod system_dlls;
 mod unsupported_libc;
 pub(super) mod unused_allow;
 mod wheels;
+pub(super) mod whole_image;
 
 pub use build_dir::BUILD_DIR_PATH;
 pub use driver_floor::DRIVER_TOO_OLD;
@@ -71,6 +73,7 @@ pub(super) static RULES: &[&Rule] = &[
     &system_dlls::RULE,
     &expected_release::RULE,
     &shadowing::RULE,
+    &image_library_path::RULE,
     &not_loaded::RULE,
     &missing_export::RULE,
     &duplicate_symbols::RULE,
@@ -81,6 +84,7 @@ pub(super) static RULES: &[&Rule] = &[
     &driver_floor::RULE,
     &portable::RULE,
     &wheels::RULE,
+    &whole_image::RULE,
 ];
 
 /// Every code, by number.

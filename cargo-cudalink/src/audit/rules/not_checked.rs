@@ -5,7 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
 use crate::helper::text::unique;
-use crate::loader::{LoaderKind, ObjectId, Outcome, Via, is_redistributable};
+use crate::loader::{LoaderKind, ObjectId, Outcome, Request, Via, is_redistributable};
 use crate::text::{display_path, some_of};
 use anyhow::Result;
 
@@ -31,7 +31,12 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         let message = format!("{artifact} is a static executable, so it loads no library");
         return Ok(vec![case.finding(&NOT_CHECKED, ObjectId::ROOT, message).for_information()]);
     }
-    let findings = [foreign_libraries(case), microsofts_runtime(case), preloads(case)];
+    let findings = [
+        foreign_libraries(case),
+        absent_dependencies(case),
+        microsofts_runtime(case),
+        preloads(case),
+    ];
     Ok(findings.into_iter().flatten().collect())
 }
 
@@ -50,9 +55,32 @@ fn preloads(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding_about(first, &NOT_CHECKED, ObjectId::ROOT, message).for_information())
 }
 
+fn absent_dependencies(case: &Case<'_>) -> Option<Finding> {
+    let unchecked = case.failures().filter(|request| case.is_unchecked(request));
+    let (names, packages): (Vec<_>, Vec<_>) = unchecked
+        .filter_map(|it| Some((it.name.to_string_lossy(), case.absent_dependency_for(it)?)))
+        .unzip();
+    let first = names.first()?.clone();
+
+    let message = format!(
+        "{} was not checked: it should come from {}, which the package depends on and which is \
+         not installed here",
+        some_of(unique(names), 12),
+        some_of(unique(packages), 12)
+    );
+    let help = "install that, or pass `--sysroot` with an image that has it";
+    Some(
+        case.finding_about(&first, &NOT_CHECKED, ObjectId::ROOT, message)
+            .level(Level::Warning)
+            .help(help),
+    )
+}
+
 fn foreign_libraries(case: &Case<'_>) -> Option<Finding> {
     let process = &case.process;
-    let unchecked = process.requests.iter().filter(|request| case.is_unchecked(request));
+    let is_foreign =
+        |it: &&Request| case.is_unchecked(it) && case.absent_dependency_for(it).is_none();
+    let unchecked = process.requests.iter().filter(is_foreign);
     let names = unique(unchecked.map(|request| request.name.to_string_lossy()));
     if names.is_empty() {
         return None;

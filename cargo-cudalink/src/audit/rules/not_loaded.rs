@@ -4,7 +4,6 @@ use super::rule::{Demand, Rule};
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::vendor::is_vendor_file;
 use crate::helper::catalog::{self, DRIVER, FileName, LibrarySpec, Role};
 use crate::helper::host::files::name_of;
 use crate::helper::receipt::ReceiptEntry;
@@ -89,9 +88,10 @@ fn dropped_gpu_part(case: &Case<'_>, spec: &LibrarySpec) -> Option<Finding> {
     let dir = case.process.objects[case.with_stem(split.cpu_part).next()?].origin();
     let gpu_file = format!("lib{}.so", split.gpu_part);
 
-    let is_installed =
-        dir.join(&gpu_file).exists() || dir.join(format!("{}.dll", split.gpu_part)).exists();
-    if !is_installed || is_vendor_file(&case.subject.path) || is_reached(case, split.gpu_part) {
+    let is_installed = [&gpu_file, &format!("{}.dll", split.gpu_part)]
+        .iter()
+        .any(|name| case.process.files().is_file(&dir.join(name)));
+    if !is_installed || case.subject.is_vendors() || is_reached(case, split.gpu_part) {
         return None;
     }
 

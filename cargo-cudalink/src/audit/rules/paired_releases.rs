@@ -34,8 +34,13 @@ fn check_pair(case: &Case<'_>, spec: &LibrarySpec) -> Option<Finding> {
     let real = |id: ObjectId| process.files().real(&process.objects[id].path);
     let are_apart = dir_of(&real(one)) != dir_of(&real(other));
     let release = |id| {
-        let by_package =
-            || if are_apart { Some(Package::owning(&real(id))?.version) } else { None };
+        let by_package = || {
+            if are_apart {
+                Some(Package::owning(case.process.files(), &real(id))?.version)
+            } else {
+                None
+            }
+        };
         let release =
             in_debug_link(case, id).or_else(|| in_name(&name_of(&real(id)))).or_else(by_package)?;
         Some(release.truncated(PARTS_COMPARED))

@@ -74,7 +74,9 @@ fn private_library(case: &Case<'_>) -> Option<Finding> {
     let message = format!("other users will not find {name}: they have no permission for {shown}");
 
     let policy = &case.subject.policy;
-    let is_for_others = policy.portable || policy.sysroot.is_some();
+    // An image says who runs it, and a library that this user cannot read is missing.
+    let is_for_others = (policy.portable || policy.sysroot.is_some() || case.subject.deb.is_some())
+        && !process.environment().is_container;
     let finding = case
         .finding(&PRIVATE_LIBRARY, id, message)
         .level(if is_for_others { Level::Warning } else { Level::Note })

@@ -5,7 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::Finding;
 use crate::audit::vendor::{is_driver_file, is_system_library};
-use crate::loader::ObjectId;
+use crate::loader::{ObjectId, is_usual_interpreter};
 use crate::text::display_path;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -26,7 +26,7 @@ pub static BUNDLED_DRIVER: Code = Code {
     number: 19,
     name: "bundled-driver",
     level: "error",
-    summary: "With `--portable`: a driver library is shipped.",
+    summary: "A driver library is shipped, in an image or with `--portable`.",
     explanation: "The driver's libraries must match the kernel module of the machine that runs \
         them. Renamed copies are told by their exports.",
     fix: "Delete the copy.",
@@ -51,6 +51,8 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         );
     }
 
+    findings.extend(private_loader(case));
+
     let mut travelling = FxHashSet::default();
     for (id, loaded) in process.objects_with_ids() {
         // What a library that stays behind loads is not reported again.
@@ -63,13 +65,16 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         let is_inside = case.subject.dir.is_none()
             || case.subject.wheel.is_some()
             || case.subject.ships_with(&loaded.path);
-        let travels = loaded.is_root() || (moves_with_artifact && is_inside);
+        let travels = loaded.is_root()
+            || (moves_with_artifact && is_inside)
+            || case.subject.is_installed_with(&loaded.path);
         if travels {
             travelling.insert(id);
         }
 
         if is_driver_file(&loaded.object) {
-            if moves_with_artifact {
+            // `driver_files` judges what an image holds.
+            if moves_with_artifact && !case.subject.is_in_image() {
                 findings.push(bundled_driver(case, id));
             }
         } else if !travels && !is_system_library(&process.name_of(id)) {
@@ -77,6 +82,19 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
     }
     Ok(findings)
+}
+
+/// A root that the user names shows whether the other machine has the loader.
+fn private_loader(case: &Case<'_>) -> Option<Finding> {
+    let program = case.process.root();
+    let loader = program.interpreter().filter(|it| !is_usual_interpreter(it.as_ref()))?;
+    if !program.is_executable() || case.process.files().sysroot().is_some() {
+        return None;
+    }
+
+    let (name, loader) = (case.process.name_of(ObjectId::ROOT), loader.to_string_lossy());
+    let message = format!("{name} names the loader {loader}, which other systems lack");
+    Some(case.finding_about(&loader, &NOT_PORTABLE, ObjectId::ROOT, message))
 }
 
 fn bundled_driver(case: &Case<'_>, id: ObjectId) -> Finding {

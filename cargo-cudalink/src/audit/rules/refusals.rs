@@ -5,7 +5,6 @@ use super::libraries::BAD_LIBRARY;
 use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::vendor::is_vendor_file;
 use crate::helper::text::shell_word;
 use crate::loader::{GroupId, LoaderKind, ObjectId, Refusal, has_unknown_relocation};
 use anyhow::Result;
@@ -29,7 +28,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 fn is_users_with_unknown_relocation(case: &Case<'_>, id: ObjectId) -> bool {
     let loaded = &case.process.objects[id];
     let has_one =
-        || !is_vendor_file(&loaded.path) && loaded.object.elf().is_some_and(has_unknown_relocation);
+        || !case.is_vendors(id) && loaded.object.elf().is_some_and(has_unknown_relocation);
 
     case.process.loader_kind() == LoaderKind::Glibc
         && !case.is_from_system(id)
@@ -112,7 +111,7 @@ fn reason(refusal: &Refusal) -> String {
 fn help(case: &Case<'_>, id: ObjectId, refusal: &Refusal) -> String {
     let help = match refusal {
         // NVIDIA's licence does not allow editing its files.
-        Refusal::ExecutableStack if is_vendor_file(&case.process.objects[id].path) => {
+        Refusal::ExecutableStack if case.is_vendors(id) => {
             "get a later release of it, link the program that opens it with `-Wl,-z,execstack`, \
              or set `GLIBC_TUNABLES=glibc.rtld.execstack=2`"
         }

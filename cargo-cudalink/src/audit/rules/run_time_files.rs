@@ -37,7 +37,10 @@ fn judge(case: &Case<'_>, file: &RunTimeFile) -> Option<Finding> {
     let outcome = search(case, file);
 
     if outcome.lacking.is_none() {
-        if !case.subject.policy.portable || outcome.place == Place::Shipped {
+        if !case.subject.policy.portable
+            || outcome.place == Place::Shipped
+            || case.subject.is_installed_with(&outcome.root)
+        {
             return None;
         }
         let root = display_path(&outcome.root);
@@ -51,9 +54,10 @@ fn judge(case: &Case<'_>, file: &RunTimeFile) -> Option<Finding> {
     let variable = file.component.root_variable;
     let how = match outcome.place {
         Place::Usual => format!("without {variable}, {user} tries {}", file.usual_roots.join(", ")),
-        Place::Shipped | Place::BuiltIn => {
+        Place::Shipped | Place::BuiltIn | Place::Variable => {
+            let setter = if outcome.place == Place::Variable { "image" } else { "program" };
             let missing = display_path(outcome.root.join(outcome.lacking?));
-            format!("the program sets {variable} for {user}, but there is no {missing}")
+            format!("the {setter} sets {variable} for {user}, but there is no {missing}")
         }
     };
 

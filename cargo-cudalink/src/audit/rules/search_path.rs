@@ -4,7 +4,6 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::vendor::is_vendor_file;
 use crate::loader::{LoaderKind, ObjectId, tokens};
 use crate::text::lossy;
 use anyhow::Result;
@@ -43,7 +42,7 @@ fn check_object(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     let finding = case.finding(&UNSAFE_SEARCH_PATH, id, message);
 
     let is_shipped = loaded.is_root() || case.subject.ships_with(&loaded.path);
-    if is_shipped && !is_vendor_file(&loaded.path) {
+    if is_shipped && !case.is_vendors(id) {
         // An installed package works as it is, and is most likely someone else's.
         let is_installed =
             case.subject.wheel.is_none() && case.python_package().is_some_and(|it| it.is_installed);

@@ -27,8 +27,8 @@ pub static ENV_SHADOWING: Code = Code {
 };
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let runs_elsewhere =
-        case.process.loader_kind() == LoaderKind::Windows || case.process.files().sysroot.is_some();
+    let runs_elsewhere = case.process.loader_kind() == LoaderKind::Windows
+        || case.process.files().sysroot().is_some();
     let library_path = callers_library_path();
     if runs_elsewhere || library_path.is_empty() {
         return Ok(Vec::new());

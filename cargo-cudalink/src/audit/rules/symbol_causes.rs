@@ -3,7 +3,7 @@
 use crate::audit::case::Case;
 use crate::audit::contents::cxx::{self, StringAbi, demangle};
 use crate::audit::finding::Finding;
-use crate::audit::vendor::{is_driver, is_libc, is_vendor_file};
+use crate::audit::vendor::{is_driver, is_libc};
 use crate::helper::binary::versions;
 use crate::helper::catalog::{self, CUDART, LibrarySpec};
 use crate::helper::host::files::name_of;
@@ -85,7 +85,7 @@ pub fn comes_from_host(case: &Case<'_>, symbol: &str) -> bool {
 /// A vendor's part that is no library of the catalog is loaded by the other parts beside it.
 fn is_in_vendors_sibling(case: &Case<'_>, symbol: &str) -> bool {
     let (root, files) = (&case.process.objects[ObjectId::ROOT], case.process.files());
-    if !is_vendor_file(&root.path) || catalog::identify(&name_of(&root.path)).is_some() {
+    if !case.is_vendors(ObjectId::ROOT) || catalog::identify(&name_of(&root.path)).is_some() {
         return false;
     }
 

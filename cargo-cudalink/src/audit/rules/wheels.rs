@@ -9,7 +9,6 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::vendor::is_vendor_file;
 use crate::audit::wheel::UnpackedWheel;
 use crate::audit::wheel::requirements::{Dependency, machines_of, ways_to};
 use crate::helper::catalog::FileName;
@@ -51,15 +50,15 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     findings.extend(other_processor(case, wheel));
 
     let mut reported_packages = Vec::new();
-    for (id, loaded) in case.process.objects_with_ids() {
+    for id in case.process.object_ids() {
         if is_member(id) {
             findings.extend(renamed_library(case, id));
             findings.extend(absolute_paths(case, id));
             findings.extend(above_tagged_glibc(case, id, wheel));
         } else if !wheel.is_bare_extension()
             && case.process.requester_of(id).is_some_and(is_member)
-            && is_vendor_file(&loaded.path)
-            && let Some(package) = Package::owning(&installed_path(case, id))
+            && case.is_vendors(id)
+            && let Some(package) = Package::owning(case.process.files(), &installed_path(case, id))
             && !reported_packages.contains(&package.name)
             && let Some(finding) = gravest_lack(case, id, &package, wheel)
         {
@@ -116,7 +115,7 @@ fn absolute_paths(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     let dirs = loaded.object.search_path().map(lossy).filter(|dir| !is_system_dir(dir.as_ref()));
     let paths =
         Vec::from_iter(dirs.chain(loaded.object.binary.needed()).filter(|it| it.starts_with('/')));
-    if paths.is_empty() || is_vendor_file(&loaded.path) {
+    if paths.is_empty() || case.is_vendors(id) {
         return None;
     }
 

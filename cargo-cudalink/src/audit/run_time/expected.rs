@@ -2,7 +2,6 @@
 
 use super::{declared, known};
 use crate::audit::case::Case;
-use crate::audit::vendor::is_vendor_file;
 use crate::clients::{BuiltFile, BuiltLibrary};
 use crate::helper::catalog::{self, DRIVER, LibrarySpec};
 use crate::loader::ObjectId;
@@ -29,13 +28,14 @@ pub fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
 pub fn of_artifact(case: &Case<'_>) -> Result<Vec<RunTimeLoad>> {
     let mut loads = declared::by_notes(case, ObjectId::ROOT)?;
     loads.extend(declared::by_policy(case));
-    if is_vendor_file(&case.subject.path) {
+    if case.subject.is_vendors() {
         return Ok(loads);
     }
 
     let file = BuiltFile {
         object: case.process.root(),
         own_dir: case.beside(ObjectId::ROOT, ""),
+        environment: case.process.environment(),
         libraries: libraries_in_use(case, &loads),
     };
     loads.extend(case.clients().run_time_loads(&file));
@@ -55,6 +55,7 @@ fn built_library<'c>(case: &'c Case<'_>, id: ObjectId) -> BuiltLibrary<'c> {
     BuiltLibrary {
         object: &objects[id].object,
         name: case.own_name(id),
+        files,
         program_dir,
         way_to_program,
     }

@@ -3,6 +3,7 @@
 use super::unpacked::UnpackedWheel;
 use crate::helper::catalog::{self, releases::FIRST_MERGED_WHEELS};
 use crate::helper::discover::packages::Package;
+use crate::helper::host::OnDisk;
 use crate::helper::host::files;
 use cudalink_build::Version;
 use pep508_rs::pep440_rs::{self, VersionSpecifiers};
@@ -79,8 +80,9 @@ impl Dependency {
 
 /// The machines that a wheel installs on: one for each Python that its tags and metadata allow.
 pub fn machines_of(wheel: &UnpackedWheel) -> Vec<MarkerEnvironment> {
-    let declared =
-        Package::all_in(wheel.site()).into_iter().flat_map(|own| fields(&own, "Requires-Python"));
+    let declared = Package::all_in(&OnDisk, wheel.site())
+        .into_iter()
+        .flat_map(|own| fields(&own, "Requires-Python"));
     let limits: Vec<VersionSpecifiers> = declared.filter_map(|text| text.parse().ok()).collect();
 
     let all =
@@ -99,8 +101,8 @@ pub fn ways_to(
     wheel: &UnpackedWheel,
     machine: &MarkerEnvironment,
 ) -> Vec<Dependency> {
-    let installed = Package::all_in(files::dir_of(&package.record));
-    let own = Package::all_in(wheel.site());
+    let installed = Package::all_in(&OnDisk, files::dir_of(&package.record));
+    let own = Package::all_in(&OnDisk, wheel.site());
     let direct = own.iter().flat_map(requirements);
     let mut pending = Vec::from_iter(direct.filter_map(|it| Dependency::on(machine, it)));
     let mut visited = Vec::new();

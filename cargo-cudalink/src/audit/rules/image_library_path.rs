@@ -1,0 +1,50 @@
+//! Libraries that load only because an image sets `LD_LIBRARY_PATH`.
+
+use super::rule::Rule;
+use crate::audit::case::Case;
+use crate::audit::code::Code;
+use crate::audit::finding::{Finding, Level};
+use crate::audit::run_time;
+use crate::helper::text::unique;
+use crate::loader::{LoadOptions, ObjectId, Via};
+use crate::text::{display_path, some_of};
+use anyhow::Result;
+
+pub static RULE: Rule = Rule::new(&[&NEEDS_LIBRARY_PATH], check);
+
+pub static NEEDS_LIBRARY_PATH: Code = Code {
+    number: 32,
+    name: "needs-library-path",
+    level: "note",
+    summary: "A library is found only through the image's `LD_LIBRARY_PATH`.",
+    explanation: "The variable ships with the image, so it counts. But `sudo`, `ssh`, `cron` and \
+        a deployment that sets the variable itself all start the program without that value.",
+    fix: "List the directory in a file in `/etc/ld.so.conf.d` and run `ldconfig`, or give the \
+        program an rpath.",
+};
+
+fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let process = &case.process;
+    let is_by_variable = |id: &ObjectId| case.found_via(*id) == Some(Via::LibraryPath);
+    let mut libraries = Vec::from_iter(process.library_ids().filter(is_by_variable));
+    if libraries.is_empty() || process.environment().library_path.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    // A library that the cache has too does not depend on the variable.
+    let options = LoadOptions { ignores_machines_library_path: true, ..LoadOptions::default() };
+    let without = run_time::load(case.subject, &options)?.process;
+    libraries
+        .retain(|id| !without.library_ids().any(|it| without.name_of(it) == process.name_of(*id)));
+    let Some(first) = libraries.first() else { return Ok(Vec::new()) };
+
+    let message = format!(
+        "{} finds {} only through the image's LD_LIBRARY_PATH",
+        process.name_of(ObjectId::ROOT),
+        some_of(libraries.iter().map(|id| process.name_of(*id)), 4)
+    );
+    let dirs = unique(libraries.iter().map(|id| display_path(process.objects[*id].origin())));
+    let finding =
+        case.finding_about(&process.name_of(*first), &NEEDS_LIBRARY_PATH, ObjectId::ROOT, message);
+    Ok(vec![finding.level(Level::Note).note(format!("it leads to {}", some_of(dirs, 4)))])
+}
