@@ -1,11 +1,10 @@
-//! Changes to the user's files, which keep their line ends, byte-order marks and permissions.
+//! Changes to the user's files, which keep their line ends and byte-order marks.
 
+use crate::draft::{Draft, Finished, remove_leftovers};
 use crate::helper::host::files;
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -70,16 +69,13 @@ impl Edits {
         let mut staged = Vec::new();
         for change in &self.changes {
             let path = files::real(&change.path);
-            let temporary = write_beside(&path, &change.content).with_context(|| {
+            let draft = write_beside(&path, &change.content).with_context(|| {
                 format!("cannot write {}, so nothing was changed", change.path.display())
             })?;
-            staged.push((temporary, path));
+            staged.push(draft);
         }
 
-        for (temporary, path) in staged {
-            temporary.persist(path)?;
-        }
-        Ok(())
+        staged.into_iter().try_for_each(Finished::put_in_place)
     }
 }
 
@@ -118,17 +114,11 @@ fn start_of_new_tables(before: &str, after: &str) -> Option<usize> {
     line_ends.filter(starts_new_table).last()
 }
 
-fn write_beside(path: &Path, content: &str) -> io::Result<NamedTempFile> {
+fn write_beside(path: &Path, content: &str) -> Result<Finished> {
     let dir = files::dir_of(path);
     fs::create_dir_all(dir)?;
-
-    // `tempfile` itself would make a new file private to its owner.
-    let mut temporary = tempfile::Builder::new().make_in(dir, |name| File::create_new(name))?;
-    temporary.write_all(content.as_bytes())?;
-    if let Ok(original) = path.metadata() {
-        temporary.as_file().set_permissions(original.permissions())?;
-    }
-    Ok(temporary)
+    remove_leftovers(dir);
+    Draft::of_text(path, content)
 }
 
 /// The table at `keys`, which is made if need be.

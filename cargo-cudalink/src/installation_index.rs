@@ -32,6 +32,15 @@ impl InstallationIndex {
         Self { flags: flags.clone(), searched: RefCell::default() }
     }
 
+    /// Where the system's directories are. Asking a [`Host`] would mean reading cargo's
+    /// configuration, which is too slow for every audit on a machine without a driver.
+    pub fn system_root(&self) -> PathBuf {
+        std::env::var_os("CUDALINK_SYSROOT")
+            .filter(|it| !it.is_empty())
+            .unwrap_or("/".into())
+            .into()
+    }
+
     pub fn for_object(&self, object: &Object) -> Result<Rc<Installations>> {
         let (os, arch) = object.binary.platform();
         let os = if os == Os::Windows { "windows" } else { "linux" };

@@ -14,6 +14,10 @@ pub struct RunTimeLoad {
     pub is_quiet: bool,
     /// Whether the call may well never be made, so that a miss is only a note.
     pub is_guess: bool,
+    /// Whether only calls that the opener's users do not make would lead to it.
+    pub is_uncalled: bool,
+    /// Whether it is known from a client crate.
+    pub is_by_client: bool,
     /// Text that the opener has if this release of it makes the call at all.
     pub evidence: Option<String>,
     /// The major that the opener is built for, where it tries the names of others too.
@@ -22,4 +26,11 @@ pub struct RunTimeLoad {
     pub is_plug_in_of_program: bool,
     /// How the audit knows of it.
     pub reason: Option<String>,
+}
+
+impl RunTimeLoad {
+    /// Whether the opener gives a path, such as one in its own directory, and never has it searched.
+    pub fn is_only_by_path(&self) -> bool {
+        self.names.iter().all(|name| name.as_encoded_bytes().contains(&b'/'))
+    }
 }

@@ -163,7 +163,7 @@ pub mod text {
 }
 
 pub mod toml_file {
-    pub use crate::toml_file::{Entries, Spanned, TextOr, TomlFile, write};
+    pub use crate::toml_file::{Entries, Spanned, TextOr, TomlFile, to_text, write};
 }
 
 pub mod workspace {

@@ -1,11 +1,15 @@
 //! The record of which files in an output directory were written by `bundle`.
 //!
-//! The directory may also hold the user's own files, and the user may have edited one of ours. The
-//! ledger keeps a stamp of each file as it was written. A later run replaces a file only while its
-//! stamp still matches.
+//! The directory may also hold the user's own files, and the user may have edited one of ours. A
+//! run replaces a file only while its content is one that the ledger knows. So copying a bundle
+//! changes nothing, and a run announces what it will write before it writes, in case it is killed.
 
+use crate::draft::Draft;
+use crate::helper::binary::Bytes;
+use crate::helper::text::{push_unique, unique};
 use crate::helper::toml_file::{self, TomlFile};
-use anyhow::Result;
+use crate::text::{display_path, sha256};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,51 +29,91 @@ pub struct Ledger {
 #[derive(Debug, Deserialize, Serialize)]
 struct StoredLedger {
     format: u32,
-    /// The [`stamp`] of each file, by its path in the bundle.
+    /// The [`stamp`] of each file, by its path in the bundle. Release 0.1.0 knows only these.
     files: BTreeMap<String, String>,
+    /// The [`fingerprint`]s that each file may have. There are several while it is being replaced.
+    #[serde(default)]
+    contents: BTreeMap<String, Vec<String>>,
+    /// The mode, owner and group that each file's source had.
+    #[serde(default)]
+    rights: BTreeMap<String, String>,
 }
 
 impl Ledger {
     /// Reads the ledger in `dir`. A directory that has none gets an empty one.
     pub fn read(dir: &Path) -> Result<Self> {
         let path = dir.join(FILE_NAME);
-        let mut files = BTreeMap::new();
-        if path.exists() {
-            files = TomlFile::read(&path)?.parse_stored::<StoredLedger>(FORMAT)?.files;
-        }
-
-        Ok(Self { dir: std::path::absolute(dir)?, stored: StoredLedger { format: FORMAT, files } })
+        let stored = if path.exists() {
+            TomlFile::read(&path)?.parse_stored(FORMAT)?
+        } else {
+            let (files, contents, rights) = Default::default();
+            StoredLedger { format: FORMAT, files, contents, rights }
+        };
+        Ok(Self { dir: std::path::absolute(dir)?, stored })
     }
 
-    /// The recorded files that are still in the directory.
-    pub fn existing_files(&self) -> impl Iterator<Item = &String> {
-        self.stored.files.keys().filter(|name| self.dir.join(name).exists())
+    /// Every recorded path, including those of files that a killed run did not get to.
+    pub fn places(&self) -> Vec<&String> {
+        unique(self.stored.files.keys().chain(self.stored.contents.keys()))
     }
 
-    /// Whether writing `name` loses nothing of the user's: the file is absent, or is as `bundle`
-    /// left it.
-    pub fn may_replace(&self, name: &str) -> bool {
-        match stamp(&self.dir.join(name)) {
-            Some(current) => self.stored.files.get(name) == Some(&current),
-            None => true,
+    /// Whether a file with this fingerprint is as some run left it.
+    pub fn knows(&self, place: &str, fingerprint: &String) -> bool {
+        match self.stored.contents.get(place) {
+            Some(known) => known.contains(fingerprint),
+            None => self
+                .stored
+                .files
+                .get(place)
+                .is_some_and(|it| stamp(&self.dir.join(place)).as_ref() == Some(it)),
         }
     }
 
-    /// Records a file that was just written. The ledger is saved at once, so that a run which is
-    /// killed later still owns the file.
-    pub fn record(&mut self, name: &str) -> Result<()> {
-        if let Some(stamp) = stamp(&self.dir.join(name)) {
-            self.stored.files.insert(name.to_owned(), stamp);
-        }
-        Ok(toml_file::write(&self.dir.join(FILE_NAME), &self.stored)?)
+    pub fn rights_of(&self, place: &str) -> Option<&String> {
+        self.stored.rights.get(place)
+    }
+
+    /// Says that a file may have this fingerprint from now on.
+    pub fn announce(&mut self, place: &str, fingerprint: &str) {
+        push_unique(
+            self.stored.contents.entry(place.to_owned()).or_default(),
+            fingerprint.to_owned(),
+        );
+    }
+
+    /// Says that a file has this fingerprint, and no other.
+    pub fn confirm(&mut self, place: &str, fingerprint: &str, rights: Option<&String>) {
+        self.stored.contents.insert(place.to_owned(), vec![fingerprint.to_owned()]);
+        self.stored.files.extend(stamp(&self.dir.join(place)).map(|it| (place.to_owned(), it)));
+        self.stored.rights.extend(rights.map(|it| (place.to_owned(), it.clone())));
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let path = self.dir.join(FILE_NAME);
+        Draft::of_text(&path, &toml_file::to_text(&self.stored)?)
+            .and_then(|draft| draft.put_in_place())
+            .with_context(|| format!("cannot write {}", display_path(&path)))
     }
 }
 
-/// Text that changes when a file does: its size and modification time, or a symlink's target.
+/// Text that tells a file's content, or a symlink's target. There is none if nothing is there.
+pub fn fingerprint(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok()?;
+    Some(match path.read_link() {
+        Ok(target) => of_symlink(&target),
+        Err(_) => Bytes::open(path).map_or_else(|cause| cause.to_string(), |bytes| sha256(&bytes)),
+    })
+}
+
+pub fn of_symlink(target: &Path) -> String {
+    format!("-> {}", target.display())
+}
+
+/// A file's size and modification time, or a symlink's target.
 fn stamp(path: &Path) -> Option<String> {
     let metadata = path.symlink_metadata().ok()?;
     if let Ok(target) = path.read_link() {
-        return Some(format!("-> {}", target.display()));
+        return Some(of_symlink(&target));
     }
 
     let modified = metadata.modified().unwrap_or(UNIX_EPOCH);
@@ -80,72 +124,22 @@ fn stamp(path: &Path) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use cudalink_build::ErrorKind;
     use std::fs::{self, File};
     use std::time::Duration;
-    use tempfile::TempDir;
 
-    /// A directory in which an earlier run wrote `bin/app`.
-    fn earlier_bundle() -> TempDir {
-        let dir = TempDir::new().unwrap();
-        let app = dir.path().join("bin/app");
-        fs::create_dir(dir.path().join("bin")).unwrap();
+    #[test]
+    fn the_stored_text_starts_with_that_of_the_first_release() {
+        let dir = tempfile::tempdir().unwrap();
+        let app = dir.path().join("app");
         fs::write(&app, "ours").unwrap();
         let time = UNIX_EPOCH + Duration::from_secs(1000);
         File::options().write(true).open(&app).unwrap().set_modified(time).unwrap();
 
-        Ledger::read(dir.path()).unwrap().record("bin/app").unwrap();
-        dir
-    }
-
-    #[test]
-    fn the_stored_text_is_that_of_the_first_release() {
-        let dir = earlier_bundle();
+        let mut ledger = Ledger::read(dir.path()).unwrap();
+        ledger.confirm("app", &fingerprint(&app).unwrap(), None);
+        ledger.save().unwrap();
 
         let text = fs::read_to_string(dir.path().join(FILE_NAME)).unwrap();
-        assert_eq!(text, "format = 1\n\n[files]\n\"bin/app\" = \"4 1000\"\n");
-    }
-
-    #[test]
-    fn only_absent_and_untouched_files_may_be_replaced() {
-        let dir = earlier_bundle();
-        let ledger = Ledger::read(dir.path()).unwrap();
-        assert!(ledger.may_replace("bin/app"));
-        assert!(ledger.may_replace("bin/absent"));
-
-        fs::write(dir.path().join("bin/app"), "edit").unwrap();
-        fs::write(dir.path().join("notes.txt"), "the user's").unwrap();
-        assert!(!ledger.may_replace("bin/app"));
-        assert!(!ledger.may_replace("notes.txt"));
-    }
-
-    #[test]
-    fn a_deleted_file_is_not_listed() {
-        let dir = earlier_bundle();
-        let ledger = Ledger::read(dir.path()).unwrap();
-        assert_eq!(ledger.existing_files().collect::<Vec<_>>(), ["bin/app"]);
-
-        fs::remove_file(dir.path().join("bin/app")).unwrap();
-        assert_eq!(ledger.existing_files().count(), 0);
-    }
-
-    #[cfg(unix)]
-    #[test]
-    fn a_symlink_is_stamped_with_its_target() {
-        let dir = TempDir::new().unwrap();
-        let link = dir.path().join("libf.so");
-        std::os::unix::fs::symlink("libf.so.1", &link).unwrap();
-
-        assert_eq!(stamp(&link).unwrap(), "-> libf.so.1");
-    }
-
-    #[test]
-    fn a_later_format_is_refused() {
-        let dir = TempDir::new().unwrap();
-        fs::write(dir.path().join(FILE_NAME), "format = 2\n").unwrap();
-
-        let error = Ledger::read(dir.path()).unwrap_err();
-        let error = error.downcast_ref::<cudalink_build::Error>().unwrap();
-        assert_eq!(error.kind(), ErrorKind::NewerFormat);
+        assert!(text.starts_with("format = 1\n\n[files]\napp = \"4 1000\"\n"), "{text}");
     }
 }

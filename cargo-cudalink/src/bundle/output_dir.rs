@@ -1,80 +1,185 @@
 //! A directory that may hold the user's own files. Only what an earlier run wrote is replaced.
 
-use super::ledger::Ledger;
-use crate::copy::{UNFINISHED_PREFIX, copy, have_same_content};
+use super::ledger::{Ledger, fingerprint, of_symlink};
+use crate::draft::{Draft, Original, UNFINISHED_PREFIX, remove_leftovers};
 use crate::error::Failure;
-use crate::helper::host::files;
+use crate::helper::host::files::{self, dir_of};
+use crate::helper::text::unique;
+use crate::storage::{Rights, Status};
+use crate::terminal;
 use crate::text::display_path;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
-use std::fs;
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
 pub struct OutputDir {
     pub dir: PathBuf,
     ledger: Ledger,
+    _lock: File,
+}
+
+/// What is to be at one place.
+#[derive(Debug)]
+pub struct Wanted {
+    pub place: String,
+    source: Source,
+    fingerprint: String,
+    /// The fingerprint of what is there now.
+    present: Option<String>,
+    rights: Option<String>,
+}
+
+#[derive(Debug)]
+enum Source {
+    File { content: PathBuf, original: Original },
+    Symlink(PathBuf),
+}
+
+/// The files of earlier runs that are still in `dir`.
+pub fn earlier_places(dir: &Path) -> Result<Vec<String>> {
+    ensure!(!dir.exists() || dir.is_dir(), "{} is not a directory", display_path(dir));
+    let ledger = Ledger::read(dir)?;
+    Ok(ledger.places().into_iter().filter(|place| dir.join(place).exists()).cloned().collect())
 }
 
 impl OutputDir {
+    /// Waits for other runs, and then removes what killed ones left.
     pub fn open(dir: &Path) -> Result<Self> {
-        ensure!(!dir.exists() || dir.is_dir(), "{} is not a directory", display_path(dir));
-        Ok(Self { ledger: Ledger::read(dir)?, dir: std::path::absolute(dir)? })
-    }
+        let dir = std::path::absolute(dir)?;
+        let lock = fs::create_dir_all(&dir).and_then(|()| lock(&dir));
+        let lock = lock.with_context(|| format!("cannot write in {}", display_path(&dir)))?;
+        let out = Self { ledger: Ledger::read(&dir)?, dir, _lock: lock };
 
-    /// The files of earlier runs that are still there.
-    pub fn earlier_places(&self) -> Vec<String> {
-        self.ledger.existing_files().cloned().collect()
-    }
-
-    /// A run that was killed leaves the file that it was copying. One that stays does no harm.
-    pub fn remove_unfinished_copies(&self) {
-        for dir in [self.dir.join("bin"), self.dir.join("lib")] {
-            for name in files::names_in(&dir).unwrap_or_default() {
-                if name.starts_with(UNFINISHED_PREFIX) {
-                    fs::remove_file(dir.join(name)).ok();
-                }
-            }
+        fs::remove_dir_all(out.scratch_dir()).ok();
+        let places = out.ledger.places().into_iter().map(|place| dir_of(place.as_ref()));
+        for inside in unique(places.chain(["", "bin", "lib"].map(Path::new))) {
+            remove_leftovers(&out.dir.join(inside));
         }
+        Ok(out)
     }
 
-    pub fn has_copy(&self, place: &str, source: &Path) -> bool {
-        let path = self.dir.join(place);
-        path.is_file() && !path.is_symlink() && have_same_content(&path, source)
+    /// A place for temporary files, where the next run finds them if this one is killed.
+    pub fn scratch_dir(&self) -> PathBuf {
+        self.dir.join(format!("{UNFINISHED_PREFIX}bundle"))
     }
 
-    pub fn has_symlink(&self, place: &str, target: &str) -> bool {
-        self.dir.join(place).read_link().is_ok_and(|current| current == Path::new(target))
+    pub fn want_file(&self, place: &str, content: &Path, original: Original) -> Result<Wanted> {
+        let rights = match &original {
+            Original::Copied(source) => {
+                let Rights { mode, uid, gid } = Status::on_disk(source, &source.metadata()?).rights;
+                Some(format!("{mode:o} {uid}:{gid}"))
+            }
+            Original::None | Original::Edited => None,
+        };
+        let fingerprint = fingerprint(content).with_context(|| format!("{place} has vanished"))?;
+        self.want(
+            place,
+            Source::File { content: content.to_owned(), original },
+            fingerprint,
+            rights,
+        )
     }
 
-    pub fn ensure_replaceable(&self, place: &str) -> Result<()> {
-        if !self.ledger.may_replace(place) {
+    pub fn want_symlink(&self, place: &str, target: &Path) -> Result<Wanted> {
+        self.want(place, Source::Symlink(target.to_owned()), of_symlink(target), None)
+    }
+
+    fn want(
+        &self,
+        place: &str,
+        source: Source,
+        wanted: String,
+        rights: Option<String>,
+    ) -> Result<Wanted> {
+        let present = fingerprint(&self.dir.join(place));
+        if present.as_ref().is_some_and(|it| *it != wanted && !self.ledger.knows(place, it)) {
             let path = display_path(self.dir.join(place));
             let problem = format!("{path} is in the way, and is not what an earlier bundle wrote");
             bail!(Failure::new(problem, "move it, or choose another --out"));
         }
-        Ok(())
+        Ok(Wanted { place: place.to_owned(), source, fingerprint: wanted, present, rights })
     }
 
-    pub fn put_copy(&mut self, place: &str, source: &Path, progress: &ProgressBar) -> Result<()> {
-        copy(source, &self.make_room_for(place)?, |bytes| progress.inc(bytes))?;
-        self.ledger.record(place)
-    }
-
-    pub fn put_symlink(&mut self, place: &str, target: &str) -> Result<()> {
-        let path = self.make_room_for(place)?;
-        if path.symlink_metadata().is_ok() {
-            fs::remove_file(&path)
-                .with_context(|| format!("cannot replace {}", display_path(&path)))?;
+    pub fn write(&mut self, all: &[Wanted], progress: &ProgressBar) -> Result<()> {
+        for Wanted { place, fingerprint, present, .. } in all {
+            for either in present.iter().chain([fingerprint]) {
+                self.ledger.announce(place, either);
+            }
         }
-        files::symlink(target.as_ref(), &path).context("cannot make a symlink")?;
-        self.ledger.record(place)
+        self.ledger.save()?;
+
+        let outdated = Vec::from_iter(all.iter().filter(|wanted| !self.is_current(wanted)));
+        progress.set_length(outdated.iter().map(|wanted| wanted.size()).sum());
+        for wanted in outdated {
+            let path = self.dir.join(&wanted.place);
+            put(&wanted.source, &path, progress)
+                .with_context(|| format!("cannot write {}", display_path(&path)))?;
+        }
+
+        for Wanted { place, fingerprint, rights, .. } in all {
+            self.ledger.confirm(place, fingerprint, rights.as_ref());
+        }
+        self.ledger.save()
     }
 
-    fn make_room_for(&self, place: &str) -> Result<PathBuf> {
-        let path = self.dir.join(place);
-        let dir = files::dir_of(&path);
-        fs::create_dir_all(dir).with_context(|| format!("cannot create {}", display_path(dir)))?;
-        Ok(path)
+    /// A mode that the user gave the copy stays for as long as the source's does.
+    fn is_current(&self, wanted: &Wanted) -> bool {
+        wanted.present.as_ref() == Some(&wanted.fingerprint)
+            && self.ledger.rights_of(&wanted.place) == wanted.rights.as_ref()
     }
+}
+
+impl Wanted {
+    pub fn replaces_other_content(&self) -> bool {
+        self.present.as_ref().is_some_and(|present| *present != self.fingerprint)
+    }
+
+    fn size(&self) -> u64 {
+        match &self.source {
+            Source::File { content, .. } => content.metadata().map_or(0, |it| it.len()),
+            Source::Symlink(_) => 0,
+        }
+    }
+}
+
+fn put(source: &Source, path: &Path, progress: &ProgressBar) -> Result<()> {
+    fs::create_dir_all(dir_of(path))?;
+    match source {
+        Source::File { content, original } => {
+            Draft::of_file(path, content, original.clone(), |bytes| progress.inc(bytes))?
+                .put_in_place()
+        }
+        Source::Symlink(target) => {
+            let temporary = path.with_file_name(format!("{UNFINISHED_PREFIX}link"));
+            files::symlink(target, &temporary)?;
+            Ok(fs::rename(temporary, path)?)
+        }
+    }
+}
+
+/// Unix can lock the directory itself, which leaves no file in what is shipped.
+fn lock(dir: &Path) -> io::Result<File> {
+    let file = if cfg!(unix) {
+        File::open(dir)?
+    } else {
+        let key = crate::text::sha256(files::real(dir).as_os_str().as_encoded_bytes());
+        File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(std::env::temp_dir().join(format!("cudalink-{key}.lock")))?
+    };
+
+    // Some network file systems have no locks, and then it goes on without one.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        terminal::status(
+            "Blocking",
+            format!("waiting for another bundle in {}", display_path(dir)),
+        );
+        file.lock()?;
+    }
+    Ok(file)
 }

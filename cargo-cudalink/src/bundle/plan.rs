@@ -1,45 +1,58 @@
 //! Deciding which files a bundle has, and where each comes from.
 
+use super::artifact::Artifact;
+use super::libraries::{self, Reason, Shipped};
+use super::wishes::Wishes;
 use super::{licences, run_time_files};
 use crate::audit::contents::stub::is_stub;
-use crate::audit::vendor::{is_driver_file, is_libc, is_system_library};
 use crate::audit::{self, Case, Report, rules};
 use crate::clients::RunTimeFile;
-use crate::copy::have_same_content;
 use crate::error::Failure;
-use crate::fix::resolve;
 use crate::helper::catalog::Component;
-use crate::helper::host::files::{self, name_of};
+use crate::helper::host::FileSource;
+use crate::helper::host::files::name_of;
 use crate::helper::text::push_unique;
-use crate::inputs::Inputs;
-use crate::loader::{Object, ObjectId};
+use crate::loader::{Machine, Object, ObjectId};
 use crate::text::display_path;
-use anyhow::{Result, bail};
-use glob::Pattern;
-use rustc_hash::FxHashSet;
+use anyhow::{Context, Result, bail};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// What goes where. A *place* is a path in the bundle, such as `lib/libcudart.so.13`.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Bundle<'s> {
     pub files: BTreeMap<String, BundledFile>,
     pub warnings: Vec<String>,
-    /// The places of symlinks, each with the name of the library that it stands for.
+    /// The names of the libraries that are left out because nothing can open them.
+    pub never_opened: Vec<String>,
+    /// The names of those that are left out because the other machine is taken to have them.
+    pub from_the_system: Vec<String>,
+    /// The places of symlinks, each with the relative path of the library that it stands for.
     pub(super) aliases: BTreeMap<String, String>,
-    /// The places of the artifacts, each with all that it loads.
-    pub(super) artifacts: Vec<(String, Case<'s>)>,
-    pub(super) excluded: Vec<Pattern>,
-    /// The run-time files that the user has asked for by name.
-    included: Vec<&'static Component>,
+    pub(super) artifacts: Vec<PlacedArtifact<'s>>,
+    pub(super) wishes: &'s Wishes,
+}
+
+#[derive(Debug)]
+pub(super) struct PlacedArtifact<'s> {
+    pub place: String,
+    pub artifact: &'s Artifact,
+    /// The artifact as it loads before it is bundled.
+    pub case: Case<'s>,
+    /// The libraries that are shipped for it, with their places.
+    pub libraries: Vec<(ObjectId, String)>,
 }
 
 #[derive(Debug)]
 pub struct BundledFile {
-    pub source: PathBuf,
     pub size: u64,
-    /// Set for a library of the user's own whose search path points out of the bundle.
+    pub reason: Reason,
+    pub(super) source: PathBuf,
+    /// The machine that has the source.
+    pub(super) machine: Rc<Machine>,
+    /// Set for a library of the user's own whose search path would not serve in the bundle.
     pub(super) library_to_edit: Option<Rc<Object>>,
 }
 
@@ -51,38 +64,38 @@ pub enum Planned<'s> {
 }
 
 impl<'s> Bundle<'s> {
-    pub fn plan(
-        inputs: &'s Inputs,
-        excluded: Vec<Pattern>,
-        included: Vec<&'static Component>,
-    ) -> Result<Planned<'s>> {
-        let mut bundle = Self { excluded, included, ..Self::default() };
+    pub fn plan(artifacts: &'s [Artifact], wishes: &'s Wishes) -> Result<Planned<'s>> {
+        let mut bundle = Self {
+            files: BTreeMap::new(),
+            warnings: Vec::new(),
+            never_opened: Vec::new(),
+            from_the_system: Vec::new(),
+            aliases: BTreeMap::new(),
+            artifacts: Vec::new(),
+            wishes,
+        };
 
-        for subject in inputs.cases()?.into_iter().map(|case| case.subject) {
-            if subject.wheel.is_some() {
-                let help = "set `rpath = \"wheel\"`, and let it require NVIDIA's wheels";
-                bail!(Failure::new("cannot bundle a wheel", help));
-            }
-
-            let case = resolve(subject)?.case;
+        for artifact in artifacts {
+            let case = artifact.load()?;
             if let Some(report) = bundle.report_if_lacking(&case)? {
                 return Ok(Planned::Lacking(report));
             }
-            bundle.add_artifact(case)?;
+            bundle.add_artifact(artifact, case)?;
         }
 
-        bundle.warn_of_idle_exclusions();
+        // Another artifact may have a use for what one leaves out.
+        let is_shipped =
+            |name: &String| bundle.files.keys().any(|it| name_of(it.as_ref()) == *name);
+        bundle.never_opened.retain(|name| !is_shipped(name));
+        bundle.from_the_system.retain(|name| !is_shipped(name));
+        bundle.warn_of_idle_wishes();
         Ok(Planned::Ready(bundle))
-    }
-
-    fn excludes(&self, name: &str) -> bool {
-        self.excluded.iter().any(|pattern| pattern.matches(name))
     }
 
     /// The audit has the last word, because the user may have allowed what is lacking.
     fn report_if_lacking(&self, case: &Case<'_>) -> Result<Option<Report>> {
         let mut required = case.faults().filter(|request| case.is_required(request));
-        if required.all(|request| self.excludes(&name_of(request.name.as_ref()))) {
+        if required.all(|request| self.wishes.excludes(&name_of(request.name.as_ref()))) {
             return Ok(None);
         }
 
@@ -92,52 +105,65 @@ impl<'s> Bundle<'s> {
         Ok(is_lacking.then_some(report))
     }
 
-    fn warn_of_idle_exclusions(&mut self) {
-        for pattern in &self.excluded {
+    fn warn_of_idle_wishes(&mut self) {
+        let cases = || self.artifacts.iter().map(|artifact| &artifact.case);
+
+        for pattern in &self.wishes.excluded {
             // A plain word may be the name of a package.
             let names_a_file = pattern.as_str().contains(['.', '*']);
-            let mut requests = self.artifacts.iter().flat_map(|(_, case)| &case.process.requests);
+            let mut requests = cases().flat_map(|case| &case.process.requests);
             if names_a_file && !requests.any(|it| pattern.matches(&name_of(it.name.as_ref()))) {
                 self.warnings.push(format!("--exclude {pattern} matches no library"));
             }
         }
-    }
 
-    fn add_artifact(&mut self, case: Case<'s>) -> Result<()> {
-        let artifact = case.process.root();
-        let library_dir = if artifact.pe().is_some() { "bin" } else { "lib" };
-        let own_dir = if artifact.is_executable() { "bin" } else { library_dir };
-        let place = format!("{own_dir}/{}", name_of(&case.subject.path));
-        self.add_file(&place, &case.subject.path, None)?;
-
-        // What a library that is left out loads is left out with it.
-        let mut shipped = FxHashSet::from_iter([ObjectId::ROOT]);
-        for id in case.process.library_ids() {
-            let is_wanted = case.process.requester_of(id).is_some_and(|it| shipped.contains(&it));
-            if is_wanted && !self.leaves_out(&case, id) {
-                let load = case.process.first_request_for(id).and_then(|it| case.opening_of(it));
-                let is_plug_in = load.is_some_and(|load| load.is_plug_in_of_program);
-                self.add_library(&case, id, if is_plug_in { own_dir } else { library_dir })?;
-                shipped.insert(id);
+        for Component { name, title, .. } in &self.wishes.components {
+            let mut files =
+                cases().flat_map(|case| case.clients().run_time_files(case.process.root()));
+            if !files.any(|file| file.component.name == *name) {
+                self.warnings.push(format!("nothing here looks for {title}, so that is left out"));
             }
         }
+    }
 
-        for file in case.clients().run_time_files(artifact) {
+    fn add_artifact(&mut self, artifact: &'s Artifact, case: Case<'s>) -> Result<()> {
+        let root = case.process.root();
+        let library_dir = if root.pe().is_some() { "bin" } else { "lib" };
+        let own_dir = if root.is_executable() { "bin" } else { library_dir };
+        let place = format!("{own_dir}/{}", name_of(&case.subject.path));
+        self.add_file(&case, &place, &case.subject.path, Reason::required("the artifact itself"))?;
+
+        let chosen =
+            libraries::choose(&case, artifact.on_other_machine(&case)?.as_ref(), self.wishes);
+        let mut dirs = FxHashMap::from_iter([(ObjectId::ROOT, own_dir)]);
+        let mut libraries = Vec::new();
+        for library in chosen.shipped {
+            let dir = match case.opening_of(library.request) {
+                Some(load) if load.is_plug_in_of_program => own_dir,
+                Some(load) if load.is_only_by_path() => {
+                    dirs.get(&library.request.requester).unwrap_or(&library_dir)
+                }
+                _ => library_dir,
+            };
+            dirs.insert(library.id, dir);
+            libraries.push((library.id, self.add_library(&case, library, dir)?));
+        }
+        chosen.never_opened.into_iter().for_each(|it| push_unique(&mut self.never_opened, it));
+        chosen
+            .from_the_system
+            .into_iter()
+            .for_each(|it| push_unique(&mut self.from_the_system, it));
+
+        for file in case.clients().run_time_files(root) {
             self.add_run_time_file(&case, &file)?;
         }
-        self.artifacts.push((place, case));
+        self.artifacts.push(PlacedArtifact { place, artifact, case, libraries });
         Ok(())
     }
 
-    fn leaves_out(&self, case: &Case<'_>, id: ObjectId) -> bool {
-        let name = case.process.name_of(id);
-        is_libc(&name)
-            || (is_system_library(&name) && case.is_from_system(id))
-            || is_driver_file(&case.process.objects[id].object)
-            || self.excludes(&name)
-    }
-
-    fn add_library(&mut self, case: &Case<'_>, id: ObjectId, dir: &str) -> Result<()> {
+    /// Returns its place.
+    fn add_library(&mut self, case: &Case<'_>, library: Shipped<'_>, dir: &str) -> Result<String> {
+        let Shipped { id, reason, .. } = library;
         let loaded = &case.process.objects[id];
         if is_stub(&loaded.object) {
             let problem = format!("{} is a link-time stub", case.display_path(id));
@@ -150,9 +176,11 @@ impl<'s> Bundle<'s> {
             Some(soname) if name.starts_with(soname) || soname.starts_with(&*name) => soname,
             _ => &name,
         };
-        let needs_edit = points_out_of_bundle(&loaded.object) && !case.is_vendors(id);
-        let to_edit = needs_edit.then(|| loaded.object.clone());
-        self.add_file(&format!("{dir}/{file_name}"), &loaded.path, to_edit)?;
+        let place = format!("{dir}/{file_name}");
+        let file = self.add_file(case, &place, &loaded.path, reason)?;
+        if !serves_in_bundle(&loaded.object, dir) && !case.is_vendors(id) {
+            file.library_to_edit = Some(loaded.object.clone());
+        }
 
         for request in case.process.requests.iter().filter(|request| request.found() == Some(id)) {
             let asked = name_of(request.name.as_ref());
@@ -160,12 +188,13 @@ impl<'s> Bundle<'s> {
                 self.aliases.insert(format!("{dir}/{asked}"), file_name.to_owned());
             }
         }
-        self.add_licences(&loaded.path, case.is_vendors(id), dir)
+        self.add_licences(case, id)?;
+        Ok(place)
     }
 
     fn add_run_time_file(&mut self, case: &Case<'_>, file: &RunTimeFile) -> Result<()> {
         let Component { name, title, is_redistributable, .. } = file.component;
-        if !is_redistributable && !self.included.contains(&file.component) {
+        if !is_redistributable && !self.wishes.components.contains(&file.component) {
             let warning = format!(
                 "{} needs {title} at run time, which NVIDIA's licence does not list as \
                  redistributable; `--include {name}` copies that anyway",
@@ -175,20 +204,25 @@ impl<'s> Bundle<'s> {
             return Ok(());
         }
 
+        let reason =
+            Reason::required(format!("{} compiles kernels with {title}", file.package_name));
         for (place, source) in run_time_files::places(case, file) {
-            self.add_file(&place, &source, None)?;
+            self.add_file(case, &place, &source, reason.clone())?;
         }
         Ok(())
     }
 
-    fn add_licences(&mut self, library: &Path, is_vendors: bool, dir: &str) -> Result<()> {
-        if let Some(licences) = licences::of(library, is_vendors) {
+    fn add_licences(&mut self, case: &Case<'_>, id: ObjectId) -> Result<()> {
+        let loaded = &case.process.objects[id];
+        let dir = if loaded.object.pe().is_some() { "bin" } else { "lib" };
+
+        if let Some(licences) = licences::of(&loaded.path, case.is_vendors(id)) {
             for text in &licences.texts {
                 let place = format!("{dir}/licenses/{}/{}", licences.package, name_of(text));
-                self.add_file(&place, text, None)?;
+                self.add_file(case, &place, text, Reason::required("a licence text"))?;
             }
-        } else if is_vendors {
-            let name = name_of(library);
+        } else if case.is_vendors(id) {
+            let name = name_of(&loaded.path);
             let warning = format!(
                 "found no licence text for {name}; add it before you distribute the bundle"
             );
@@ -199,32 +233,46 @@ impl<'s> Bundle<'s> {
 
     fn add_file(
         &mut self,
+        case: &Case<'_>,
         place: &str,
         source: &Path,
-        library_to_edit: Option<Rc<Object>>,
-    ) -> Result<()> {
-        let Some(known) = self.files.get(place) else {
-            let size = source.metadata()?.len();
-            let file = BundledFile { source: files::real(source), size, library_to_edit };
-            self.files.insert(place.to_owned(), file);
-            return Ok(());
-        };
+        reason: Reason,
+    ) -> Result<&mut BundledFile> {
+        let machine = &case.subject.machine;
+        let source = machine.files.real(source);
+        let status = machine.files.status(&source);
+        let size = status.with_context(|| format!("cannot read {}", display_path(&source)))?.size;
 
-        if known.source != files::real(source) && !have_same_content(&known.source, source) {
-            let (one, other) = (display_path(&known.source), display_path(source));
+        let file = self.files.entry(place.to_owned()).or_insert_with(|| BundledFile {
+            size,
+            reason: reason.clone(),
+            source: source.clone(),
+            machine: machine.clone(),
+            library_to_edit: None,
+        });
+        let content = file.machine.files.read(&file.source);
+        if file.source != source && content.as_deref() != machine.files.read(&source).as_deref() {
+            let (one, other) = (display_path(&file.source), display_path(&source));
             let problem = format!("{one} and {other} would both become {place}");
             bail!(Failure::new(problem, "bundle them apart, or build with one installation"));
         }
-        Ok(())
+
+        if file.reason.is_optional && !reason.is_optional {
+            file.reason = reason;
+        }
+        Ok(file)
     }
 }
 
-/// Whether a library names absolute paths, or has a `DT_RUNPATH` that leaves out its own directory.
-fn points_out_of_bundle(library: &Object) -> bool {
+/// A library must name no absolute path. A `DT_RUNPATH` cuts it off from the program's search path,
+/// so that must lead to `lib` by itself.
+fn serves_in_bundle(library: &Object, dir: &str) -> bool {
     let is_own_dir =
         |entry: &[u8]| matches!(entry, b"$ORIGIN" | b"${ORIGIN}" | b"$ORIGIN/." | b"$ORIGIN/");
 
-    library.search_path().any(|entry| entry.starts_with(b"/"))
-        || library.binary.needed().iter().any(|name| name.starts_with('/'))
-        || (library.runpath().is_some() && !library.search_path().any(is_own_dir))
+    library.elf().is_none()
+        || (!library.search_path().any(|entry| entry.starts_with(b"/"))
+            && !library.binary.needed().iter().any(|name| name.starts_with('/'))
+            && (library.runpath().is_none()
+                || (dir == "lib" && library.search_path().any(is_own_dir))))
 }

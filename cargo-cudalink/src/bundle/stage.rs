@@ -3,64 +3,113 @@
 //! An artifact's edit depends on what its libraries find, so the whole bundle is first laid out in
 //! a temporary directory, with symlinks for the files that stay as they are.
 
-use super::plan::Bundle;
-use crate::audit::Case;
-use crate::audit::vendor::is_system_library;
+use super::plan::{Bundle, BundledFile, PlacedArtifact};
 use crate::fix::{Edit, write_edited_copy};
+use crate::helper::discover::driver::NIX_DRIVER_DIR;
 use crate::helper::host::files;
-use crate::loader::ObjectId;
+use crate::loader::{Object, ObjectId};
+use crate::text::lossy;
 use anyhow::{Context, Result};
-use std::fs;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 
-/// Writes the copies into `scratch`, and makes them the sources of their places.
-pub fn edit_copies(bundle: &mut Bundle<'_>, scratch: &Path) -> Result<()> {
-    let artifacts = Vec::from_iter(bundle.artifacts.iter().filter(|(_, case)| needs_edit(case)));
+#[derive(Debug, Default)]
+pub struct Staged {
+    /// For each place, the file on the disk that has its content.
+    pub contents: BTreeMap<String, PathBuf>,
+    pub warnings: Vec<String>,
+}
 
-    for (place, file) in &mut bundle.files {
+pub fn stage(bundle: &Bundle<'_>, scratch: &Path) -> Result<Staged> {
+    let artifacts = Vec::from_iter(bundle.artifacts.iter().filter(|it| needs_edit(it)));
+    let is_elf = bundle.artifacts.iter().any(|it| it.case.process.root().elf().is_some());
+    let mut staged = Staged::default();
+
+    for (place, file) in &bundle.files {
         let path = scratch.join(place);
         fs::create_dir_all(files::dir_of(&path))?;
+        if artifacts.iter().any(|artifact| artifact.place == *place) {
+            continue;
+        }
 
         if let Some(library) = &file.library_to_edit {
-            let edit = Edit::new(library, "$ORIGIN".to_owned());
+            let edit = Edit::new(library, with_drivers_dir(library, "$ORIGIN"));
             edit.write_copy(library, &path).with_context(|| format!("cannot edit {place}"))?;
-            file.source = path;
-        } else if place.starts_with("lib/") && !artifacts.iter().any(|(own, _)| own == place) {
-            files::symlink(&file.source, &path)?;
+            staged.warnings.extend(edit.warning(library, place));
+        } else if file.is_packed() {
+            io::copy(
+                &mut file.machine.files.content(&file.source)?.reader()?,
+                &mut File::create(&path)?,
+            )?;
+        } else {
+            if is_elf && !place.starts_with("cuda/") {
+                files::symlink(&file.source, &path)?;
+            }
+            staged.contents.insert(place.clone(), file.source.clone());
+            continue;
         }
-    }
-    for (place, target) in &bundle.aliases {
-        if !bundle.files.contains_key(place) {
-            files::symlink(target.as_ref(), &scratch.join(place))?;
-        }
+        staged.contents.insert(place.clone(), path);
     }
 
-    for (place, case) in artifacts {
+    for (place, target) in bundle.aliases.iter().filter(|it| !bundle.files.contains_key(it.0)) {
         let path = scratch.join(place);
-        edit_artifact(case, &path)
-            .with_context(|| format!("cannot edit {}", case.display_path(ObjectId::ROOT)))?;
-        if let Some(file) = bundle.files.get_mut(place) {
-            file.source = path;
-        }
+        fs::create_dir_all(files::dir_of(&path))?;
+        files::symlink(target.as_ref(), &path)?;
     }
-    Ok(())
+
+    for placed in artifacts {
+        let path = scratch.join(&placed.place);
+        let warning = edit_artifact(placed, &path)
+            .with_context(|| format!("cannot edit {}", placed.case.display_path(ObjectId::ROOT)))?;
+        staged.warnings.extend(warning);
+        staged.contents.insert(placed.place.clone(), path);
+    }
+    Ok(staged)
 }
 
-fn needs_edit(case: &Case<'_>) -> bool {
-    let artifact = case.process.root();
-    let is_the_systems =
-        |id| is_system_library(&case.process.name_of(id)) && case.is_from_system(id);
+impl BundledFile {
+    /// Whether it is in the image that `--sysroot` names, and so is no file on the disk.
+    pub(super) fn is_packed(&self) -> bool {
+        self.machine.files.mount_of(&self.source).is_some()
+    }
+}
 
+fn needs_edit(placed: &PlacedArtifact<'_>) -> bool {
+    let artifact = placed.case.process.root();
     artifact.elf().is_some()
-        && !case.subject.is_vendors()
-        && (!case.process.library_ids().all(is_the_systems)
-            || artifact.search_path().next().is_some())
+        && !placed.case.subject.is_vendors()
+        && (needs_search_path(placed) || placed.artifact.new_interpreter().is_some())
 }
 
-fn edit_artifact(case: &Case<'_>, copy: &Path) -> Result<()> {
-    let artifact = case.process.root();
-    let search_path = if artifact.is_executable() { "$ORIGIN/../lib" } else { "$ORIGIN" };
+/// A library that the user excludes may be put into `lib` later.
+fn needs_search_path(PlacedArtifact { case, libraries, .. }: &PlacedArtifact<'_>) -> bool {
+    !libraries.is_empty()
+        || case.process.root().search_path().next().is_some()
+        || case.process.library_ids().any(|id| !case.is_from_system(id) || case.is_vendors(id))
+}
 
-    write_edited_copy(case, &mut Edit::new(artifact, search_path.to_owned()), copy)?;
-    Ok(fs::set_permissions(copy, case.subject.path.metadata()?.permissions())?)
+/// Returns a warning about the edit, if there is one.
+fn edit_artifact(placed: &PlacedArtifact<'_>, copy: &Path) -> Result<Option<String>> {
+    let artifact = placed.case.process.root();
+    let search_path = match artifact.is_executable() {
+        _ if !needs_search_path(placed) => "",
+        true => "$ORIGIN/../lib",
+        false => "$ORIGIN",
+    };
+
+    let mut edit = Edit::new(artifact, with_drivers_dir(artifact, search_path));
+    edit.interpreter =
+        placed.artifact.new_interpreter().map(|it| it.to_string_lossy().into_owned());
+    write_edited_copy(&placed.case, &placed.artifact.target, &mut edit, copy)?;
+    Ok(edit.warning(artifact, &placed.place))
+}
+
+/// On NixOS only this entry leads to the driver, and elsewhere it does no harm.
+fn with_drivers_dir(object: &Object, search_path: &str) -> String {
+    match object.search_path().map(lossy).find(|entry| Path::new(entry).ends_with(NIX_DRIVER_DIR)) {
+        Some(entry) => format!("{search_path}:{entry}"),
+        None => search_path.to_owned(),
+    }
 }

@@ -1,70 +1,61 @@
-//! Putting a planned bundle in its directory, and auditing it there.
+//! Putting a planned bundle in its directory.
 
-use super::output_dir::OutputDir;
+use super::check::{self, Checked};
+use super::output_dir::{OutputDir, Wanted, earlier_places};
 use super::plan::Bundle;
-use super::stage;
-use crate::audit::{Exception, Policy, Report, rules};
-use crate::inputs::{Inputs, directory};
+use super::stage::{self, Staged};
+use crate::draft::Original;
+use crate::helper::host::files::{dir_of, name_of};
 use crate::signals;
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use std::path::Path;
-use std::rc::Rc;
 
 /// What an earlier bundle wrote in `dir`, and this one has no use for.
 pub fn leftovers(bundle: &Bundle<'_>, dir: &Path) -> Result<Vec<String>> {
-    let mut places = OutputDir::open(dir)?.earlier_places();
+    let mut places = earlier_places(dir)?;
     places.retain(|place| !bundle.files.contains_key(place) && !bundle.aliases.contains_key(place));
     Ok(places)
 }
 
 /// Nothing is written if any file of the user's is in the way.
-pub fn write(mut bundle: Bundle<'_>, dir: &Path, progress: ProgressBar) -> Result<Report> {
+pub fn write(bundle: &Bundle<'_>, dir: &Path, progress: ProgressBar) -> Result<Checked> {
     let mut out = OutputDir::open(dir)?;
-    out.remove_unfinished_copies();
-    let scratch =
-        signals::temporary(tempfile::tempdir).context("cannot make a temporary directory")?;
-    stage::edit_copies(&mut bundle, scratch.path())?;
-
-    let mut files = Vec::from_iter(&bundle.files);
-    files.retain(|(place, file)| !out.has_copy(place, &file.source));
-    let mut aliases = Vec::from_iter(&bundle.aliases);
-    aliases.retain(|(place, target)| {
-        !bundle.files.contains_key(*place) && !out.has_symlink(place, target)
+    let path = out.scratch_dir();
+    let scratch = signals::temporary(|| {
+        tempfile::Builder::new().prefix(&*name_of(&path)).rand_bytes(0).tempdir_in(dir_of(&path))
     });
+    let scratch = scratch.context("cannot make a temporary directory")?;
 
-    for place in files.iter().map(|(place, _)| place).chain(aliases.iter().map(|(place, _)| place))
-    {
-        out.ensure_replaceable(place)?;
+    let staged = stage::stage(bundle, scratch.path())?;
+    let wanted = wanted_files(bundle, &staged, &out)?;
+
+    // The programs of earlier runs share the libraries, and may not work with the new ones.
+    let mut neighbours = Vec::new();
+    if wanted.iter().any(Wanted::replaces_other_content) {
+        neighbours = check::programs_that_load(bundle, &out.dir, &leftovers(bundle, dir)?);
     }
 
-    progress.set_length(files.iter().map(|(_, file)| file.size).sum());
-    for (place, file) in files {
-        out.put_copy(place, &file.source, &progress)?;
-    }
-    for (place, target) in aliases {
-        out.put_symlink(place, target)?;
-    }
-    audit(&bundle, &out.dir)
+    out.write(&wanted, &progress)?;
+    drop(scratch);
+
+    let mut checked = check::check(bundle, &out.dir, &neighbours)?;
+    checked.warnings = staged.warnings;
+    Ok(checked)
 }
 
-fn audit(bundle: &Bundle<'_>, dir: &Path) -> Result<Report> {
-    let (_, first) = bundle.artifacts.first().context("there is nothing to bundle")?;
-    let mut inputs = Inputs::new(first.subject.installations.clone());
-
-    for (place, case) in &bundle.artifacts {
-        let mut policy = Policy { portable: true, ..case.subject.policy.for_loading() };
-        for code in [&rules::MISSING_LIBRARY, &rules::MISSING_DLOPEN, &rules::NOT_PORTABLE] {
-            let excluded = bundle.excluded.iter();
-            policy.allow.extend(excluded.map(|name| Exception::implied(code, name, "--exclude")));
-        }
-        directory::add_one_member(
-            &mut inputs,
-            Rc::new(case.subject.machine.afresh()),
-            dir,
-            &dir.join(place),
-            policy,
-        )?;
+/// Libraries come before the programs, so that a run which is killed leaves no program without.
+fn wanted_files(bundle: &Bundle<'_>, staged: &Staged, out: &OutputDir) -> Result<Vec<Wanted>> {
+    let mut wanted = Vec::new();
+    for (place, file) in &bundle.files {
+        let original =
+            if file.is_packed() { Original::None } else { Original::Copied(file.source.clone()) };
+        wanted.push(out.want_file(place, &staged.contents[place], original)?);
     }
-    inputs.audit()
+    for (place, target) in bundle.aliases.iter().filter(|it| !bundle.files.contains_key(it.0)) {
+        wanted.push(out.want_symlink(place, target.as_ref())?);
+    }
+
+    wanted.sort_by_key(|it| bundle.artifacts.iter().any(|artifact| artifact.place == it.place));
+    Ok(wanted)
 }

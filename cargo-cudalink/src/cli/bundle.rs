@@ -2,9 +2,8 @@
 
 use super::shared::{Artifacts, Passed};
 use crate::audit::Policy;
-use crate::bundle::{self, Planned};
+use crate::bundle::{self, Planned, Wishes};
 use crate::cargo::Verbosity;
-use crate::helper::catalog::Component;
 use crate::inputs::{self, Purpose, Request};
 use crate::report::{self, audit::Format};
 use crate::terminal;
@@ -27,9 +26,9 @@ pub struct Bundle {
     /// A library that the artifact opens at run time
     #[arg(long, value_name = "NAME")]
     load: Vec<String>,
-    /// A run-time file to ship that would be left out: headers or tileiras
-    #[arg(long, value_name = "NAME", value_parser = Component::parse)]
-    include: Vec<&'static Component>,
+    /// A library to ship that would be left out, or a run-time file: headers or tileiras
+    #[arg(long, value_name = "NAME")]
+    include: Vec<String>,
     /// The root of the machine that it is for: a directory or a container image
     #[arg(long, value_name = "ROOT")]
     sysroot: Option<PathBuf>,
@@ -43,18 +42,26 @@ pub struct Bundle {
 impl Bundle {
     pub fn run(mut self, verbosity: &Verbosity) -> Result<Passed> {
         let excluded = take_excluded_libraries(&mut self.artifacts.cargo.workspace)?;
+        let wishes = Wishes::new(excluded, self.include)?;
         let policy = Policy { load: self.load, sysroot: self.sysroot, ..Policy::default() };
         let request = self.artifacts.request(policy, verbosity);
         let inputs = inputs::gather(&Request { purpose: Purpose::Bundle, ..request })?;
 
-        let plan = match bundle::Bundle::plan(&inputs, excluded, self.include)? {
+        let artifacts = bundle::artifacts_of(&inputs, &wishes)?;
+        let mut plan = match bundle::Bundle::plan(&artifacts, &wishes)? {
             Planned::Ready(plan) => plan,
             Planned::Lacking(report) => {
                 report::audit::print(report, Format::Human, true)?;
                 return Ok(false);
             }
         };
+        bundle::add_links(&mut plan);
         print_warnings(&plan, &self.out)?;
+        if !verbosity.quiet {
+            report::bundle::left_out(&plan)
+                .iter()
+                .for_each(|line| terminal::status("Leaving out", line));
+        }
 
         let listing = if verbosity.quiet { String::new() } else { report::bundle::listing(&plan) };
         let total = report::bundle::total(&plan, &self.out);
@@ -64,11 +71,22 @@ impl Bundle {
             return Ok(true);
         }
 
-        let report =
-            bundle::write(plan, &self.out, terminal::progress("Copying", verbosity.quiet)?)?;
+        let checked =
+            bundle::write(&plan, &self.out, terminal::progress("Copying", verbosity.quiet)?)?;
+        checked.warnings.iter().for_each(terminal::warning);
         terminal::print(&listing)?;
         if !verbosity.quiet {
             terminal::status("Bundled", total);
+        }
+
+        let mut report = checked.report;
+        if report.passed && !checked.unreached.is_empty() {
+            report.passed = false;
+            for (artifact, library) in &checked.unreached {
+                terminal::warning(format!(
+                    "{artifact} does not find {library}, which the original loads"
+                ));
+            }
         }
         let passed = report.passed;
         report::audit::print(report, Format::Human, verbosity.quiet)?;

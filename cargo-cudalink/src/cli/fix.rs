@@ -55,7 +55,12 @@ fn fix_and_report(subject: &Subject, is_dry_run: bool, is_quiet: bool) -> Result
 
     let name = display_path(&subject.path);
     let outcome = fix(subject, is_dry_run);
-    match outcome.with_context(|| format!("cannot fix {name}, which is unchanged"))? {
+    let outcome = outcome.with_context(|| format!("cannot fix {name}, which is unchanged"))?;
+    if let Fixed::Changed { warning: Some(warning), .. } = &outcome {
+        terminal::warning(warning);
+    }
+
+    match outcome {
         Fixed::Unfixable(report) => {
             report::audit::print(report, Format::Human, true)?;
             terminal::warning(format!(
@@ -65,9 +70,9 @@ fn fix_and_report(subject: &Subject, is_dry_run: bool, is_quiet: bool) -> Result
         }
         _ if is_quiet => {}
         Fixed::Unchanged => terminal::status("Fresh", format!("{name} loads as it is")),
-        Fixed::Changed(lines) => {
+        Fixed::Changed { done, .. } => {
             let verb = if is_dry_run { "Would fix" } else { "Fixed" };
-            for line in lines {
+            for line in done {
                 terminal::status(verb, format!("{name}: {line}"));
             }
         }

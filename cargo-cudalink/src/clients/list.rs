@@ -144,6 +144,7 @@ impl Clients {
 
         let mut loads = Vec::from_iter(self.all.iter().flat_map(|it| it.run_time_loads(file)));
         for load in &mut loads {
+            load.is_by_client = true;
             let library = load.names.iter().find_map(|name| catalog::identify(name.to_str()?));
             if library.is_some_and(|spec| rarely_used.contains(&spec.name)) {
                 (load.is_required, load.is_quiet) = (false, true);

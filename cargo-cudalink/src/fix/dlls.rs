@@ -3,12 +3,12 @@
 use super::outcome::{Fixed, report_if_broken};
 use crate::audit::Case;
 use crate::audit::contents::stub::is_stub;
-use crate::copy::copy;
+use crate::draft::{Draft, Original};
 use crate::error::Failure;
 use crate::helper::host::files::{dir_of, name_of};
 use crate::loader::{ObjectId, Via};
 use crate::text::display_path;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::path::Path;
 
 pub fn place_beside(resolved: &Case<'_>, is_dry_run: bool) -> Result<Fixed> {
@@ -23,19 +23,21 @@ pub fn place_beside(resolved: &Case<'_>, is_dry_run: bool) -> Result<Fixed> {
             bail!(Failure::new(problem, "remove it"));
         }
         if !is_dry_run {
-            copy(dll, &beside, |_bytes| {})?;
+            Draft::of_file(&beside, dll, Original::Copied(dll.to_owned()), |_bytes| {})
+                .and_then(|draft| draft.put_in_place())
+                .with_context(|| format!("cannot write {}", display_path(&beside)))?;
         }
         done.push(format!("{name} is beside it, from {}", display_path(dir_of(dll))));
     }
 
     // A dry run has copied nothing, so there is no result to audit.
     if is_dry_run && !done.is_empty() {
-        return Ok(Fixed::Changed(done));
+        return Ok(Fixed::Changed { done, warning: None });
     }
     Ok(match report_if_broken(&resolved.subject.path, resolved.subject)? {
         Some(report) => Fixed::Unfixable(report),
         None if done.is_empty() => Fixed::Unchanged,
-        None => Fixed::Changed(done),
+        None => Fixed::Changed { done, warning: None },
     })
 }
 

@@ -1,6 +1,7 @@
-//! Changing an ELF file's search path and dependencies, in a copy.
+//! Changing an ELF file's search path, dependencies and loader, in a copy.
 
 use super::patchelf::{HOW_TO_GET, Patchelf};
+use super::trailer::trailer_of;
 use crate::error::Failure;
 use crate::helper::binary::{Binary, DynamicSymbols, Elf, versions};
 use crate::helper::host::files::name_of;
@@ -9,7 +10,7 @@ use crate::storage::FileId;
 use crate::text::display_path;
 use anyhow::{Context, Result, bail, ensure};
 use goblin::elf::dynamic::{DT_RPATH, DT_RUNPATH};
-use goblin::elf::program_header::PT_LOAD;
+use goblin::elf::program_header::{PT_INTERP, PT_LOAD};
 use goblin::elf::{Dyn, ProgramHeader};
 use scroll::Pwrite;
 use std::fs::{self, File};
@@ -22,6 +23,8 @@ const SEARCH_PATH_TAGS: [u64; 2] = [DT_RPATH, DT_RUNPATH];
 pub struct Edit {
     /// The new `DT_RPATH`.
     pub search_path: String,
+    /// The new loader, if it changes.
+    pub interpreter: Option<String>,
     pub add_needed: Vec<String>,
     /// Each old name, with its new one.
     pub rename_needed: Vec<(String, String)>,
@@ -39,23 +42,74 @@ impl Edit {
     pub fn new(object: &Object, search_path: String) -> Self {
         let pinned = object.binary.needed().into_iter().filter(|name| name.starts_with('/'));
         let renamed = pinned.map(|path| (path.clone(), name_of(path.as_ref()).into_owned()));
-        Self { search_path, add_needed: Vec::new(), rename_needed: renamed.collect() }
+        Self {
+            search_path,
+            interpreter: None,
+            add_needed: Vec::new(),
+            rename_needed: renamed.collect(),
+        }
     }
 
+    /// It writes into the file at `copy`, and never replaces that file with another.
     pub fn write_copy(&self, original: &Object, copy: &Path) -> Result<()> {
         let elf = original.elf().context("it is not an ELF file")?;
-        fs::write(copy, original.bytes())
-            .with_context(|| format!("cannot write {}", display_path(copy)))?;
+        let cannot_write = || format!("cannot write {}", display_path(copy));
 
-        match self.patches_in_place(elf) {
-            Some(patches) => apply(&patches, copy)?,
-            None => self.run_patchelf(original, copy)?,
+        if let Some(patches) = self.patches_in_place(elf) {
+            fs::write(copy, original.bytes()).with_context(cannot_write)?;
+            apply(&patches, copy)?;
+        } else {
+            // patchelf adds to the end of a file, where a program looks for its appended data.
+            let trailer = trailer_of(elf);
+            let body = &original.bytes()[..original.bytes().len() - trailer.len()];
+            fs::write(copy, body).with_context(cannot_write)?;
+            self.run_patchelf(original, copy)?;
+            File::options()
+                .append(true)
+                .open(copy)?
+                .write_all(trailer)
+                .with_context(cannot_write)?;
         }
         self.verify(copy)
     }
 
-    /// `None` unless the new search path is the only change, and fits where the old one is.
-    fn patches_in_place(&self, elf: &Elf) -> Option<[Patch; 2]> {
+    /// What the user must know about editing a file that is shown as `name`.
+    pub fn warning(&self, original: &Object, name: &str) -> Option<String> {
+        let elf = original.elf()?;
+        let size = trailer_of(elf).len();
+        (size > 0 && self.patches_in_place(elf).is_none()).then(|| {
+            format!(
+                "{name} has {size} bytes of appended data, which stay at its end but start at \
+                 another offset; check that it still finds them"
+            )
+        })
+    }
+
+    /// `None` unless every change fits where the old value is.
+    fn patches_in_place(&self, elf: &Elf) -> Option<Vec<Patch>> {
+        if !self.add_needed.is_empty() || !self.rename_needed.is_empty() {
+            return None;
+        }
+
+        let mut patches = Vec::new();
+        if let Some(interpreter) = &self.interpreter {
+            let segment = elf.segment(PT_INTERP)?;
+            let mut bytes = interpreter.clone().into_bytes();
+            if bytes.len() >= elf.content(segment).len() {
+                return None;
+            }
+            bytes.resize(elf.content(segment).len(), 0);
+            patches.push(Patch { offset: segment.p_offset as usize, bytes });
+        }
+        if !self.search_path.is_empty()
+            || SEARCH_PATH_TAGS.iter().any(|tag| elf.value(*tag).is_some())
+        {
+            patches.extend(self.patches_of_search_path(elf)?);
+        }
+        Some(patches)
+    }
+
+    fn patches_of_search_path(&self, elf: &Elf) -> Option<[Patch; 2]> {
         let entries = elf.dynamic.iter().enumerate();
         let entries =
             Vec::from_iter(entries.filter(|(_, it)| SEARCH_PATH_TAGS.contains(&it.d_tag)));
@@ -63,11 +117,7 @@ impl Edit {
         let position = usize::try_from(entry.d_val).ok()?;
         let old_text = elf.string(position)?;
 
-        let is_only_change = self.add_needed.is_empty() && self.rename_needed.is_empty();
-        if !is_only_change
-            || self.search_path.len() > old_text.len()
-            || is_shared(elf, position, old_text)
-        {
+        if self.search_path.len() > old_text.len() || is_shared(elf, position, old_text) {
             return None;
         }
 
@@ -85,6 +135,9 @@ impl Edit {
     /// Each run makes one change, because older releases mishandle several at once.
     fn run_patchelf(&self, original: &Object, copy: &Path) -> Result<()> {
         let patchelf = Patchelf::find()?;
+        if let Some(interpreter) = &self.interpreter {
+            patchelf.run(&["--set-interpreter", interpreter], copy)?;
+        }
         for (old, new) in &self.rename_needed {
             patchelf.run(&["--replace-needed", old, new], copy)?;
         }

@@ -10,20 +10,22 @@ use std::path::Path;
 
 /// A library with a `DT_RUNPATH` does not inherit the artifact's search path. What such a library
 /// cannot reach is added to the edit as a direct dependency, and so is loaded before it is asked
-/// for.
-pub fn write_edited_copy(resolved: &Case<'_>, edit: &mut Edit, copy: &Path) -> Result<()> {
-    let original = resolved.subject;
-    edit.write_copy(&original.object, copy)?;
+/// for. `target` is the artifact on the machine that the copy is for.
+pub fn write_edited_copy(
+    resolved: &Case<'_>,
+    target: &Subject,
+    edit: &mut Edit,
+    copy: &Path,
+) -> Result<()> {
+    edit.write_copy(&target.object, copy)?;
 
-    let edited = file::open_like(original, copy)?;
-    let edited = Subject { facts: original.facts.clone(), ..edited };
-    edit.add_needed =
-        out_of_reach(&audit::load_without_preloads(&edited, &LoadOptions::default())?, resolved);
-
+    // The copy must no longer be mapped when it is written again.
+    edit.add_needed = {
+        let edited = Subject { facts: target.facts.clone(), ..file::open_like(target, copy)? };
+        out_of_reach(&audit::load_without_preloads(&edited, &LoadOptions::default())?, resolved)
+    };
     if !edit.add_needed.is_empty() {
-        // The first copy is still mapped, so it must not be written over.
-        std::fs::remove_file(copy)?;
-        edit.write_copy(&original.object, copy)?;
+        edit.write_copy(&target.object, copy)?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `fix`: giving a built file the search path that it lacks. `bundle` edits files the same way.
 
+mod build_outputs;
 mod dlls;
 mod edit;
 mod edited_copy;
@@ -7,20 +8,29 @@ mod outcome;
 mod patchelf;
 mod resolve;
 mod rpath;
+mod trailer;
 
 pub use edit::Edit;
 pub use edited_copy::write_edited_copy;
-pub use outcome::Fixed;
-pub use resolve::resolve;
+pub use outcome::{Fixed, report_if_broken};
+pub use resolve::{resolve, resolve_from};
 
 use crate::audit::Subject;
+use crate::audit::vendor::is_vendor_file;
+use crate::draft::remove_leftovers;
 use crate::error::Failure;
+use crate::helper::host::files::dir_of;
 use anyhow::{Result, bail};
 
 pub fn fix(subject: &Subject, is_dry_run: bool) -> Result<Fixed> {
-    if subject.is_vendors() {
+    let files = &subject.machine.files;
+    if subject.is_vendors() || is_vendor_file(files, &files.real(&subject.path), &subject.object) {
         let problem = "it is a vendor's library, which must stay unmodified";
         bail!(Failure::new(problem, "fix the program that loads it"));
+    }
+
+    if !is_dry_run {
+        remove_leftovers(dir_of(&files.real(&subject.path)));
     }
 
     let resolved = resolve(subject)?;

@@ -10,8 +10,11 @@ use std::path::Path;
 pub enum Fixed {
     /// It loads as it is.
     Unchanged,
-    /// What was done, a line each.
-    Changed(Vec<String>),
+    Changed {
+        /// What was done, a line each.
+        done: Vec<String>,
+        warning: Option<String>,
+    },
     /// The file stays as it was, because it would still not load.
     Unfixable(Report),
 }

@@ -1,5 +1,6 @@
 //! Finding directories from which everything that an artifact lacks would load.
 
+use super::build_outputs::{link_dirs, profile_dir_of};
 use crate::audit::advice::copies;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::{self, Case, Subject};
@@ -25,12 +26,18 @@ pub struct Resolved<'s> {
 }
 
 pub fn resolve(subject: &Subject) -> Result<Resolved<'_>> {
-    let mut options = LoadOptions { searches_for_pinned: true, ..LoadOptions::default() };
+    resolve_from(subject, LoadOptions::default())
+}
+
+pub fn resolve_from(subject: &Subject, options: LoadOptions) -> Result<Resolved<'_>> {
+    let mut options = LoadOptions { searches_for_pinned: true, ..options };
     let mut case = audit::load_without_preloads(subject, &options)?;
 
     for _ in 0..MOST_ROUNDS {
         let count_before = options.library_path.len();
-        for dir in dirs_for_misses(&case)? {
+        let drivers_dir =
+            case.failures().find_map(|miss| copies::unsearched_driver_dir(&case, miss));
+        for dir in dirs_for_misses(&case)?.into_iter().chain(drivers_dir) {
             push_unique(&mut options.library_path, dir);
         }
         if options.library_path.len() == count_before {
@@ -54,7 +61,14 @@ fn dirs_for_misses(case: &Case<'_>) -> Result<Vec<PathBuf>> {
 
     let mut dirs = dirs_of_one_installation(case, &misses)?;
     misses.retain(|miss| copies::find(case, miss, &dirs).is_none());
-    dirs.extend(dirs_with_copies(case, &misses, &copies::nearby_dirs(case)));
+
+    let mut nearby = copies::nearby_dirs(case);
+    if !misses.is_empty()
+        && let Some(profile) = profile_dir_of(&case.subject.path)
+    {
+        nearby.extend(link_dirs(profile));
+    }
+    dirs.extend(dirs_with_copies(case, &misses, &nearby));
     Ok(dirs)
 }
 

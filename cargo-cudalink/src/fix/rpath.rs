@@ -1,20 +1,20 @@
 //! Fixing an ELF file. A copy is edited and audited, and only then replaces the file.
 
+use super::build_outputs::profile_dir_of;
 use super::edit::Edit;
 use super::edited_copy::write_edited_copy;
 use super::outcome::{Fixed, report_if_broken};
 use super::resolve::Resolved;
+use crate::audit::Case;
+use crate::draft::{Draft, Original};
 use crate::error::Failure;
-use crate::helper::host::files::{self, dir_of, name_of};
+use crate::helper::host::files::{self, dir_of};
 use crate::helper::link::paths::{is_system_dir, search_path_entry};
 use crate::helper::text::push_unique;
 use crate::loader::tokens;
-use crate::signals;
-use crate::text::{display_path, lossy};
+use crate::text::{display_path, lossy, relative_path};
 use anyhow::{Context, Result, bail};
-use std::fs::{self, File, Metadata};
 use std::path::Path;
-use tempfile::TempPath;
 
 pub fn set(resolved: &Resolved<'_>, is_dry_run: bool) -> Result<Fixed> {
     let subject = resolved.case.subject;
@@ -32,29 +32,32 @@ pub fn set(resolved: &Resolved<'_>, is_dry_run: bool) -> Result<Fixed> {
     }
 
     let file = files::real(&subject.path);
-    let metadata = file.metadata()?;
-    if metadata.permissions().readonly() {
+    if file.metadata()?.permissions().readonly() {
         bail!(Failure::new("it is read-only", "make it writable, or fix a copy"));
     }
 
-    let copy = temporary_beside(&file)?;
-    write_edited_copy(&resolved.case, &mut edit, &copy)?;
+    let draft = Draft::new(&file, Original::Edited)?;
+    write_edited_copy(&resolved.case, subject, &mut edit, draft.path())?;
+
+    // The attributes bear on loading, because capabilities put the loader in its secure mode.
+    let copy = draft.path().to_owned();
+    let finished = draft.finish()?;
     if let Some(mut report) = report_if_broken(&copy, subject)? {
         report.rename(&copy, &subject.path);
         return Ok(Fixed::Unfixable(report));
     }
-
     if !is_dry_run {
-        copy_owner_and_mode(&metadata, &copy)?;
-        File::open(&copy)?.sync_all()?;
-        copy.persist(&file)?;
+        finished.put_in_place()?;
     }
 
     let mut done = vec![format!("the rpath is `{}`", edit.search_path)];
     for name in &edit.add_needed {
         done.push(format!("{name} is a direct dependency, since its opener cannot reach it"));
     }
-    Ok(Fixed::Changed(done))
+    Ok(Fixed::Changed {
+        done,
+        warning: edit.warning(&subject.object, &display_path(&subject.path)),
+    })
 }
 
 /// The sound entries that it has, and then the new ones.
@@ -71,37 +74,21 @@ fn new_search_path(Resolved { case, dirs }: &Resolved<'_>) -> Result<String> {
         let is_listed =
             case.search_dirs().iter().any(|it| files::real(&it.dir) == files::real(dir));
         if !is_listed && !is_system_dir(dir) {
-            push_unique(&mut entries, search_path_entry(dir)?);
+            push_unique(&mut entries, entry_for(case, dir)?);
         }
     }
     Ok(entries.join(":"))
 }
 
-/// In the same directory, `$ORIGIN` means the same for the copy as for the file.
-fn temporary_beside(file: &Path) -> Result<TempPath> {
-    let (dir, suffix) = (dir_of(file), format!("-{}", name_of(file)));
-    let temporary = signals::temporary(|| {
-        tempfile::Builder::new().prefix(".cudalink-").suffix(&suffix).tempfile_in(dir)
-    });
-    Ok(temporary
-        .with_context(|| format!("cannot write in {}", display_path(dir)))?
-        .into_temp_path())
-}
-
-fn copy_owner_and_mode(original: &Metadata, copy: &Path) -> Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, chown};
-        const SETUID_OR_SETGID: u32 = 0o6000;
-
-        // Under another owner, those bits would grant other rights.
-        let has_same_owner = chown(copy, Some(original.uid()), Some(original.gid())).is_ok();
-        if !has_same_owner && original.mode() & SETUID_OR_SETGID != 0 {
-            bail!(Failure::new(
-                "it is setuid or setgid, and another user's",
-                "fix it as that user"
-            ));
-        }
-    }
-    Ok(fs::set_permissions(copy, original.permissions())?)
+/// A library in the same build directory is named from `$ORIGIN`, so that both can move together.
+fn entry_for(case: &Case<'_>, dir: &Path) -> Result<String> {
+    let (file, real_dir) = (files::real(&case.subject.path), files::real(dir));
+    let way = match profile_dir_of(&file) {
+        Some(profile) if real_dir.starts_with(profile) => relative_path(dir_of(&file), &real_dir),
+        _ => None,
+    };
+    Ok(match way {
+        Some(way) => format!("$ORIGIN/{}", search_path_entry(&way)?),
+        None => search_path_entry(dir)?,
+    })
 }

@@ -6,6 +6,7 @@ use crate::archive::Format;
 use crate::audit::{
     DebRequirements, Policy, PythonPackage, Subject, Unjudged, UnpackedWheel, WhyUnjudged,
 };
+use crate::draft::UNFINISHED_PREFIX;
 use crate::helper::binary::BinaryError;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::{dir_of, name_of};
@@ -129,6 +130,9 @@ impl Directory {
 
     fn add_member(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
         let files = &self.machine.files;
+        if inputs.purpose != Purpose::Judge && name_of(path).starts_with(UNFINISHED_PREFIX) {
+            return Ok(());
+        }
         if let Some(target) = files.dangling_target(path) {
             // Programs have no extension, and neither have `LICENSE` and `Makefile`.
             let is_named_like_program =

@@ -6,13 +6,28 @@ use crate::text::{count, display_path};
 use indicatif::DecimalBytes;
 use std::path::Path;
 
-/// One line for each file, with its size.
+/// One line for each file, with its size and the reason that it is there.
 pub fn listing(bundle: &Bundle<'_>) -> String {
     let mut out = String::new();
-    for (name, file) in &bundle.files {
-        out += &format!("{:>10}  {}\n", DecimalBytes(file.size).to_string(), printable(name));
+    let width = bundle.files.keys().map(|place| place.chars().count()).max().unwrap_or_default();
+
+    for (place, file) in &bundle.files {
+        let size = DecimalBytes(file.size).to_string();
+        let mark = if file.reason.is_optional { "optional: " } else { "" };
+        out += &printable(&format!("{size:>10}  {place:width$}  {mark}{}", file.reason.text));
+        out.push('\n');
     }
     out
+}
+
+/// One line for each reason to leave libraries out.
+pub fn left_out(bundle: &Bundle<'_>) -> Vec<String> {
+    let lists = [
+        (&bundle.never_opened, "which nothing here can open"),
+        (&bundle.from_the_system, "which the other machine must have"),
+    ];
+    let lists = lists.into_iter().filter(|(names, _)| !names.is_empty());
+    lists.map(|(names, why)| format!("{}, {why}", names.join(", "))).collect()
 }
 
 pub fn total(bundle: &Bundle<'_>, dir: &Path) -> String {

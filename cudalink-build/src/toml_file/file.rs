@@ -130,9 +130,11 @@ impl TomlFile {
 
 /// Writes `value` under a temporary name, then renames.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let text = toml::to_string(value)
-        .map_err(|cause| Error::io("write", path, std::io::Error::other(cause)))?;
-    files::write(path, text)
+    files::write(path, to_text(value).map_err(|cause| Error::io("write", path, cause))?)
+}
+
+pub fn to_text(value: &impl Serialize) -> std::io::Result<String> {
+    toml::to_string(value).map_err(std::io::Error::other)
 }
 
 #[cfg(test)]

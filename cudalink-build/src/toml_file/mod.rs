@@ -13,6 +13,6 @@ mod file;
 mod text_or;
 
 pub use entries::Entries;
-pub use file::{TomlFile, write};
+pub use file::{TomlFile, to_text, write};
 pub use serde_spanned::Spanned;
 pub use text_or::TextOr;

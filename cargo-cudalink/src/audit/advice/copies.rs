@@ -2,6 +2,8 @@
 
 use crate::audit::case::Case;
 use crate::audit::contents::stub::is_stub;
+use crate::audit::vendor::is_driver;
+use crate::helper::discover::driver::NIX_DRIVER_DIR;
 use crate::helper::host::files::dir_of;
 use crate::library_path;
 use crate::loader::{LoaderKind, ObjectId, Request, RequestKind};
@@ -49,6 +51,15 @@ pub fn own_dirs(case: &Case<'_>) -> Vec<PathBuf> {
     }
     dirs.extend(USUAL_PLACES.map(|place| process.objects[ObjectId::ROOT].origin().join(place)));
     dirs
+}
+
+/// NixOS keeps the driver in a directory that only a search path leads to.
+pub fn unsearched_driver_dir(case: &Case<'_>, request: &Request) -> Option<PathBuf> {
+    if !is_driver(&request.name.to_string_lossy()) || case.process.files().sysroot().is_some() {
+        return None;
+    }
+    let dir = case.subject.installations.system_root().join(NIX_DRIVER_DIR);
+    is_usable(case, &dir.join(&request.name)).then_some(dir)
 }
 
 /// The first usable file in `dirs` that would meet a request.

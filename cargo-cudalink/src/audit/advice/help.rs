@@ -4,7 +4,7 @@ use crate::audit::case::Case;
 use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::helper::text::shell_word;
-use crate::loader::{LoaderKind, ObjectId};
+use crate::loader::{LoaderKind, ObjectId, Request};
 use std::path::Path;
 
 const RUN_BUNDLE: &str = "put the DLLs beside the program with `cargo cudalink bundle`";
@@ -94,6 +94,11 @@ pub fn for_lost_rpath(case: &Case<'_>, dependency: &str, name: &str, dir: &Path)
     format!("give {package} this build.rs: fn main() {{ println!({format_string:?}); }}")
 }
 
+/// For a driver in a directory that the loader does not search by itself.
+pub fn for_drivers_dir(case: &Case<'_>, dir: &Path) -> String {
+    format!("link with `-Wl,--disable-new-dtags,-rpath,{}`, {}", dir.display(), or_fix(case))
+}
+
 fn for_python(case: &Case<'_>) -> Option<&'static str> {
     if case.process.objects[ObjectId::ROOT].is_windows_extension() {
         return Some(
@@ -114,10 +119,23 @@ fn is_windows(case: &Case<'_>) -> bool {
 fn or_fix(case: &Case<'_>) -> String {
     let mut command =
         format!("cargo cudalink fix {}", shell_word(&case.display_path(ObjectId::ROOT)));
-    for name in &case.subject.policy.load {
-        command += &format!(" --load {}", shell_word(name));
+    for name in case.subject.policy.load.iter().cloned().chain(loads_known_by_build(case)) {
+        command += &format!(" --load {}", shell_word(&name));
     }
     format!("or for this file alone `{command}`")
+}
+
+/// `fix` sees only the file, and so must be told what the features of client crates have shown.
+fn loads_known_by_build(case: &Case<'_>) -> Vec<String> {
+    let is_by_client = |request: &&Request| {
+        let load = case.opening_of(request);
+        request.requester == ObjectId::ROOT
+            && load.is_some_and(|it| it.is_required && it.is_by_client)
+    };
+    if case.subject.facts.is_none() {
+        return Vec::new();
+    }
+    case.faults().filter(is_by_client).map(|it| it.name.to_string_lossy().into_owned()).collect()
 }
 
 fn installable(name: &str) -> Option<&'static LibrarySpec> {

@@ -6,6 +6,7 @@ mod notes;
 mod obstacles;
 mod packed;
 
+pub(super) use help::for_drivers_dir;
 pub(super) use notes::advise;
 pub(super) use obstacles::Obstacle;
 pub(super) use packed::name_files_as_packed;

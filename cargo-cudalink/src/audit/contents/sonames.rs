@@ -1,4 +1,4 @@
-//! The sonames of the catalog that a file has among its strings.
+//! The names of libraries that a file has among its strings.
 
 use crate::audit::case::Case;
 use crate::helper::catalog::{self, LibrarySpec, Role};
@@ -6,8 +6,8 @@ use crate::helper::text::unique;
 use crate::loader::{Object, ObjectId};
 use memchr::memmem;
 
-/// No soname of the catalog is longer than this.
-const LONGEST_NAME: usize = 40;
+/// Hardly any library has a longer name.
+const LONGEST_NAME: usize = 64;
 
 /// Each name with its library. The system's files are left out, and the catalog speaks for
 /// vendors'.
@@ -24,29 +24,53 @@ pub fn in_strings_of(case: &Case<'_>, id: ObjectId) -> Vec<(&'static LibrarySpec
     loaded.object.remember("sonames in strings", || in_strings(&loaded.object))
 }
 
-/// Rust's strings run into each other, so each name is looked for around every library's extension.
 pub fn in_strings(object: &Object) -> Vec<(&'static LibrarySpec, String)> {
-    let is_dll = object.pe().is_some();
-    let can_open = |name: &&[u8]| *name == b"dlopen" || name.starts_with(b"LoadLibrary");
-    if !object.imported_names().iter().any(can_open) {
+    let (strings, is_dll) = (Strings::of(object), object.pe().is_some());
+    if strings.surroundings.is_empty() {
         return Vec::new();
-    }
-
-    let mut surroundings = Vec::new();
-    for data in object.binary.read_only_data() {
-        for at in memmem::find_iter(data, if is_dll { ".dll" } else { ".so." }) {
-            surroundings
-                .extend(&data[at.saturating_sub(LONGEST_NAME)..data.len().min(at + LONGEST_NAME)]);
-        }
     }
 
     let mut found = Vec::new();
     for spec in catalog::libraries().filter(|spec| spec.role != Role::Driver) {
         let names =
             unique(spec.likely_abis(None).into_iter().map(|abi| spec.file_name(Some(abi), is_dll)));
-        let present =
-            names.into_iter().filter(|name| memmem::find(&surroundings, name.as_bytes()).is_some());
-        found.extend(present.map(|name| (spec, name)));
+        found.extend(names.into_iter().filter(|it| strings.names_library(it)).map(|it| (spec, it)));
     }
     found
+}
+
+/// The parts of a file's strings that may be names of libraries. Rust's strings run into each
+/// other, so these are the bytes around every library's extension.
+#[derive(Debug)]
+pub struct Strings {
+    extension: &'static str,
+    surroundings: Vec<u8>,
+}
+
+impl Strings {
+    /// There are none in a file that cannot open a library.
+    pub fn of(object: &Object) -> Self {
+        let extension = if object.pe().is_some() { ".dll" } else { ".so" };
+        let mut surroundings = Vec::new();
+
+        let can_open = |name: &&[u8]| *name == b"dlopen" || name.starts_with(b"LoadLibrary");
+        if object.imported_names().iter().any(can_open) {
+            for data in object.binary.read_only_data() {
+                for at in memmem::find_iter(data, extension) {
+                    let end = data.len().min(at + LONGEST_NAME);
+                    surroundings.extend(&data[at.saturating_sub(LONGEST_NAME)..end]);
+                }
+            }
+        }
+        Self { extension, surroundings }
+    }
+
+    /// `libfoo.so` is not named by `libfoo.so.1`.
+    pub fn names_library(&self, name: &str) -> bool {
+        let is_whole = |at: usize| {
+            !name.ends_with(".so")
+                || !matches!(self.surroundings[at + name.len()..], [b'.', b'0'..=b'9', ..])
+        };
+        name.contains(self.extension) && memmem::find_iter(&self.surroundings, name).any(is_whole)
+    }
 }

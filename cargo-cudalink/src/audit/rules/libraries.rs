@@ -176,6 +176,15 @@ fn missing(case: &Case<'_>, request: &Request, wants_advice: bool) -> Finding {
 }
 
 fn missing_driver(case: &Case<'_>, request: &Request, name: &str) -> Finding {
+    if let Some(dir) = advice::copies::unsearched_driver_dir(case, request) {
+        let message = format!(
+            "{name} is in {}, where NixOS keeps the driver, and will not be found",
+            display_path(&dir)
+        );
+        let finding = about_request(case, request, name, &MISSING_LIBRARY, message);
+        return finding.help(advice::for_drivers_dir(case, &dir));
+    }
+
     let (consequence, help) = match request.group {
         GroupId::START => (
             "the program cannot start without it",

@@ -1,6 +1,6 @@
 //! What one object is expected to open, from every source of such knowledge.
 
-use super::{declared, known};
+use super::{declared, known, named};
 use crate::audit::case::Case;
 use crate::clients::{BuiltFile, BuiltLibrary};
 use crate::helper::catalog::{self, DRIVER, LibrarySpec};
@@ -10,6 +10,14 @@ use crate::text::relative_path;
 use anyhow::Result;
 
 pub fn of(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
+    let mut loads = with_evidence(case, opener)?;
+    if case.subject.opens_what_it_names {
+        loads.extend(named::loads_of(case, opener));
+    }
+    Ok(loads)
+}
+
+fn with_evidence(case: &Case<'_>, opener: ObjectId) -> Result<Vec<RunTimeLoad>> {
     if opener == ObjectId::ROOT {
         return Ok([of_artifact(case)?, known::loads_of(case, opener)].concat());
     }

@@ -44,6 +44,11 @@ impl Opener<'_> {
             Need::Optional | Need::Possible | Need::Extra => false,
             Need::ByCalls(words) => self.is_called_for(words),
         };
+        // If its users name none of its functions at all, they find them in a way that is hidden.
+        if matches!(opens.need, Need::ByCalls(_)) && !load.is_required && self.is_called_for(&[""])
+        {
+            (load.is_uncalled, load.is_guess) = (true, true);
+        }
         if opens.need != Need::Always {
             load.evidence =
                 Some(if self.name.is_dll { stem.to_owned() } else { format!("lib{stem}.so") });

@@ -111,7 +111,7 @@ fn name_to_open<'l>(
     if (load.is_quiet && broken_driver.is_none()) || !has_evidence() {
         return None;
     }
-    if load.is_guess {
+    if load.is_guess && !load.is_uncalled {
         let is_spelled_out = |name: &&OsString| object.mentions(&name.to_string_lossy());
         return load.names.iter().find(is_spelled_out).or(load.names.first());
     }

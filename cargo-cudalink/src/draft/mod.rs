@@ -1,0 +1,13 @@
+//! The one way in which a user's file is edited or copied.
+//!
+//! The new content goes into a [`Draft`] beside its destination. The draft then takes the owner,
+//! mode, ACL, capabilities and extended attributes of the original, and is renamed into place. So
+//! nobody sees half a file, hard links to the old one are untouched, and nothing else changes.
+
+#[cfg(unix)]
+mod attributes;
+mod file;
+mod leftovers;
+
+pub use file::{Draft, Finished, Original};
+pub use leftovers::{UNFINISHED_PREFIX, remove_leftovers};
