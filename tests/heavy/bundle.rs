@@ -34,3 +34,45 @@ fn never_the_driver() {
     sandbox.cudalink(&["bundle", "app", "--out", "dist"]).ok();
     assert!(!sandbox.path("dist/lib").exists());
 }
+
+#[test]
+fn cupti_with_what_it_opens() {
+    let (sandbox, lib) = (Sandbox::new(), torch().join("nvidia/cu13/lib"));
+    let source = "#include <stddef.h>
+        struct { size_t size; void *own; int type; const char *chip; void *image, *host; } params;
+        int cuptiProfilerHostInitialize(void *);
+        int main(void) {
+            params.size = sizeof params;
+            params.chip = \"GA102\";
+            return cuptiProfilerHostInitialize(&params);
+        }";
+    sandbox.cc().program("app", source, &[text(&lib.join("libcupti.so.13")), &rpath(&lib)]);
+
+    sandbox.cudalink(&["bundle", "app", "--out=dist"]).ok().prints("lib/libnvperf_host.so");
+    sandbox.with("LD_LIBRARY_PATH", real_driver()).command(sandbox.path("dist/bin/app")).run().ok();
+}
+
+#[test]
+fn a_part_of_cudnn_is_left_out_only_if_no_call_leads_to_it() {
+    let sandbox = Sandbox::new();
+    let lib = sandbox.unpack(&[CUDNN_9_29, CUBLAS_12, NVRTC_12], "lib", None);
+    let (front, search_path) = (lib.join("libcudnn.so.9"), rpath(&lib));
+    let parts_for = |functions: &[&str], flags: &[&str]| {
+        let uses =
+            functions.iter().map(|name| format!("void {name}(); void *use_{name} = {name};"));
+        sandbox.cc().program(
+            "app",
+            &(String::from_iter(uses) + MAIN),
+            &[text(&front), &search_path],
+        );
+        let listing =
+            sandbox.cudalink(&[&["bundle", "app", "--out=dist", "-n"], flags].concat()).ok().stdout;
+        ["ops", "cnn", "adv"].map(|part| listing.contains(&format!("lib/libcudnn_{part}.so.9")))
+    };
+
+    assert_eq!(parts_for(&["cudnnBackendExecute"], &[]), [false, false, false]);
+    assert_eq!(parts_for(&["cudnnConvolutionForward"], &[]), [true, true, false]);
+    assert_eq!(parts_for(&["cudnnGetVersion"], &["--include=cudnn_adv"]), [true, false, true]);
+    // A program that names no function must find them in a way that is hidden.
+    assert_eq!(parts_for(&[], &[]), [true, true, true]);
+}

@@ -1,5 +1,6 @@
 //! The tests that need gigabytes or further tools.
 
+mod attributes;
 mod audit_cudnn;
 mod audit_gpu;
 mod audit_loads;
@@ -9,11 +10,13 @@ mod bundle;
 mod clients;
 mod conda_sets;
 mod cross_builds;
+mod debs;
 mod discovery;
 mod env;
 mod exec;
 mod formats;
 mod ggml;
+mod images;
 mod kernel_cache;
 mod kernels;
 mod linking;

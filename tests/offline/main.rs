@@ -1,6 +1,7 @@
 //! The tests that download nothing. Where they need CUDA, they use stand-ins that `cc` compiles.
 
 mod advice;
+mod archives;
 mod audit_cuda;
 mod audit_gate;
 mod audit_inputs;
@@ -12,11 +13,13 @@ mod audit_python;
 mod audit_refusals;
 mod audit_rules;
 mod bad_config;
+mod bundle;
 mod compatibility;
 mod exec_linking;
 mod exec_needs;
 mod exec_process;
 mod formats;
+mod images;
 mod init;
 mod install;
 mod loader_cases;

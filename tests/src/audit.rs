@@ -66,6 +66,19 @@ impl Audit {
         self
     }
 
+    /// No finding of any level has this code.
+    #[track_caller]
+    pub fn lacks(self, code: &str) -> Self {
+        let found = self.each("findings").into_iter().find(|finding| finding["code"] == code);
+        assert!(found.is_none(), "{found:#?}");
+        self
+    }
+
+    pub fn artifacts(&self) -> Vec<PathBuf> {
+        let artifacts = self.0["artifacts"].as_array().expect("a list of artifacts");
+        artifacts.iter().map(|artifact| artifact["path"].as_str().unwrap().into()).collect()
+    }
+
     /// The help of the first finding with this code.
     #[track_caller]
     pub fn help(&self, code: &str) -> String {

@@ -41,6 +41,14 @@ pub fn without_privileges(sandbox: &Sandbox, program: &Path) -> Command {
     command
 }
 
+/// A shell with root's rights, which takes its script as one more argument.
+pub fn root_shell(sandbox: &Sandbox) -> Command {
+    let is_root = sandbox.command("id").arg("-u").run().ok().stdout.trim() == "0";
+    let mut command = sandbox.command(if is_root { "env" } else { "sudo" });
+    command.args(["sh", "-ec"]);
+    command
+}
+
 /// Has a shell read the settings of `env` from `settings.ps1`. `script` must print `CUDALINK_ROOT`.
 pub fn round_trips(format: &str, shell: &[&str], script: &str) {
     let sandbox = Sandbox::new();

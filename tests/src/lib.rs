@@ -6,6 +6,7 @@ pub mod checks;
 pub mod cross;
 mod files;
 mod generated;
+pub mod images;
 pub mod kernel_projects;
 mod machine;
 pub mod other_crates;

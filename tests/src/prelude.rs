@@ -2,6 +2,7 @@
 
 pub use crate::c::*;
 pub use crate::checks::*;
+pub use crate::images::*;
 pub use crate::kernel_projects::*;
 pub use crate::other_crates::*;
 pub use crate::packages::*;

@@ -46,10 +46,16 @@ pub fn app_that_lacks(sandbox: &Sandbox, name: &str) {
 
 /// Makes `image`, a root directory with only this machine's loader and libc.
 pub fn minimal_root(sandbox: &Sandbox) -> PathBuf {
-    for file in sandbox.audit("/bin/true".as_ref(), &[]).loaded() {
-        copy_tree(&file.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(&file))));
-    }
+    add_system_libraries_of(sandbox, &["/bin/true".as_ref()]);
     sandbox.path("image")
+}
+
+/// Copies into `image` what some files load from this machine's own directories.
+pub fn add_system_libraries_of(sandbox: &Sandbox, files: &[&Path]) {
+    let libraries = files.iter().flat_map(|file| sandbox.audit(file, &[]).loaded());
+    for path in libraries.filter(|path| !path.starts_with(crate::cache())) {
+        copy_tree(&path.canonicalize().unwrap(), &sandbox.path(&format!("image{}", text(&path))));
+    }
 }
 
 /// A wheel with one requirement and these members.

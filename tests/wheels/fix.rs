@@ -130,3 +130,62 @@ fn a_pinned_program_whose_installation_has_moved() {
     sandbox.with("VIRTUAL_ENV", sandbox.path("moved")).cudalink(&["fix", "copy"]).ok();
     run_bare(&app).ok().prints("cudart 12090");
 }
+
+#[test]
+fn appended_data_stays_at_the_end() {
+    let sandbox = with_patchelf(&Sandbox::new());
+    let library = sandbox.cc().library("lib/libf.so", DEFINE_F, &[]);
+
+    for (flags, moves) in [(vec![room_for_a_search_path()], false), (vec![], true)] {
+        for (command, result) in
+            [(&["bundle", "app", "--out=dist"][..], "dist/bin/app"), (&["fix", "app"], "app")]
+        {
+            let flags = Vec::from_iter(flags.iter().map(String::as_str).chain([text(&library)]));
+            let app = sandbox.cc().program("app", CALL_F, &flags);
+            fs::write(&app, [fs::read(&app).unwrap(), b"TRAILER".to_vec()].concat()).unwrap();
+
+            let run = sandbox.cudalink(command).ok();
+            assert_eq!(run.stderr.contains("7 bytes of appended data"), moves, "{run}");
+            assert!(fs::read(sandbox.path(result)).unwrap().ends_with(b"TRAILER"));
+            run_bare(&sandbox.path(result)).ok();
+        }
+    }
+}
+
+#[test]
+fn nvidias_file_is_refused_under_any_name() {
+    let sandbox = Sandbox::new();
+    copy_tree(
+        &wheel(CUDART_12).join("nvidia/cuda_runtime/lib/libcudart.so.12"),
+        &sandbox.path("mine.so"),
+    );
+    sandbox.cc().library("libnvblas.so.12", "", &[]);
+
+    for name in ["mine.so", "libnvblas.so.12"] {
+        sandbox.cudalink(&["fix", name]).refuses(2, "must stay unmodified");
+    }
+}
+
+#[test]
+fn a_library_that_a_build_script_made_is_found_in_the_build_directory() {
+    let sandbox = with_patchelf(&Sandbox::new());
+    sandbox.write("Cargo.toml", "[package]\nname = \"made\"\nedition = \"2024\"\n[workspace]\n");
+    sandbox.write("f.c", DEFINE_F);
+    sandbox.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
+    sandbox.write(
+        "build.rs",
+        r#"fn main() {
+            let out = std::env::var("OUT_DIR").unwrap();
+            let library = format!("{out}/libf.so");
+            std::process::Command::new("cc").args(["-shared", "f.c", "-o", &library]).status().unwrap();
+            println!("cargo::rustc-link-search=native={out}\ncargo::rustc-link-lib=f");
+        }"#,
+    );
+    let sandbox = sandbox.with("CARGO_TARGET_DIR", "");
+
+    sandbox.cudalink(&["audit"]).exits(1).prints("`cargo cudalink fix target/debug/made`");
+    sandbox.cudalink(&["fix", "target/debug/made"]).ok();
+    let app = sandbox.path("target/debug/made");
+    run_bare(&app).ok();
+    sandbox.audit(&app, &[]).is(&["warning[build-dir-path]"]);
+}

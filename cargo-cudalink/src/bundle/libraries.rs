@@ -5,7 +5,7 @@ use super::wishes::Wishes;
 use crate::audit::Case;
 use crate::audit::vendor::{is_driver_file, is_libc, is_system_library};
 use crate::helper::text::push_unique;
-use crate::loader::{ObjectId, Request, RequestKind};
+use crate::loader::{ObjectId, Request, RequestKind, Via};
 use rustc_hash::FxHashSet;
 
 /// Why a file is in a bundle.
@@ -103,7 +103,10 @@ fn is_systems_own_business(case: &Case<'_>, request: &Request) -> bool {
 
 fn may_ship(case: &Case<'_>, id: ObjectId, wishes: &Wishes) -> bool {
     let name = case.process.name_of(id);
-    !is_libc(&name) && !is_driver_file(&case.process.objects[id].object) && !wishes.excludes(&name)
+    !is_libc(&name)
+        && case.found_via(id) != Some(Via::Interpreter)
+        && !is_driver_file(&case.process.objects[id].object)
+        && !wishes.excludes(&name)
 }
 
 fn is_from_the_system(case: &Case<'_>, id: ObjectId) -> bool {

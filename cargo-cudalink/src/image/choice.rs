@@ -39,7 +39,9 @@ impl Choice {
         }
         ensure!(wanted.starts_with("linux/"), "it is for {wanted}, and only Linux images are read");
 
-        if images.iter().any(|image| image.config_blob != images[0].config_blob) {
+        if images.iter().any(|image| {
+            (&image.config_blob, &image.layers) != (&images[0].config_blob, &images[0].layers)
+        }) {
             bail!(Failure::new("it holds several images", name_one_of(&tags_of(&images))));
         }
         platforms.retain(|platform| *platform != wanted && self.target.is_none());

@@ -3,6 +3,7 @@
 //! Where the help has a command or a flag in backticks, the test takes it from the help.
 
 mod contents;
+mod images;
 mod loading;
 mod projects;
 
@@ -68,9 +69,13 @@ fn quoted(help: &str, start: &str) -> String {
 /// Each code has a test here that is named after it.
 #[test]
 fn every_code_has_a_cure() {
-    let source =
-        [include_str!("contents.rs"), include_str!("loading.rs"), include_str!("projects.rs")]
-            .concat();
+    let source = [
+        include_str!("contents.rs"),
+        include_str!("images.rs"),
+        include_str!("loading.rs"),
+        include_str!("projects.rs"),
+    ]
+    .concat();
     for code in cargo_cudalink::audit::rules::all_codes() {
         // Its cure needs the real cubecl, and is in `heavy/other_crates.rs`.
         if code.name == "missing-run-time-file" {

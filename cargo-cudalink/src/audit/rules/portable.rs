@@ -5,7 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::Finding;
 use crate::audit::vendor::{is_driver_file, is_system_library};
-use crate::loader::{ObjectId, is_usual_interpreter};
+use crate::loader::{ObjectId, Via, is_usual_interpreter};
 use crate::text::display_path;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -77,7 +77,10 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             if moves_with_artifact && !case.subject.is_in_image() {
                 findings.push(bundled_driver(case, id));
             }
-        } else if !travels && !is_system_library(&process.name_of(id)) {
+        } else if !travels
+            && !is_system_library(&process.name_of(id))
+            && case.found_via(id) != Some(Via::Interpreter)
+        {
             findings.push(not_portable(case, id));
         }
     }

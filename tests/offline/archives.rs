@@ -1,0 +1,121 @@
+//! Tar and zip archives, which are judged as the directory that they unpack to.
+
+use crate::prelude::*;
+use std::io::{Cursor, Write};
+use tar::EntryType;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+/// Makes `dist/bin/app`, which finds `dist/lib/libf.so.1` through a symlink.
+fn dist(sandbox: &Sandbox) -> PathBuf {
+    let library = sandbox.cc().library("dist/lib/libf.so.1", DEFINE_F, &[]);
+    sandbox.cc().program("dist/bin/app", CALL_F, &[text(&library), &rpath("$ORIGIN/../lib")]);
+    fs::rename(&library, sandbox.path("dist/lib/libf.so.1.2")).unwrap();
+    symlink("libf.so.1.2", &library);
+    sandbox.path("dist")
+}
+
+#[test]
+fn a_tar_gets_the_verdict_of_its_directory() {
+    let sandbox = Sandbox::new();
+    let dir = dist(&sandbox);
+    let faults: [&dyn Fn(); 4] = [
+        &|| {},
+        &|| symlink("/nowhere", &dir.join("bin/tool")),
+        &|| set_mode(&dir.join("bin/app"), 0o644),
+        &|| fs::remove_file(dir.join("lib/libf.so.1")).unwrap(),
+    ];
+
+    for (count, fault) in faults.iter().enumerate() {
+        fault();
+        let (expected, tar) =
+            (sandbox.audit(&dir, &["--portable"]).complaints(), Tar::of_dir(&dir));
+        assert_eq!(expected.len(), count);
+        for (name, content) in
+            [("a.tar", tar.plain()), ("a.tgz", tar.gzip()), ("unnamed", tar.zstd())]
+        {
+            let audit = sandbox.audit(&sandbox.write(name, content), &["--portable"]);
+            assert_eq!(audit.complaints(), expected, "{name}");
+        }
+    }
+    sandbox.audit(&sandbox.path("a.tar"), &["--entry=lib/libf.so.1.2"]).is_clean();
+    sandbox.audit(&sandbox.dir, &[]).has("note[not-checked]", "a.tgz was not checked");
+}
+
+#[test]
+fn a_zip_keeps_only_the_modes_and_symlinks_that_it_records() {
+    let sandbox = Sandbox::new();
+    let dir = dist(&sandbox);
+    let audit = |mode: u32, has_symlink: bool| {
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        for name in ["bin/app", "lib/libf.so.1.2"] {
+            zip.start_file(name, SimpleFileOptions::default().unix_permissions(mode)).unwrap();
+            zip.write_all(&fs::read(dir.join(name)).unwrap()).unwrap();
+        }
+        if has_symlink {
+            zip.add_symlink("lib/libf.so.1", "libf.so.1.2", SimpleFileOptions::default()).unwrap();
+        }
+        sandbox.audit(&sandbox.write("a.zip", zip.finish().unwrap().into_inner()), &[])
+    };
+
+    audit(0o755, true).is_clean().loads("libf", &sandbox.path("a.zip/lib"));
+    audit(0o644, true).is(&["error[not-executable]"]);
+    audit(0o755, false).has("error[missing-library]", "`ln -sf libf.so.1.2 lib/libf.so.1`");
+}
+
+#[test]
+fn a_wheel_in_an_archive_is_judged() {
+    let sandbox = Sandbox::new();
+    let absent = sandbox.cc().library("libabsent.so", "", &[]);
+    let extension = fs::read(sandbox.cc().library("ext.so", "", &[text(&absent)])).unwrap();
+    let wheel = make_wheel(&sandbox, "numpy", &[("ext/ext.so", &extension)]);
+
+    let tar = Tar::default().copy(wheel.file_name().unwrap().to_str().unwrap(), &wheel);
+    sandbox.audit(&sandbox.write("a.tar.gz", tar.gzip()), &[]).is(&["error[missing-library]"]);
+}
+
+#[test]
+fn what_is_damaged_or_escapes_or_is_too_large_is_refused() {
+    let sandbox = Sandbox::new();
+    let sound = Tar::of_dir(&dist(&sandbox));
+    let claiming = |kind, size| Tar::default().entry(kind, "big", |it| it.set_size(size), &[]);
+    let (mut bad_checksum, mut bad_header) = (sound.gzip(), sound.plain());
+    let position = bad_checksum.len() - 6;
+    bad_checksum[position] ^= 1;
+    bad_header[513] ^= 1;
+
+    let mut long_name = claiming(EntryType::GNULongName, 1 << 30);
+    long_name.0.resize(2 << 20, b'a');
+    let many = Tar(Tar::default().file("a", "").0.repeat(500_001));
+    let deep = (0..9).fold(Tar::default().symlink("0", "."), |tar, level| {
+        tar.symlink(&format!("{}", level + 1), &format!("{level}/{}", "d/".repeat(40)))
+    });
+
+    for (content, says) in [
+        (sound.0.clone(), "truncated"),
+        (sound.gzip()[..2000].to_vec(), "it is damaged"),
+        (sound.zstd()[..2000].to_vec(), "it is damaged"),
+        (bad_checksum, "it is damaged"),
+        (bad_header, "checksum"),
+        (b"<html>404</html>".to_vec(), "does not start like one"),
+        (b"PK\x03\x04".to_vec(), "it is damaged"),
+        (b"!<arch>\ndebian-binary".to_vec(), "it is damaged"),
+        (b"BZh91AY&SY".to_vec(), "bzip2"),
+        (sound.clone().file("a/../../x", "").plain(), "would escape"),
+        (sound.clone().symlink("out", "/absolute").file("out/x", "").plain(), "would escape"),
+        (sound.clone().symlink("out", "..").file("out/x", "").plain(), "would escape"),
+        (claiming(EntryType::Regular, 1 << 40).gzip(), "unpacks to more than"),
+        (long_name.gzip(), "too large"),
+        (many.zstd(), "more than 500000 entries"),
+        (deep.file("9/x", "").plain(), "directories deep"),
+        (Tar::default().file("README", "text").plain(), "nothing to audit"),
+    ] {
+        sandbox.write("a.tar", content);
+        sandbox.cudalink(&["audit", "a.tar"]).refuses(2, says);
+    }
+
+    sandbox.write("a.tar", sound.gzip());
+    sandbox.with("TMPDIR", "/absent").cudalink(&["audit", "a.tar"]).refuses(2, "TMPDIR");
+    sandbox.write("a.tar", sound.plain());
+    sandbox.with("TMPDIR", "/absent").cudalink(&["audit", "a.tar"]).ok();
+}
