@@ -29,14 +29,14 @@ pub fn conclude(
     }
 
     let mut artifacts = Vec::new();
-    // What concerns a whole image goes with the first of its files.
+    // What concerns a whole image goes with its one program, or else is listed by itself.
     for image in images {
         let findings = whole_image::check(image);
-        match examined.iter_mut().find(|it| Rc::ptr_eq(&it.subject.machine, &image.machine)) {
-            Some(first) => first.artifact.findings.extend(findings),
-            None => {
-                artifacts.push((Artifact::unloaded(&image.path, findings), &*image.policy, None))
-            }
+        let own = examined.iter_mut().filter(|it| Rc::ptr_eq(&it.subject.machine, &image.machine));
+        match Vec::from_iter(own).as_mut_slice() {
+            [only] => only.artifact.findings.extend(findings),
+            _ if findings.is_empty() => {}
+            _ => artifacts.push((Artifact::unloaded(&image.path, findings), &*image.policy, None)),
         }
     }
     for Examined { subject, artifact, .. } in examined {

@@ -5,6 +5,7 @@
 mod building;
 mod checking;
 mod exec;
+mod images;
 mod kernels;
 mod measure;
 mod scaling;
@@ -12,8 +13,9 @@ mod scaling;
 type Group = fn(&measure::Bench);
 
 fn main() {
-    let groups: [(&str, Group); 5] = [
+    let groups: [(&str, Group); 6] = [
         ("checking", checking::run),
+        ("images", images::run),
         ("building", building::run),
         ("exec", exec::run),
         ("scaling", scaling::run),
