@@ -166,7 +166,11 @@ fn pytorch_behind_python_passes_until_a_layer_deletes_a_library() {
     add_system_libraries_of(&sandbox, &[&torch().join("torch/lib/libtorch_python.so")]);
 
     let layout = Layout(sandbox.path("layout"));
-    sandbox.command("tar").args(["-cf", "layer.tar", "-C", "image", "."]).run().ok();
+    sandbox
+        .command("tar")
+        .args(["-cf", "layer.tar", "--exclude=triton", "-C", "image", "."])
+        .run()
+        .ok();
     let big = layout.blob_of_file(&sandbox.path("layer.tar"));
     let audit = |top: Tar| {
         let config = serde_json::json!({ "Cmd": ["python3", "serve.py"] });

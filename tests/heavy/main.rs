@@ -24,6 +24,7 @@ mod other_crates;
 mod packaging;
 mod python;
 mod real_packages;
+mod recipes;
 mod reruns;
 mod sysroot;
 mod windows;

@@ -1,0 +1,73 @@
+//! The recipes in `docs/shipping`, as far as they run without a container engine.
+
+use crate::prelude::*;
+
+fn project() -> Project {
+    Sandbox::new().with_venv(&[CUDART_12]).project(LINK_CUDART, "cudart")
+}
+
+fn recipe(name: &str) -> PathBuf {
+    checkout().join("docs/shipping").join(name)
+}
+
+#[test]
+fn a_tarball() {
+    let project = project();
+    project.command(recipe("tarball.sh")).arg("app-1").run().ok().prints("passed: app-1.tar.gz");
+
+    fs::remove_dir_all(project.sandbox.path("venv")).unwrap();
+    project.command("tar").args(["-xf", "app-1.tar.gz"]).run().ok();
+    run_bare(&project.dir.join("app-1/bin").join(&project.name)).ok().prints("cudart 12090");
+}
+
+#[test]
+fn a_debian_package() {
+    let project = project();
+    let (sandbox, name) = (&project.sandbox, &project.name);
+    project.command(recipe("deb.sh")).args([name, "1.0", "none"]).run().ok().prints("passed");
+
+    add_system_libraries_of(sandbox, &[&project.binary()]);
+    let script = format!(
+        "dpkg-deb --extract {}/{name}.deb image; mkdir image/proc
+        env -i /usr/bin/unshare --pid --fork --mount-proc --root=image /usr/bin/{name}",
+        text(&project.dir)
+    );
+    root_shell(sandbox).arg(script).run().ok().prints("cudart 12090");
+}
+
+/// The `bundle` line runs as it is written. umoci does what the last stage says.
+#[test]
+fn a_dockerfile() {
+    let project = project();
+    let sandbox = &project.sandbox;
+    let dockerfile = fs::read_to_string(recipe("Dockerfile")).unwrap();
+    let line =
+        |start: &str| dockerfile.lines().find_map(|it| it.trim().strip_prefix(start)).unwrap();
+
+    add_system_libraries_of(sandbox, &[&project.binary()]);
+    let (base, dist) = (sandbox.path("image"), sandbox.path("dist"));
+    fs::create_dir(base.join("proc")).unwrap();
+    let arguments = line("cargo cudalink ").split(' ').map(|word| match word {
+        "/base" => text(&base),
+        "/dist" => text(&dist),
+        word => word,
+    });
+    project.cudalink(&Vec::from_iter(arguments)).ok();
+
+    umoci_insert(sandbox, &base, "/");
+    umoci_insert(sandbox, &dist, line("COPY --from=build /dist "));
+    let (user, program) = (line("USER "), format!("/opt/app/bin/{}", project.name));
+    let settings =
+        ["config", "--image=layout:v1", "--config.user", user, "--config.entrypoint", &program];
+    sandbox.command("umoci").args(settings).run().ok();
+
+    sandbox
+        .audit(&sandbox.path("layout"), &[])
+        .is_clean()
+        .loads("libcudart", &sandbox.path("layout/opt/app"));
+    let script = format!(
+        "umoci unpack --image layout:v1 work
+        env -i /usr/bin/unshare --pid --fork --mount-proc --root=work/rootfs --setuid={user} {program}"
+    );
+    root_shell(sandbox).arg(script).run().ok().prints("cudart 12090");
+}
