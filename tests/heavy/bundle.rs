@@ -76,3 +76,18 @@ fn a_part_of_cudnn_is_left_out_only_if_no_call_leads_to_it() {
     // A program that names no function must find them in a way that is hidden.
     assert_eq!(parts_for(&[], &[]), [true, true, true]);
 }
+
+#[test]
+fn nvshmem_with_its_plug_ins_unmodified() {
+    let (sandbox, lib) = (Sandbox::new(), torch().join("nvidia/nvshmem/lib"));
+    let source = "int nvshmemx_get_uniqueid(void *); char id[1024];
+        int main(void) { return nvshmemx_get_uniqueid(id); }";
+    sandbox.cc().program("app", source, &[text(&lib.join("libnvshmem_host.so.3")), &rpath(&lib)]);
+
+    sandbox.cudalink(&["bundle", "app", "--out=dist"]).ok();
+    run_bare(&sandbox.path("dist/bin/app")).ok();
+    let name = "nvshmem_bootstrap_uid.so.3";
+    assert!(
+        fs::read(lib.join(name)).unwrap() == fs::read(sandbox.path("dist/lib").join(name)).unwrap()
+    );
+}

@@ -147,7 +147,7 @@ fn a_cudnn_bundle_starts_in_an_image_that_has_no_zlib() {
         .cudalink(&["bundle", "--out", text(&out), "--sysroot", text(&base)])
         .ok()
         .prints("needed by libcudnn_graph.so.9, and the sysroot lacks it")
-        .logs("libcudnn_cnn.so.9, libcudnn_adv.so.9, which nothing here can open");
+        .logs("libcudnn_cnn.so.9, libcudnn_adv.so.9, which no call here leads to");
     assert!(!out.join("lib/libcudnn_adv.so.9").exists());
 
     let run = format!(

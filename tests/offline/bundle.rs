@@ -34,23 +34,75 @@ fn a_library_that_is_only_named_in_a_string_is_shipped_as_optional() {
     run_bare(&sandbox.path("dist/bin/app")).ok();
 }
 
-#[test]
-fn a_plug_in_stays_at_the_same_path_from_its_program() {
-    let sandbox = Sandbox::new();
-    sandbox.cc().library("tool/plugins/first.so", "", &[]);
+/// Makes `tool/app`, which opens the path that `code` appends to its own directory in `path`.
+fn plug_in_host(sandbox: &Sandbox, code: &str) {
+    let needed = sandbox.cc().library("own/libf.so", DEFINE_F, &[]);
+    sandbox.cc().library(
+        "tool/plugins/first.so.1",
+        "",
+        &[text(&needed), &runpath(sandbox.path("own"))],
+    );
+    symlink("first.so.1", &sandbox.path("tool/plugins/first.so"));
+
     let source = format!(
         r#"{OPENING}int main(void) {{
             char path[4096] = {{0}};
             readlink("/proc/self/exe", path, 4000);
-            strcpy(strrchr(path, '/'), "/plugins/first");
-            return !dlopen(strcat(path, ".so"), RTLD_NOW);
+            *strrchr(path, '/') = 0;
+            {code};
+            return !dlopen(path, RTLD_NOW);
         }}"#
     );
-    run_bare(&sandbox.cc().program("tool/app", &source, &[])).ok();
+    let app =
+        sandbox.cc().program("tool/app", &source, &["-fno-builtin", &room_for_a_search_path()]);
+    run_bare(&app).ok();
+}
 
-    bundle(&sandbox, &["tool"]).ok();
-    fs::remove_dir_all(sandbox.path("tool")).unwrap();
+fn runs_without_its_sources(sandbox: &Sandbox) {
+    for dir in ["tool", "own"] {
+        fs::remove_dir_all(sandbox.path(dir)).unwrap();
+    }
     run_bare(&sandbox.path("dist/bin/app")).ok();
+}
+
+#[test]
+fn a_directorys_plug_ins_and_helpers_stay_at_the_same_paths_from_its_program() {
+    let sandbox = Sandbox::new();
+    plug_in_host(&sandbox, r#"strcat(strcat(path, "/plugins/first"), ".so")"#);
+    sandbox.cc().program("tool/libexec/worker", MAIN, &[&room_for_a_search_path()]);
+    sandbox.write("tool/kernels.ptx", "");
+
+    bundle(&sandbox, &["tool"]).ok().logs("Leaving out tool/kernels.ptx, because");
+    runs_without_its_sources(&sandbox);
+    run_bare(&sandbox.path("dist/bin/libexec/worker")).ok();
+}
+
+#[test]
+fn a_plug_in_whose_path_is_in_a_string_is_shipped_at_that_path() {
+    let sandbox = Sandbox::new();
+    plug_in_host(&sandbox, r#"strcat(path, "/plugins/first.so")"#);
+
+    bundle(&sandbox, &["tool/app"]).ok().prints("optional: needed by first.so");
+    runs_without_its_sources(&sandbox);
+}
+
+#[test]
+fn a_string_may_name_a_library_on_the_callers_path_or_by_its_absolute_path() {
+    let sandbox = Sandbox::new();
+    sandbox.cc().library("far/libplug.so", "", &[]);
+    let opening = |name: &str| {
+        let source = format!("{OPENING}int main(void) {{ return !dlopen(\"{name}\", RTLD_NOW); }}");
+        sandbox.cc().program("app", &source, &[&room_for_a_search_path()]);
+    };
+
+    opening("libplug.so");
+    bundle(&sandbox.with("LD_LIBRARY_PATH", sandbox.path("far")), &["app"]).ok();
+    run_bare(&sandbox.path("dist/bin/app")).ok();
+
+    let directory = tempfile::tempdir().unwrap();
+    copy_tree(&sandbox.path("far"), directory.path());
+    opening(text(&directory.path().join("libplug.so")));
+    bundle(&sandbox, &["app"]).ok().logs("it needs that very path");
 }
 
 #[test]
@@ -188,14 +240,15 @@ fn concurrent_runs_keep_each_others_files() {
 }
 
 #[test]
-fn breaking_the_program_of_an_earlier_run_is_no_pass() {
+fn the_program_of_an_earlier_run_is_not_broken() {
     let sandbox = Sandbox::new();
     app_returning(&sandbox, 0);
     bundle(&sandbox, &["app"]).ok();
 
     let library = sandbox.cc().library("own/libf.so", "", &[]);
     sandbox.cc().program("other", MAIN, &[text(&library), &rpath(sandbox.path("own"))]);
-    bundle(&sandbox, &["other"]).exits(1).prints("missing-symbol").prints("dist/bin/app");
+    bundle(&sandbox, &["other"]).refuses(2, "would break dist/bin/app");
+    run_bare(&sandbox.path("dist/bin/app")).ok();
 }
 
 #[test]
@@ -222,4 +275,18 @@ fn on_nixos_the_drivers_directory_is_added_by_fix_and_kept_by_bundle() {
     );
     bundle(&sandbox, &["built/app"]).ok().never_says("lib/libnvidia");
     run_bare(&sandbox.path("dist/bin/app")).ok();
+}
+
+#[test]
+fn on_nixos_a_driver_that_is_only_opened_needs_its_directory_too() {
+    let sandbox = Sandbox::new();
+    sandbox.driver_with("system/run/opengl-driver/lib", "int cuInit(int flags) { return 0; }");
+    let source =
+        format!("{OPENING}int main(void) {{ return !dlopen(\"libcuda.so.1\", RTLD_NOW); }}");
+    let app = sandbox.cc().program("app", &source, &[&rpath("room".repeat(90))]);
+
+    // On a machine with a driver of its own, the loader finds that one.
+    assert_eq!(sandbox.audit(&app, &[]).complaints().is_empty(), has_driver());
+    sandbox.cudalink(&["fix", "app"]).ok().logs("the unsafe entry `room");
+    run_bare(&app).ok();
 }

@@ -106,3 +106,18 @@ fn a_pinned_library_is_unpinned_and_a_killed_run_is_cleared_up() {
     fs::remove_dir_all(sandbox.path("far")).unwrap();
     run_bare(&sandbox.path("dist/bin/app")).ok();
 }
+
+#[test]
+fn libdevice_comes_with_nvvm_or_on_request() {
+    let sandbox = Sandbox::new().with_venv(&NVCC_13);
+    let lib = sandbox.path("venv").join(SITE).join("nvidia/cu13/lib");
+    let listing = |library: &str, flags: &[&str]| {
+        sandbox.cc().program("app", MAIN, &[text(&lib.join(library)), &rpath(&lib)]);
+        sandbox.cudalink(&[&["bundle", "app", "--out=dist", "-n"], flags].concat()).ok()
+    };
+
+    listing("libcudart.so.13", &[]).never_says("libdevice");
+    listing("libcudart.so.13", &["--include=libdevice"])
+        .prints("cuda/nvvm/libdevice/libdevice.10.bc");
+    listing("libnvvm.so.4", &[]).prints("cuda/nvvm/libdevice/libdevice.10.bc");
+}

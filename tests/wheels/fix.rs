@@ -132,23 +132,41 @@ fn a_pinned_program_whose_installation_has_moved() {
 }
 
 #[test]
-fn appended_data_stays_at_the_end() {
+fn appended_data_stays_where_it_is_or_the_edit_is_refused() {
     let sandbox = with_patchelf(&Sandbox::new());
     let library = sandbox.cc().library("lib/libf.so", DEFINE_F, &[]);
+    let with_trailer = |flag: &str| {
+        let app = sandbox.cc().program("app", CALL_F, &[text(&library), flag]);
+        fs::write(&app, [fs::read(&app).unwrap(), b"TRAILER".to_vec()].concat()).unwrap();
+        fs::read(app).unwrap()
+    };
 
-    for (flags, moves) in [(vec![room_for_a_search_path()], false), (vec![], true)] {
-        for (command, result) in
-            [(&["bundle", "app", "--out=dist"][..], "dist/bin/app"), (&["fix", "app"], "app")]
-        {
-            let flags = Vec::from_iter(flags.iter().map(String::as_str).chain([text(&library)]));
-            let app = sandbox.cc().program("app", CALL_F, &flags);
-            fs::write(&app, [fs::read(&app).unwrap(), b"TRAILER".to_vec()].concat()).unwrap();
+    for (command, result) in
+        [(&["bundle", "app", "--out=dist"][..], "dist/bin/app"), (&["fix", "app"], "app")]
+    {
+        let before = with_trailer("-g");
+        sandbox.cudalink(command).refuses(2, "data is appended to it");
+        assert!(fs::read(sandbox.path("app")).unwrap() == before);
 
-            let run = sandbox.cudalink(command).ok();
-            assert_eq!(run.stderr.contains("7 bytes of appended data"), moves, "{run}");
-            assert!(fs::read(sandbox.path(result)).unwrap().ends_with(b"TRAILER"));
-            run_bare(&sandbox.path(result)).ok();
-        }
+        let before = with_trailer(&room_for_a_search_path());
+        sandbox.cudalink(command).ok();
+        let after = fs::read(sandbox.path(result)).unwrap();
+        assert!(after.len() == before.len() && after.ends_with(b"TRAILER"));
+        run_bare(&sandbox.path(result)).ok();
+    }
+}
+
+#[test]
+fn a_file_that_patchelf_has_grown_can_be_grown_again() {
+    let sandbox = with_patchelf(&Sandbox::new());
+    let library = sandbox.cc().library("lib/libf.so", DEFINE_F, &[]);
+    for flag in ["-pie", "-no-pie"] {
+        let app = sandbox.cc().program("app", CALL_F, &[text(&library), flag]);
+        sandbox.cudalink(&["fix", "app"]).ok();
+
+        sandbox.cc().library("deps/libg.so", "", &[]);
+        sandbox.cudalink(&["fix", "app", "--load=libg.so"]).ok().logs("deps");
+        run_bare(&app).ok();
     }
 }
 

@@ -165,7 +165,7 @@ impl<'s> Case<'s> {
     }
 
     /// The CUDA major of the runtime that it loads.
-    pub(super) fn runtime_major(&self) -> Option<u32> {
+    pub fn runtime_major(&self) -> Option<u32> {
         self.own_name(self.with_stem(CUDART.name).next()?)?.abi()
     }
 

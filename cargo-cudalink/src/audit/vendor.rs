@@ -35,6 +35,18 @@ const OTHER_NVIDIA_STEMS: &[&str] = &[
     "pcsamplingutil",
 ];
 
+const TOOLKIT_PROGRAMS: &[&str] = &[
+    "cicc",
+    "cudafe++",
+    "cuobjdump",
+    "fatbinary",
+    "nvcc",
+    "nvdisasm",
+    "nvlink",
+    "ptxas",
+    "tileiras",
+];
+
 /// For the CUDA driver, NVML and the PTX compiler: functions that only they export together.
 const DRIVER_EXPORTS: &[&[&str]] = &[
     &["cuInit", "cuDriverGetVersion", "cuMemAlloc_v2"],
@@ -104,7 +116,15 @@ pub fn is_vendor_file(files: &Files, path: &Path, object: &Object) -> bool {
     is_frameworks_lib_dir(dir)
         || is_frameworks_package(files, dir)
         || ((dir.ends_with("lib") || dir.ends_with("bin")) && is_nvidias_wheel(dir_of(dir)))
-        || [name].into_iter().chain(soname).any(|name| is_driver(&name) || is_cuda_library(&name))
+        || [name]
+            .into_iter()
+            .chain(soname)
+            .any(|name| is_driver(&name) || is_cuda_library(&name) || is_nvshmem_plug_in(&name))
+        || (object.is_executable() && TOOLKIT_PROGRAMS.contains(&&*name_of(path)))
+}
+
+pub fn is_nvshmem_plug_in(name: &str) -> bool {
+    name.starts_with("nvshmem_") && name.contains(".so")
 }
 
 /// Whether a name is that of a library in the catalog, or of another that NVIDIA ships with those.

@@ -39,10 +39,14 @@ pub fn artifacts_of(inputs: &Inputs, wishes: &Wishes) -> Result<Vec<Artifact>> {
         }
     }
 
-    let is_library = |name: &str| FileName::parse(name).is_some() || catalog::lookup(name).is_ok();
+    let is_library = |name: &str| {
+        (FileName::parse(name).is_some() || name.contains(".so")) && !name.contains(['*', '/'])
+            || catalog::lookup(name).is_ok()
+    };
     if let Some(name) = unloaded.iter().find(|name| !is_library(name)) {
         let components = COMPONENTS.map(|component| component.name).join(", ");
-        let help = format!("give a library's file name, or one of {components}");
+        let help =
+            format!("give a library's file name without its directory, or one of {components}");
         bail!(Failure::new(format!("--include {name} matches nothing"), help));
     }
     Ok(subjects.into_iter().map(|subject| Artifact::new(subject, &unloaded)).collect())

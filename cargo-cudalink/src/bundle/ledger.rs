@@ -34,7 +34,7 @@ struct StoredLedger {
     /// The [`fingerprint`]s that each file may have. There are several while it is being replaced.
     #[serde(default)]
     contents: BTreeMap<String, Vec<String>>,
-    /// The mode, owner and group that each file's source had.
+    /// A digest of the owner, mode and attributes that each file's source had.
     #[serde(default)]
     rights: BTreeMap<String, String>,
 }

@@ -5,9 +5,11 @@
 
 mod artifact;
 mod check;
+mod contents;
 mod ledger;
 mod libraries;
 mod licences;
+mod neighbours;
 mod output_dir;
 mod plan;
 mod plug_ins;
@@ -18,7 +20,7 @@ mod wishes;
 mod write;
 
 pub use artifact::artifacts_of;
-pub use plan::{Bundle, Planned};
-pub use plug_ins::add_links;
+pub use contents::Bundle;
+pub use plan::Planned;
 pub use wishes::Wishes;
-pub use write::{leftovers, write};
+pub use write::{unneeded_earlier_files, write};

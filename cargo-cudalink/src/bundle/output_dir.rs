@@ -1,18 +1,18 @@
 //! A directory that may hold the user's own files. Only what an earlier run wrote is replaced.
 
 use super::ledger::{Ledger, fingerprint, of_symlink};
-use crate::draft::{Draft, Original, UNFINISHED_PREFIX, remove_leftovers};
+use crate::draft::{Draft, Original, UNFINISHED_PREFIX, attributes_as_text, remove_leftovers};
 use crate::error::Failure;
 use crate::helper::host::files::{self, dir_of};
 use crate::helper::text::unique;
-use crate::storage::{Rights, Status};
 use crate::terminal;
-use crate::text::display_path;
+use crate::text::{display_path, sha256};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use tempfile::TempPath;
 
 #[derive(Debug)]
 pub struct OutputDir {
@@ -68,10 +68,7 @@ impl OutputDir {
 
     pub fn want_file(&self, place: &str, content: &Path, original: Original) -> Result<Wanted> {
         let rights = match &original {
-            Original::Copied(source) => {
-                let Rights { mode, uid, gid } = Status::on_disk(source, &source.metadata()?).rights;
-                Some(format!("{mode:o} {uid}:{gid}"))
-            }
+            Original::Copied(source) => Some(sha256(attributes_as_text(source)?.as_bytes())),
             Original::None | Original::Edited => None,
         };
         let fingerprint = fingerprint(content).with_context(|| format!("{place} has vanished"))?;
@@ -113,10 +110,16 @@ impl OutputDir {
 
         let outdated = Vec::from_iter(all.iter().filter(|wanted| !self.is_current(wanted)));
         progress.set_length(outdated.iter().map(|wanted| wanted.size()).sum());
-        for wanted in outdated {
+
+        // All copies are made before any is put in place, so a failure leaves the old bundle whole.
+        let mut drafts = Vec::new();
+        for (number, wanted) in outdated.iter().enumerate() {
             let path = self.dir.join(&wanted.place);
-            put(&wanted.source, &path, progress)
-                .with_context(|| format!("cannot write {}", display_path(&path)))?;
+            let draft = draft_of(&wanted.source, &path, number, progress);
+            drafts.push((draft.with_context(|| cannot_write(&path))?, path));
+        }
+        for (draft, path) in drafts {
+            draft.persist(&path).map_err(|it| it.error).with_context(|| cannot_write(&path))?;
         }
 
         for Wanted { place, fingerprint, rights, .. } in all {
@@ -125,7 +128,7 @@ impl OutputDir {
         self.ledger.save()
     }
 
-    /// A mode that the user gave the copy stays for as long as the source's does.
+    /// A mode that the user gave the copy stays for as long as its source is unchanged.
     fn is_current(&self, wanted: &Wanted) -> bool {
         wanted.present.as_ref() == Some(&wanted.fingerprint)
             && self.ledger.rights_of(&wanted.place) == wanted.rights.as_ref()
@@ -145,19 +148,29 @@ impl Wanted {
     }
 }
 
-fn put(source: &Source, path: &Path, progress: &ProgressBar) -> Result<()> {
+/// `number` tells it from the other drafts of this run.
+fn draft_of(
+    source: &Source,
+    path: &Path,
+    number: usize,
+    progress: &ProgressBar,
+) -> Result<TempPath> {
     fs::create_dir_all(dir_of(path))?;
     match source {
         Source::File { content, original } => {
-            Draft::of_file(path, content, original.clone(), |bytes| progress.inc(bytes))?
-                .put_in_place()
+            Ok(Draft::of_file(path, content, original.clone(), |bytes| progress.inc(bytes))?
+                .close())
         }
         Source::Symlink(target) => {
-            let temporary = path.with_file_name(format!("{UNFINISHED_PREFIX}link"));
+            let temporary = path.with_file_name(format!("{UNFINISHED_PREFIX}{number}"));
             files::symlink(target, &temporary)?;
-            Ok(fs::rename(temporary, path)?)
+            Ok(TempPath::try_from_path(temporary)?)
         }
     }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", display_path(path))
 }
 
 /// Unix can lock the directory itself, which leaves no file in what is shipped.
@@ -165,7 +178,7 @@ fn lock(dir: &Path) -> io::Result<File> {
     let file = if cfg!(unix) {
         File::open(dir)?
     } else {
-        let key = crate::text::sha256(files::real(dir).as_os_str().as_encoded_bytes());
+        let key = sha256(files::real(dir).as_os_str().as_encoded_bytes());
         File::options()
             .create(true)
             .write(true)

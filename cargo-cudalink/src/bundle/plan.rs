@@ -1,60 +1,27 @@
 //! Deciding which files a bundle has, and where each comes from.
 
 use super::artifact::Artifact;
+use super::contents::{Bundle, BundledFile, PlacedArtifact};
 use super::libraries::{self, Reason, Shipped};
 use super::wishes::Wishes;
-use super::{licences, run_time_files};
+use super::{licences, plug_ins, run_time_files};
+use crate::audit::contents::sonames::Strings;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::{self, Case, Report, rules};
 use crate::clients::RunTimeFile;
 use crate::error::Failure;
-use crate::helper::catalog::Component;
+use crate::helper::catalog::{Component, LIBDEVICE};
 use crate::helper::host::FileSource;
-use crate::helper::host::files::name_of;
-use crate::helper::text::push_unique;
-use crate::loader::{Machine, Object, ObjectId};
+use crate::helper::host::files::{dir_of, name_of};
+use crate::helper::link::paths::is_system_dir;
+use crate::helper::text::{push_unique, unique};
+use crate::loader::{Machine, ObjectId};
 use crate::text::display_path;
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
-
-/// What goes where. A *place* is a path in the bundle, such as `lib/libcudart.so.13`.
-#[derive(Debug)]
-pub struct Bundle<'s> {
-    pub files: BTreeMap<String, BundledFile>,
-    pub warnings: Vec<String>,
-    /// The names of the libraries that are left out because nothing can open them.
-    pub never_opened: Vec<String>,
-    /// The names of those that are left out because the other machine is taken to have them.
-    pub from_the_system: Vec<String>,
-    /// The places of symlinks, each with the relative path of the library that it stands for.
-    pub(super) aliases: BTreeMap<String, String>,
-    pub(super) artifacts: Vec<PlacedArtifact<'s>>,
-    pub(super) wishes: &'s Wishes,
-}
-
-#[derive(Debug)]
-pub(super) struct PlacedArtifact<'s> {
-    pub place: String,
-    pub artifact: &'s Artifact,
-    /// The artifact as it loads before it is bundled.
-    pub case: Case<'s>,
-    /// The libraries that are shipped for it, with their places.
-    pub libraries: Vec<(ObjectId, String)>,
-}
-
-#[derive(Debug)]
-pub struct BundledFile {
-    pub size: u64,
-    pub reason: Reason,
-    pub(super) source: PathBuf,
-    /// The machine that has the source.
-    pub(super) machine: Rc<Machine>,
-    /// Set for a library of the user's own whose search path would not serve in the bundle.
-    pub(super) library_to_edit: Option<Rc<Object>>,
-}
 
 #[derive(Debug)]
 pub enum Planned<'s> {
@@ -70,6 +37,7 @@ impl<'s> Bundle<'s> {
             warnings: Vec::new(),
             never_opened: Vec::new(),
             from_the_system: Vec::new(),
+            other_files: Vec::new(),
             aliases: BTreeMap::new(),
             artifacts: Vec::new(),
             wishes,
@@ -88,7 +56,9 @@ impl<'s> Bundle<'s> {
             |name: &String| bundle.files.keys().any(|it| name_of(it.as_ref()) == *name);
         bundle.never_opened.retain(|name| !is_shipped(name));
         bundle.from_the_system.retain(|name| !is_shipped(name));
-        bundle.warn_of_idle_wishes();
+        bundle.add_included_components()?;
+        bundle.warn_of_idle_exclusions();
+        plug_ins::add_links(&mut bundle);
         Ok(Planned::Ready(bundle))
     }
 
@@ -105,7 +75,7 @@ impl<'s> Bundle<'s> {
         Ok(is_lacking.then_some(report))
     }
 
-    fn warn_of_idle_wishes(&mut self) {
+    fn warn_of_idle_exclusions(&mut self) {
         let cases = || self.artifacts.iter().map(|artifact| &artifact.case);
 
         for pattern in &self.wishes.excluded {
@@ -116,14 +86,33 @@ impl<'s> Bundle<'s> {
                 self.warnings.push(format!("--exclude {pattern} matches no library"));
             }
         }
+    }
 
-        for Component { name, title, .. } in &self.wishes.components {
-            let mut files =
-                cases().flat_map(|case| case.clients().run_time_files(case.process.root()));
-            if !files.any(|file| file.component.name == *name) {
-                self.warnings.push(format!("nothing here looks for {title}, so that is left out"));
+    /// For run-time files that no client crate is known to look for. NVVM's users need libdevice.
+    fn add_included_components(&mut self) -> Result<()> {
+        let has_nvvm = self.files.keys().any(|place| place.starts_with("lib/libnvvm.so"));
+        let components =
+            self.wishes.components.iter().copied().chain(has_nvvm.then_some(&LIBDEVICE));
+
+        for component in unique(components) {
+            let Component { title, root_variable, files, .. } = component;
+            let Some(first) = self.artifacts.first() else { break };
+            if self.files.contains_key(&format!("cuda/{}", files[0])) {
+                continue;
+            }
+
+            let (places, machine) =
+                (run_time_files::installed(&first.case, component)?, Rc::default());
+            self.warnings.push(if places.is_empty() {
+                format!("found {title} in no installation, so that is left out")
+            } else {
+                format!("{title} is in cuda/, where nothing is known to look; try {root_variable}")
+            });
+            for (place, source) in places {
+                self.add_file(&machine, &place, &source, Reason::required(*title))?;
             }
         }
+        Ok(())
     }
 
     fn add_artifact(&mut self, artifact: &'s Artifact, case: Case<'s>) -> Result<()> {
@@ -131,13 +120,20 @@ impl<'s> Bundle<'s> {
         let library_dir = if root.pe().is_some() { "bin" } else { "lib" };
         let own_dir = if root.is_executable() { "bin" } else { library_dir };
         let place = format!("{own_dir}/{}", name_of(&case.subject.path));
-        self.add_file(&case, &place, &case.subject.path, Reason::required("the artifact itself"))?;
+        self.add_file(
+            &case.subject.machine,
+            &place,
+            &case.subject.path,
+            Reason::required("the artifact itself"),
+        )?;
 
         let chosen =
             libraries::choose(&case, artifact.on_other_machine(&case)?.as_ref(), self.wishes);
         let mut dirs = FxHashMap::from_iter([(ObjectId::ROOT, own_dir)]);
         let mut libraries = Vec::new();
         for library in chosen.shipped {
+            // What is searched for goes into `lib`. What is opened by a path from the program, as
+            // ggml's backends and ort's providers are, must stay beside its opener.
             let dir = match case.opening_of(library.request) {
                 Some(load) if load.is_plug_in_of_program => own_dir,
                 Some(load) if load.is_only_by_path() => {
@@ -154,10 +150,14 @@ impl<'s> Bundle<'s> {
             .into_iter()
             .for_each(|it| push_unique(&mut self.from_the_system, it));
 
+        for path in absolute_paths_in(&case) {
+            self.warnings
+                .push(format!("{place} names {path}; if it opens that, it needs that very path"));
+        }
         for file in case.clients().run_time_files(root) {
             self.add_run_time_file(&case, &file)?;
         }
-        self.artifacts.push(PlacedArtifact { place, artifact, case, libraries });
+        self.artifacts.push(PlacedArtifact { place, artifact, case, libraries, links: Vec::new() });
         Ok(())
     }
 
@@ -177,9 +177,9 @@ impl<'s> Bundle<'s> {
             _ => &name,
         };
         let place = format!("{dir}/{file_name}");
-        let file = self.add_file(case, &place, &loaded.path, reason)?;
-        if !serves_in_bundle(&loaded.object, dir) && !case.is_vendors(id) {
-            file.library_to_edit = Some(loaded.object.clone());
+        let file = self.add_file(&case.subject.machine, &place, &loaded.path, reason)?;
+        if loaded.object.elf().is_some() && !case.is_vendors(id) {
+            file.own_library = Some(loaded.object.clone());
         }
 
         for request in case.process.requests.iter().filter(|request| request.found() == Some(id)) {
@@ -207,7 +207,7 @@ impl<'s> Bundle<'s> {
         let reason =
             Reason::required(format!("{} compiles kernels with {title}", file.package_name));
         for (place, source) in run_time_files::places(case, file) {
-            self.add_file(case, &place, &source, reason.clone())?;
+            self.add_file(&case.subject.machine, &place, &source, reason.clone())?;
         }
         Ok(())
     }
@@ -219,7 +219,12 @@ impl<'s> Bundle<'s> {
         if let Some(licences) = licences::of(&loaded.path, case.is_vendors(id)) {
             for text in &licences.texts {
                 let place = format!("{dir}/licenses/{}/{}", licences.package, name_of(text));
-                self.add_file(case, &place, text, Reason::required("a licence text"))?;
+                self.add_file(
+                    &case.subject.machine,
+                    &place,
+                    text,
+                    Reason::required("a licence text"),
+                )?;
             }
         } else if case.is_vendors(id) {
             let name = name_of(&loaded.path);
@@ -233,12 +238,11 @@ impl<'s> Bundle<'s> {
 
     fn add_file(
         &mut self,
-        case: &Case<'_>,
+        machine: &Rc<Machine>,
         place: &str,
         source: &Path,
         reason: Reason,
     ) -> Result<&mut BundledFile> {
-        let machine = &case.subject.machine;
         let source = machine.files.real(source);
         let status = machine.files.status(&source);
         let size = status.with_context(|| format!("cannot read {}", display_path(&source)))?.size;
@@ -248,7 +252,7 @@ impl<'s> Bundle<'s> {
             reason: reason.clone(),
             source: source.clone(),
             machine: machine.clone(),
-            library_to_edit: None,
+            own_library: None,
         });
         let content = file.machine.files.read(&file.source);
         if file.source != source && content.as_deref() != machine.files.read(&source).as_deref() {
@@ -264,15 +268,11 @@ impl<'s> Bundle<'s> {
     }
 }
 
-/// A library must name no absolute path. A `DT_RUNPATH` cuts it off from the program's search path,
-/// so that must lead to `lib` by itself.
-fn serves_in_bundle(library: &Object, dir: &str) -> bool {
-    let is_own_dir =
-        |entry: &[u8]| matches!(entry, b"$ORIGIN" | b"${ORIGIN}" | b"$ORIGIN/." | b"$ORIGIN/");
-
-    library.elf().is_none()
-        || (!library.search_path().any(|entry| entry.starts_with(b"/"))
-            && !library.binary.needed().iter().any(|name| name.starts_with('/'))
-            && (library.runpath().is_none()
-                || (dir == "lib" && library.search_path().any(is_own_dir))))
+/// A bundle cannot redirect a library that is opened by its absolute path.
+fn absolute_paths_in(case: &Case<'_>) -> Vec<String> {
+    let strings = Strings::of(case.process.root());
+    let is_private_file = |path: &&str| {
+        path.starts_with('/') && Path::new(path).is_file() && !is_system_dir(dir_of(path.as_ref()))
+    };
+    unique(strings.paths().filter(is_private_file).map(str::to_owned))
 }

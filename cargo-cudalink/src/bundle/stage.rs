@@ -3,7 +3,7 @@
 //! An artifact's edit depends on what its libraries find, so the whole bundle is first laid out in
 //! a temporary directory, with symlinks for the files that stay as they are.
 
-use super::plan::{Bundle, BundledFile, PlacedArtifact};
+use super::contents::{Bundle, PlacedArtifact, serves_in_bundle};
 use crate::fix::{Edit, write_edited_copy};
 use crate::helper::discover::driver::NIX_DRIVER_DIR;
 use crate::helper::host::files;
@@ -15,17 +15,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, Default)]
-pub struct Staged {
-    /// For each place, the file on the disk that has its content.
-    pub contents: BTreeMap<String, PathBuf>,
-    pub warnings: Vec<String>,
-}
-
-pub fn stage(bundle: &Bundle<'_>, scratch: &Path) -> Result<Staged> {
-    let artifacts = Vec::from_iter(bundle.artifacts.iter().filter(|it| needs_edit(it)));
+/// Returns, for each place, the file on the disk that has its content.
+pub fn stage(bundle: &Bundle<'_>, scratch: &Path) -> Result<BTreeMap<String, PathBuf>> {
+    let artifacts = Vec::from_iter(bundle.artifacts.iter().filter(|it| needs_edit(bundle, it)));
     let is_elf = bundle.artifacts.iter().any(|it| it.case.process.root().elf().is_some());
-    let mut staged = Staged::default();
+    let mut contents = BTreeMap::new();
 
     for (place, file) in &bundle.files {
         let path = scratch.join(place);
@@ -34,10 +28,13 @@ pub fn stage(bundle: &Bundle<'_>, scratch: &Path) -> Result<Staged> {
             continue;
         }
 
-        if let Some(library) = &file.library_to_edit {
+        // Through a symlink, a library's `$ORIGIN` is the link's directory.
+        let is_linked = bundle.artifacts.iter().flat_map(|it| &it.links).any(|(_, to)| to == place);
+        if let Some(library) = &file.own_library
+            && !serves_in_bundle(library, place.starts_with("lib/") && !is_linked)
+        {
             let edit = Edit::new(library, with_drivers_dir(library, "$ORIGIN"));
             edit.write_copy(library, &path).with_context(|| format!("cannot edit {place}"))?;
-            staged.warnings.extend(edit.warning(library, place));
         } else if file.is_packed() {
             io::copy(
                 &mut file.machine.files.content(&file.source)?.reader()?,
@@ -47,10 +44,10 @@ pub fn stage(bundle: &Bundle<'_>, scratch: &Path) -> Result<Staged> {
             if is_elf && !place.starts_with("cuda/") {
                 files::symlink(&file.source, &path)?;
             }
-            staged.contents.insert(place.clone(), file.source.clone());
+            contents.insert(place.clone(), file.source.clone());
             continue;
         }
-        staged.contents.insert(place.clone(), path);
+        contents.insert(place.clone(), path);
     }
 
     for (place, target) in bundle.aliases.iter().filter(|it| !bundle.files.contains_key(it.0)) {
@@ -61,40 +58,40 @@ pub fn stage(bundle: &Bundle<'_>, scratch: &Path) -> Result<Staged> {
 
     for placed in artifacts {
         let path = scratch.join(&placed.place);
-        let warning = edit_artifact(placed, &path)
+        edit_artifact(bundle, placed, &path)
             .with_context(|| format!("cannot edit {}", placed.case.display_path(ObjectId::ROOT)))?;
-        staged.warnings.extend(warning);
-        staged.contents.insert(placed.place.clone(), path);
+        contents.insert(placed.place.clone(), path);
     }
-    Ok(staged)
+    Ok(contents)
 }
 
-impl BundledFile {
-    /// Whether it is in the image that `--sysroot` names, and so is no file on the disk.
-    pub(super) fn is_packed(&self) -> bool {
-        self.machine.files.mount_of(&self.source).is_some()
-    }
-}
-
-fn needs_edit(placed: &PlacedArtifact<'_>) -> bool {
+fn needs_edit(bundle: &Bundle<'_>, placed: &PlacedArtifact<'_>) -> bool {
     let artifact = placed.case.process.root();
     artifact.elf().is_some()
         && !placed.case.subject.is_vendors()
-        && (needs_search_path(placed) || placed.artifact.new_interpreter().is_some())
+        && (needs_search_path(bundle, placed) || placed.artifact.new_interpreter().is_some())
 }
 
-/// A library that the user excludes may be put into `lib` later.
-fn needs_search_path(PlacedArtifact { case, libraries, .. }: &PlacedArtifact<'_>) -> bool {
+/// A plug-in that is opened through a symlink counts on the program's search path. A library that
+/// the user excludes may be put into `lib` later.
+fn needs_search_path(bundle: &Bundle<'_>, placed: &PlacedArtifact<'_>) -> bool {
+    let PlacedArtifact { case, libraries, links, .. } = placed;
+    let has_libraries = |place: &String| {
+        let mut plug_ins =
+            bundle.artifacts.iter().filter(|it| !it.case.process.root().is_executable());
+        plug_ins.any(|it| it.place == *place && !it.libraries.is_empty())
+    };
+
     !libraries.is_empty()
+        || links.iter().any(|(_, place)| has_libraries(place))
         || case.process.root().search_path().next().is_some()
         || case.process.library_ids().any(|id| !case.is_from_system(id) || case.is_vendors(id))
 }
 
-/// Returns a warning about the edit, if there is one.
-fn edit_artifact(placed: &PlacedArtifact<'_>, copy: &Path) -> Result<Option<String>> {
+fn edit_artifact(bundle: &Bundle<'_>, placed: &PlacedArtifact<'_>, copy: &Path) -> Result<()> {
     let artifact = placed.case.process.root();
     let search_path = match artifact.is_executable() {
-        _ if !needs_search_path(placed) => "",
+        _ if !needs_search_path(bundle, placed) => "",
         true => "$ORIGIN/../lib",
         false => "$ORIGIN",
     };
@@ -102,8 +99,7 @@ fn edit_artifact(placed: &PlacedArtifact<'_>, copy: &Path) -> Result<Option<Stri
     let mut edit = Edit::new(artifact, with_drivers_dir(artifact, search_path));
     edit.interpreter =
         placed.artifact.new_interpreter().map(|it| it.to_string_lossy().into_owned());
-    write_edited_copy(&placed.case, &placed.artifact.target, &mut edit, copy)?;
-    Ok(edit.warning(artifact, &placed.place))
+    write_edited_copy(&placed.case, &placed.artifact.target, &mut edit, copy)
 }
 
 /// On NixOS only this entry leads to the driver, and elsewhere it does no harm.

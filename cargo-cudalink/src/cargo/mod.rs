@@ -2,6 +2,7 @@
 
 mod as_built;
 mod build;
+pub mod build_outputs;
 pub mod config;
 pub mod env_table;
 mod facts;

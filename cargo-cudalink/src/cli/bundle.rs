@@ -26,7 +26,7 @@ pub struct Bundle {
     /// A library that the artifact opens at run time
     #[arg(long, value_name = "NAME")]
     load: Vec<String>,
-    /// A library to ship that would be left out, or a run-time file: headers or tileiras
+    /// A library to ship that would be left out, or a run-time file: libdevice, headers or tileiras
     #[arg(long, value_name = "NAME")]
     include: Vec<String>,
     /// The root of the machine that it is for: a directory or a container image
@@ -48,14 +48,13 @@ impl Bundle {
         let inputs = inputs::gather(&Request { purpose: Purpose::Bundle, ..request })?;
 
         let artifacts = bundle::artifacts_of(&inputs, &wishes)?;
-        let mut plan = match bundle::Bundle::plan(&artifacts, &wishes)? {
+        let plan = match bundle::Bundle::plan(&artifacts, &wishes)? {
             Planned::Ready(plan) => plan,
             Planned::Lacking(report) => {
                 report::audit::print(report, Format::Human, true)?;
                 return Ok(false);
             }
         };
-        bundle::add_links(&mut plan);
         print_warnings(&plan, &self.out)?;
         if !verbosity.quiet {
             report::bundle::left_out(&plan)
@@ -73,7 +72,6 @@ impl Bundle {
 
         let checked =
             bundle::write(&plan, &self.out, terminal::progress("Copying", verbosity.quiet)?)?;
-        checked.warnings.iter().for_each(terminal::warning);
         terminal::print(&listing)?;
         if !verbosity.quiet {
             terminal::status("Bundled", total);
@@ -106,9 +104,9 @@ fn print_warnings(plan: &bundle::Bundle<'_>, dir: &Path) -> Result<()> {
         terminal::warning(warning);
     }
 
-    let leftovers = bundle::leftovers(plan, dir)?;
-    if !leftovers.is_empty() {
-        let (dir, files) = (display_path(dir), leftovers.join(", "));
+    let earlier = bundle::unneeded_earlier_files(plan, dir)?;
+    if !earlier.is_empty() {
+        let (dir, files) = (display_path(dir), earlier.join(", "));
         terminal::warning(format!("an earlier bundle's files stay in {dir}: {files}"));
     }
     Ok(())

@@ -42,6 +42,9 @@ impl Fix {
             // A vendor's file is refused if the user names it, and passed over in a directory.
             if subject.dir.is_none() || !subject.is_vendors() {
                 passed &= fix_and_report(subject, self.dry_run, verbosity.quiet)?;
+            } else if !verbosity.quiet {
+                let name = display_path(&subject.path);
+                terminal::status("Skipping", format!("{name}, which is a vendor's"));
             }
         }
         Ok(passed)
@@ -55,12 +58,7 @@ fn fix_and_report(subject: &Subject, is_dry_run: bool, is_quiet: bool) -> Result
 
     let name = display_path(&subject.path);
     let outcome = fix(subject, is_dry_run);
-    let outcome = outcome.with_context(|| format!("cannot fix {name}, which is unchanged"))?;
-    if let Fixed::Changed { warning: Some(warning), .. } = &outcome {
-        terminal::warning(warning);
-    }
-
-    match outcome {
+    match outcome.with_context(|| format!("cannot fix {name}, which is unchanged"))? {
         Fixed::Unfixable(report) => {
             report::audit::print(report, Format::Human, true)?;
             terminal::warning(format!(
@@ -70,9 +68,9 @@ fn fix_and_report(subject: &Subject, is_dry_run: bool, is_quiet: bool) -> Result
         }
         _ if is_quiet => {}
         Fixed::Unchanged => terminal::status("Fresh", format!("{name} loads as it is")),
-        Fixed::Changed { done, .. } => {
+        Fixed::Changed(lines) => {
             let verb = if is_dry_run { "Would fix" } else { "Fixed" };
-            for line in done {
+            for line in lines {
                 terminal::status(verb, format!("{name}: {line}"));
             }
         }

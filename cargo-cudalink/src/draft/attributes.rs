@@ -5,7 +5,7 @@ use crate::error::Failure;
 use crate::text::display_path;
 use anyhow::{Context, Result, bail};
 use std::ffi::OsString;
-use std::fs::{File, Metadata, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
@@ -26,7 +26,6 @@ const OF_THE_PLACE: [&str; 3] = ["security.selinux", "system.nfs4_acl", "com.app
 /// The order matters. Changing the owner clears the setuid bit and the capabilities, and only
 /// while the file is writable can it be given attributes.
 pub fn take(draft: &File, original: &Path, is_edit: bool) -> Result<()> {
-    let metadata = original.metadata()?;
     let mut names = names_in(xattr::list_deref(original))?;
     names.retain(|name| {
         !DERIVED.iter().any(|it| name == it)
@@ -34,7 +33,7 @@ pub fn take(draft: &File, original: &Path, is_edit: bool) -> Result<()> {
     });
     let has_acl = names.iter().any(|name| name == ACL);
 
-    let mode = take_owner(draft, original, &metadata, is_edit, has_acl)?;
+    let mode = take_owner(draft, original, is_edit)?;
 
     // A new file inherits its directory's default ACL.
     if !has_acl && names_in(draft.list_xattr())?.iter().any(|name| name == ACL) {
@@ -47,19 +46,21 @@ pub fn take(draft: &File, original: &Path, is_edit: bool) -> Result<()> {
     Ok(draft.set_permissions(Permissions::from_mode(mode))?)
 }
 
+pub fn as_text(original: &Path) -> io::Result<String> {
+    let metadata = original.metadata()?;
+    let mut text = format!("{:o} {} {}", metadata.mode(), metadata.uid(), metadata.gid());
+    for name in names_in(xattr::list_deref(original))? {
+        text += &format!(" {name:?}={:?}", xattr::get_deref(original, &name)?);
+    }
+    Ok(text)
+}
+
 /// Returns the mode that gives nobody more than the original does.
-fn take_owner(
-    draft: &File,
-    original: &Path,
-    metadata: &Metadata,
-    is_edit: bool,
-    has_acl: bool,
-) -> Result<u32> {
-    let (own, mode) = (draft.metadata()?, metadata.mode());
-    let has_group =
-        own.gid() == metadata.gid() || fchown(draft, None, Some(metadata.gid())).is_ok();
-    let has_owner =
-        own.uid() == metadata.uid() || fchown(draft, Some(metadata.uid()), None).is_ok();
+fn take_owner(draft: &File, original: &Path, is_edit: bool) -> Result<u32> {
+    let (own, metadata) = (draft.metadata()?, original.metadata()?);
+    let (uid, gid, mode) = (metadata.uid(), metadata.gid(), metadata.mode());
+    let has_group = own.gid() == gid || fchown(draft, None, Some(gid)).is_ok();
+    let has_owner = own.uid() == uid || fchown(draft, Some(uid), None).is_ok();
 
     let what_is_lost = if !has_owner && mode & SETUID != 0 {
         "it is setuid, and would run as another user"
@@ -67,19 +68,26 @@ fn take_owner(
         "it is setgid, and would run with another group"
     } else if !has_owner && is_edit {
         "it would get another owner"
-    } else if !has_group && (is_edit || has_acl) {
+    } else if !has_group && is_edit {
         "it would get another group"
     } else if has_group {
         return Ok(mode);
     } else {
-        // The members of the copy's group were among the others.
-        return Ok(mode & !GROUP_BITS | mode & mode << 3 & GROUP_BITS);
+        // The members of the copy's group were among the others. With an ACL these bits are its
+        // mask, so they limit that group all the same.
+        let others_as_group = (mode << 3) & GROUP_BITS;
+        return Ok((mode & !GROUP_BITS) | (mode & others_as_group));
     };
 
-    let (name, uid, gid) = (display_path(original), metadata.uid(), metadata.gid());
+    let help = if has_owner {
+        "run this as root, or give the file one of your groups with `chgrp`"
+    } else {
+        "run this as root or as that user, or work on a copy of your own"
+    };
+    let name = display_path(original);
     bail!(Failure::new(
         format!("{name} belongs to user {uid} and group {gid}; {what_is_lost}"),
-        "run this as root or as that user, or work on a copy of your own"
+        help
     ))
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 const BYTES_BETWEEN_REPORTS: u64 = 16 << 20;
 
@@ -116,7 +116,21 @@ impl Draft {
     }
 }
 
+/// Text that differs for two originals if their copies would get other attributes.
+pub fn attributes_as_text(original: &Path) -> io::Result<String> {
+    #[cfg(unix)]
+    return super::attributes::as_text(original);
+    #[cfg(not(unix))]
+    return Ok(original.metadata()?.permissions().readonly().to_string());
+}
+
 impl Finished {
+    /// For a caller with more drafts than it may have open files. Another command would now take it
+    /// for a leftover, so that caller must have the directory to itself.
+    pub fn close(self) -> TempPath {
+        self.0.file.into_temp_path()
+    }
+
     pub fn put_in_place(self) -> Result<()> {
         let Draft { file, destination, .. } = self.0;
         file.persist(destination).map_err(|failure| failure.error)?;

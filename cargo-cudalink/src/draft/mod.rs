@@ -9,5 +9,5 @@ mod attributes;
 mod file;
 mod leftovers;
 
-pub use file::{Draft, Finished, Original};
+pub use file::{Draft, Finished, Original, attributes_as_text};
 pub use leftovers::{UNFINISHED_PREFIX, remove_leftovers};

@@ -32,12 +32,12 @@ pub fn place_beside(resolved: &Case<'_>, is_dry_run: bool) -> Result<Fixed> {
 
     // A dry run has copied nothing, so there is no result to audit.
     if is_dry_run && !done.is_empty() {
-        return Ok(Fixed::Changed { done, warning: None });
+        return Ok(Fixed::Changed(done));
     }
     Ok(match report_if_broken(&resolved.subject.path, resolved.subject)? {
         Some(report) => Fixed::Unfixable(report),
         None if done.is_empty() => Fixed::Unchanged,
-        None => Fixed::Changed { done, warning: None },
+        None => Fixed::Changed(done),
     })
 }
 

@@ -1,7 +1,7 @@
 //! Changing an ELF file's search path, dependencies and loader, in a copy.
 
 use super::patchelf::{HOW_TO_GET, Patchelf};
-use super::trailer::trailer_of;
+use super::trailer::has_trailer;
 use crate::error::Failure;
 use crate::helper::binary::{Binary, DynamicSymbols, Elf, versions};
 use crate::helper::host::files::name_of;
@@ -53,36 +53,23 @@ impl Edit {
     /// It writes into the file at `copy`, and never replaces that file with another.
     pub fn write_copy(&self, original: &Object, copy: &Path) -> Result<()> {
         let elf = original.elf().context("it is not an ELF file")?;
-        let cannot_write = || format!("cannot write {}", display_path(copy));
+        let patches = self.patches_in_place(elf);
 
-        if let Some(patches) = self.patches_in_place(elf) {
-            fs::write(copy, original.bytes()).with_context(cannot_write)?;
-            apply(&patches, copy)?;
-        } else {
-            // patchelf adds to the end of a file, where a program looks for its appended data.
-            let trailer = trailer_of(elf);
-            let body = &original.bytes()[..original.bytes().len() - trailer.len()];
-            fs::write(copy, body).with_context(cannot_write)?;
-            self.run_patchelf(original, copy)?;
-            File::options()
-                .append(true)
-                .open(copy)?
-                .write_all(trailer)
-                .with_context(cannot_write)?;
+        // patchelf adds to the end of a file. A program may find its data from either end.
+        if patches.is_none() && has_trailer(elf) {
+            bail!(Failure::new(
+                "data is appended to it, which would move because the change does not fit in place",
+                "append the data afterwards, or link with an rpath that is long enough to edit"
+            ));
+        }
+
+        fs::write(copy, original.bytes())
+            .with_context(|| format!("cannot write {}", display_path(copy)))?;
+        match patches {
+            Some(patches) => apply(&patches, copy)?,
+            None => self.run_patchelf(original, copy)?,
         }
         self.verify(copy)
-    }
-
-    /// What the user must know about editing a file that is shown as `name`.
-    pub fn warning(&self, original: &Object, name: &str) -> Option<String> {
-        let elf = original.elf()?;
-        let size = trailer_of(elf).len();
-        (size > 0 && self.patches_in_place(elf).is_none()).then(|| {
-            format!(
-                "{name} has {size} bytes of appended data, which stay at its end but start at \
-                 another offset; check that it still finds them"
-            )
-        })
     }
 
     /// `None` unless every change fits where the old value is.

@@ -1,6 +1,5 @@
 //! `fix`: giving a built file the search path that it lacks. `bundle` edits files the same way.
 
-mod build_outputs;
 mod dlls;
 mod edit;
 mod edited_copy;

@@ -10,11 +10,8 @@ use std::path::Path;
 pub enum Fixed {
     /// It loads as it is.
     Unchanged,
-    Changed {
-        /// What was done, a line each.
-        done: Vec<String>,
-        warning: Option<String>,
-    },
+    /// What was done, a line each.
+    Changed(Vec<String>),
     /// The file stays as it was, because it would still not load.
     Unfixable(Report),
 }

@@ -1,6 +1,5 @@
 //! Finding directories from which everything that an artifact lacks would load.
 
-use super::build_outputs::{link_dirs, profile_dir_of};
 use crate::audit::advice::copies;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::{self, Case, Subject};
@@ -36,7 +35,7 @@ pub fn resolve_from(subject: &Subject, options: LoadOptions) -> Result<Resolved<
     for _ in 0..MOST_ROUNDS {
         let count_before = options.library_path.len();
         let drivers_dir =
-            case.failures().find_map(|miss| copies::unsearched_driver_dir(&case, miss));
+            case.failures().find_map(|miss| copies::unsearched_driver_dir(&case, &miss.name));
         for dir in dirs_for_misses(&case)?.into_iter().chain(drivers_dir) {
             push_unique(&mut options.library_path, dir);
         }
@@ -61,14 +60,7 @@ fn dirs_for_misses(case: &Case<'_>) -> Result<Vec<PathBuf>> {
 
     let mut dirs = dirs_of_one_installation(case, &misses)?;
     misses.retain(|miss| copies::find(case, miss, &dirs).is_none());
-
-    let mut nearby = copies::nearby_dirs(case);
-    if !misses.is_empty()
-        && let Some(profile) = profile_dir_of(&case.subject.path)
-    {
-        nearby.extend(link_dirs(profile));
-    }
-    dirs.extend(dirs_with_copies(case, &misses, &nearby));
+    dirs.extend(dirs_with_copies(case, &misses, &copies::nearby_dirs(case)));
     Ok(dirs)
 }
 

@@ -1,18 +1,18 @@
 //! Fixing an ELF file. A copy is edited and audited, and only then replaces the file.
 
-use super::build_outputs::profile_dir_of;
 use super::edit::Edit;
 use super::edited_copy::write_edited_copy;
 use super::outcome::{Fixed, report_if_broken};
 use super::resolve::Resolved;
 use crate::audit::Case;
+use crate::cargo::build_outputs::profile_dir_of;
 use crate::draft::{Draft, Original};
 use crate::error::Failure;
 use crate::helper::host::files::{self, dir_of};
 use crate::helper::link::paths::{is_system_dir, search_path_entry};
 use crate::helper::text::push_unique;
 use crate::loader::tokens;
-use crate::text::{display_path, lossy, relative_path};
+use crate::text::{lossy, relative_path};
 use anyhow::{Context, Result, bail};
 use std::path::Path;
 
@@ -54,17 +54,21 @@ pub fn set(resolved: &Resolved<'_>, is_dry_run: bool) -> Result<Fixed> {
     for name in &edit.add_needed {
         done.push(format!("{name} is a direct dependency, since its opener cannot reach it"));
     }
-    Ok(Fixed::Changed {
-        done,
-        warning: edit.warning(&subject.object, &display_path(&subject.path)),
-    })
+    for entry in subject.object.search_path().filter(|entry| !is_sound(entry)) {
+        done.push(format!("the unsafe entry `{}` is dropped", lossy(entry)));
+    }
+    Ok(Fixed::Changed(done))
+}
+
+fn is_sound(entry: &[u8]) -> bool {
+    !tokens::is_relative(entry) && !Path::new(&lossy(entry)).ends_with("stubs")
 }
 
 /// The sound entries that it has, and then the new ones.
 fn new_search_path(Resolved { case, dirs }: &Resolved<'_>) -> Result<String> {
     let mut entries = Vec::new();
     for entry in case.process.root().search_path() {
-        if !tokens::is_relative(entry) && !Path::new(&lossy(entry)).ends_with("stubs") {
+        if is_sound(entry) {
             let entry = str::from_utf8(entry).context("its search path is not UTF-8")?;
             push_unique(&mut entries, entry.to_owned());
         }

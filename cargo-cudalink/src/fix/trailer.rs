@@ -3,8 +3,8 @@
 use crate::helper::binary::Elf;
 use goblin::elf::section_header::SHT_NOBITS;
 
-/// What follows all that the file's headers account for. Zeros alone are only padding.
-pub fn trailer_of(elf: &Elf) -> &[u8] {
+/// Whether anything follows all that the file's headers account for. Zeros are only padding.
+pub fn has_trailer(elf: &Elf) -> bool {
     let header = &elf.header;
     let table_size = u64::from(header.e_shnum) * u64::from(header.e_shentsize);
     let sections = elf.section_headers().into_iter().filter(|it| it.sh_type != SHT_NOBITS);
@@ -15,5 +15,5 @@ pub fn trailer_of(elf: &Elf) -> &[u8] {
     let end = parts.map(|(offset, size)| offset.saturating_add(size)).max().unwrap_or_default();
 
     let rest = elf.bytes.get(end as usize..).unwrap_or_default();
-    if rest.iter().all(|byte| *byte == 0) { &[] } else { rest }
+    rest.iter().any(|byte| *byte != 0)
 }

@@ -2,7 +2,7 @@
 
 use crate::bundle::Bundle;
 use crate::helper::text::printable;
-use crate::text::{count, display_path};
+use crate::text::{count, display_path, some_of};
 use indicatif::DecimalBytes;
 use std::path::Path;
 
@@ -22,12 +22,14 @@ pub fn listing(bundle: &Bundle<'_>) -> String {
 
 /// One line for each reason to leave libraries out.
 pub fn left_out(bundle: &Bundle<'_>) -> Vec<String> {
+    let other_files = Vec::from_iter(bundle.other_files.iter().map(display_path));
     let lists = [
-        (&bundle.never_opened, "which nothing here can open"),
+        (&bundle.never_opened, "which no call here leads to; `--include` ships such a library"),
         (&bundle.from_the_system, "which the other machine must have"),
+        (&other_files, "because only programs and libraries are shipped"),
     ];
     let lists = lists.into_iter().filter(|(names, _)| !names.is_empty());
-    lists.map(|(names, why)| format!("{}, {why}", names.join(", "))).collect()
+    lists.map(|(names, why)| format!("{}, {why}", some_of(names, 12))).collect()
 }
 
 pub fn total(bundle: &Bundle<'_>, dir: &Path) -> String {

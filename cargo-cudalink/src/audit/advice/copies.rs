@@ -3,6 +3,7 @@
 use crate::audit::case::Case;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::vendor::is_driver;
+use crate::cargo::build_outputs::{link_dirs, profile_dir_of};
 use crate::helper::discover::driver::NIX_DRIVER_DIR;
 use crate::helper::host::files::dir_of;
 use crate::library_path;
@@ -25,6 +26,10 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
 
     let in_site = case.python_package().into_iter().flat_map(|it| it.libraries_at_hand());
     dirs.extend(in_site.map(|library| dir_of(&library).to_owned()));
+
+    if case.subject.facts.is_none() && case.faults().next().is_some() {
+        dirs.extend(profile_dir_of(&case.subject.path).into_iter().flat_map(link_dirs));
+    }
 
     let mut seen = FxHashSet::default();
     dirs.retain(|dir| seen.insert(dir.clone()));
@@ -54,12 +59,15 @@ pub fn own_dirs(case: &Case<'_>) -> Vec<PathBuf> {
 }
 
 /// NixOS keeps the driver in a directory that only a search path leads to.
-pub fn unsearched_driver_dir(case: &Case<'_>, request: &Request) -> Option<PathBuf> {
-    if !is_driver(&request.name.to_string_lossy()) || case.process.files().sysroot().is_some() {
+pub fn unsearched_driver_dir(case: &Case<'_>, name: &OsStr) -> Option<PathBuf> {
+    let (subject, files) = (case.subject, case.process.files());
+    let runs_here = files.storage.is_plain() && subject.wheel.is_none() && !subject.policy.portable;
+    if !runs_here || !is_driver(&name.to_string_lossy()) {
         return None;
     }
-    let dir = case.subject.installations.system_root().join(NIX_DRIVER_DIR);
-    is_usable(case, &dir.join(&request.name)).then_some(dir)
+
+    let dir = subject.installations.system_root().join(NIX_DRIVER_DIR);
+    (files.is_dir(&dir) && is_usable(case, &dir.join(name))).then_some(dir)
 }
 
 /// The first usable file in `dirs` that would meet a request.

@@ -6,8 +6,9 @@ use crate::helper::text::unique;
 use crate::loader::{Object, ObjectId};
 use memchr::memmem;
 
-/// Hardly any library has a longer name.
-const LONGEST_NAME: usize = 64;
+/// Hardly any library has more than this before its extension, or from there on.
+const LONGEST_PATH: usize = 160;
+const LONGEST_ENDING: usize = 24;
 
 /// Each name with its library. The system's files are left out, and the catalog speaks for
 /// vendors'.
@@ -57,12 +58,29 @@ impl Strings {
         if object.imported_names().iter().any(can_open) {
             for data in object.binary.read_only_data() {
                 for at in memmem::find_iter(data, extension) {
-                    let end = data.len().min(at + LONGEST_NAME);
-                    surroundings.extend(&data[at.saturating_sub(LONGEST_NAME)..end]);
+                    let end = data.len().min(at + LONGEST_ENDING);
+                    surroundings.extend(&data[at.saturating_sub(LONGEST_PATH)..end]);
+                    surroundings.push(0);
                 }
             }
         }
         Self { extension, surroundings }
+    }
+
+    /// Every text that may be a library's path with a directory. Where a string starts is not known,
+    /// so each comes with all its endings.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let is_in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+".contains(byte);
+        let runs = self.surroundings.split(move |byte| !is_in_path(byte));
+
+        let paths = runs.filter_map(|run| str::from_utf8(run).ok()).flat_map(|run| {
+            run.match_indices(self.extension).map(move |(at, extension)| {
+                let rest = run[at + extension.len()..]
+                    .trim_start_matches(|it: char| it == '.' || it.is_ascii_digit());
+                run[..run.len() - rest.len()].trim_end_matches('.')
+            })
+        });
+        paths.flat_map(|path| (0..path.rfind('/').unwrap_or(0)).map(move |start| &path[start..]))
     }
 
     /// `libfoo.so` is not named by `libfoo.so.1`.

@@ -176,7 +176,7 @@ fn missing(case: &Case<'_>, request: &Request, wants_advice: bool) -> Finding {
 }
 
 fn missing_driver(case: &Case<'_>, request: &Request, name: &str) -> Finding {
-    if let Some(dir) = advice::copies::unsearched_driver_dir(case, request) {
+    if let Some(dir) = advice::copies::unsearched_driver_dir(case, &request.name) {
         let message = format!(
             "{name} is in {}, where NixOS keeps the driver, and will not be found",
             display_path(&dir)

@@ -1,6 +1,7 @@
 //! Loading a subject, and then everything that it and its libraries are expected to open.
 
 use super::expected;
+use crate::audit::advice::copies::unsearched_driver_dir;
 use crate::audit::case::Case;
 use crate::audit::subject::Subject;
 use crate::audit::vendor::is_driver;
@@ -103,9 +104,12 @@ fn name_to_open<'l>(
         }
     }
 
-    // A broken file under the driver's name stops the program on a machine with a GPU too.
+    // A broken file under the driver's name stops the program on a machine with a GPU too. So does
+    // a driver that is installed where the search does not lead.
     let is_broken_driver = |name: &&OsString| {
-        is_driver(&name.to_string_lossy()) && case.process.is_refused(opener, name)
+        is_driver(&name.to_string_lossy())
+            && (case.process.is_refused(opener, name)
+                || unsearched_driver_dir(case, name).is_some())
     };
     let broken_driver = load.names.iter().find(is_broken_driver);
     if (load.is_quiet && broken_driver.is_none()) || !has_evidence() {
