@@ -23,7 +23,10 @@ impl Failure {
 
     /// The context for an error in the content of an archive or an image.
     pub fn damaged() -> Self {
-        Self::new("it is damaged", "build, save or download it again")
+        Self::new(
+            "it is damaged",
+            "build, save or download it again, with the usual settings of its tool",
+        )
     }
 
     pub fn help(&self) -> &str {

@@ -31,9 +31,11 @@ fn a_tar_gets_the_verdict_of_its_directory() {
         let (expected, tar) =
             (sandbox.audit(&dir, &["--portable"]).complaints(), Tar::of_dir(&dir));
         assert_eq!(expected.len(), count);
-        for (name, content) in
-            [("a.tar", tar.plain()), ("a.tgz", tar.gzip()), ("unnamed", tar.zstd())]
-        {
+        for (name, content) in [
+            ("a.tar", tar.plain()),
+            ("a.tgz", [tar.gzip(), vec![0; 999]].concat()),
+            ("unnamed", tar.zstd()),
+        ] {
             let audit = sandbox.audit(&sandbox.write(name, content), &["--portable"]);
             assert_eq!(audit.complaints(), expected, "{name}");
         }

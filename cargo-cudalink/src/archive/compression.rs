@@ -2,9 +2,9 @@
 
 use crate::error::Failure;
 use anyhow::{Result, bail};
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use lzma_rust2::XzReader;
-use std::io::{BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 const BUFFER_SIZE: usize = 128 << 10;
 
@@ -35,7 +35,7 @@ impl Compression {
     pub fn decoder(self, input: impl Read + Send + 'static) -> Result<Box<dyn Read + Send>> {
         let input = BufReader::with_capacity(BUFFER_SIZE, input);
         Ok(match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(input)),
+            Self::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(input)))),
             Self::Xz => Box::new(XzReader::new_mem_limit(input, true, MOST_KILOBYTES_FOR_XZ)),
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
             Self::Bzip2 => bail!(Failure::new(
@@ -43,5 +43,29 @@ impl Compression {
                 "decompress it first, or use gzip, xz or zstd"
             )),
         })
+    }
+}
+
+/// Reads gzip's members in turn. Unlike flate2's own reader for that, it accepts the zeros with which
+/// bsdtar pads its output.
+#[derive(Debug)]
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+
+            let has_more = member.get_mut().fill_buf()?.first().is_some_and(|byte| *byte != 0);
+            if let Some(ended) = self.0.take()
+                && has_more
+            {
+                self.0 = Some(GzDecoder::new(ended.into_inner()));
+            }
+        }
+        Ok(0)
     }
 }

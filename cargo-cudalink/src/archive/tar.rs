@@ -123,7 +123,16 @@ impl Reader<'_, '_> {
             _ if entry.path_bytes().ends_with(b"/") => Content::Dir,
             _ => self.content(entry)?,
         };
-        Ok(Some(Item::Node(Node { content, rights, has_capabilities: has_capabilities(entry)? })))
+        if pax_record(entry, "GNU.sparse.")?.is_some() {
+            bail!(Failure::new(
+                "it is a sparse file in the pax format, which cannot be read",
+                "pack it without `--sparse`, or with `--format=gnu`"
+            ));
+        }
+
+        let capabilities = pax_record(entry, "SCHILY.xattr.security.capability")?;
+        let has_capabilities = capabilities.is_some_and(|it| grants_capabilities(&it));
+        Ok(Some(Item::Node(Node { content, rights, has_capabilities })))
     }
 
     fn content(&mut self, entry: &mut tar::Entry<'_, impl Read>) -> Result<Content> {
@@ -142,22 +151,14 @@ impl Reader<'_, '_> {
     }
 }
 
-fn has_capabilities(entry: &mut tar::Entry<'_, impl Read>) -> Result<bool> {
-    let mut has_capabilities = false;
-    // The `tar` crate cannot read a record with a line feed in it, as an ACL may have.
-    for extension in entry.pax_extensions()?.into_iter().flatten().flatten() {
-        match extension.key_bytes() {
-            b"SCHILY.xattr.security.capability" => {
-                has_capabilities = grants_capabilities(extension.value_bytes());
-            }
-            key if key.starts_with(b"GNU.sparse.") => bail!(Failure::new(
-                "it is a sparse file in the pax format, which cannot be read",
-                "pack it without `--sparse`, or with `--format=gnu`"
-            )),
-            _ => {}
-        }
-    }
-    Ok(has_capabilities)
+/// The `tar` crate cannot read a record with a line feed in it, as an ACL may have.
+fn pax_record(
+    entry: &mut tar::Entry<'_, impl Read>,
+    key_start: &str,
+) -> io::Result<Option<Vec<u8>>> {
+    let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
+    let record = records.find(|record| record.key_bytes().starts_with(key_start.as_bytes()));
+    Ok(record.map(|record| record.value_bytes().to_vec()))
 }
 
 fn truncated() -> io::Error {

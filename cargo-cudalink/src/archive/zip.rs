@@ -2,6 +2,7 @@
 
 use super::placing::{Entry, Item, Placer, relative_path};
 use super::spill::Spill;
+use crate::error::Failure;
 use crate::limits::ARCHIVE_PATH_BYTES;
 use crate::storage::{Content, Extent, Node, Rights};
 use crate::text::{lossy, os_string};
@@ -11,6 +12,7 @@ use std::io::{self, BufReader, Read};
 use std::path::PathBuf;
 use zip::ZipArchive;
 use zip::read::ZipFile;
+use zip::result::ZipError;
 
 pub fn read(source: &Extent, placer: &mut Placer<'_>, progress: &ProgressBar) -> Result<()> {
     let mut archive =
@@ -19,7 +21,7 @@ pub fn read(source: &Extent, placer: &mut Placer<'_>, progress: &ProgressBar) ->
     let mut spill = Spill::default();
 
     for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).map_err(io::Error::other)?;
+        let mut entry = archive.by_index(index).map_err(explain)?;
         // Some programs for Windows write backslashes.
         let name = entry.name_raw().iter().map(|&byte| if byte == b'\\' { b'/' } else { byte });
         let name = Vec::from_iter(name);
@@ -31,6 +33,13 @@ pub fn read(source: &Extent, placer: &mut Placer<'_>, progress: &ProgressBar) ->
         progress.inc(entry.compressed_size());
     }
     spill.finish()
+}
+
+fn explain(error: ZipError) -> anyhow::Error {
+    match error {
+        ZipError::Io(_) | ZipError::InvalidArchive(_) => io::Error::other(error).into(),
+        _ => Failure::new(error.to_string(), "pack it with deflate, and without a password").into(),
+    }
 }
 
 fn node(

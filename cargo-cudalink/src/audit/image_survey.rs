@@ -1,23 +1,29 @@
 //! What is known of an image as a whole, rather than of one file in it.
 
 use super::policy::Policy;
-use crate::loader::Machine;
+use crate::helper::target::Arch;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 #[derive(Debug)]
 pub struct ImageSurvey {
     pub path: PathBuf,
-    pub machine: Rc<Machine>,
     pub policy: Rc<Policy>,
     pub start_problems: Vec<StartProblem>,
     /// The platforms beside it that were passed over without the user saying so.
     pub other_platforms: Vec<String>,
     /// The files that use CUDA, and are neither judged nor loaded by what is.
-    pub unjudged: Vec<PathBuf>,
+    pub unjudged: Vec<UnjudgedUser>,
     /// Whether anything that is judged uses CUDA.
     pub judges_cuda: bool,
     pub waste: Waste,
+}
+
+#[derive(Debug)]
+pub struct UnjudgedUser {
+    pub path: PathBuf,
+    /// Whether it finds the libraries that it needs.
+    pub would_load: bool,
 }
 
 /// Why a container would not start. The paths are those in the container.
@@ -29,19 +35,25 @@ pub enum StartProblem {
         command: String,
         path_variable: String,
     },
+    /// The path is that of the file, or of a directory above it.
     NotExecutable(PathBuf),
+    OtherProcessor {
+        program: PathBuf,
+        arch: Arch,
+        platform: String,
+    },
     /// It is neither a program nor a script.
     UnknownFormat(PathBuf),
     MissingInterpreter {
         script: PathBuf,
         interpreter: String,
     },
-    /// A script or launcher is given a path that the image does not have.
+    /// A shell or Python is given a script that the image does not have.
     MissingArgument(String),
 }
 
 impl StartProblem {
-    /// A path that a script is given may be one that is mounted at run time.
+    /// A script that is missing may be one that is mounted at run time.
     pub fn is_certain(&self) -> bool {
         !matches!(self, Self::MissingArgument(_))
     }

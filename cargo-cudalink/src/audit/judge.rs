@@ -12,7 +12,6 @@ use super::unjudged::Unjudged;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
-use std::rc::Rc;
 
 pub fn judge(cases: &[Case<'_>]) -> Result<Report> {
     Ok(conclude(cases.iter().map(examine).collect::<Result<_>>()?, &[], &[]))
@@ -32,7 +31,7 @@ pub fn conclude(
     // What concerns a whole image goes with its one program, or else is listed by itself.
     for image in images {
         let findings = whole_image::check(image);
-        let own = examined.iter_mut().filter(|it| Rc::ptr_eq(&it.subject.machine, &image.machine));
+        let own = examined.iter_mut().filter(|it| it.subject.path.starts_with(&image.path));
         match Vec::from_iter(own).as_mut_slice() {
             [only] => only.artifact.findings.extend(findings),
             _ if findings.is_empty() => {}

@@ -36,7 +36,7 @@ pub use contents::stub::is_stub;
 pub use deb::DebRequirements;
 pub use examine::examine;
 pub use finding::{Finding, Level};
-pub use image_survey::{ImageSurvey, SizedFile, StartProblem, Waste};
+pub use image_survey::{ImageSurvey, SizedFile, StartProblem, UnjudgedUser, Waste};
 pub use judge::{conclude, first_load_error, judge};
 pub use policy::{Exception, Policy};
 pub use python::{PythonIndex, PythonPackage};

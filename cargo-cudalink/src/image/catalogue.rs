@@ -10,6 +10,8 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
+const TOP_INDEX: &str = "index.json";
+
 /// The annotations in which containerd and the OCI keep an image's name.
 const NAME_KEYS: [&str; 2] = ["io.containerd.image.name", "org.opencontainers.image.ref.name"];
 
@@ -95,7 +97,7 @@ fn as_saved(store: &Store) -> Result<Vec<ListedImage>> {
 
 fn in_layout(store: &Store) -> Result<Vec<ListedImage>> {
     let mut images = Vec::new();
-    let mut pending = vec![(Blob::named("index.json"), Vec::new())];
+    let mut pending = vec![(Blob::named(TOP_INDEX), Vec::new())];
     let mut count = 0;
 
     while let Some((blob, names)) = pending.pop() {
@@ -106,7 +108,7 @@ fn in_layout(store: &Store) -> Result<Vec<ListedImage>> {
 
         // `docker save` keeps the index of all platforms, but only the platforms that it pulled.
         let is_there = |child: &Descriptor| store.has(&child.blob().name);
-        if count > children.len() && children.iter().any(is_there) {
+        if blob.name != TOP_INDEX && children.iter().any(is_there) {
             children.retain(is_there);
         }
         for child in children.iter().rev() {

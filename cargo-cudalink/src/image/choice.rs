@@ -66,7 +66,7 @@ fn name_one_of(tags: &[String]) -> String {
 }
 
 /// Images name architectures as Go does.
-fn platform_of(target: &str) -> String {
+pub fn platform_of(target: &str) -> String {
     if target.contains('/') {
         return join(target.split('/').take(2), "/");
     }

@@ -6,10 +6,13 @@ use super::policies::Policies;
 use super::{archive, cargo_build, directory, file, wheel};
 use crate::audit::{Policy, Unjudged, WhyUnjudged};
 use crate::cargo::{BuildFlags, CargoFlags, Owners};
+use crate::error::Failure;
+use crate::helper::host::FileSource;
+use crate::helper::host::files::name_of;
 use crate::installation_index::InstallationIndex;
 use crate::loader::Files;
 use crate::text::display_path;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -80,6 +83,10 @@ fn add(inputs: &mut Inputs, path: &Path) -> Result<()> {
 
     match KINDS.iter().find(|kind| (kind.recognises)(&machine.files, path)) {
         Some(kind) => (kind.add)(inputs, path, &policy)?,
+        None if !machine.files.exists(path) && name_of(path).contains(':') => bail!(Failure::new(
+            format!("cannot audit {}: it does not exist", display_path(path)),
+            "an image must be a file; save it with `docker save --output image.tar NAME`"
+        )),
         None => file::add(inputs, path, &policy)?,
     }
 

@@ -1,5 +1,6 @@
 //! The machine that `--sysroot` names: a directory, an image, or an archive of a root directory.
 
+use super::image::own_setting;
 use super::packed::{self, Opening, Packed};
 use crate::archive::Top;
 use crate::helper::host::files;
@@ -25,7 +26,7 @@ pub fn open(path: &Path, opening: &Opening) -> Result<Machine> {
 
 fn open_packed(path: &Path, opening: &Opening) -> Result<Machine> {
     Ok(match packed::open(path, Top::Root, opening)? {
-        (_, Packed::Image(image)) => image.machine(&[]),
+        (_, Packed::Image(image)) => image.machine(&own_setting(&image)),
         (path, Packed::Files(tree)) => {
             let mounts = vec![Mount::in_place(tree, MountKind::Root, &path)];
             Machine::new(Storage { root: Some(path), user: None, mounts }, Environment::default())

@@ -11,6 +11,8 @@ pub struct Environment {
     pub variables: BTreeMap<String, String>,
     /// The entries of its `LD_LIBRARY_PATH`, as paths of that machine.
     pub library_path: Vec<PathBuf>,
+    /// Whether a script may add further directories, which are not known.
+    pub is_library_path_incomplete: bool,
     /// Directories whose libraries `ld.so.cache` does not list yet, but will.
     pub cached_dirs: Vec<PathBuf>,
 }

@@ -3,7 +3,7 @@
 use super::obstacles::Obstacle;
 use super::{copies, help, packed};
 use crate::audit::case::Case;
-use crate::audit::finding::Finding;
+use crate::audit::finding::{Finding, Level};
 use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::FileName;
 use crate::helper::host::files::{dir_of, name_of};
@@ -76,9 +76,15 @@ fn advise_in_mount(
 
     let dir = dir_of(&copy);
     let why = why_unreached(case, request, dir).unwrap_or_default();
-    finding
-        .note(format!("it is in {}{why}", display_path(mount.shown_path(dir))))
-        .help(packed::help_with_copy(case, mount, dir))
+    finding.notes.push(format!("it is in {}{why}", display_path(mount.shown_path(dir))));
+
+    if case.process.environment().is_library_path_incomplete {
+        finding.level = finding.level.max(Level::Warning);
+        finding
+            .notes
+            .push("a script may lead the loader there, in a way that cannot be read".into());
+    }
+    finding.help(packed::help_with_copy(case, mount, dir))
 }
 
 fn about_search(case: &Case<'_>, request: &Request, name: &str) -> Vec<String> {

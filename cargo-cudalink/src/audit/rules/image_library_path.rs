@@ -5,6 +5,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
 use crate::audit::run_time;
+use crate::audit::vendor::is_driver;
 use crate::helper::text::unique;
 use crate::loader::{LoadOptions, ObjectId, Via};
 use crate::text::{display_path, some_of};
@@ -17,7 +18,7 @@ pub static NEEDS_LIBRARY_PATH: Code = Code {
     name: "needs-library-path",
     level: "note",
     summary: "A library is found only through the image's `LD_LIBRARY_PATH`.",
-    explanation: "The variable ships with the image, so it counts. But `sudo`, `ssh`, `cron` and \
+    explanation: "The image or its script sets the variable, so it counts. But `sudo`, `ssh`, `cron` and \
         a deployment that sets the variable itself all start the program without that value.",
     fix: "List the directory in a file in `/etc/ld.so.conf.d` and run `ldconfig`, or give the \
         program an rpath.",
@@ -25,7 +26,9 @@ pub static NEEDS_LIBRARY_PATH: Code = Code {
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let process = &case.process;
-    let is_by_variable = |id: &ObjectId| case.found_via(*id) == Some(Via::LibraryPath);
+    let is_by_variable = |id: &ObjectId| {
+        case.found_via(*id) == Some(Via::LibraryPath) && !is_driver(&process.name_of(*id))
+    };
     let mut libraries = Vec::from_iter(process.library_ids().filter(is_by_variable));
     if libraries.is_empty() || process.environment().library_path.is_empty() {
         return Ok(Vec::new());
@@ -39,7 +42,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let Some(first) = libraries.first() else { return Ok(Vec::new()) };
 
     let message = format!(
-        "{} finds {} only through the image's LD_LIBRARY_PATH",
+        "{} finds {} only through the container's LD_LIBRARY_PATH",
         process.name_of(ObjectId::ROOT),
         some_of(libraries.iter().map(|id| process.name_of(*id)), 4)
     );

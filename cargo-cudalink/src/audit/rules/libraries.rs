@@ -61,7 +61,14 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     // For each library with parts, the position of the error about its first missing part.
     let mut errors_about_parts: FxHashMap<&str, usize> = FxHashMap::default();
 
-    for request in gravest_failure_of_each_name(case) {
+    let mut failures = gravest_failure_of_each_name(case);
+    // Without its loader, nothing tells where an image's libraries would be looked for.
+    let is_loader = |it: &Request| case.process.root().interpreter().as_ref() == Some(&it.name);
+    if case.subject.is_in_image() && failures.iter().any(|request| is_loader(request)) {
+        failures.retain(|request| is_loader(request));
+    }
+
+    for request in failures {
         let name = request.name.to_string_lossy();
         if let Outcome::Bad { path, why } = &request.outcome {
             let path = display_path(case.readable_path(path));

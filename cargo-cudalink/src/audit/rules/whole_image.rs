@@ -19,10 +19,11 @@ pub static RULE: Rule =
 pub static BAD_ENTRY_POINT: Code = Code {
     number: 29,
     name: "bad-entry-point",
-    level: "error; a warning for a path that is passed to a script",
+    level: "error; a warning for a script that is passed to a shell or Python",
     summary: "A container of the image would not start.",
-    explanation: "The image lacks its `Entrypoint` or `Cmd`, the interpreter that its script \
-        names, or its `User`. A script that was saved with Windows line ends names an interpreter \
+    explanation: "The image lacks its `Entrypoint` or `Cmd`, what a launcher or script hands \
+        on to, a script's interpreter, or its `User`. Or its programs are for another processor. \
+        A script that was saved with Windows line ends names an interpreter \
         that does not exist.",
     fix: "Correct the path or the user in the Dockerfile, or copy the file into the image.",
 };
@@ -71,24 +72,33 @@ fn of_start(image: &ImageSurvey, problem: &StartProblem) -> Finding {
                 .help("create it in the Dockerfile, or give `USER` a number")
         }
         StartProblem::NotFound { command, path_variable } => {
-            let missing = finding(command, format!("the entry point `{command}` does not exist"));
-            if command.contains('/') {
+            let missing =
+                finding(command, format!("the container starts `{command}`, which does not exist"));
+            if command.contains(' ') {
+                missing.help("write each argument as a string of its own")
+            } else if command.contains('/') {
                 missing
             } else {
-                missing.note(format!("the image's PATH is {path_variable}"))
+                missing.note(format!("its PATH is {path_variable}"))
             }
         }
         StartProblem::NotExecutable(path) => {
             let path = path.to_string_lossy();
-            let message = format!("the image's user has no permission to execute {path}");
+            let message = format!("the container's user has no permission for {path}");
             let help = format!("run `chmod a+rx {}` in the Dockerfile", shell_word(&path));
-            Finding::about_file(&NOT_EXECUTABLE, &path, &image.path, message)
-                .note("each directory above it must let that user enter too")
-                .help(help)
+            Finding::about_file(&NOT_EXECUTABLE, &path, &image.path, message).help(help)
+        }
+        StartProblem::OtherProcessor { program, arch, platform } => {
+            let (program, arch) = (program.to_string_lossy(), arch.name());
+            finding(
+                &program,
+                format!("{program} is built for {arch}, and the image is for {platform}"),
+            )
+            .help("build the program and the image for one platform")
         }
         StartProblem::UnknownFormat(path) => {
             let path = path.to_string_lossy();
-            finding(&path, format!("the entry point {path} is neither a program nor a script"))
+            finding(&path, format!("{path} is neither a program nor a script"))
                 .help("start a script with a line such as `#!/bin/sh`, and no byte-order mark")
         }
         StartProblem::MissingInterpreter { script, interpreter } => {
@@ -101,11 +111,12 @@ fn of_start(image: &ImageSurvey, problem: &StartProblem) -> Finding {
                     .help("save it with Unix line ends")
             }
         }
-        StartProblem::MissingArgument(path) => {
-            finding(path, format!("the entry point is given {path}, which is not in the image"))
-                .level(Level::Warning)
-                .help("copy it into the image, or allow the finding if it is mounted at run time")
-        }
+        StartProblem::MissingArgument(path) => finding(
+            path,
+            format!("the container runs the script {path}, which is not in the image"),
+        )
+        .level(Level::Warning)
+        .help("copy it into the image, or allow the finding if it is mounted at run time"),
     }
 }
 
@@ -117,15 +128,24 @@ fn other_platforms(image: &ImageSurvey) -> Option<Finding> {
     Some(finding.level(Level::Warning).help("audit each platform by itself, with `--target`"))
 }
 
-/// If nothing that was judged uses CUDA, the pass says nothing about what the user cares for.
+/// They matter more if one would not load, or if the pass says nothing about CUDA.
 fn unjudged_files(image: &ImageSurvey) -> Option<Finding> {
-    let name = name_of(image.unjudged.first()?);
-    let paths = some_of(image.unjudged.iter().map(|path| in_container(image, path)), MOST_LISTED);
-    let message = format!("other files use CUDA, and were not judged: {paths}");
+    let name = name_of(&image.unjudged.first()?.path);
+    let paths = |would_load: &[bool]| {
+        let files = image.unjudged.iter().filter(|file| would_load.contains(&file.would_load));
+        some_of(Vec::from_iter(files.map(|file| in_container(image, &file.path))), MOST_LISTED)
+    };
 
-    let finding = Finding::about_file(&NOT_CHECKED, &name, &image.path, message);
-    let level = if image.judges_cuda { Level::Note } else { Level::Warning };
-    Some(finding.level(level).help("name with `--entry` each one that the container uses"))
+    let message = format!("other files use CUDA, and were not judged: {}", paths(&[true, false]));
+    let finding = Finding::about_file(&NOT_CHECKED, &name, &image.path, message)
+        .help("name with `--entry` each one that the container uses");
+    Some(match paths(&[false]) {
+        broken if !broken.is_empty() => finding
+            .level(Level::Warning)
+            .note(format!("by themselves, these would not load: {broken}")),
+        _ if image.judges_cuda => finding.level(Level::Note),
+        _ => finding.level(Level::Warning),
+    })
 }
 
 fn of_waste(image: &ImageSurvey) -> Vec<Finding> {

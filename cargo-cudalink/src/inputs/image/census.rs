@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 /// The toolkit's debuggers and profilers have names that start like these. Many do not load in the
 /// images that they come in.
 const NVIDIAS_TOOLS: [&str; 6] =
-    ["nsight", "cuda-gdb", "compute-sanitizer", "nvprof", "nvidia-", "Nsight"];
+    ["nsight-", "Nsight", "cuda-gdb", "compute-sanitizer", "nvprof", "nvidia-smi"];
 
 #[derive(Debug)]
 pub struct NativeFile {

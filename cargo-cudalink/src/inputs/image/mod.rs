@@ -1,13 +1,17 @@
 //! A container image. What is judged is what its containers run.
 //!
-//! `start` follows the entry point as far as that can be read. Where a script or an interpreter
-//! hides the rest, `census` tells which files use CUDA, and `selection` judges those. `waste` then
-//! lists the libraries that nothing loads.
+//! `start` follows the entry point through launchers and shell scripts, as far as they can be read.
+//! `census` tells which files use CUDA, and `selection` chooses among both. `survey` then says what
+//! concerns the image as a whole.
 
 mod census;
+mod commands;
 mod selection;
 mod shell;
+mod shell_syntax;
 mod start;
+mod survey;
 mod waste;
 
 pub use selection::add;
+pub use start::own_setting;

@@ -1,237 +1,328 @@
-//! What a container starts: its entry point, and the programs that a launcher or script hands on
-//! to.
+//! What a container starts: its entry point, and all that launchers and shell scripts hand on to.
+//!
+//! Scripts are read, not run. A command counts as *sure* if the container's process becomes it. Only
+//! then is it a problem if the command cannot be started.
 
-use super::shell;
+use super::commands::{Commands, Kind, may_execute};
+use super::shell::{LIBRARY_PATH, Shell, UNKNOWN, assignment, is_all_arguments};
+use super::shell_syntax::{self, Command};
 use crate::audit::StartProblem;
 use crate::helper::host::FileSource;
-use crate::helper::host::files::{dir_of, name_of};
-use crate::helper::text::push_unique;
-use crate::image::Image;
+use crate::helper::host::files::name_of;
+use crate::image::{Image, Setting};
 use crate::loader::Files;
-use crate::storage::Permission;
 use crate::text::lossy;
 use goblin::elf::header::ELFMAG;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "zsh", "ksh", "busybox"];
+/// This ends scripts that start each other.
+const MOST_STEPS: usize = 200;
 
-/// Other programs that only run what they are given. A version may follow the name.
-const LAUNCHERS: [&str; 24] = [
-    "env",
-    "tini",
-    "tini-static",
-    "dumb-init",
-    "catatonit",
-    "gosu",
-    "su-exec",
-    "setpriv",
-    "nice",
-    "sleep",
-    "tail",
-    "mpirun",
-    "python",
-    "pypy",
-    "node",
-    "bun",
-    "deno",
-    "java",
-    "ruby",
-    "perl",
-    "uv",
-    "mamba",
-    "micromamba",
-    "pixi",
-];
+/// A command with one of these arguments may add any program.
+const INSTALLING_WORDS: [&str; 3] = ["install", "sync", "build"];
 
-/// The programs here come with the system, so that they load says nothing about an application.
-const SYSTEM_DIRS: [&str; 4] = ["bin", "sbin", "usr/bin", "usr/sbin"];
-
-/// Linux reads this much of a script's first line.
-const FIRST_LINE_BYTES: usize = 256;
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Start {
-    /// The programs that the command line names, other than launchers.
-    pub programs: Vec<PathBuf>,
-    /// Launchers, interpreters, and the programs that scripts name.
-    pub helpers: Vec<PathBuf>,
+    pub programs: Vec<Started>,
     /// Whether the entry point is a program that does the work itself.
     pub is_direct: bool,
-    /// What scripts add to `LD_LIBRARY_PATH`.
-    pub library_dirs: Vec<String>,
+    /// What the last sure command starts with.
+    pub setting: Setting,
     pub problems: Vec<StartProblem>,
 }
 
-pub fn follow(image: &Image) -> Start {
-    let mut follower =
-        Follower { image, files: image.files(), start: Start::default(), scripts: Vec::new() };
-    follower.start.problems.extend(image.user_problem.clone().map(StartProblem::UnknownUser));
+#[derive(Debug)]
+pub struct Started {
+    pub path: PathBuf,
+    pub setting: Setting,
+    /// Whether the image's command line names it, and it is neither a launcher nor the system's.
+    pub is_application: bool,
+}
 
-    if let Some((command, arguments)) = image.config.command().split_first() {
-        follower.entry_point(command, arguments);
-    }
+pub fn follow(image: &Image) -> Start {
+    let shell = Shell::of(&image.config);
+    let problems = Vec::from_iter(image.user_problem.clone().map(StartProblem::UnknownUser));
+    let start =
+        Start { programs: Vec::new(), is_direct: false, setting: setting_of(&shell), problems };
+
+    let mut follower =
+        Follower { image, commands: Commands::of(image), start, steps: 0, mentioned: Vec::new() };
+    follower.run(&image.config.command(), &shell, true);
     follower.start
 }
 
-/// The file that a command's name stands for. One that may be executed is preferred.
-pub fn find_command(image: &Image, files: &Files, name: &str) -> Option<PathBuf> {
-    let in_dir = |dir: &str| files.rooted(&image.config.absolute(dir).join(name));
-    let is_hidden =
-        |path: &Path| files.status(path).is_err_and(|it| it.kind() == ErrorKind::PermissionDenied);
-
-    if name.contains('/') {
-        return Some(in_dir("")).filter(|path| files.exists(path) || is_hidden(path));
-    }
-    let mut candidates = Vec::from_iter(image.config.path_variable().split(':').map(in_dir));
-    candidates.retain(|path| files.is_file(path));
-    candidates.iter().find(|path| may_execute(files, path)).or(candidates.first()).cloned()
+/// What a program gets that a container starts directly.
+pub fn own_setting(image: &Image) -> Setting {
+    setting_of(&Shell::of(&image.config))
 }
 
-fn may_execute(files: &Files, path: &Path) -> bool {
-    files.is_file(path)
-        && files.status(path).is_ok_and(|status| status.rights.anyone_executes())
-        && files.storage.user_may(Permission::Execute, &files.real(path))
+fn setting_of(shell: &Shell) -> Setting {
+    let list = shell.exported(LIBRARY_PATH);
+    let entries =
+        list.split([':', ';']).filter(|entry| !list.is_empty() && !entry.contains(UNKNOWN));
+    let absolute =
+        |entry: &str| if entry.starts_with('$') { entry.into() } else { shell.absolute(entry) };
+
+    Setting {
+        library_path: entries.map(absolute).collect(),
+        is_library_path_incomplete: list.contains(UNKNOWN),
+        user: shell.user.clone(),
+    }
 }
 
 #[derive(Debug)]
 struct Follower<'i> {
     image: &'i Image,
-    files: Files,
+    commands: Commands,
     start: Start,
-    /// Those that have been read.
-    scripts: Vec<PathBuf>,
+    /// How many scripts and launchers have been followed.
+    steps: usize,
+    /// The arguments of earlier commands, which may have made or changed those files.
+    mentioned: Vec<String>,
 }
 
 impl Follower<'_> {
-    fn entry_point(&mut self, command: &str, arguments: &[String]) {
-        let Some(path) = self.find(command) else {
-            let path_variable = self.image.config.path_variable().to_owned();
-            let command = command.to_owned();
-            return self.start.problems.push(StartProblem::NotFound { command, path_variable });
-        };
-
-        let head = self.head(&path);
-        if head.starts_with(ELFMAG) && !self.is_one_of(&path, &SHELLS) && !self.is_launcher(&path) {
-            self.start.is_direct = true;
-            return self.start.programs.push(path);
+    fn run(&mut self, words: &[String], shell: &Shell, is_sure: bool) {
+        let Some((name, arguments)) = words.split_first() else { return };
+        if is_sure {
+            self.start.setting = setting_of(shell);
         }
 
-        if head.starts_with(ELFMAG) {
-            self.start.helpers.push(path);
-        } else if let Err(problem) = self.script(&path, &head) {
-            return self.start.problems.push(problem);
+        if let Err(problem) = self.execute(name, arguments, shell, is_sure)
+            && is_sure
+            && !self.may_exist_by_then(name, shell)
+        {
+            self.start.problems.push(problem);
         }
-        self.arguments(arguments);
     }
 
-    /// Linux starts a script through the interpreter in its first line, which gets one argument.
-    fn script(&mut self, path: &Path, head: &[u8]) -> Result<(), StartProblem> {
-        let script = Path::new("/").join(path.strip_prefix(&self.image.path).unwrap_or(path));
-        if !self.files.is_dir(path)
-            && (!may_execute(&self.files, path) || self.files.content(path).is_err())
-        {
-            return Err(StartProblem::NotExecutable(script));
-        }
-        let Some(rest) = head.strip_prefix(b"#!") else {
-            return Err(StartProblem::UnknownFormat(script));
+    /// Whether a command that the image cannot start may still be one that a script can.
+    fn may_exist_by_then(&self, name: &str, shell: &Shell) -> bool {
+        let is_in_name = |letter: char| letter.is_alphanumeric() || "/._+-".contains(letter);
+        let is_misread = name.is_empty() || name.starts_with('-') || !name.chars().all(is_in_name);
+        let places = [shell.exported("PATH"), &shell.working_dir.to_string_lossy()].concat();
+
+        (self.steps > 0 && is_misread)
+            || (!name.starts_with('/') && places.contains(UNKNOWN))
+            || self
+                .mentioned
+                .iter()
+                .any(|word| word == name || INSTALLING_WORDS.contains(&word.as_str()))
+    }
+
+    fn execute(
+        &mut self,
+        name: &str,
+        arguments: &[String],
+        shell: &Shell,
+        is_sure: bool,
+    ) -> Result<(), StartProblem> {
+        let files = Files::new(self.image.storage(shell.user.as_deref()));
+        let path =
+            self.commands.find(name, shell, &files).ok_or_else(|| StartProblem::NotFound {
+                command: name.to_owned(),
+                path_variable: shell.exported("PATH").to_owned(),
+            })?;
+        let (inside, head) = (self.commands.inside(&path), self.commands.head(&path));
+
+        // The audit of a program says by itself if only its own mode is wrong.
+        let is_elf = head.starts_with(ELFMAG);
+        let is_usable = if is_elf {
+            files.exists(&path)
+        } else {
+            may_execute(&files, &path) && files.content(&path).is_ok()
         };
-
-        let line = lossy(rest.split(|byte| *byte == b'\n').next().unwrap_or_default());
-        let mut words = line.split([' ', '\t']).filter(|word| !word.is_empty());
-        let interpreter = words.next().unwrap_or_default();
-        let mut names = vec![interpreter];
-        if interpreter.ends_with("/env") {
-            names.extend(words.find(|word| !word.starts_with('-') && !word.contains('=')));
+        if !is_usable && !files.is_dir(&path) {
+            let closed = files.denied_part(&path).map(|part| self.commands.inside(&part));
+            return Err(StartProblem::NotExecutable(closed.unwrap_or(inside)));
         }
 
-        for name in names {
-            let Some(program) = self.find(name) else {
-                return Err(StartProblem::MissingInterpreter { script, interpreter: name.into() });
-            };
-            if self.is_one_of(&program, &SHELLS) {
-                self.read_shell_script(path);
-            }
-            if self.head(&program).starts_with(ELFMAG) {
-                push_unique(&mut self.start.helpers, program);
-            }
+        if is_elf {
+            self.program(path, arguments, shell, is_sure);
+            return Ok(());
+        }
+        match head.strip_prefix(b"#!") {
+            Some(rest) => self.script(&inside, rest, arguments, shell, is_sure),
+            // A shell takes any other text for a script of its own.
+            None if self.steps > 0 && files.is_file(&path) => Ok(()),
+            None => Err(StartProblem::UnknownFormat(inside)),
+        }
+    }
+
+    /// Linux hands a script to the interpreter in its first line.
+    fn script(
+        &mut self,
+        script: &Path,
+        after_mark: &[u8],
+        arguments: &[String],
+        shell: &Shell,
+        is_sure: bool,
+    ) -> Result<(), StartProblem> {
+        let line = lossy(after_mark.split(|byte| *byte == b'\n').next().unwrap_or_default());
+        let mut words =
+            Vec::from_iter(line.split([' ', '\t']).filter(|it| !it.is_empty()).map(str::to_owned));
+        words.push(script.to_string_lossy().into_owned());
+        words.extend_from_slice(arguments);
+
+        let is_env = words[0].ends_with("/env");
+        let mut names = words
+            .iter()
+            .filter(|word| !word.starts_with('-') && !word.contains('='))
+            .take(if is_env { 2 } else { 1 });
+        if let Some(name) =
+            names.find(|it| self.commands.find(it, shell, &self.commands.all_files).is_none())
+            && !shell.exported("PATH").contains(UNKNOWN)
+        {
+            return Err(StartProblem::MissingInterpreter {
+                script: script.to_owned(),
+                interpreter: name.clone(),
+            });
+        }
+
+        if self.take_step() {
+            self.run(&words, shell, is_sure);
         }
         Ok(())
     }
 
-    /// An argument may be a whole command line, as that of `sh -c` is.
-    fn arguments(&mut self, arguments: &[String]) {
-        let words = shell::words(&arguments.join(" "), &self.image.config);
-        let first = words.iter().find(|word| !word.starts_with('-') && *word != "exec");
-        if let Some(path) = first.filter(|it| it.starts_with('/') && !it.contains(['$', '*']))
-            && self.find(path).is_none()
-        {
-            self.start.problems.push(StartProblem::MissingArgument(path.clone()));
-        }
+    fn program(&mut self, path: PathBuf, arguments: &[String], shell: &Shell, is_sure: bool) {
+        let kind = self.commands.kind_of(&path);
+        let handed_on = self.commands.command_among(&path, arguments, shell);
+        self.record(path, kind == Kind::Other && handed_on.is_none(), shell, is_sure);
 
-        for program in self.programs_among(&words) {
-            if self.is_launcher(&program) || self.is_one_of(&program, &SHELLS) {
-                push_unique(&mut self.start.helpers, program);
-            } else if !self.is_the_systems(&program) {
-                push_unique(&mut self.start.programs, program);
+        let mut shell = shell.clone();
+        match (kind, handed_on) {
+            (_, Some(position)) if self.take_step() => {
+                for (name, value) in
+                    arguments[..position].iter().filter_map(|word| assignment(word))
+                {
+                    shell.export(name, Some(value));
+                }
+                if kind == Kind::UserSwitcher {
+                    shell.user = arguments.first().cloned();
+                }
+                self.run(&arguments[position..], &shell, is_sure);
             }
+            (Kind::Shell, _) => self.shell(arguments, shell, is_sure),
+            (Kind::Interpreter, _) if is_sure => {
+                if let Some(script) = arguments.first().filter(|word| word.ends_with(".py")) {
+                    self.expect_script(script, &shell);
+                }
+            }
+            _ => {}
         }
     }
 
-    fn read_shell_script(&mut self, path: &Path) {
-        const MOST_SCRIPTS: usize = 100;
-        if self.scripts.len() >= MOST_SCRIPTS || self.scripts.contains(&self.files.real(path)) {
+    fn record(&mut self, path: PathBuf, does_the_work: bool, shell: &Shell, is_sure: bool) {
+        let (is_entry_point, is_the_systems) =
+            (self.steps == 0, self.commands.is_the_systems(&path));
+        let is_named = self.image.config.command().iter().any(|it| it.contains(&*name_of(&path)));
+
+        self.start.is_direct |= is_entry_point && does_the_work;
+        if is_sure || !is_the_systems {
+            let is_application = does_the_work && (is_entry_point || (is_named && !is_the_systems));
+            self.start.programs.push(Started { path, setting: setting_of(shell), is_application });
+        }
+    }
+
+    fn expect_script(&mut self, script: &str, shell: &Shell) {
+        let files = &self.commands.all_files;
+        if !files.exists(&files.rooted(&shell.absolute(script)))
+            && !self.may_exist_by_then(script, shell)
+        {
+            self.start.problems.push(StartProblem::MissingArgument(script.to_owned()));
+        }
+    }
+
+    /// A shell takes its code from `-c`, or from the file that it is given.
+    fn shell(&mut self, arguments: &[String], mut shell: Shell, is_sure: bool) {
+        let is_option = |word: &String| word.starts_with('-') || word == "pipefail";
+        let (flags, operands) =
+            arguments.split_at(arguments.iter().take_while(|it| is_option(it)).count());
+        let has_flag = |letter| {
+            flags.iter().any(|flag| {
+                !flag.starts_with("--") && flag.starts_with('-') && flag.contains(letter)
+            })
+        };
+        let Some((first, rest)) = operands.split_first() else { return };
+
+        // Start-up files may set anything.
+        if has_flag('l') || has_flag('i') || flags.iter().any(|flag| flag == "--login") {
+            shell.forget_search_paths();
+        }
+
+        if has_flag('c') {
+            shell.arguments = rest.to_vec();
+            self.code(first, &mut shell, is_sure);
+        } else if let Some(code) = self.read(first, &shell) {
+            shell.arguments =
+                [&[shell.absolute(first).to_string_lossy().into_owned()], rest].concat();
+            self.code(&code, &mut shell, is_sure);
+        } else if is_sure {
+            self.expect_script(first, &shell);
+        }
+    }
+
+    fn code(&mut self, code: &str, shell: &mut Shell, is_sure: bool) {
+        if !self.take_step() {
             return;
         }
-        self.scripts.push(self.files.real(path));
 
-        let words = shell::words(&self.files.text(path), &self.image.config);
-        for program in self.programs_among(&words) {
-            if !self.is_the_systems(&program) {
-                push_unique(&mut self.start.helpers, program);
+        let commands = shell_syntax::commands(&format!("{code}\n"));
+        // A script's last word may be the name of a function.
+        if code.trim().contains('\n')
+            && let Some(last) = commands.last()
+        {
+            self.mentioned.extend(last.words.first().filter(|name| !name.contains('/')).cloned());
+        }
+        for (number, command) in (1..).zip(&commands) {
+            self.command(command, shell, is_sure, number == commands.len());
+        }
+    }
+
+    fn command(&mut self, command: &Command, shell: &mut Shell, is_sure: bool, is_last: bool) {
+        let words = shell.expand_all(&command.words);
+        let (assignments, words) =
+            words.split_at(words.iter().map_while(|it| assignment(it)).count());
+        let assignments = assignments.iter().filter_map(|word| assignment(word));
+
+        match words {
+            [] => assignments.for_each(|(name, value)| shell.set(name, value)),
+            [name, file, ..] if name == "." || name == "source" => match self.read(file, shell) {
+                Some(code) => self.code(&code, shell, false),
+                // Files that a loop reads, as NVIDIA's entry point does, mostly print banners.
+                None if command.is_in_loop => {}
+                None => shell.forget_search_paths(),
+            },
+            [name, arguments @ ..] if shell.run_built_in(name, arguments) => {}
+            [name, arguments @ ..] => {
+                let mut child = shell.clone();
+                assignments.for_each(|(name, value)| child.export(name, Some(value)));
+
+                // A script may test its arguments first, but it is there to run them.
+                let runs_arguments =
+                    command.words.iter().take(2).any(|word| is_all_arguments(word));
+                let is_sure = is_sure && (runs_arguments || !command.is_conditional);
+                if name == "exec" {
+                    self.run(arguments, &child, is_sure);
+                } else {
+                    self.run(words, &child, is_sure && is_last);
+                    self.mentioned.extend_from_slice(arguments);
+                }
             }
         }
     }
 
-    /// On the way, this reads the shell scripts that the words name, and what they set.
-    fn programs_among(&mut self, words: &[String]) -> Vec<PathBuf> {
-        let mut programs = Vec::new();
-        for word in words {
-            self.start.library_dirs.extend(shell::library_dirs(word));
-            let Some(path) = self.find(word) else { continue };
-
-            if self.files.object(&path).is_some_and(|it| it.elf().is_some() && it.is_executable()) {
-                programs.push(path);
-            } else if word.ends_with(".sh") {
-                self.read_shell_script(&path);
-            }
-        }
-        programs
+    fn read(&self, file: &str, shell: &Shell) -> Option<String> {
+        const LARGEST_SCRIPT: u64 = 256 << 10;
+        let files = &self.commands.all_files;
+        let path = files.rooted(&shell.absolute(file));
+        (files.is_file(&path) && files.size(&path)? <= LARGEST_SCRIPT).then(|| files.text(&path))
     }
 
-    fn find(&self, name: &str) -> Option<PathBuf> {
-        find_command(self.image, &self.files, name)
-    }
-
-    /// The kernel reads it, so the user needs no permission to.
-    fn head(&self, path: &Path) -> Vec<u8> {
-        let content = self.files.storage.content(&self.files.real(path));
-        content.and_then(|it| it.head(FIRST_LINE_BYTES)).unwrap_or_default()
-    }
-
-    fn is_launcher(&self, path: &Path) -> bool {
-        self.is_one_of(path, &LAUNCHERS)
-    }
-
-    fn is_one_of(&self, path: &Path, names: &[&str]) -> bool {
-        let is_version = |letter: char| letter.is_ascii_digit() || letter == '.';
-        [path, &self.files.real(path)]
-            .iter()
-            .any(|it| names.contains(&name_of(it).trim_end_matches(is_version)))
-    }
-
-    fn is_the_systems(&self, path: &Path) -> bool {
-        let real = self.files.real(path);
-        SYSTEM_DIRS.iter().any(|dir| dir_of(&real) == self.image.path.join(dir))
+    /// Returns false once there have been too many.
+    fn take_step(&mut self) -> bool {
+        self.steps += 1;
+        self.steps <= MOST_STEPS
     }
 }

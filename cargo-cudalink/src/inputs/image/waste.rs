@@ -14,8 +14,8 @@ use std::path::Path;
 /// bytes. An ELF file's build ID is near its start.
 const COMPARED_BYTES: u64 = 64 << 10;
 
-/// `loaded` are the files that something loads, and `named` the libraries that something may open.
-pub fn find(image: &Image, loaded: &FxHashSet<FileId>, named: &[&LibrarySpec]) -> Waste {
+/// `loaded` are the files that something loads, and `wanted` the libraries that something looks for.
+pub fn find(image: &Image, loaded: &FxHashSet<FileId>, wanted: &[&LibrarySpec]) -> Waste {
     let status = |node| image.tree.status(node);
     let sized =
         |path: &Path, node| SizedFile { path: image.path.join(path), size: status(node).size };
@@ -35,7 +35,7 @@ pub fn find(image: &Image, loaded: &FxHashSet<FileId>, named: &[&LibrarySpec]) -
         if let Some((kept, _)) = earlier.find(|(_, other)| are_alike(image, *node, *other)) {
             waste.duplicates.push((sized(path, *node), image.path.join(kept)));
         } else if !loaded.contains(&status(*node).id)
-            && family.is_none_or(|it| !named.contains(&it))
+            && family.is_none_or(|it| !wanted.contains(&it))
         {
             waste.unused.push(sized(path, *node));
         }

@@ -1,56 +1,6 @@
-//! Container images: their layers, what starts, and the notes on the whole.
+//! Layers, users, platforms, damage, and the notes on an image as a whole.
 
-use crate::prelude::*;
-use serde_json::{Value, json};
-
-const CALLS_CUDART: &str =
-    "int cudaRuntimeGetVersion(int *); int main(void) { int v; return cudaRuntimeGetVersion(&v); }";
-
-/// A base layer, and the files that tests put on top of it.
-struct Parts {
-    sandbox: Sandbox,
-    base: Tar,
-    /// It needs `libcudart.so.12`, and has no search path.
-    app: PathBuf,
-    cudart: PathBuf,
-}
-
-impl Parts {
-    fn new() -> Self {
-        let sandbox = Sandbox::new();
-        let source =
-            "const char bulk[2000000] = {1}; int cudaRuntimeGetVersion(int *v) { return 0; }";
-        let cudart = sandbox.cc().library("libcudart.so.12", source, &[]);
-        let app = sandbox.cc().program("app", CALLS_CUDART, &[text(&cudart)]);
-        Self { base: Tar::base(&sandbox), sandbox, app, cudart }
-    }
-
-    fn app(&self) -> Tar {
-        Tar::default().copy("app", &self.app)
-    }
-
-    fn cudart_at(&self, dir: &str) -> Tar {
-        Tar::default().copy(&format!("{dir}/libcudart.so.12"), &self.cudart)
-    }
-
-    fn working(&self) -> Tar {
-        self.cudart_at("usr/lib").copy("app", &self.app)
-    }
-
-    fn save(&self, config: Value, layers: &[&Tar]) -> PathBuf {
-        docker_save(&self.sandbox, config, &[&[&self.base], layers].concat())
-    }
-
-    fn audit(&self, config: Value, layers: &[&Tar]) -> Audit {
-        self.sandbox.audit(&self.save(config, layers), &[])
-    }
-}
-
-fn runs(command: &[&str]) -> Value {
-    json!({ "Entrypoint": command })
-}
-
-const MISSING: &[&str] = &["error[missing-library]"];
+use super::*;
 
 #[test]
 fn every_way_of_storing_an_image_gives_the_same_verdict() {
@@ -193,84 +143,6 @@ fn the_images_user_must_be_able_to_read_and_must_gain_no_rights() {
 }
 
 #[test]
-fn behind_a_script_or_a_launcher_what_uses_cuda_is_judged() {
-    let parts = Parts::new();
-    let script = |body: &str| Tar::default().file("start", body);
-    let plain = script("#!/bin/sh\nexec \"$@\"\n");
-
-    for command in [&["/start"][..], &["/bin/sh", "-c", "exec /app --flag"], &["sh"], &[]] {
-        parts.audit(runs(command), &[&plain, &parts.working()]).is_clean();
-        parts.audit(runs(command), &[&plain, &parts.app()]).is(MISSING);
-
-        parts.save(runs(command), &[&plain, &parts.cudart_at("usr/lib")]);
-        parts
-            .sandbox
-            .cudalink(&["audit", "image.tar"])
-            .refuses(2, "nothing to audit")
-            .logs("--entry");
-    }
-
-    let exporting = script("#!/bin/sh\nexport LD_LIBRARY_PATH=/opt:$LD_LIBRARY_PATH\n");
-    parts.audit(runs(&["/start"]), &[&exporting, &parts.app(), &parts.cudart_at("opt")]).is_clean();
-    parts
-        .audit(runs(&["/start", "/gone"]), &[&plain, &parts.working()])
-        .is(&["warning[bad-entry-point]"]);
-
-    for (body, says) in [
-        ("#!/bin/sh\r\n", "Windows line ends"),
-        ("#!/bin/bash\n", "/bin/bash, which is not in the image"),
-        ("\u{feff}#!/bin/sh\n", "neither a program nor a script"),
-    ] {
-        parts
-            .audit(runs(&["/start"]), &[&script(body), &parts.working()])
-            .has("error[bad-entry-point]", says);
-    }
-}
-
-#[test]
-fn cuda_is_seen_through_libraries_and_strings_but_not_in_caches_or_nvidias_tools() {
-    let parts = Parts::new();
-    let (sandbox, cc) = (&parts.sandbox, parts.sandbox.cc());
-    let engine = cc.library("libengine.so", "", &[text(&parts.cudart)]);
-    let opens =
-        "void *dlopen(const char *, int); int main(void) { return !dlopen(\"libcuda.so.1\", 2); }";
-    let extension = "int PyInit_ext(void) { return 0; }";
-
-    let top = Tar::default()
-        .copy("usr/lib/libengine.so", &engine)
-        .copy("indirect", &cc.program("indirect", MAIN, &[text(&engine)]))
-        .copy("opener", &cc.program("opener", opens, &[]))
-        .copy(
-            "py/site-packages/pkg/ext.so",
-            &cc.library("ext.so", extension, &[text(&parts.cudart)]),
-        )
-        .copy("usr/local/cuda/bin/tool", &parts.app)
-        .copy("root/.cache/uv/app", &parts.app);
-    let image = parts.save(runs(&["sh"]), &[&top]);
-
-    let judged = sandbox.audit(&image, &[]).artifacts();
-    assert_eq!(
-        judged,
-        ["indirect", "opener", "py/site-packages/pkg/ext.so", "bin/sh"].map(|it| image.join(it))
-    );
-    assert_eq!(
-        sandbox.audit(&image, &["--entry=/opener"]).is_clean().artifacts(),
-        [image.join("opener")]
-    );
-    sandbox.cudalink(&["audit", "image.tar", "--entry=/none"]).refuses(2, "has no `/none`");
-    sandbox.cudalink(&["audit", "app", "--entry=/app"]).refuses(2, "none is given");
-}
-
-#[test]
-fn an_entry_point_without_cuda_does_not_vouch_for_the_rest() {
-    let parts = Parts::new();
-    let server = Tar::default().copy("server", &parts.sandbox.path("image/bin/sh"));
-
-    parts.audit(runs(&["/server"]), &[&server]).is_clean();
-    parts.audit(runs(&["/server"]), &[&server, &parts.app()]).is(&["warning[not-checked]"]);
-}
-
-#[test]
 fn the_driver_must_come_from_the_host() {
     let parts = Parts::new();
     let cc = parts.sandbox.cc();
@@ -318,7 +190,10 @@ fn a_platform_is_chosen_by_target_and_an_image_by_tag() {
         layout.list(&[layout.blob(json!({ "manifests": platforms }).to_string().as_bytes())]);
     sandbox.audit(&path, &[]).is(&["warning[not-checked]"]).has("warning[not-checked]", "arm64");
     sandbox.audit(&path, &["--target=x86_64-unknown-linux-gnu"]).is_clean();
-    sandbox.audit(&path, &["--target=aarch64-unknown-linux-gnu"]).is(MISSING);
+    sandbox
+        .audit(&path, &["--target=aarch64-unknown-linux-gnu"])
+        .is(&[MISSING[0], "error[bad-entry-point]"])
+        .has("error[bad-entry-point]", "built for x86_64, and the image is for linux/arm64");
     sandbox
         .cudalink(&["audit", "layout", "--target=linux/s390x"])
         .refuses(2, "linux/arm64, linux/amd64");
