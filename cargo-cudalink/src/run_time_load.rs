@@ -29,7 +29,8 @@ pub struct RunTimeLoad {
 }
 
 impl RunTimeLoad {
-    /// Whether the opener gives a path, such as one in its own directory, and never has it searched.
+    /// Whether the opener gives a path, such as one in its own directory, and never has it
+    /// searched.
     pub fn is_only_by_path(&self) -> bool {
         self.names.iter().all(|name| name.as_encoded_bytes().contains(&b'/'))
     }

@@ -50,9 +50,11 @@ fn assert_verdict(sandbox: &Sandbox, starts: bool) -> Audit {
     let run = run_container(sandbox);
     assert_eq!(run.code == Some(0), starts, "{run}");
 
-    let script = "rm -rf saved.tar oci.tar zstd; copy='skopeo copy --quiet --insecure-policy oci:layout:v1'
-        $copy docker-archive:saved.tar:app:v1; $copy oci-archive:oci.tar
-        $copy --dest-compress-format zstd --dest-compress dir:zstd; skopeo copy --quiet --insecure-policy dir:zstd oci:zstd/layout";
+    let script = "rm -rf saved.tar oci.tar zstd; copy='skopeo copy --quiet --insecure-policy'
+        $copy oci:layout:v1 docker-archive:saved.tar:app:v1
+        $copy oci:layout:v1 oci-archive:oci.tar
+        $copy --dest-compress-format zstd --dest-compress oci:layout:v1 dir:zstd
+        $copy dir:zstd oci:zstd/layout";
     sandbox.command("sh").args(["-ec", script]).run().ok();
 
     for name in ["saved.tar", "oci.tar", "zstd/layout"] {

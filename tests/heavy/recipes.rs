@@ -67,7 +67,8 @@ fn a_dockerfile() {
         .loads("libcudart", &sandbox.path("layout/opt/app"));
     let script = format!(
         "umoci unpack --image layout:v1 work
-        env -i /usr/bin/unshare --pid --fork --mount-proc --root=work/rootfs --setuid={user} {program}"
+        env -i /usr/bin/unshare --pid --fork --mount-proc --root=work/rootfs \
+            --setuid={user} {program}"
     );
     root_shell(sandbox).arg(script).run().ok().prints("cudart 12090");
 }

@@ -195,7 +195,8 @@ fn a_library_that_a_build_script_made_is_found_in_the_build_directory() {
         r#"fn main() {
             let out = std::env::var("OUT_DIR").unwrap();
             let library = format!("{out}/libf.so");
-            std::process::Command::new("cc").args(["-shared", "f.c", "-o", &library]).status().unwrap();
+            let mut cc = std::process::Command::new("cc");
+            cc.args(["-shared", "f.c", "-o", &library]).status().unwrap();
             println!("cargo::rustc-link-search=native={out}\ncargo::rustc-link-lib=f");
         }"#,
     );

@@ -46,8 +46,8 @@ impl Compression {
     }
 }
 
-/// Reads gzip's members in turn. Unlike flate2's own reader for that, it accepts the zeros with which
-/// bsdtar pads its output.
+/// Reads gzip's members in turn. Unlike flate2's own reader for that, it accepts the zeros with
+/// which bsdtar pads its output.
 #[derive(Debug)]
 struct GzipMembers<R>(Option<GzDecoder<R>>);
 

@@ -35,7 +35,9 @@ pub enum Top {
 pub struct Placer<'a> {
     pub tree: &'a mut FileTree,
     pub(super) budget: &'a mut Budget,
-    pub(super) top: Top,
+    top: Top,
+    /// Most entries are in the same directory as the one before.
+    last_dir: (PathBuf, NodeId),
 }
 
 /// Like tar and unzip, this drops a leading slash.
@@ -53,7 +55,11 @@ pub(super) fn relative_path(name: &[u8]) -> Result<PathBuf> {
     Ok(path)
 }
 
-impl Placer<'_> {
+impl<'a> Placer<'a> {
+    pub(super) fn new(tree: &'a mut FileTree, budget: &'a mut Budget, top: Top) -> Self {
+        Self { tree, budget, top, last_dir: (PathBuf::new(), FileTree::ROOT) }
+    }
+
     /// Returns the node that the entry's path has now.
     pub fn place(&mut self, Entry { path, item }: Entry) -> Result<NodeId> {
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
@@ -85,6 +91,13 @@ impl Placer<'_> {
 
     /// Goes to a directory through the symlinks that are there already, and makes what is missing.
     pub fn make_dir(&mut self, path: &Path) -> Result<NodeId> {
+        if self.last_dir.0.as_os_str() != path.as_os_str() {
+            self.last_dir = (path.to_owned(), self.walk_to(path)?);
+        }
+        Ok(self.last_dir.1)
+    }
+
+    fn walk_to(&mut self, path: &Path) -> Result<NodeId> {
         let mut way = vec![FileTree::ROOT];
         let mut pending = steps_last_first(path);
         let mut links_followed = 0;

@@ -34,7 +34,7 @@ impl Reading {
     pub fn zip(&mut self, source: &Extent) -> Result<FileTree> {
         self.announce(source);
         let mut tree = FileTree::default();
-        let mut placer = Placer { tree: &mut tree, budget: &mut self.budget, top: Top::Directory };
+        let mut placer = Placer::new(&mut tree, &mut self.budget, Top::Directory);
         zip::read(source, &mut placer, &self.progress).map_err(with_help_for_damage)?;
         Ok(tree)
     }
@@ -58,7 +58,7 @@ impl Reading {
         if Self::is_compressed(source)? {
             self.announce(source);
         }
-        let mut placer = Placer { tree, budget: &mut self.budget, top };
+        let mut placer = Placer::new(tree, &mut self.budget, top);
         tar::read(source, ending, &mut placer, &self.progress, place).map_err(with_help_for_damage)
     }
 

@@ -12,8 +12,8 @@ use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
-/// `places` are the earlier files that stay in `dir`. They join the new ones in `staged`, which then
-/// is what `dir` would become. `model` is any artifact, and stands for the machine.
+/// `places` are the earlier files that stay in `dir`. They join the new ones in `staged`, which
+/// then is what `dir` would become. `model` is any artifact, and stands for the machine.
 pub fn ensure_none_breaks(
     model: &Subject,
     places: &[String],

@@ -83,7 +83,10 @@ impl Inputs {
         }
 
         // A dangling link that a loader tries has a finding already.
-        let is_reported = |file: &Unjudged| matches!(&file.why, WhyUnjudged::DanglingLink { link, .. } if coverage.reported.contains(link));
+        let is_reported = |file: &Unjudged| match &file.why {
+            WhyUnjudged::DanglingLink { link, .. } => coverage.reported.contains(link),
+            _ => false,
+        };
         let unjudged = Vec::from_iter(self.unjudged.iter().filter(|file| !is_reported(file)));
         Ok(audit::conclude(examined?, &unjudged, &self.images))
     }

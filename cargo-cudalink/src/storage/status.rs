@@ -82,7 +82,8 @@ pub fn grants_capabilities(attribute: &[u8]) -> bool {
 
 #[cfg(unix)]
 pub(super) fn has_capabilities_on_disk(path: &Path) -> bool {
-    matches!(xattr::get_deref(path, "security.capability"), Ok(Some(it)) if grants_capabilities(&it))
+    let attribute = xattr::get_deref(path, "security.capability").ok().flatten();
+    attribute.is_some_and(|it| grants_capabilities(&it))
 }
 
 #[cfg(not(unix))]

@@ -74,8 +74,9 @@ fn make_layers(bench: &Bench) -> [PathBuf; 2] {
 
     let script = r#"
         dpkg-query -Wf '${Priority} ${binary:Package}\n' |
-            awk '/^required|python3\.[0-9]+-(min|std)|lib(c6|gcc-s1|stdc..6):|zlib1g:/ { print $2 }' |
-            xargs dpkg -L | grep '^/.' | sort -u | xargs -d '\n' realpath -sq > names
+            grep -E '^required|python3\.[0-9]+-(min|std)|lib(c6|gcc-s1|stdc..6):|zlib1g:' |
+            cut -d ' ' -f 2 |
+            xargs dpkg -L | grep '^/[^.]' | sed -E 's,^/(s?bin|lib(64)?)/,/usr&,' | sort -u > names
         tar -cf base.tar --no-recursion --ignore-failed-read -T names
         tar -cf top.tar -C top app"#;
     bench.tool("sh", &["-ec", script]).run().ok();

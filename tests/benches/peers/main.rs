@@ -1,6 +1,7 @@
 //! Each task beside its peer, in one run: `cargo bench --bench peers [-- GROUP...]`.
 //!
-//! It needs libtree, binutils, a C++ compiler, CMake, Python and micromamba, and fetches the rest.
+//! It needs libtree, zstd, binutils, a C++ compiler, CMake, Python and micromamba, and fetches the
+//! rest.
 
 mod building;
 mod checking;

@@ -158,3 +158,19 @@ fn a_scripts_library_path_counts_as_the_shell_would_pass_it_on() {
         );
     }
 }
+
+#[test]
+fn what_a_script_runs_unseen_gets_the_scripts_library_path() {
+    let parts = Parts::new();
+    let top = parts.cudart_at("opt/lib").copy("app", &parts.app);
+
+    for (code, expected) in [
+        ("export LD_LIBRARY_PATH=/opt/lib\nwhile true; do $WORKER; done", &[][..]),
+        ("LD_LIBRARY_PATH=/opt/lib python3 -m worker &\nexec python3 -m monitor", &[]),
+        ("python3 -m worker", MISSING),
+    ] {
+        let script = Tar::default().file("start", format!("#!/bin/sh\n{code}\n"));
+        let audit = parts.audit(runs(&["/start"]), &[&launchers(&parts), &top, &script]);
+        assert_eq!(audit.complaints(), expected, "{code}");
+    }
+}

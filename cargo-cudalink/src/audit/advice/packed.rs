@@ -30,8 +30,8 @@ pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
             let value =
                 format!("{}{}", absolute.display(), if is_set { ":$LD_LIBRARY_PATH" } else { "" });
             format!(
-                "in the Dockerfile, have /etc/ld.so.conf.d list that directory and then run `ldconfig`, \
-                 or add `ENV LD_LIBRARY_PATH=\"{value}\"`"
+                "in the Dockerfile, have /etc/ld.so.conf.d list that directory and then run \
+                 `ldconfig`, or add `ENV LD_LIBRARY_PATH=\"{value}\"`"
             )
         }
         MountKind::Package => format!(

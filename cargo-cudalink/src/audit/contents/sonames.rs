@@ -67,8 +67,8 @@ impl Strings {
         Self { extension, surroundings }
     }
 
-    /// Every text that may be a library's path with a directory. Where a string starts is not known,
-    /// so each comes with all its endings.
+    /// Every text that may be a library's path with a directory. Where a string starts is not
+    /// known, so each comes with all its endings.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let is_in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+".contains(byte);
         let runs = self.surroundings.split(move |byte| !is_in_path(byte));

@@ -18,8 +18,8 @@ pub static NEEDS_LIBRARY_PATH: Code = Code {
     name: "needs-library-path",
     level: "note",
     summary: "A library is found only through the image's `LD_LIBRARY_PATH`.",
-    explanation: "The image or its script sets the variable, so it counts. But `sudo`, `ssh`, `cron` and \
-        a deployment that sets the variable itself all start the program without that value.",
+    explanation: "The image or its script sets the variable, so it counts. But `sudo`, `ssh`, \
+        `cron` and a deployment that sets the variable itself all start the program without it.",
     fix: "List the directory in a file in `/etc/ld.so.conf.d` and run `ldconfig`, or give the \
         program an rpath.",
 };

@@ -1,8 +1,8 @@
 //! Choosing the files of an image to judge.
 //!
-//! With `--entry`, those are the named ones. Otherwise they are all that the entry point starts, and
-//! unless that is one program, also all that use CUDA. Launchers, interpreters and a script's other
-//! programs are judged too, but that they load is not enough for a pass.
+//! With `--entry`, those are the named ones. Otherwise they are all that the entry point starts,
+//! and unless that is one program, also all that use CUDA. Launchers, interpreters and a script's
+//! other programs are judged too, but that they load is not enough for a pass.
 
 use super::census::{self, NativeFile, Role};
 use super::commands::Commands;

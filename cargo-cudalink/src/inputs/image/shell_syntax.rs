@@ -120,7 +120,8 @@ mod tests {
     #[test]
     fn commands_know_whether_they_always_run() {
         let code = "# no\nA=\"$(dirname \"$0\")\" b 'c d' \\\n e 2>&1 && f || g\n\
-                    cat <<EOF\nno\nEOF\nh() {\n i\n}\nif x; then y; fi; case $1 in\n a) j;;\nesac\nk";
+                    cat <<EOF\nno\nEOF\nh() {\n i\n}\nif x; then y; fi; case $1 in\n a) j;;\n\
+                    esac\nk";
         let found = commands(code).into_iter().map(|it| (it.words.join("~"), it.is_conditional));
         let (conditional, always): (Vec<_>, Vec<_>) = found.partition(|(_, it)| *it);
 

@@ -1,7 +1,7 @@
 //! What a container starts: its entry point, and all that launchers and shell scripts hand on to.
 //!
-//! Scripts are read, not run. A command counts as *sure* if the container's process becomes it. Only
-//! then is it a problem if the command cannot be started.
+//! Scripts are read, not run. A command counts as *sure* if the container's process becomes it.
+//! Only then is it a problem if the command cannot be started.
 
 use super::commands::{Commands, Kind, may_execute};
 use super::shell::{LIBRARY_PATH, Shell, UNKNOWN, assignment, is_all_arguments};
@@ -9,6 +9,7 @@ use super::shell_syntax::{self, Command};
 use crate::audit::StartProblem;
 use crate::helper::host::FileSource;
 use crate::helper::host::files::name_of;
+use crate::helper::text::unique;
 use crate::image::{Image, Setting};
 use crate::loader::Files;
 use crate::text::lossy;
@@ -26,7 +27,8 @@ pub struct Start {
     pub programs: Vec<Started>,
     /// Whether the entry point is a program that does the work itself.
     pub is_direct: bool,
-    /// What the last sure command starts with.
+    /// What the files get that an interpreter or a program may load or start. It has the library
+    /// paths of them all.
     pub setting: Setting,
     pub problems: Vec<StartProblem>,
 }
@@ -45,10 +47,25 @@ pub fn follow(image: &Image) -> Start {
     let start =
         Start { programs: Vec::new(), is_direct: false, setting: setting_of(&shell), problems };
 
-    let mut follower =
-        Follower { image, commands: Commands::of(image), start, steps: 0, mentioned: Vec::new() };
+    let mut follower = Follower {
+        image,
+        commands: Commands::of(image),
+        start,
+        steps: 0,
+        mentioned: Vec::new(),
+        workers: Vec::new(),
+    };
     follower.run(&image.config.command(), &shell, true);
-    follower.start
+
+    let Follower { mut start, workers, .. } = follower;
+    if let Some(last) = workers.last() {
+        start.setting = Setting {
+            library_path: unique(workers.iter().rev().flat_map(|it| it.library_path.clone())),
+            is_library_path_incomplete: workers.iter().any(|it| it.is_library_path_incomplete),
+            user: last.user.clone(),
+        };
+    }
+    start
 }
 
 /// What a program gets that a container starts directly.
@@ -79,15 +96,13 @@ struct Follower<'i> {
     steps: usize,
     /// The arguments of earlier commands, which may have made or changed those files.
     mentioned: Vec<String>,
+    /// The settings of the interpreters and programs that do the work.
+    workers: Vec<Setting>,
 }
 
 impl Follower<'_> {
     fn run(&mut self, words: &[String], shell: &Shell, is_sure: bool) {
         let Some((name, arguments)) = words.split_first() else { return };
-        if is_sure {
-            self.start.setting = setting_of(shell);
-        }
-
         if let Err(problem) = self.execute(name, arguments, shell, is_sure)
             && is_sure
             && !self.may_exist_by_then(name, shell)
@@ -188,7 +203,12 @@ impl Follower<'_> {
     fn program(&mut self, path: PathBuf, arguments: &[String], shell: &Shell, is_sure: bool) {
         let kind = self.commands.kind_of(&path);
         let handed_on = self.commands.command_among(&path, arguments, shell);
+        let is_own = is_sure || !self.commands.is_the_systems(&path);
         self.record(path, kind == Kind::Other && handed_on.is_none(), shell, is_sure);
+
+        if handed_on.is_none() && (kind == Kind::Interpreter || (kind == Kind::Other && is_own)) {
+            self.workers.push(setting_of(shell));
+        }
 
         let mut shell = shell.clone();
         match (kind, handed_on) {
@@ -277,6 +297,11 @@ impl Follower<'_> {
         }
         for (number, command) in (1..).zip(&commands) {
             self.command(command, shell, is_sure, number == commands.len());
+        }
+
+        // What the script runs may be hidden, and would get what the script has set.
+        if is_sure && self.workers.is_empty() {
+            self.workers.push(setting_of(shell));
         }
     }
 

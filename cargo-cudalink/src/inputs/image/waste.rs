@@ -14,7 +14,8 @@ use std::path::Path;
 /// bytes. An ELF file's build ID is near its start.
 const COMPARED_BYTES: u64 = 64 << 10;
 
-/// `loaded` are the files that something loads, and `wanted` the libraries that something looks for.
+/// `loaded` are the files that something loads, and `wanted` the libraries that something looks
+/// for.
 pub fn find(image: &Image, loaded: &FxHashSet<FileId>, wanted: &[&LibrarySpec]) -> Waste {
     let status = |node| image.tree.status(node);
     let sized =
