@@ -1,6 +1,6 @@
 //! The machine that `--sysroot` names: a directory, an image, or an archive of a root directory.
 
-use super::image::own_setting;
+use super::image::start::own_setting;
 use super::packed::{self, Opening, Packed};
 use crate::archive::Top;
 use crate::helper::host::files;

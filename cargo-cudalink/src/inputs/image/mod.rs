@@ -9,9 +9,8 @@ mod commands;
 mod selection;
 mod shell;
 mod shell_syntax;
-mod start;
+pub mod start;
 mod survey;
 mod waste;
 
 pub use selection::add;
-pub use start::own_setting;
