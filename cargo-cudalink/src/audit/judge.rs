@@ -28,12 +28,12 @@ pub fn conclude(
     }
 
     let mut artifacts = Vec::new();
-    // What concerns a whole image goes with its one program, or else is listed by itself.
+    // What concerns a whole image goes with the one program that it starts, or else is listed by itself.
     for image in images {
         let findings = whole_image::check(image);
         let own = examined.iter_mut().filter(|it| it.subject.path.starts_with(&image.path));
         match Vec::from_iter(own).as_mut_slice() {
-            [only] => only.artifact.findings.extend(findings),
+            [only] if image.start_problems.is_empty() => only.artifact.findings.extend(findings),
             _ if findings.is_empty() => {}
             _ => artifacts.push((Artifact::unloaded(&image.path, findings), &*image.policy, None)),
         }

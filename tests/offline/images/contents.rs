@@ -192,7 +192,7 @@ fn a_platform_is_chosen_by_target_and_an_image_by_tag() {
     sandbox.audit(&path, &["--target=x86_64-unknown-linux-gnu"]).is_clean();
     sandbox
         .audit(&path, &["--target=aarch64-unknown-linux-gnu"])
-        .is(&[MISSING[0], "error[bad-entry-point]"])
+        .is(&["error[bad-entry-point]", MISSING[0]])
         .has("error[bad-entry-point]", "built for x86_64, and the image is for linux/arm64");
     sandbox
         .cudalink(&["audit", "layout", "--target=linux/s390x"])

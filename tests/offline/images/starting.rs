@@ -105,6 +105,7 @@ fn what_a_launcher_or_script_hands_on_to_must_start() {
         (&["/nvidia", "/app", "--model", "/mounted"][..], none),
         (&["/maybe.sh"], none),
         (&["/makes.sh"], none),
+        (&["sh", "-c", "if x; then A=/app; else A=/gone; fi; exec $A"], none),
         (&["sh", "-c", "pip install x && server"], none),
         (&["sh", "-c", "exec $PREFIX \"$PROGRAM\""], none),
         (&["sh", "-c", "(cd /; ./app)"], none),
@@ -145,6 +146,7 @@ fn a_scripts_library_path_counts_as_the_shell_would_pass_it_on() {
         ("/opt/lib", "LD_LIBRARY_PATH=/other:${LD_LIBRARY_PATH}", none),
         ("/opt/lib", "export LD_LIBRARY_PATH=/other", MISSING),
         ("", "export LD_LIBRARY_PATH=$(python3 -c 'print(1)')", unsure),
+        ("/opt/lib", "if test -d /x; then export LD_LIBRARY_PATH=/x; fi", none),
         ("", "ldconfig", unsure),
     ] {
         let variables =

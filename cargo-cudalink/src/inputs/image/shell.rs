@@ -1,5 +1,6 @@
 //! What a process knows as a shell script goes on: its variables, directory, arguments and user.
 
+use crate::helper::text::unique;
 use crate::image::Config;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -66,6 +67,22 @@ impl Shell {
     fn add_unknown_entry(&mut self, name: &str) {
         let list = [self.exported(name), &UNKNOWN.to_string()].join(":");
         self.export(name, Some(list.trim_start_matches(':')));
+    }
+
+    /// For after a command that may not have run. A search path keeps its earlier entries, and any
+    /// other value that has changed becomes unknown.
+    pub fn allow_for(&mut self, earlier: Self) {
+        for (name, old) in earlier.values {
+            let Some(new) = self.values.get_mut(&name).filter(|new| **new != old) else { continue };
+            *new = if name.ends_with("PATH") {
+                unique(new.split(':').chain(old.split(':'))).join(":")
+            } else {
+                UNKNOWN.into()
+            };
+        }
+        if self.working_dir != earlier.working_dir {
+            self.working_dir = format!("/{UNKNOWN}").into();
+        }
     }
 
     /// Does what a command does to the shell itself. Returns false if it starts a program.

@@ -296,7 +296,11 @@ impl Follower<'_> {
             self.mentioned.extend(last.words.first().filter(|name| !name.contains('/')).cloned());
         }
         for (number, command) in (1..).zip(&commands) {
+            let earlier = command.is_conditional.then(|| shell.clone());
             self.command(command, shell, is_sure, number == commands.len());
+            if let Some(earlier) = earlier {
+                shell.allow_for(earlier);
+            }
         }
 
         // What the script runs may be hidden, and would get what the script has set.
