@@ -28,7 +28,7 @@ pub fn conclude(
     }
 
     let mut artifacts = Vec::new();
-    // What concerns a whole image goes with the one program that it starts, or else is listed by itself.
+    // What concerns a whole image goes with its one program if that starts, or else stands alone.
     for image in images {
         let findings = whole_image::check(image);
         let own = examined.iter_mut().filter(|it| it.subject.path.starts_with(&image.path));
