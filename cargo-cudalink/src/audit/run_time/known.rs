@@ -44,8 +44,12 @@ impl Opener<'_> {
             Need::Optional | Need::Possible | Need::Extra => false,
             Need::ByCalls(words) => self.is_called_for(words),
         };
-        // If its users name none of its functions at all, they find them in a way that is hidden.
-        if matches!(opens.need, Need::ByCalls(_)) && !load.is_required && self.is_called_for(&[""])
+        // A front library opens a part only to forward a call to it. But if its users name none of
+        // its functions at all, they find them in a way that is hidden.
+        if matches!(opens.need, Need::ByCalls(_))
+            && parts::library_of(self.name).is_some()
+            && !load.is_required
+            && self.is_called_for(&[""])
         {
             (load.is_uncalled, load.is_guess) = (true, true);
         }
