@@ -31,6 +31,7 @@ fn what_cannot_be_audited_exits_2_and_is_named() {
         ("dangling", "dangling symlink"),
         ("loop", "symbolic links"),
         ("absent", "does not exist"),
+        ("app:latest", "docker save"),
     ] {
         for command in ["audit", "tree"] {
             sandbox.cudalink(&[command, "/bin/true", path]).refuses(2, path).logs(cause);

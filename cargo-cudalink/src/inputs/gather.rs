@@ -83,7 +83,7 @@ fn add(inputs: &mut Inputs, path: &Path) -> Result<()> {
 
     match KINDS.iter().find(|kind| (kind.recognises)(&machine.files, path)) {
         Some(kind) => (kind.add)(inputs, path, &policy)?,
-        None if !machine.files.exists(path) && name_of(path).contains(':') => bail!(Failure::new(
+        None if !machine.files.exists(path) && is_named_like_image(path) => bail!(Failure::new(
             format!("cannot audit {}: it does not exist", display_path(path)),
             "an image must be a file; save it with `docker save --output image.tar NAME`"
         )),
@@ -97,4 +97,10 @@ fn add(inputs: &mut Inputs, path: &Path) -> Result<()> {
         display_path(path)
     );
     Ok(())
+}
+
+/// A name such as `app:latest` means an image in Docker's own store.
+fn is_named_like_image(path: &Path) -> bool {
+    let name = name_of(path);
+    name.contains(':') && !name.contains(char::is_whitespace)
 }
