@@ -41,7 +41,6 @@ fn only_what_changed_is_compiled() {
     assert_builds(&project, 12, 1);
     // A header that now comes first in the search.
     project.write("k/value.h", "#define VALUE 3");
-    project.write(SUM_FILES[1].0, SUM_FILES[1].1);
     assert_builds(&project, 13, 1);
     assert_builds(&project.with("CXXFLAGS", "-DOTHER"), 13, 2);
 }
@@ -64,6 +63,110 @@ fn the_shared_cache_serves_other_profiles_and_checkouts() {
     other.write("inc/value.h", "#define VALUE 5");
     assert_builds(&other, 15, 1);
     assert_builds(&other.with("CUDALINK_GPUS", "90"), 15, 2);
+}
+
+#[test]
+fn a_new_header_is_never_answered_from_the_cache() {
+    let source = r#"#include <cudalink.h>
+        #include <a/b/c/deep.h>
+        #include "sub/outer.h"
+        #include <by_flag.h>
+        #define HAS(name) __has_include(#name)
+        #if HAS(asked.h)
+        constexpr int asked = 2;
+        #else
+        constexpr int asked = 1;
+        #endif
+        CUDALINK_FUNC int a() { return DEEP + BESIDE + BY_FLAG + asked; }"#;
+    let sandbox = shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu"));
+    let project = counted(&sandbox, "");
+    project.set_table(r#"kernels = { sources = "k/*.cu", include = ["first", "inc"], cpu-flags = ["-Iearly", "-Ilate"] }"#);
+    project.write("k/a.cu", source);
+    project.write("k/sub/outer.h", "#include \"beside.h\"");
+    project.write("first/unused.h", "");
+    project.write("inc/a/b/c/deep.h", "#define DEEP 1");
+    project.write("inc/beside.h", "#define BESIDE 1");
+    project.write("late/by_flag.h", "#define BY_FLAG 1");
+    assert_builds(&project, 14, 2);
+
+    for (header, text, sum, expected_compiles) in [
+        ("first/a/b/c/deep.h", "#define DEEP 2", 15, 1),
+        ("k/sub/beside.h", "#define BESIDE 2", 16, 1),
+        ("early/by_flag.h", "#define BY_FLAG 2", 17, 1),
+        ("k/asked.h", "", 18, 1),
+        ("first/unrelated.h", "", 18, 0),
+    ] {
+        project.write(header, text);
+        clean(&project);
+        assert_builds(&project, sum, expected_compiles);
+    }
+}
+
+#[test]
+fn each_of_nvccs_passes_is_in_the_key() {
+    let source = r#"#include <cudalink.h>
+        #if __CUDA_ARCH__ == 900 && __has_include("device.h")
+        using only_there = int;
+        #endif
+        #if !defined(__CUDA_ARCH__) && __has_include("host.h")
+        CUDALINK_FUNC int a() { return 2; }
+        #else
+        CUDALINK_FUNC int a() { return 1; }
+        #endif"#;
+    let project = counted(&with_nvcc().with("CUDALINK_GPUS", "80,90"), "");
+    project.write("k/a.cu", source);
+    assert_builds(&project, 11, 2);
+
+    project.write("k/device.h", "");
+    assert_builds(&project, 11, 1);
+    project.write("k/host.h", "");
+    assert_builds(&project, 12, 1);
+}
+
+#[test]
+fn a_header_that_is_saved_during_a_compile_is_not_trusted() {
+    let sandbox = shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu"));
+    counted(&sandbox, "echo '#define VALUE 2' > inc/value.h").build().ok();
+
+    let project = counted(&sandbox, "");
+    clean(&project);
+    project.run_bare().ok().prints("sum 11");
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_gives_a_hit_or_an_uncached_compile() {
+    let project = counted(&shared(Sandbox::new().with("CUDALINK_CONTEXT", "cpu")), "");
+    assert_builds(&project, 11, 2);
+
+    // Root may write anywhere, but not to a directory as if it were a file.
+    let entries = project.sandbox.path("cache/entries-2");
+    for path in entries.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        if path.extension().is_some() {
+            fs::remove_file(&path).unwrap();
+            fs::create_dir(path).unwrap();
+        }
+    }
+    clean(&project);
+    project.build().ok().never_says("warning");
+    assert_builds(&project, 11, 0);
+
+    let project = project.with("CUDALINK_KERNEL_CACHE", "/dev/full/cache");
+    project.build().ok().logs("kernels are not cached: cannot write /dev/full/cache");
+    assert_builds(&project, 11, 2);
+}
+
+#[test]
+fn the_private_cache_holds_only_what_the_last_build_used() {
+    let sandbox = with_nvcc();
+    for output in ["archive", "ptx", "fatbin"] {
+        let project =
+            kernels(&sandbox, &format!("sources = \"k.cu\"\noutput = \"{output}\""), &[], "");
+        project.write("k.cu", format!("__global__ void {output}() {{}}"));
+        project.run_setup().ok();
+
+        let files = sandbox.path("out/cudalink/cache/entries-2").read_dir().unwrap();
+        assert_eq!(files.count(), 2, "{output} should leave one entry and its lock");
+    }
 }
 
 #[test]

@@ -3,33 +3,37 @@
 use crate::prelude::*;
 
 #[test]
-fn two_crates_keep_their_own_functions_of_one_name() {
+fn ordinary_signatures_get_wrappers() {
+    let source = "#include <cudalink.h>
+        #if false
+        CUDALINK_KERNEL absent() {}
+        #endif
+        namespace a { int sum(const float *, int); }
+        CUDALINK_FUNC int a::sum(const float x[], int n = 1) { return x[0] + n; }
+        CUDALINK_FUNC __attribute__((noinline)) auto second([[maybe_unused]] int a, int b) noexcept -> int { return b; }
+        template <class T = float> [[gnu::cold]] CUDALINK_KERNEL __launch_bounds__(32) k(T x[3], T a = {}) { x[0] = a; }";
+    let main = r#"let _ = k_f32; println!("{} {}", sum([2.0].as_ptr(), 3), second(1, 2));"#;
+    let keys = "sources = [\"k.cu\"]\ninstantiate = [\"k<float>\"]";
+    let project = kernels(&with_nvcc(), keys, &[("k.cu", source)], main);
+
+    for context in ["cuda", "cpu"] {
+        project.with("CUDALINK_CONTEXT", context).run_bare().ok().prints("5 2");
+    }
+}
+
+#[test]
+fn a_directory_stands_for_the_gcc_in_it() {
     let sandbox = with_nvcc();
-    let dependency = |value: u32| {
-        let table = "kernels = { sources = [\"k.cu\"], instantiate = [\"fill<int>\", \"get<int>\"], debug = true }";
-        let project = Project::new(&sandbox, &format!("k{value}"), table, "empty");
-        let source = format!(
-            "#include <cudalink.h>\n#include <vector>
-            struct Base {{ int value; CUDALINK_DEVICE Base() : value({value}) {{}} }};
-            template <class T> CUDALINK_KERNEL fill(T *out) {{ *out = Base().value; }}
-            template <class T> CUDALINK_FUNC T get() {{ return std::vector<Base>(1)[0].value; }}
-            CUDALINK_KERNEL plain(int *) {{}}"
-        );
-        project.write("k.cu", source);
-        project
-            .write("src/lib.rs", r#"include!(concat!(env!("OUT_DIR"), "/cudalink_kernels.rs"));"#);
-        format!("k{value} = {{ path = \"../k{value}\", package = \"{}\" }}\n", project.name)
-    };
-    let table = format!("link = [\"cudart\"]\n[dependencies]\n{}{}", dependency(1), dependency(2));
-    let app = sandbox.project(&table, "empty");
-    app.write("src/main.rs", r#"fn main() { let mut x = [0; 2]; unsafe {
-        if k1::CONTEXT == "cpu" { _ = (k1::fill_i32(k1::Launch::threads(1), &mut x[0]), k2::fill_i32(k2::Launch::threads(1), &mut x[1])); }
-        println!("{} {} {x:?}", k1::get_i32(), k2::get_i32());
-    } }"#);
-    app.run_bare().ok().prints("1 2 [0, 0]");
-    let app = app.with("CUDALINK_CONTEXT", "cpu");
-    app.run_bare().ok().prints("1 2 [1, 2]");
-    run_bare(&app.linked_by_gnu_ld(&[])).ok().prints("1 2 [1, 2]");
+    let project = kernels(&sandbox, "sources = [\"k.cu\"]", &[NOTHING], "")
+        .with("NVCC_CCBIN", sandbox.path("compilers"));
+
+    sandbox.script("compilers/gcc", "exec gcc \"$@\"");
+    project.build().ok();
+
+    sandbox
+        .script("compilers/gcc", "[ \"$1\" = -dumpversion ] && echo 99 && exit; exec gcc \"$@\"");
+    clean(&project);
+    project.build().refuses(101, "compilers/gcc is version 99");
 }
 
 #[test]

@@ -103,7 +103,9 @@ fn ptx_and_fatbin_constants() {
     let keys = |output| {
         format!("sources = [\"add-one.cu\"]\ngpus = [\"sm_90\", \"sm_80\"]\noutput = \"{output}\"")
     };
-    let project = kernels(&with_nvcc(), &keys("ptx"), &source, r#"println!("{ADD_ONE_PTX}");"#);
+    let main =
+        r#"assert_eq!(ADD_ONE_PTX_CSTR.to_str(), Ok(ADD_ONE_PTX)); println!("{ADD_ONE_PTX}");"#;
+    let project = kernels(&with_nvcc(), &keys("ptx"), &source, main);
     // A debug build, and yet optimised.
     project.run_bare().ok().prints(".target sm_80\n").prints(".entry add_one(");
     project.audit(&[]).is_clean().has("note[no-gpu-code]", "JIT");

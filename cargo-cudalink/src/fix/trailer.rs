@@ -6,8 +6,9 @@ use goblin::elf::section_header::SHT_NOBITS;
 /// Whether anything follows all that the file's headers account for. Zeros are only padding.
 pub fn has_trailer(elf: &Elf) -> bool {
     let header = &elf.header;
-    let table_size = u64::from(header.e_shnum) * u64::from(header.e_shentsize);
-    let sections = elf.section_headers().into_iter().filter(|it| it.sh_type != SHT_NOBITS);
+    let sections = elf.section_headers();
+    let table_size = sections.len() as u64 * u64::from(header.e_shentsize);
+    let sections = sections.into_iter().filter(|it| it.sh_type != SHT_NOBITS);
 
     let parts = (elf.segments.iter().map(|segment| (segment.p_offset, segment.p_filesz)))
         .chain(sections.map(|section| (section.sh_offset, section.sh_size)))

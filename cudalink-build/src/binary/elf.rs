@@ -14,7 +14,7 @@ use goblin::elf::header::{
 };
 use goblin::elf::note::{Note, NoteDataIterator};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_NOTE};
-use goblin::elf::section_header::SHT_NOBITS;
+use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
 use goblin::elf::{Dyn, Dynamic, Header, ProgramHeader, SectionHeader};
 use scroll::Pread;
 use scroll::ctx::TryFromCtx;
@@ -230,7 +230,12 @@ impl Elf {
 
     pub fn section(&self, name: &str) -> Option<&[u8]> {
         let headers = self.section_headers();
-        let names = self.section_content(headers.get(usize::from(self.header.e_shstrndx))?);
+        // An index that is too large for the file's header is in the first section's header.
+        let names_index = match u32::from(self.header.e_shstrndx) {
+            SHN_XINDEX => headers.first()?.sh_link,
+            index => index,
+        };
+        let names = self.section_content(headers.get(names_index as usize)?);
         let header =
             headers.iter().find(|it| c_string(names, it.sh_name) == Some(name.as_bytes()))?;
         Some(self.section_content(header))

@@ -89,6 +89,11 @@ impl<'a> Symbol<'a> {
         self.entry.st_bind() == STB_GLOBAL
     }
 
+    /// Whether it is a definition of a name that no other object may define too.
+    pub fn is_strong_definition(&self) -> bool {
+        self.is_global() && !self.is_undefined() && !self.is_common()
+    }
+
     pub fn is_weak(&self) -> bool {
         self.entry.st_bind() == STB_WEAK
     }

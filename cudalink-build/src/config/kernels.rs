@@ -29,7 +29,7 @@ pub enum Output {
     /// A static archive that is linked in, with typed wrappers.
     #[default]
     Archive,
-    /// A `&str` constant of PTX for each source, for the driver API.
+    /// PTX for each source, as a `&str` constant and as a `&CStr` for the driver API.
     Ptx,
     /// A `&[u8]` constant with a fatbin for each source, for the driver API.
     Fatbin,

@@ -102,9 +102,8 @@ pub fn constants(units: &[Unit], outputs: &[PathBuf], kind: Output) -> Result<St
             return Err(defined_twice(&name, first.display(), unit.source.display()));
         }
 
-        let type_and_value = type_and_value(plain_text(output)?, kind);
-        items += "/// A module for `cuModuleLoadData`.\n#[allow(dead_code)]\n";
-        items += &format!("pub const {name}: {type_and_value};\n");
+        let path = plain_text(output)?;
+        items += &if kind == Output::Ptx { ptx(&name, path) } else { fatbin(&name, path) };
     }
     Ok(items)
 }
@@ -118,18 +117,33 @@ fn constant_name(source: &Path, kind: Output) -> String {
     format!("{prefix}{stem}_{suffix}")
 }
 
-fn type_and_value(path: &str, kind: Output) -> String {
-    if kind == Output::Ptx {
-        return format!("&str = include_str!({path:?})");
-    }
+fn ptx(name: &str, path: &str) -> String {
+    format!(
+        r#"/// PTX as text. It does not end with a NUL, which `cuModuleLoadData` needs.
+#[allow(dead_code)]
+pub const {name}: &str = include_str!({path:?});
+/// A module for `cuModuleLoadData`.
+#[allow(dead_code)]
+pub const {name}_CSTR: &::core::ffi::CStr =
+    match ::core::ffi::CStr::from_bytes_with_nul(concat!(include_str!({path:?}), "\0").as_bytes()) {{
+        Ok(ptx) => ptx,
+        Err(_) => panic!("the PTX has a NUL in it"),
+    }};
+"#
+    )
+}
 
+fn fatbin(name: &str, path: &str) -> String {
     // The driver reads a fatbin's header as 64-bit words.
     format!(
-        "&[u8] = {{
+        "/// A module for `cuModuleLoadData`.
+#[allow(dead_code)]
+pub const {name}: &[u8] = {{
     #[repr(C, align(16))]
     struct Aligned<T: ?Sized>(T);
     const IMAGE: &Aligned<[u8]> = &Aligned(*include_bytes!({path:?}));
     &IMAGE.0
-}}"
+}};
+"
     )
 }

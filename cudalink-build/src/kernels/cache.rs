@@ -1,42 +1,34 @@
 //! Compiled objects, keyed by content and shared between builds.
 //!
 //! ```text
-//! cudalink-cache.toml    the number of the format
-//! <key>/lock             held while a build looks at this key or fills it
-//! <key>/<fingerprint>    one entry for each set of headers that the source was compiled with
+//! cudalink-cache.toml     the number of the directory's format
+//! entries-2/<key>         one compiled source
+//! entries-2/<key>.lock    held while a build looks for that entry or makes it
 //! ```
 //!
-//! The key covers what is known before compiling: the source, the flags and the compilers. Only the
-//! compiler can tell which headers a source includes, so each entry lists its headers and is named
-//! after a fingerprint of their content.
+//! The key covers the preprocessed source, the flags and the compilers.
 //!
-//! Caches outlive releases. A change to [`hash`] or to what is hashed makes stored entries miss.
+//! Builds with different releases of this crate may share a directory. Entries of format 1 are in
+//! directories of their own beside `entries-2`. Their keys cannot show that they are fresh, so they
+//! are neither read nor touched.
 
-use crate::error::{Error, ErrorKind, Result};
+use super::digest::digest;
+use crate::error::{ErrorKind, Result};
 use crate::host::files;
 use crate::toml_file::{self, TomlFile};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
 const MARKER_FILE: &str = "cudalink-cache.toml";
-const LOCK_FILE: &str = "lock";
+
+/// The name ends with the number of the entries' format.
+const ENTRIES_DIR: &str = "entries-2";
 
 /// Separates the fields of an entry's file.
 const SEPARATOR: u8 = 0;
-
-/// Sixteen hex digits. Lengths are hashed too, so that `["ab", "c"]` differs from `["a", "bc"]`.
-pub fn hash(parts: &[&[u8]]) -> String {
-    let mut hasher = DefaultHasher::new();
-    for part in parts {
-        hasher.write_usize(part.len());
-        hasher.write(part);
-    }
-    format!("{:016x}", hasher.finish())
-}
 
 #[derive(Debug, Deserialize, Serialize)]
 struct Marker {
@@ -45,7 +37,7 @@ struct Marker {
 
 #[derive(Debug)]
 pub struct Cache {
-    dir: PathBuf,
+    entries_dir: PathBuf,
 }
 
 impl Cache {
@@ -57,97 +49,84 @@ impl Cache {
             Err(error) if error.kind() == ErrorKind::NewerFormat => {
                 return Err(error.with_help("or point CUDALINK_KERNEL_CACHE at another directory"));
             }
-            // The marker is absent or damaged. The entries have checksums of their own.
-            Err(_) => toml_file::write(&marker, &Marker { format: FORMAT })?,
+            // The marker is absent or damaged. The entries have checksums of their own, so they
+            // serve even where the marker cannot be written.
+            Err(_) => _ = toml_file::write(&marker, &Marker { format: FORMAT }),
         }
-        Ok(Self { dir: dir.to_owned() })
+        Ok(Self { entries_dir: dir.join(ENTRIES_DIR) })
     }
 
     /// Waits until no other build is using `key`.
-    pub fn lock(&self, key: &str) -> Result<Slot> {
-        let dir = self.dir.join(key);
-        let lock = lock_dir(&dir).map_err(|cause| Error::io("lock", &dir, cause))?;
-        Ok(Slot { dir, _lock: lock })
+    pub fn slot(&self, key: &str) -> Slot {
+        let path = self.entries_dir.join(key);
+        // The lock only keeps two builds from doing the same work, so a read-only cache needs none.
+        Slot { _lock: lock(&path.with_extension("lock")).ok(), path }
     }
 
-    /// Deletes every other key. This is safe only for a cache that no other build uses.
+    /// Deletes every other entry. This is safe only for a cache that no other build uses.
     pub fn keep_only(&self, keys: &[String]) {
-        let Ok(children) = self.dir.read_dir() else { return };
-        for child in children.flatten() {
-            if !keys.iter().any(|key| child.file_name() == key.as_str()) {
-                // This fails on the marker, which is a file and must stay.
-                let _ = fs::remove_dir_all(child.path());
+        for name in files::names_in(&self.entries_dir).unwrap_or_default() {
+            if !keys.iter().any(|key| name.starts_with(key)) {
+                let _ = fs::remove_file(self.entries_dir.join(name));
             }
         }
     }
 }
 
-fn lock_dir(dir: &Path) -> io::Result<File> {
-    fs::create_dir_all(dir)?;
-    let file = File::options().create(true).append(true).open(dir.join(LOCK_FILE))?;
+fn lock(path: &Path) -> io::Result<File> {
+    fs::create_dir_all(files::dir_of(path))?;
+    // Windows refuses to lock a file that is open only for appending.
+    let file = File::options().create(true).write(true).truncate(false).open(path)?;
     file.lock()?;
     Ok(file)
 }
 
-/// The right to look at one key and to fill it. Other builds wait, and then find the entry.
+/// The right to look for one entry and to make it. Other builds wait, and then find it.
 #[derive(Debug)]
 pub struct Slot {
-    dir: PathBuf,
-    _lock: File,
+    path: PathBuf,
+    _lock: Option<File>,
 }
 
 impl Slot {
-    /// The undamaged entry whose headers still have the fingerprint that the entry is named after.
-    pub fn find(&self, fingerprint: impl Fn(&[String]) -> Option<String>) -> Option<Entry> {
-        for file in self.dir.read_dir().ok()?.flatten() {
-            if let Ok(bytes) = fs::read(file.path())
-                && let Some(entry) = Entry::decode(&bytes)
-                && fingerprint(&entry.headers).is_some_and(|name| file.file_name() == name.as_str())
-            {
-                return Some(entry);
-            }
-        }
-        None
+    /// The entry, if it is there and undamaged.
+    pub fn load(&self) -> Option<Entry> {
+        Entry::decode(&fs::read(&self.path).ok()?)
     }
 
-    /// Writes by rename, so that a killed build leaves no partial entry.
-    pub fn store(&self, fingerprint: &str, entry: &Entry) -> Result<()> {
-        files::write(&self.dir.join(fingerprint), entry.encode())
+    /// Writes by rename, so that a killed build or a full disk leaves no partial entry.
+    pub fn store(&self, entry: &Entry) -> Result<()> {
+        files::write(&self.path, entry.encode())
     }
 }
 
-/// The outcome of one run of a compiler. Paths are in portable form, as `headers.rs` explains.
-#[derive(Debug, Default, PartialEq)]
+/// The outcome of one run of a compiler.
+#[derive(Debug, PartialEq)]
 pub struct Entry {
-    pub headers: Vec<String>,
-    /// What the compiler printed, so that a hit repeats the warnings.
+    /// What the compiler printed, so that a hit repeats the warnings. Paths are in portable form,
+    /// as `placeholders.rs` explains.
     pub messages: String,
     pub object: Vec<u8>,
 }
 
 impl Entry {
-    /// Four fields: a checksum of the rest, the headers one a line, the messages, and the object.
+    /// Three fields: a checksum of the rest, the messages, and the object.
     fn encode(&self) -> Vec<u8> {
-        let headers = self.headers.join("\n");
         let messages = self.messages.replace(char::from(SEPARATOR), "");
-        let body = [headers.as_bytes(), messages.as_bytes(), &self.object].join(&SEPARATOR);
-        [hash(&[&body]).as_bytes(), &body].join(&SEPARATOR)
+        let body = [messages.as_bytes(), &self.object].join(&SEPARATOR);
+        [digest(&[&body]).as_bytes(), &body].join(&SEPARATOR)
     }
 
     /// Returns `None` for a damaged entry, and for any other file.
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (checksum, body) = split_field(bytes)?;
-        if hash(&[body]).as_bytes() != checksum {
+        if digest(&[body]).as_bytes() != checksum {
             return None;
         }
 
-        let (headers, rest) = split_field(body)?;
-        let (messages, object) = split_field(rest)?;
-        Some(Self {
-            headers: String::from_utf8_lossy(headers).lines().map(str::to_owned).collect(),
-            messages: String::from_utf8_lossy(messages).into_owned(),
-            object: object.to_vec(),
-        })
+        let (messages, object) = split_field(body)?;
+        let messages = String::from_utf8_lossy(messages).into_owned();
+        Some(Self { messages, object: object.to_vec() })
     }
 }
 
@@ -160,13 +139,10 @@ fn split_field(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::fs::TryLockError;
 
     fn entry() -> Entry {
-        Entry {
-            headers: vec!["<project>/a.cu".to_owned(), "<project>/a.h".to_owned()],
-            messages: "a warning\n".to_owned(),
-            object: b"\x7fELF\0\0".to_vec(),
-        }
+        Entry { messages: "a warning\n".to_owned(), object: b"\x7fELF\0\0".to_vec() }
     }
 
     #[test]
@@ -180,14 +156,14 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_is_found_only_while_its_headers_are_unchanged() {
+    fn a_slot_holds_its_lock_until_it_is_dropped() {
         let dir = tempfile::tempdir().unwrap();
-        let slot = Cache::open(dir.path()).unwrap().lock("key").unwrap();
-        slot.store("before", &entry()).unwrap();
+        let slot = Cache::open(dir.path()).unwrap().slot("key");
+        let other = File::open(dir.path().join(ENTRIES_DIR).join("key.lock")).unwrap();
+        assert!(matches!(other.try_lock(), Err(TryLockError::WouldBlock)));
 
-        assert_eq!(slot.find(|_| Some("before".to_owned())), Some(entry()));
-        assert_eq!(slot.find(|_| Some("after".to_owned())), None);
-        assert_eq!(slot.find(|_| None), None);
+        drop(slot);
+        other.lock().unwrap();
     }
 
     #[test]
@@ -205,17 +181,16 @@ mod tests {
     }
 
     #[test]
-    fn pruning_keeps_the_used_keys_and_the_marker() {
+    fn pruning_keeps_only_the_used_entries() {
         let dir = tempfile::tempdir().unwrap();
         let cache = Cache::open(dir.path()).unwrap();
         for key in ["used", "unused"] {
-            cache.lock(key).unwrap();
+            cache.slot(key).store(&entry()).unwrap();
         }
 
         cache.keep_only(&["used".to_owned()]);
 
-        let mut names = files::names_in(dir.path()).unwrap();
-        names.sort();
-        assert_eq!(names, [MARKER_FILE, "used"]);
+        assert_eq!(cache.slot("used").load(), Some(entry()));
+        assert_eq!(cache.slot("unused").load(), None);
     }
 }

@@ -1,25 +1,31 @@
 //! Compiling each source, or taking it from the cache.
 
-use super::cache::{Cache, Entry, hash};
-use super::headers::Headers;
+use super::cache::{Cache, Entry, Slot};
+use super::digest::digest;
+use super::failure::failure;
 use super::nvcc::nvcc_path;
+use super::placeholders::Placeholders;
+use super::preprocessed::Preprocessed;
 use super::toolchain::Toolchain;
 use super::units::Unit;
+use super::user_files::{self, UserFiles};
 use super::wrapper::symbol_prefix;
 use super::{jobs, launchers};
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use crate::text::join;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 /// What nvcc prints when device code refers to another file's. It has no exit code for that.
 const SIGNS_OF_DEVICE_LINKING: [&str; 3] =
     ["Unresolved extern", "is treated as a static definition", "requires separate compilation"];
 
-/// Device linking reads no headers, so its entries all have this fingerprint.
-const LINKED: &str = "linked";
+/// How many hex digits tell the generated files apart. More would only make paths longer.
+const FILE_ID_LEN: usize = 16;
 
 #[derive(Debug)]
 pub struct Build<'a> {
@@ -27,10 +33,13 @@ pub struct Build<'a> {
     kernels: &'a Kernels,
     toolchain: &'a Toolchain,
     dir: &'a Path,
+    out_dir: &'a Path,
     cache: Cache,
     is_cache_shared: bool,
-    headers: Headers,
+    placeholders: Placeholders,
     used_keys: Mutex<Vec<String>>,
+    /// The first reason for which an object was not cached.
+    why_uncached: OnceLock<String>,
 }
 
 /// An object, PTX file or fatbin.
@@ -55,10 +64,8 @@ enum DeviceLinking {
 struct Job<'a> {
     unit: &'a Unit,
     linking: DeviceLinking,
-    /// The generated C++, which includes the source.
-    text: String,
-    /// The file name of the input and the output, without the extension.
-    stem: String,
+    /// The generated C++ file, which includes the source.
+    input: PathBuf,
     /// The flag that says what to make.
     action: &'static str,
     output: PathBuf,
@@ -70,15 +77,11 @@ impl<'a> Build<'a> {
         kernels: &'a Kernels,
         toolchain: &'a Toolchain,
         dir: &'a Path,
-        out_dir: &Path,
+        out_dir: &'a Path,
     ) -> Result<Self> {
-        let include_dirs: Vec<PathBuf> =
-            kernels.include_dirs.iter().map(|include| host.project_dir.join(include)).collect();
-        // A new header may come before one in use. A directory that holds `target` always changes.
-        for include in &include_dirs {
-            if !files::real(out_dir).starts_with(files::real(include)) {
-                host.disk.watch(include);
-            }
+        // A new header may come before one in use.
+        for include in &kernels.include_dirs {
+            user_files::watch_dir(host, &host.project_dir.join(include), out_dir);
         }
 
         let shared_cache = host.setting_path("CUDALINK_KERNEL_CACHE");
@@ -89,10 +92,12 @@ impl<'a> Build<'a> {
             kernels,
             toolchain,
             dir,
+            out_dir,
             cache: Cache::open(shared_cache.as_ref().unwrap_or(&private_cache))?,
             is_cache_shared: shared_cache.is_some(),
-            headers: Headers::new(&host.project_dir, out_dir, dir, toolkit, include_dirs),
+            placeholders: Placeholders::new(&host.project_dir, out_dir, toolkit),
             used_keys: Mutex::default(),
+            why_uncached: OnceLock::new(),
         })
     }
 
@@ -124,67 +129,75 @@ impl<'a> Build<'a> {
     }
 
     fn compile(&self, unit: &Unit, linking: DeviceLinking) -> Result<Product> {
-        let source = self.host.project_dir.join(&unit.source);
-        let job = self.job(unit, &source, linking)?;
-        let slot = self.cache.lock(&self.key(&[
-            self.headers.portable(&job.text).as_bytes(),
-            self.headers.content_hash(&source).unwrap_or_default().as_bytes(),
-            job.stem.as_bytes(),
-            job.action.as_bytes(),
-            &[u8::from(linking == DeviceLinking::Undecided)],
-        ]))?;
-        let fingerprint = |list: &[String]| self.headers.fingerprint(list, files::dir_of(&source));
+        let job = self.job(unit, linking)?;
+        let entry = self.load_or_run(&job)?;
 
-        let entry = if let Some(entry) = slot.find(fingerprint) {
-            files::write(&job.output, &entry.object)?;
-            entry
-        } else {
-            let entry = self.run_job(&job)?;
-            // With no list of headers, nothing could tell when the entry goes stale.
-            if !entry.headers.is_empty()
-                && !self.headers.changed_meanwhile(&entry.headers)
-                && let Some(fingerprint) = fingerprint(&entry.headers)
-            {
-                slot.store(&fingerprint, &entry)?;
-            }
-            entry
-        };
-
-        self.headers.watch(self.host, &entry.headers);
+        files::write(&job.output, &entry.object)?;
         Ok(Product {
             path: job.output,
-            messages: self.headers.local(&entry.messages),
+            messages: self.placeholders.local(&entry.messages),
             is_relocatable: linking == DeviceLinking::On,
         })
     }
 
-    fn job<'u>(&self, unit: &'u Unit, source: &Path, linking: DeviceLinking) -> Result<Job<'u>> {
+    /// Writes the job's input.
+    fn job<'u>(&self, unit: &'u Unit, linking: DeviceLinking) -> Result<Job<'u>> {
         let (action, extension) = match self.kernels.output {
             Output::Ptx => ("-ptx", "ptx"),
             Output::Fatbin => ("-fatbin", "fatbin"),
             Output::Archive if linking == DeviceLinking::On => ("-dc", "o"),
             Output::Archive => ("-c", "o"),
         };
-        let text = launchers::translation_unit(unit, source, &self.kernels.defines)?;
 
         // nvcc derives private symbols from the file's name, so that must be this source's alone.
         let package = symbol_prefix(self.host);
-        let id = hash(&[package.as_bytes(), unit.source.as_os_str().as_encoded_bytes()]);
-        let stem = format!("unit_{id}");
-        let output = self.dir.join(&stem).with_extension(extension);
-        Ok(Job { unit, linking, text, stem, action, output })
+        let id = digest(&[package.as_bytes(), unit.source.as_os_str().as_encoded_bytes()]);
+        let input = self.dir.join(format!("unit_{}.cu", &id[..FILE_ID_LEN]));
+
+        let source = self.host.project_dir.join(&unit.source);
+        files::write(&input, launchers::translation_unit(unit, &source, &self.kernels.defines)?)?;
+        Ok(Job { unit, linking, action, output: input.with_extension(extension), input })
+    }
+
+    fn load_or_run(&self, job: &Job<'_>) -> Result<Entry> {
+        let Self { host, toolchain, placeholders, .. } = self;
+        let start = SystemTime::now();
+        let Some(source) = Preprocessed::of(host, toolchain, placeholders, &job.input, job.action)
+        else {
+            let name = job.unit.source.display();
+            self.why_uncached.get_or_init(|| {
+                format!("the flags keep {name} from being preprocessed, so its headers are unknown")
+            });
+            return self.run_job(job);
+        };
+
+        let user_files = UserFiles::of(&source, toolchain.toolkit.as_deref(), self.dir);
+        user_files.watch(host, self.out_dir);
+
+        let slot = self.slot(&[
+            source.digest.as_bytes(),
+            user_files.digest().as_bytes(),
+            job.action.as_bytes(),
+            &[u8::from(job.linking == DeviceLinking::Undecided)],
+        ]);
+        if let Some(entry) = slot.load() {
+            return Ok(entry);
+        }
+
+        let entry = self.run_job(job)?;
+        if !user_files.changed_since(start) {
+            self.store(&slot, &entry);
+        }
+        Ok(entry)
     }
 
     fn run_job(&self, job: &Job<'_>) -> Result<Entry> {
-        let (input, depfile) = (job.output.with_extension("cu"), job.output.with_extension("d"));
-        files::write(&input, &job.text)?;
-
         let mut command = self.toolchain.compile_command(self.host);
-        command.arg(job.action).arg(&input);
+        command.arg(job.action).arg(&job.input);
         if self.toolchain.is_msvc {
             command.arg(format!("-Fo{}", job.output.display()));
         } else {
-            command.arg("-o").arg(&job.output).args(["-MD", "-MF"]).arg(&depfile);
+            command.arg("-o").arg(&job.output);
         }
         let (status, messages) = run(&mut command)?;
 
@@ -195,24 +208,29 @@ impl<'a> Build<'a> {
         } else {
             return Err(failure(&job.unit.source.to_string_lossy(), status, &messages));
         };
-        let headers = self.headers.in_depfile(&files::read_text(&depfile).unwrap_or_default());
-        Ok(Entry { headers, messages: self.headers.portable(&messages), object })
+
+        // MSVC prints the name of each file that it compiles, which is no warning.
+        let input_name = files::name_of(&job.input);
+        let warnings = join(messages.lines().filter(|line| *line != input_name), "\n");
+        Ok(Entry { messages: self.placeholders.portable(&warnings), object })
     }
 
     /// Links the device code of relocatable objects into one further object.
     pub fn device_link(&self, objects: &[PathBuf]) -> Result<PathBuf> {
         let output = self.dir.join("device_link.o");
-        let hashes: String =
-            objects.iter().filter_map(|it| self.headers.content_hash(it)).collect();
-        let slot = self.cache.lock(&self.key(&[hashes.as_bytes()]))?;
-        if let Some(entry) = slot.find(|_| Some(LINKED.to_owned())) {
+        let runtime = self.toolchain.device_runtime.as_ref();
+
+        let inputs = objects.iter().chain(runtime).map(|path| read_output(path));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let slot = self.slot(&Vec::from_iter(inputs.iter().map(Vec::as_slice)));
+        if let Some(entry) = slot.load() {
             files::write(&output, entry.object)?;
             return Ok(output);
         }
 
         let mut command = self.toolchain.link_command(self.host);
         command.arg("-dlink").args(objects).arg("-o").arg(&output);
-        if let Some(runtime) = &self.toolchain.device_runtime {
+        if let Some(runtime) = runtime {
             command.arg(format!("-L{}", nvcc_path(files::dir_of(runtime))?));
         }
         let (status, messages) = run(&mut command)?;
@@ -220,30 +238,34 @@ impl<'a> Build<'a> {
             return Err(failure("the device code", status, &messages));
         }
 
-        slot.store(LINKED, &Entry { object: read_output(&output)?, ..Entry::default() })?;
+        self.store(&slot, &Entry { messages: String::new(), object: read_output(&output)? });
         Ok(output)
     }
 
-    /// The cache key of `inputs` under this toolchain.
-    fn key(&self, inputs: &[&[u8]]) -> String {
-        let flags = self.headers.portable(&self.toolchain.flags_as_text());
-        let mut parts = vec![
-            self.toolchain.identity.as_bytes(),
-            flags.as_bytes(),
-            launchers::HEADER.as_bytes(),
-        ];
-        parts.extend(inputs);
+    /// The cache's place for what this toolchain makes of `inputs`.
+    fn slot(&self, inputs: &[&[u8]]) -> Slot {
+        let flags = self.placeholders.portable(&self.toolchain.flags_as_text());
+        let toolchain = [self.toolchain.identity.as_bytes(), flags.as_bytes()];
+        let key = digest(&[&toolchain, inputs].concat());
 
-        let key = hash(&parts);
         self.used_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key.clone());
-        key
+        self.cache.slot(&key)
     }
 
-    /// Keeps the package's private cache from growing with every edit.
-    pub fn forget_unused_entries(&self) {
+    /// A cache that is read-only or full costs time, but must not fail the build.
+    fn store(&self, slot: &Slot, entry: &Entry) {
+        if let Err(error) = slot.store(entry) {
+            self.why_uncached.get_or_init(|| error.to_string());
+        }
+    }
+
+    /// Keeps the package's private cache from growing with every edit, and returns a warning if
+    /// something was not cached.
+    pub fn finish(self) -> Option<String> {
         if !self.is_cache_shared {
             self.cache.keep_only(&self.used_keys.lock().unwrap_or_else(PoisonError::into_inner));
         }
+        self.why_uncached.get().map(|reason| format!("kernels are not cached: {reason}"))
     }
 }
 
@@ -258,10 +280,6 @@ fn run(command: &mut Command) -> Result<(ExitStatus, String)> {
     })?;
     let printed = [output.stdout, output.stderr].concat();
     Ok((output.status, String::from_utf8_lossy(&printed).into_owned()))
-}
-
-fn failure(what: &str, status: ExitStatus, messages: &str) -> Error {
-    Error::tool(format!("cannot compile {what} ({status}):\n{}", messages.trim_end()))
 }
 
 fn read_output(path: &Path) -> Result<Vec<u8>> {

@@ -1,5 +1,8 @@
 //! Following `#if` and its relatives, as far as that is possible without expanding macros.
 
+use super::conditions;
+use super::tokens::is_word;
+
 /// The `#if`s that the text is inside. Where a condition cannot be judged, every branch counts.
 #[derive(Debug)]
 pub struct Conditionals {
@@ -29,25 +32,28 @@ impl Conditionals {
     /// Takes in a preprocessor line, without its `#`. If the line starts a branch that counts, this
     /// returns the index of the first token of the previous branch that counted.
     pub fn follow(&mut self, line: &str, token_count: usize) -> Option<usize> {
-        let before_comment = line.split('/').next().unwrap_or_default();
-        let text = before_comment.replace([' ', '\t', '\r', '(', ')'], "");
+        let line = without_comments(line);
+        let line = line.trim_start();
+        let (directive, argument) = line.split_at(line.find(|c| !is_word(c)).unwrap_or(line.len()));
 
-        if text == "endif" {
-            self.open.pop();
-            return None;
-        }
-        if text.starts_with("if") {
-            let is_decided = self.is_skipping();
-            self.open.push(Conditional {
+        match directive {
+            "if" | "ifdef" | "ifndef" => self.open.push(Conditional {
                 is_skipped: false,
-                is_decided,
+                is_decided: self.is_skipping(),
                 branch_start: token_count,
-            });
-        } else if !text.starts_with("elif") && text != "else" {
-            return None;
+            }),
+            "elif" | "elifdef" | "elifndef" | "else" => {}
+            "endif" => {
+                self.open.pop();
+                return None;
+            }
+            _ => return None,
         }
 
-        let holds = self.judge(text.trim_start_matches("el"));
+        let mut holds = conditions::judge(argument, self.is_cuda);
+        if directive.ends_with("ndef") {
+            holds = holds.map(|is_defined| !is_defined);
+        }
         let innermost = self.open.last_mut()?;
         innermost.is_skipped = innermost.is_decided || holds == Some(false);
         innermost.is_decided |= holds == Some(true);
@@ -59,15 +65,17 @@ impl Conditionals {
             innermost.branch_start = token_index;
         }
     }
+}
 
-    /// `condition` has lost its spaces and parentheses.
-    fn judge(&self, condition: &str) -> Option<bool> {
-        match condition {
-            "if0" => Some(false),
-            "if1" => Some(true),
-            "if__CUDACC__" | "ifdef__CUDACC__" | "ifdefined__CUDACC__" => Some(self.is_cuda),
-            "ifndef__CUDACC__" | "if!defined__CUDACC__" => Some(!self.is_cuda),
-            _ => None,
-        }
+fn without_comments(mut line: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, comment)) = line.split_once("/*") {
+        kept += before;
+        kept.push(' ');
+        line = comment.split_once("*/").unwrap_or_default().1;
     }
+    kept += line;
+
+    kept.truncate(kept.find("//").unwrap_or(kept.len()));
+    kept
 }

@@ -12,6 +12,9 @@ use std::path::Path;
 
 pub const HEADER: &str = include_str!("templates/cudalink.h");
 
+/// The start of the name of each variable that points to a marked function.
+pub const MARKED_POINTER_PREFIX: &str = "marked_by_cudalink_";
+
 /// `source` is the absolute path of the unit's source.
 pub fn translation_unit(unit: &Unit, source: &Path, defines: &[String]) -> Result<String> {
     // nvcc would pass `-D` through a shell, so macros are defined in the text instead.
@@ -63,7 +66,10 @@ fn c_function(wrapper: &Wrapper) -> String {
     };
 
     let (symbol, declared, checks) = (&wrapper.symbol, declared.join(", "), size_checks(wrapper));
-    format!("extern \"C\" {returns} {symbol}({declared}) noexcept {{ {checks}return {call}; }}")
+    format!(
+        "extern \"C\" {returns} {symbol}({declared}) noexcept {{ {checks}return {call}; }} \
+         extern \"C\" const auto {MARKED_POINTER_PREFIX}{symbol} = {callee};"
+    )
 }
 
 /// A macro such as `#define float double` would get past the cast, but not past these.

@@ -15,10 +15,17 @@ pub const HOST_COMPILER_OPTION: [&str; 2] = ["ccbin", "compiler-bindir"];
 /// The host compiler that the user named for nvcc alone: in a flag, in nvcc's own variable, or in
 /// CMake's.
 pub fn named_host_compiler(host: &Host, flags: &Flags) -> Option<PathBuf> {
-    if let Some(in_flags) = flags.values(&HOST_COMPILER_OPTION).pop() {
-        return Some(in_flags.into());
+    let in_flags = flags.values(&HOST_COMPILER_OPTION).pop().map(PathBuf::from);
+    let named = in_flags.or_else(|| {
+        host.var("NVCC_CCBIN").or_else(|| host.var("CUDAHOSTCXX")).map(PathBuf::from)
+    })?;
+
+    // In a directory nvcc takes the C compiler, and tells it that the language is C++.
+    let in_package = host.project_dir.join(&named);
+    if in_package.is_dir() {
+        return Some(in_package.join(if cfg!(windows) { "cl.exe" } else { "gcc" }));
     }
-    host.var("NVCC_CCBIN").or_else(|| host.var("CUDAHOSTCXX")).map(PathBuf::from)
+    Some(named)
 }
 
 /// A toolkit for the target of a cross build has an nvcc that does not run here.

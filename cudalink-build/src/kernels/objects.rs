@@ -46,7 +46,7 @@ fn strong_definitions(object: &Path) -> Option<Vec<String>> {
 
     let mut names: Vec<String> = table
         .iter()
-        .filter(|symbol| symbol.is_global() && !symbol.is_undefined() && !symbol.is_common())
+        .filter(|symbol| symbol.is_strong_definition())
         .map(|symbol| String::from_utf8_lossy(symbol.name()).into_owned())
         .collect();
     // nvcc's own helpers come last, so that the user's function is the one that is named.

@@ -3,6 +3,7 @@
 //! This is no C++ parser. The compiler checks each signature read here, so a misreading is a
 //! compile error and never a wrong call.
 
+use super::brackets::{find_outside, split_at_commas, split_enclosed, without_attributes};
 use super::tokens::{Token, is_word, tokens};
 use super::types::is_type_keyword;
 
@@ -10,13 +11,15 @@ const KERNEL_MARK: &str = "CUDALINK_KERNEL";
 const FUNCTION_MARK: &str = "CUDALINK_FUNC";
 
 /// Words before a function's name that are no part of its return type.
-const SPECIFIERS: [&str; 7] = [
+const SPECIFIERS: [&str; 9] = [
+    "extern",
     "inline",
     "static",
     "constexpr",
     "__host__",
     "__device__",
     "__forceinline__",
+    "__noinline__",
     "CUDALINK_DEVICE",
 ];
 
@@ -77,7 +80,7 @@ pub fn functions(source: &str, is_cuda: bool) -> Result<Vec<Function<'_>>, Fault
             "{" if braces.len() == MAX_NESTING => {
                 return Err(fault("braces are nested too deeply"));
             }
-            "{" => braces.push(namespaces_opened_by(&texts(before))),
+            "{" => braces.push(namespaces_opened_by(&texts(&without_attributes(before)))),
             "}" => {
                 braces.pop();
             }
@@ -88,8 +91,7 @@ pub fn functions(source: &str, is_cuda: bool) -> Result<Vec<Function<'_>>, Fault
                     ));
                 };
                 let after = &tokens[index + 1..];
-                functions
-                    .extend(function(&texts(before), token, after, scope.concat()).map_err(fault)?);
+                functions.extend(function(before, token, after, scope.concat()).map_err(fault)?);
             }
             _ => {}
         }
@@ -112,26 +114,27 @@ fn namespaces_opened_by<'a>(before_brace: &[&'a str]) -> Option<Vec<&'a str>> {
     }
 
     let keyword = before_brace.iter().position(|word| *word == "namespace")?;
-    Some(before_brace[keyword + 1..].iter().copied().filter(|word| *word != ":").collect())
+    let is_name = |word: &&str| !matches!(*word, ":" | "inline");
+    Some(before_brace[keyword + 1..].iter().copied().filter(is_name).collect())
 }
 
 /// Reads the function around a mark. A declaration without a body gives `None`, and so does a
 /// specialisation, because its primary template stands for it.
 fn function<'a>(
-    before: &[&'a str],
+    before: &[Token<'a>],
     mark: &Token<'a>,
     after: &[Token<'a>],
-    scope: Vec<&'a str>,
+    mut scope: Vec<&'a str>,
 ) -> Result<Option<Function<'a>>, &'static str> {
-    let ends_head =
-        |token: &Token<'_>| matches!(token.text, "{" | ";" | KERNEL_MARK | FUNCTION_MARK);
-    let end = after.iter().position(ends_head).ok_or(UNREADABLE)?;
-    let is_specialisation = before.windows(3).any(|words| words == ["template", "<", ">"]);
+    let end = find_outside(after, &["{", ";", KERNEL_MARK, FUNCTION_MARK]).ok_or(UNREADABLE)?;
+    let before = without_attributes(before);
+    let is_specialisation = texts(&before).windows(3).any(|words| words == ["template", "<", ">"]);
     if after[end].text == ";" || is_specialisation {
         return Ok(None);
     }
 
-    let head = Head::split(&after[..end]).ok_or(UNREADABLE)?;
+    let tokens = without_attributes(&after[..end]);
+    let head = Head::split(&tokens).ok_or(UNREADABLE)?;
     let is_kernel = mark.text == KERNEL_MARK;
     if is_kernel && !head.returns.is_empty() {
         return Err("CUDALINK_KERNEL stands for the return type, so the name must follow it");
@@ -139,14 +142,12 @@ fn function<'a>(
     if !is_kernel && head.returns.is_empty() {
         return Err("CUDALINK_FUNC must be followed by the return type");
     }
-    if !matches!(head.trailing[..], [] | ["noexcept"]) {
-        return Err(UNREADABLE);
-    }
 
-    let template_parameters = template_parameters(before)
-        .ok_or("each template parameter needs a name, and no default")?;
+    let template_parameters = template_parameters(&before)
+        .ok_or("each template parameter must be a type or a number, and needs a name")?;
     let parameters = parameters(head.parameters, &template_parameters).ok_or(UNREADABLE)?;
-    let Head { name, returns, .. } = head;
+    let Head { name, returns, namespaces, .. } = head;
+    scope.extend(namespaces);
     let line = mark.line;
     Ok(Some(Function { is_kernel, scope, name, line, template_parameters, returns, parameters }))
 }
@@ -154,57 +155,69 @@ fn function<'a>(
 /// What stands between a mark and the function's body.
 struct Head<'a, 't> {
     returns: Vec<&'a str>,
+    /// Those that are written before the name, as in `blas::axpy`.
+    namespaces: Vec<&'a str>,
     name: &'a str,
     /// The tokens between the parentheses.
     parameters: &'t [Token<'a>],
-    trailing: Vec<&'a str>,
 }
 
 impl<'a, 't> Head<'a, 't> {
-    fn split(mut tokens: &'t [Token<'a>]) -> Option<Self> {
-        if tokens.first()?.text == "__launch_bounds__" {
-            tokens = &tokens[closing_parenthesis(tokens, 1)? + 1..];
+    fn split(tokens: &'t [Token<'a>]) -> Option<Self> {
+        let (start, rest) = tokens.split_at(find_outside(tokens, &["("])?);
+        let (parameters, trailing) = split_enclosed(rest)?;
+
+        let mut returns = texts(start);
+        let name = returns.pop().filter(|name| name.starts_with(is_word))?;
+        let mut namespaces = Vec::new();
+        while let [.., namespace, ":", ":"] = returns[..] {
+            namespaces.insert(0, namespace);
+            returns.truncate(returns.len() - 3);
         }
 
-        let open = tokens.iter().position(|token| token.text == "(")?;
-        let close = closing_parenthesis(tokens, open)?;
-        let mut returns = texts(&tokens[..open]);
-        let name = returns.pop().filter(|name| name.starts_with(is_word))?;
         returns.retain(|word| !SPECIFIERS.contains(word));
-
-        let (parameters, trailing) = (&tokens[open + 1..close], texts(&tokens[close + 1..]));
-        Some(Self { returns, name, parameters, trailing })
+        match texts(trailing).as_slice() {
+            [] => {}
+            ["-", ">", trailing_type @ ..] if returns == ["auto"] => {
+                returns = trailing_type.to_vec()
+            }
+            _ => return None,
+        }
+        Some(Self { returns, namespaces, name, parameters })
     }
 }
 
-/// The index of the parenthesis that closes the one at `open`.
-fn closing_parenthesis(tokens: &[Token<'_>], open: usize) -> Option<usize> {
-    let mut depth = 0;
-    for (index, token) in tokens.iter().enumerate().skip(open) {
-        match token.text {
-            "(" => depth += 1,
-            ")" => depth -= 1,
-            _ => {}
+/// The items of a list of parameters, each without its default.
+fn declarations<'a, 't>(list: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
+    let mut declarations = Vec::new();
+    let mut has_default = false;
+
+    for item in split_at_commas(list) {
+        if let Some(equals) = find_outside(item, &["="]) {
+            declarations.push(&item[..equals]);
+            has_default = true;
+        } else if !has_default {
+            declarations.push(item);
         }
-        if depth == 0 {
-            return Some(index);
-        }
+        // Every parameter after a default has one too. So an item that has none is the rest of the
+        // default before it, which had a comma as in `pick<1, 2>()`.
     }
-    None
+    declarations
 }
 
 /// The names in `template <typename T, int N>`, or `None` if a parameter is not that simple.
-fn template_parameters<'a>(before: &[&'a str]) -> Option<Vec<&'a str>> {
-    let Some(keyword) = before.iter().position(|word| *word == "template") else {
+fn template_parameters<'a>(before: &[Token<'a>]) -> Option<Vec<&'a str>> {
+    let Some(keyword) = before.iter().position(|token| token.text == "template") else {
         return Some(Vec::new());
     };
-    let list = before.get(keyword + 2..before.iter().rposition(|word| *word == ">")?)?;
+    let list = before.get(keyword + 2..before.iter().rposition(|token| token.text == ">")?)?;
 
     let mut names = Vec::new();
-    for words in list.split(|word| *word == ",") {
+    for declaration in declarations(list) {
+        let words = texts(declaration);
         let is_simple = words.iter().all(|word| word.starts_with(is_word) || *word == ":");
-        match words {
-            [_kind, .., name] if is_simple => names.push(*name),
+        match words[..] {
+            [_kind, .., name] if is_simple => names.push(name),
             _ => return None,
         }
     }
@@ -220,9 +233,16 @@ fn parameters<'a>(list: &[Token<'a>], template_parameters: &[&str]) -> Option<Ve
     };
 
     let mut parameters = Vec::new();
-    for tokens in list.split(|token| token.text == ",") {
-        let mut words = texts(tokens);
+    for tokens in declarations(list) {
+        let (start, bounds) = tokens.split_at(find_outside(tokens, &["["]).unwrap_or(tokens.len()));
+        let mut words = texts(start);
         let name = if words.len() > 1 { words.pop_if(|word| is_name(word)) } else { None };
+
+        // An array is passed as a pointer. Further bounds stay, and make a type that is refused.
+        if let Some((_length, further_bounds)) = split_enclosed(bounds) {
+            words.push("*");
+            words.extend(texts(further_bounds));
+        }
         parameters.push(Parameter { name, words, line: tokens.first()?.line });
     }
     Some(parameters)
@@ -303,6 +323,27 @@ mod tests {
         };
         assert_eq!(names(true), ["gpu", "maybe"]);
         assert_eq!(names(false), ["cpu", "nested"]);
+    }
+
+    #[test]
+    fn what_is_no_part_of_the_type_is_left_out() {
+        let read = |source: &str| {
+            let function = &functions(source, true).unwrap()[0];
+            let types = function.parameters.iter().map(|it| it.words.join(" "));
+            let (name, types) = (function.qualified_name(), Vec::from_iter(types).join(", "));
+            format!("{} {name}({types})", function.returns.join(" "))
+        };
+
+        for head in [
+            "int a::f(float x[], int n = 1)",
+            "int a::f(float x[N + 1] = {}, int n = pick<1, 2>(3, 4))",
+            "[[nodiscard]] int a::f([[maybe_unused]] float *x, int = ',') noexcept(true)",
+            "__attribute__((noinline)) extern int a::f(float [], int n __attribute__((unused)))",
+            "auto a::f(float *x, int n) noexcept -> int",
+        ] {
+            assert_eq!(read(&format!("CUDALINK_FUNC {head} {{}}")), "int a::f(float *, int)");
+        }
+        assert_eq!(read("CUDALINK_KERNEL f(int x[2][3]) {}"), " f(int * [ 3 ])");
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! From the kernel settings to an archive or constants, and the Rust file that goes with them.
 
 use super::compile::{Build, Product};
+use super::private_symbols::{self, Objects};
 use super::toolchain::Toolchain;
 use super::units::{self, Unit};
 use super::wrapper::symbol_prefix;
-use super::{bindings, objects, rename_symbols};
+use super::{bindings, device_runtime, objects};
 use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
@@ -25,7 +26,7 @@ pub struct KernelArchive {
     /// What follows `-l`.
     pub name: String,
     pub path: PathBuf,
-    /// The toolkit's archive that device-linked code needs.
+    /// The toolkit's archive that device-linked code needs, unless this archive has a copy of it.
     pub device_runtime: Option<PathBuf>,
 }
 
@@ -65,10 +66,11 @@ pub fn compile(
         bindings::constants(&units, &paths_of(&products), kernels.output)?
     } else {
         compiled.archive = Some(archive(host, &build, &toolchain, &units, &products, &dir)?);
-        build.forget_unused_entries();
         bindings::wrappers(&units, toolchain.context)
     };
     bindings::write(out_dir, &items)?;
+
+    compiled.warnings.extend(build.finish());
     Ok(compiled)
 }
 
@@ -80,19 +82,24 @@ fn archive(
     products: &[Product],
     dir: &Path,
 ) -> Result<KernelArchive> {
-    let mut objects = paths_of(products);
-    objects::check(units, &objects)?;
+    let mut objects = Objects { compiled: paths_of(products), ..Objects::default() };
+    objects::check(units, &objects.compiled)?;
 
     let mut device_runtime = None;
     if products.iter().any(|product| product.is_relocatable) {
-        objects.push(build.device_link(&objects)?);
-        device_runtime.clone_from(&toolchain.device_runtime);
+        objects.device_link = Some(build.device_link(&objects.compiled)?);
+        match &toolchain.device_runtime {
+            // Only the symbols of ELF objects are renamed, so a copy would not help on Windows.
+            Some(archive) if host.target.is_windows() => device_runtime = Some(archive.clone()),
+            Some(archive) => objects.device_runtime = device_runtime::unpack(archive, dir)?,
+            None => {}
+        }
     }
 
     let prefix = symbol_prefix(host);
-    rename_symbols::rename(units, &objects, &prefix)?;
+    private_symbols::rename(&objects, &prefix)?;
     let name = format!("{prefix}_kernels");
-    let path = Compiler::new(&host.target, dir).archive(dir, &name, &objects)?;
+    let path = Compiler::new(&host.target, dir).archive(dir, &name, &objects.all())?;
     Ok(KernelArchive { name, path, device_runtime })
 }
 

@@ -115,7 +115,7 @@ impl Toolchain {
         let cuda_includes = selection.include_dirs(host);
 
         let cxx = nvcc::named_host_compiler(host, &flags).unwrap_or_else(|| self.program.clone());
-        let cxx_banner = banner(host, &if cxx.is_dir() { cxx.join("g++") } else { cxx.clone() })?;
+        let cxx_banner = banner(host, &cxx)?;
         if !self.is_msvc && !flags.has(&["allow-unsupported-compiler"]) {
             host_compiler::check(host, &cxx, &cxx_banner, &cuda_includes)?;
         }
@@ -170,6 +170,29 @@ impl Toolchain {
             command.arg(&self.program);
         }
         command.args(&self.common_flags).args(&self.compile_flags);
+        command
+    }
+
+    /// Leaves the output of each pass of the preprocessor in `dir`, as `.ii` files.
+    pub fn preprocess_command(
+        &self,
+        host: &Host,
+        input: &Path,
+        action: &str,
+        dir: &Path,
+    ) -> Command {
+        let mut command = self.link_command(host);
+        command.args(&self.compile_flags).arg(input);
+
+        let output = dir.join("host.ii");
+        match self.context {
+            // nvcc's `-E` makes only the pass for one GPU. Listing the headers takes every pass.
+            Context::Cuda => command.args([action, "-M", "--keep", "--keep-dir"]).arg(dir),
+            Context::Cpu if self.is_msvc => {
+                command.arg("-P").arg(format!("-Fi{}", output.display()))
+            }
+            Context::Cpu => command.args(["-E", "-o"]).arg(output),
+        };
         command
     }
 

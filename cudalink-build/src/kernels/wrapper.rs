@@ -11,8 +11,6 @@ use std::path::Path;
 pub struct Wrapper {
     /// Its name in Rust, such as `axpy_f32`.
     pub name: String,
-    /// The name of the C++ function, such as `axpy`.
-    pub function: String,
     /// The name of the C function between the two.
     pub symbol: String,
     /// What that C function calls, such as `::blas::axpy<float>`.
@@ -78,8 +76,7 @@ impl Wrapper {
         }
 
         let (symbol, line) = (format!("{symbol_prefix}_{name}"), function.line);
-        let function = function.name.to_owned();
-        Ok(Self { name, function, symbol, callee, returns, parameters, line })
+        Ok(Self { name, symbol, callee, returns, parameters, line })
     }
 
     pub fn parameter_types(&self) -> impl Iterator<Item = Type> {

@@ -130,35 +130,26 @@ fn a_receipt_of_a_later_format_is_refused() {
     assert_contains(&setup.stderr, "it has format 2");
 }
 
-/// A crate with one source that includes no header, so that its cache entry names no system file.
 fn cached_kernel(sandbox: &Sandbox, cache: &str) -> Project {
-    let table = "kernels = { sources = \"a.cu\", context = \"cpu\", cpu-flags = \"-nostdinc\" }";
+    let table = "kernels = { sources = \"a.cu\", context = \"cpu\" }";
     let project =
         app_with_table(&sandbox.with("CUDALINK_KERNEL_CACHE", sandbox.path(cache)), table);
     project.write("a.cu", "extern \"C\" int answer() { return 42; }\n");
     project
 }
 
-/// The one entry of a kernel cache.
-fn cache_entry(cache: &std::path::Path) -> PathBuf {
-    let mut names = files_below(cache).into_iter().map(|(name, _)| name);
-    cache.join(names.find(|name| name.contains('/') && !name.ends_with("/lock")).unwrap())
-}
-
 #[test]
-fn a_kernel_cache_is_shared_and_its_entries_are_read() {
+fn a_kernel_cache_is_shared_and_its_files_stay_as_they_are() {
     let sandbox = Sandbox::new();
     let old_cache = fixture("stored-0.1.0/kernel-cache");
     copy_tree(&old_cache, &sandbox.path("shared"));
-    cached_kernel(&sandbox, "shared").run_setup().ok();
+
+    let project = cached_kernel(&sandbox, "shared");
+    project.run_setup().ok();
+    project.with("CUDALINK_LAUNCHER", sandbox.script("never-compile", "exit 1")).run_setup().ok();
+
     let after = files_below(&sandbox.path("shared"));
     assert!(files_below(&old_cache).iter().all(|file| after.contains(file)));
-
-    // The key depends on this machine's compiler, so the old entry is put under today's key.
-    let project = cached_kernel(&sandbox, "own");
-    project.run_setup().ok();
-    copy_tree(&cache_entry(&old_cache), &cache_entry(&sandbox.path("own")));
-    project.with("CUDALINK_LAUNCHER", sandbox.script("never-compile", "exit 1")).run_setup().ok();
 }
 
 #[test]

@@ -79,7 +79,7 @@ pub struct Buffer<T> {
 
 #[allow(dead_code)]
 impl<T: Copy> Buffer<T> {
-    /// A copy of `values`.
+    /// A copy of `values`, which is complete and ready for kernels on any stream.
     pub fn from_slice(values: &[T]) -> ::core::result::Result<Self, Error> {
         assert!(align_of::<T>() <= 16, "the type is aligned more strictly than the memory is");
         let mut start = ::core::ptr::null_mut();

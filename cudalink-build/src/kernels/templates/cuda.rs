@@ -14,13 +14,22 @@ mod cudalink_context {
         #[link_name = "cudaFree"]
         pub(super) fn free(start: *mut c_void) -> i32;
         fn cudaMemcpy(to: *mut c_void, from: *const c_void, bytes: usize, direction: i32) -> i32;
+        fn cudaStreamSynchronize(stream: *mut c_void) -> i32;
         safe fn cudaGetErrorString(error: i32) -> *const c_char;
     }
 
     pub(super) unsafe fn copy(to: *mut c_void, from: *const c_void, bytes: usize) -> i32 {
         const AS_THE_POINTERS_SAY: i32 = 4;
         // SAFETY: as the caller promises.
-        unsafe { cudaMemcpy(to, from, bytes, AS_THE_POINTERS_SAY) }
+        let status = unsafe { cudaMemcpy(to, from, bytes, AS_THE_POINTERS_SAY) };
+        if status != 0 {
+            return status;
+        }
+
+        // A copy to the device may still be under way on the default stream, for which a
+        // non-blocking stream does not wait.
+        // SAFETY: the null pointer names the default stream.
+        unsafe { cudaStreamSynchronize(::core::ptr::null_mut()) }
     }
 
     pub(super) fn describe(error: i32) -> &'static str {

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+#include <type_traits>
+#include <utility>
 
 // Marks a host function that Rust may call.
 #define CUDALINK_FUNC
@@ -15,12 +18,16 @@
 // Marks a helper that kernels and host functions may call.
 #define CUDALINK_DEVICE __host__ __device__ inline
 
+// Where such a helper calls a host function, nvcc only warns, and leaves the call out of the kernel.
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diag_error 20011, 20013
+#endif
+
 #else
 
 // nvcc includes these by itself. Without them, `abs` of a float would go through `int`.
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define CUDALINK_KERNEL void
 #define CUDALINK_DEVICE inline
@@ -31,6 +38,10 @@
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __maxnreg__(...)
+#ifdef _MSC_VER
+#define __restrict__ __restrict
+#endif
 
 namespace cudalink {
 struct Extent {
@@ -43,12 +54,46 @@ using cudalink::blockIdx;
 using cudalink::gridDim;
 using cudalink::threadIdx;
 
-// As templates, they give way to `std`'s and to the source's own. As on a GPU, a number beats a NaN.
-template <typename A, typename B> auto min(A a, B b) -> decltype(a + b) { return b < a || a != a ? b : a; }
-template <typename A, typename B> auto max(A a, B b) -> decltype(a + b) { return b > a || a != a ? b : a; }
+#endif
+
+namespace cudalink {
+namespace detail {
+
+// Under nvcc the functions below take only scalars, because it has its own for such types as `__half`.
+#ifdef __CUDACC__
+template <typename T> using IsOperand = std::is_arithmetic<T>;
+#else
+template <typename T> using IsOperand = std::true_type;
+#endif
+
+// The type of a sum, which exists only for two operands and nothing more.
+template <typename A, typename B, typename... None>
+using Sum = typename std::enable_if<IsOperand<A>::value && IsOperand<B>::value && sizeof...(None) == 0,
+                                    decltype(std::declval<A>() + std::declval<B>())>::type;
+
+}
+}
+
+// nvcc has only some forms of these, and lacks `min(size_t, int)` for one. The pack, which is always
+// empty, makes them give way to every other function of the name. As on a GPU, a number beats a NaN.
+template <typename A, typename B, typename... None>
+CUDALINK_DEVICE cudalink::detail::Sum<A, B, None...> min(A a, B b, None...) {
+    decltype(a + b) x = a, y = b;
+    return y < x || x != x ? y : x;
+}
+template <typename A, typename B, typename... None>
+CUDALINK_DEVICE cudalink::detail::Sum<A, B, None...> max(A a, B b, None...) {
+    decltype(a + b) x = a, y = b;
+    return y > x || x != x ? y : x;
+}
+
+#ifdef __CUDACC__
+template <typename T, typename... None> CUDALINK_DEVICE cudalink::detail::Sum<T, double, None...> rsqrt(T x, None...) {
+    return rsqrt(double(x));
+}
+#else
 template <typename T> auto rsqrt(T x) -> decltype(sqrt(x)) { return 1 / sqrt(x); }
 template <typename T> float rsqrtf(T x) { return 1 / sqrtf(x); }
-
 #endif
 
 namespace cudalink {
@@ -60,11 +105,58 @@ struct Launch {
     void *stream;
 };
 
+namespace detail {
+
+template <typename T> CUDALINK_DEVICE T *null() { return nullptr; }
+
+#ifdef __CUDA_ARCH__
+// The integer of a size that the GPU's atomic instructions work on, and that can hold a `T`.
+template <typename T> using Word = typename std::conditional<sizeof(T) == 8, unsigned long long, unsigned>::type;
+
+// Changes a copy of the word around `target` and swaps it in, until no other thread got there first.
+template <typename T> __device__ T add_by_swapping(T *target, T amount) {
+    size_t offset = uintptr_t(target) % sizeof(Word<T>);
+    Word<T> *word = (Word<T> *)((char *)target - offset);
+
+    for (Word<T> seen = *word;;) {
+        T before;
+        memcpy(&before, (char *)&seen + offset, sizeof(T));
+        T after = T(before + amount);
+        Word<T> changed = seen;
+        memcpy((char *)&changed + offset, &after, sizeof(T));
+
+        Word<T> found = atomicCAS(word, seen, changed);
+        if (found == seen) return before;
+        seen = found;
+    }
+}
+
+// The last argument of `add` is `0`, so this one is chosen for each type that `atomicAdd` takes.
+template <typename T> __device__ auto add(T *target, T amount, int) -> decltype(atomicAdd(target, amount)) {
+    return atomicAdd(target, amount);
+}
+
+template <typename T> __device__ T add(T *target, T amount, long) {
+    static_assert(std::is_arithmetic<T>::value, "atomic_add takes a pointer to a scalar");
+    // Signed and unsigned integers add alike.
+    bool is_word = std::is_integral<T>::value && sizeof(T) == sizeof(Word<T>);
+    return is_word ? T(atomicAdd((Word<T> *)target, Word<T>(amount))) : add_by_swapping(target, amount);
+}
+#endif
+
+}
+
 // Calls `body` once for each index below `count`, shared out among the launch's threads.
+//
+// A host function may pass a body that runs only on the host, so nvcc's check of the call is off in
+// here. The default argument has a call that is never made. It belongs to the caller, so nvcc checks
+// it there, and refuses such a body in a kernel.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable
 #endif
-template <typename Index, typename Body> CUDALINK_DEVICE void parfor(Index count, Body body) {
+template <typename Index, typename Body>
+CUDALINK_DEVICE void parfor(Index count, Body body,
+                            int = detail::null<Body>() ? (void((*detail::null<Body>())(Index())), 0) : 0) {
     uint64_t first = 0, step = 1;
 #if defined(__CUDA_ARCH__) || !defined(__CUDACC__)
     uint64_t per_block = uint64_t(blockDim.x) * blockDim.y * blockDim.z;
@@ -78,7 +170,7 @@ template <typename Index, typename Body> CUDALINK_DEVICE void parfor(Index count
 // Adds to a value that other threads add to as well, and returns what it was.
 template <typename T, typename U> CUDALINK_DEVICE T atomic_add(T *target, U amount) {
 #ifdef __CUDA_ARCH__
-    return atomicAdd(target, T(amount));
+    return detail::add(target, T(amount), 0);
 #else
     T before = *target;
     *target += T(amount);
