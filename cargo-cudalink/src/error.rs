@@ -29,6 +29,14 @@ impl Failure {
         )
     }
 
+    /// For work on Linux's programs that takes its paths, file modes or shell scripts.
+    pub fn impossible_on_windows(what: &str) -> Self {
+        Self::new(
+            format!("{what} is not possible on Windows"),
+            "run this on Linux, as in WSL or a container",
+        )
+    }
+
     pub fn help(&self) -> &str {
         &self.help
     }

@@ -1,11 +1,11 @@
 //! Writing to `CUDALINK_HOME`, which holds sets of NVIDIA's packages, toolkit views and shims.
 
 use crate::error::Failure;
+use crate::file_lock;
 use crate::helper::host::{Host, files};
-use crate::terminal;
 use anyhow::{Context, Result};
 use rustc_hash::FxBuildHasher;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -31,13 +31,8 @@ impl Home {
         let lock = open_lock_file(&dir).with_context(|| {
             format!("cannot write to {shown} (CUDALINK_HOME names another place)")
         })?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            terminal::status(
-                "Blocking",
-                format!("waiting for another cudalink that writes to {shown}"),
-            );
-        }
-        lock.lock().with_context(|| format!("cannot lock {shown}"))?;
+        file_lock::acquire(&lock, &format!("another cudalink that writes to {shown}"))
+            .with_context(|| format!("cannot lock {shown}"))?;
         Ok(Self { dir, _lock: lock })
     }
 
@@ -97,5 +92,5 @@ pub fn content_hash(content: &str) -> String {
 
 fn open_lock_file(dir: &Path) -> io::Result<File> {
     fs::create_dir_all(dir)?;
-    File::options().create(true).append(true).open(dir.join("lock"))
+    file_lock::open(&dir.join("lock"))
 }

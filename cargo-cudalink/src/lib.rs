@@ -15,6 +15,7 @@ mod edits;
 mod env;
 mod error;
 mod exec;
+mod file_lock;
 mod fix;
 mod home;
 mod image;

@@ -241,7 +241,8 @@ impl ProjectRequirements {
             warnings.extend(found.and_then(|version| expected.mismatch(version)));
         }
 
-        if !self.host.target.is_windows() {
+        // No directory of a Windows machine gets into a search path.
+        if !self.host.target.is_windows() && !cfg!(windows) {
             let files = selection.files();
             let unusable =
                 files.iter().find_map(|file| search_path_entry(files::dir_of(file)).err());

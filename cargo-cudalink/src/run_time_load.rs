@@ -1,5 +1,6 @@
 //! A library that is opened while the program runs, which no `DT_NEEDED` shows.
 
+use crate::text::has_separator;
 use std::ffi::OsString;
 
 /// One call of `dlopen` that an object is expected to make.
@@ -32,6 +33,6 @@ impl RunTimeLoad {
     /// Whether the opener gives a path, such as one in its own directory, and never has it
     /// searched.
     pub fn is_only_by_path(&self) -> bool {
-        self.names.iter().all(|name| name.as_encoded_bytes().contains(&b'/'))
+        self.names.iter().all(|name| has_separator(name))
     }
 }

@@ -1,13 +1,15 @@
 //! Paths, lists and bytes as text for people.
 
+use crate::helper::host::files::{way_between, with_slashes};
 use crate::helper::text::{join, printable};
 use sha2::{Digest, Sha256};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// A path as people read it: relative to the working directory where it is below that.
+/// A path as people read it: relative to the working directory where it is below that. It has
+/// forward slashes on Windows too, because advice quotes it, and every shell there takes those.
 pub fn display_path(path: impl AsRef<Path>) -> String {
     // In the root directory, every path would lose its first slash.
     static WORKING_DIR: LazyLock<Option<PathBuf>> =
@@ -19,20 +21,19 @@ pub fn display_path(path: impl AsRef<Path>) -> String {
         Some(rest) => rest,
         None => path,
     };
-    printable(&shown.to_string_lossy()).into_owned()
+    printable(&with_slashes(shown)).into_owned()
 }
 
 /// A relative path survives moving the tree that holds both ends. Paths that share only the root
 /// directory are not in one tree.
 pub fn relative_path(from: &Path, to: &Path) -> Option<PathBuf> {
-    let mut way_up = PathBuf::new();
-    for base in from.ancestors().filter(|base| base.parent().is_some()) {
-        if let Ok(way_down) = to.strip_prefix(base) {
-            return Some(way_up.join(way_down));
-        }
-        way_up.push("..");
-    }
-    None
+    let is_one_tree = from.ancestors().any(|base| base.parent().is_some() && to.starts_with(base));
+    if is_one_tree { way_between(from, to) } else { None }
+}
+
+/// Whether a library's name is a path, of the audited machine or of this one.
+pub fn has_separator(name: &OsStr) -> bool {
+    name.as_encoded_bytes().iter().any(|byte| std::path::is_separator((*byte).into()))
 }
 
 /// The first few of a list, and how many more there are.
@@ -58,6 +59,15 @@ pub fn os_string(bytes: &[u8]) -> OsString {
     return std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec());
     #[cfg(not(unix))]
     return lossy(bytes).into();
+}
+
+/// A path from an archive. Windows would take a backslash or a colon in one of its names for a
+/// separator or a drive. So there they become the private characters that WSL has for them.
+pub fn path_in_archive(bytes: &[u8]) -> OsString {
+    if cfg!(windows) {
+        return lossy(bytes).replace('\\', "\u{f05c}").replace(':', "\u{f03a}").into();
+    }
+    os_string(bytes)
 }
 
 pub fn lossy(bytes: &[u8]) -> String {

@@ -1,4 +1,4 @@
-//! Cargo's configuration files: the `[env]` table, and the platform to build for.
+//! Cargo's configuration files: the `[env]` table, and for what and where cargo builds.
 //!
 //! Files are merged as in cargo's `util/context`. The tables for one variable are merged key by key,
 //! and a string in one file with a table in another stops cargo.
@@ -21,6 +21,9 @@ const MAX_INCLUDE_DEPTH: usize = 8;
 pub struct CargoConfig {
     pub env: Vec<EnvEntry>,
     pub target: Option<String>,
+    pub target_dir: Option<PathBuf>,
+    /// As it is written, which may be a template.
+    pub build_dir: Option<String>,
 }
 
 #[derive(Debug)]
@@ -52,9 +55,11 @@ struct EnvTable {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 struct BuildTable {
     target: Vec<String>,
+    target_dir: Option<PathBuf>,
+    build_dir: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -155,13 +160,20 @@ impl CargoConfig {
             },
             base_dir: files::dir_of(dir).to_owned(),
         });
-        let own = Self { env: env.collect(), target: content.build.target.first().cloned() };
+        let own = Self {
+            env: env.collect(),
+            target: content.build.target.first().cloned(),
+            target_dir: content.build.target_dir.map(|path| files::dir_of(dir).join(path)),
+            build_dir: content.build.build_dir,
+        };
         config.merge(own, Winner::Later)?;
         Ok(config)
     }
 
     fn merge(&mut self, later: Self, winner: Winner) -> Result<()> {
         winner.keep(&mut self.target, later.target);
+        winner.keep(&mut self.target_dir, later.target_dir);
+        winner.keep(&mut self.build_dir, later.build_dir);
         for entry in later.env {
             match self.env.iter_mut().find(|known| known.name == entry.name) {
                 Some(known) => known.merge(entry, winner)?,

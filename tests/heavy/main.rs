@@ -1,5 +1,7 @@
 //! The tests that need gigabytes or further tools.
 
+#![cfg(target_os = "linux")]
+
 mod attributes;
 mod audit_cudnn;
 mod audit_gpu;
@@ -28,5 +30,6 @@ mod recipes;
 mod reruns;
 mod sysroot;
 mod windows;
+mod windows_host;
 
 use cudalink_tests::prelude;

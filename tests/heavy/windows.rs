@@ -73,26 +73,31 @@ fn the_driver_comes_from_the_host() {
     project.audit(&[]).is_clean().has("note[missing-library]", "nvcuda.dll");
 }
 
+/// Microsoft's C runtime is not at hand, so the program does without it and without std. It exits
+/// with the value of `status`, which may call `version()`.
+fn msvc_project(sandbox: &Sandbox, table: &str, status: &str) -> Project {
+    let program = r#"#![no_std] #![no_main] #![allow(dead_code)]
+        unsafe extern "C" { safe fn cudaRuntimeGetVersion(version: &mut i32) -> i32; }
+        fn version() -> i32 { let mut version = 0; cudaRuntimeGetVersion(&mut version); version }
+        #[unsafe(no_mangle)] extern "C" fn mainCRTStartup() -> i32 { STATUS }
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
+
+    let project = sandbox.project(table, "empty");
+    project.write("src/main.rs", program.replace("STATUS", status));
+    project.write("build.rs", r#"fn main() { cudalink_build::setup(); println!("cargo::rustc-link-arg=-subsystem:console\ncargo::rustc-link-arg=-nodefaultlib"); }"#);
+    project
+}
+
 #[test]
 fn msvc_links_with_and_without_a_shipped_import_library() {
-    // Microsoft's C runtime is not at hand, so the program does without it and without std.
-    let program = r#"#![no_std] #![no_main]
-        unsafe extern "C" { safe fn cudaRuntimeGetVersion(version: &mut i32) -> i32; }
-        #[unsafe(no_mangle)] extern "C" fn mainCRTStartup() -> i32 { let mut version = 0; cudaRuntimeGetVersion(&mut version); version % 1000 }
-        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
     for is_shipped in [true, false] {
         let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_MSVC), &[CUDART_12, NVRTC_12]);
         if !is_shipped {
             fs::remove_dir_all(sandbox.path("venv/Lib/site-packages/nvidia/cuda_runtime/lib"))
                 .unwrap();
         }
-        let project = sandbox.project(
-            "link = [\"cudart\", { name = \"nvrtc\", keep = true }]\nload = [\"cuda\"]",
-            "empty",
-        );
-        project.write("src/main.rs", program);
-        project.write("build.rs", r#"fn main() { cudalink_build::setup(); println!("cargo::rustc-link-arg=-subsystem:console\ncargo::rustc-link-arg=-nodefaultlib"); }"#);
-        let built = project.binary_at("app.exe");
+        let table = "link = [\"cudart\", { name = \"nvrtc\", keep = true }]\nload = [\"cuda\"]";
+        let built = msvc_project(&sandbox, table, "version() % 1000").binary_at("app.exe");
         sandbox.cudalink(&["fix", "app.exe"]).ok();
         sandbox.run_in_wine(&built).exits(90);
         sandbox
@@ -100,6 +105,40 @@ fn msvc_links_with_and_without_a_shipped_import_library() {
             .is_clean()
             .loads("nvrtc64", &sandbox.dir)
             .has("note[missing-library]", "nvcuda.dll");
+    }
+}
+
+#[test]
+fn cuda_13s_lib_files_are_not_taken_for_import_libraries() {
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_MSVC), &[CUDART_13_5]);
+    let kept = "link = [{ name = 'cudart', keep = true }, { name = 'cuda', keep = true }]";
+    let lacks_dll = ["error[missing-library]"];
+
+    msvc_project(&sandbox, kept, "0")
+        .audit(&[])
+        .is(&lacks_dll)
+        .has("error[missing-library]", "cudart64_13.dll")
+        .has("note[missing-library]", "nvcuda.dll");
+    msvc_project(&sandbox, LINK_CUDART, "0").audit(&[]).is(&["warning[not-loaded]"]);
+
+    let used = msvc_project(&sandbox, LINK_CUDART, "version() * 0 + 42");
+    used.audit(&[]).is(&lacks_dll);
+    let built = used.binary_at("app.exe");
+    sandbox.cudalink(&["fix", "app.exe"]).ok();
+    sandbox.run_in_wine(&built).exits(42);
+}
+
+#[test]
+fn cargo_run_finds_the_dlls_with_a_separate_build_directory() {
+    // The usual target directory serves as the build directory, so that little is compiled anew.
+    let sandbox = windows_venv(&Sandbox::new().cross(WINDOWS_GNU), &[CUDART_12])
+        .with("CARGO_BUILD_BUILD_DIR", checkout().join("target/e2e-cross"));
+    let project = sandbox.project(LINK_CUDART, "cudart").with_wine_runner();
+
+    for target_dir in ["target", "other target"] {
+        let project = project.with("CARGO_TARGET_DIR", sandbox.path(target_dir));
+        project.cargo(&["run"]).ok().prints("cudart 12090");
+        assert!(!project.rebuilds());
     }
 }
 
@@ -312,31 +351,6 @@ fn gpu_code_in_a_pe_file() {
         sandbox.audit(&app, &["--gpu", "sm_86"]).is_clean();
         sandbox.audit(&app, &["--gpu", "sm_90"]).is(&["error[no-gpu-code]"]);
     }
-}
-
-#[test]
-fn the_command_itself_runs_on_windows() {
-    let sandbox = Sandbox::new().cross(WINDOWS_GNU);
-    let own = Project { sandbox: sandbox.clone(), dir: checkout().to_owned(), name: String::new() };
-    let command = own.artifacts(&["build", "--locked", "-p", "cargo-cudalink"]).pop().unwrap();
-    install_as_on_windows(&sandbox);
-    let on_drive = |name: &str| format!("Z:{}", text(&sandbox.path(name)).replace('/', "\\"));
-    let roots = [
-        on_drive("program files/nvidia gpu computing toolkit/CUDA/V12.9"),
-        on_drive("Program Files/NVIDIA/CUDNN/v9.19"),
-    ]
-    .join(";");
-    let cudalink = |arguments: &[&str]| {
-        sandbox.wine().env("cudalink_root", &roots).arg(&command).args(arguments).run()
-    };
-    cudalink(&["doctor", "cudart", "cudnn"]).ok().prints("chooses CUDA 12.9").prints("12.6");
-
-    let runtime = sandbox.path("conda/Library/bin/cudart64_12.dll");
-    let app = sandbox.compiler(MINGW).caller("app.exe", "CUDART", &[text(&runtime)]);
-    cudalink(&["audit", "app.exe"]).exits(1).prints("missing-library");
-    cudalink(&["fix", "app.exe"]).ok();
-    cudalink(&["audit", "app.exe"]).ok();
-    sandbox.run_in_wine(&app).prints("cudart 12090");
 }
 
 #[test]

@@ -1,4 +1,8 @@
 //! The tests that download nothing. Where they need CUDA, they use stand-ins that `cc` compiles.
+//!
+//! They build and run ELF files, so they are for Linux. `portable` has those for every host.
+
+#![cfg(target_os = "linux")]
 
 mod advice;
 mod archives;

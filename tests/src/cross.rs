@@ -4,6 +4,7 @@ use crate::packages::{cached, conda};
 use crate::{Project, Run, Runner, Sandbox, checkout, text};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 pub const WINDOWS_GNU: &str = "x86_64-pc-windows-gnu";
 pub const WINDOWS_MSVC: &str = "x86_64-pc-windows-msvc";
@@ -112,6 +113,50 @@ impl Project {
             ),
         );
         self.with("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", runner)
+    }
+}
+
+/// A path of this machine as a Windows process has it under Wine.
+pub fn on_drive(path: &Path) -> String {
+    format!("Z:{}", text(path).replace('/', "\\"))
+}
+
+/// This workspace, built for Windows.
+pub struct WindowsBuild {
+    pub command: PathBuf,
+    /// It only calls `cudalink_build::setup()`.
+    pub build_script: PathBuf,
+    /// The unit tests of both crates, and the portable tests.
+    pub tests: Vec<PathBuf>,
+}
+
+impl Sandbox {
+    /// Both runs of cargo select the same features, so each dependency is compiled only once.
+    pub fn windows_build(&self) -> &'static WindowsBuild {
+        static BUILD: OnceLock<WindowsBuild> = OnceLock::new();
+
+        BUILD.get_or_init(|| {
+            let sandbox = self.cross(WINDOWS_GNU);
+            let own = Project { sandbox, dir: checkout().to_owned(), name: String::new() };
+            let programs =
+                own.artifacts(&["build", "--locked", "--workspace", "--bins", "--examples"]);
+            let named = |name| programs.iter().find(|it| it.ends_with(name)).unwrap().clone();
+
+            let mut tests = own.artifacts(&[
+                "test",
+                "--locked",
+                "--no-run",
+                "--workspace",
+                "--lib",
+                "--test=portable",
+            ]);
+            tests.retain(|it| it.extension().is_some_and(|extension| extension == "exe"));
+            WindowsBuild {
+                command: named("cargo-cudalink.exe"),
+                build_script: named("build-script.exe"),
+                tests,
+            }
+        })
     }
 }
 

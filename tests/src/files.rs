@@ -1,7 +1,6 @@
 //! Making files in a sandbox. Each function makes the directories that it needs.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::Path;
 
 /// Frees a name. Writing to a file that is there could go through a hard link into the cache.
@@ -19,11 +18,16 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
 
 pub fn symlink(target: impl AsRef<Path>, link: &Path) {
     make_room_for(link);
+    #[cfg(unix)]
     std::os::unix::fs::symlink(target, link).unwrap();
+    #[cfg(windows)]
+    std::os::windows::fs::symlink_file(target, link).unwrap();
 }
 
+#[cfg(unix)]
 pub fn set_mode(path: &Path, mode: u32) {
-    fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+    use std::os::unix::fs::PermissionsExt;
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
 /// Merges a file or a tree into `to`, as hard links where the file system allows that.

@@ -1,14 +1,21 @@
 //! What the end-to-end tests and the benchmark share: real packages, sandboxes, and assertions.
+//!
+//! The `portable` tests use it on Windows too, where the parts that write shell scripts are absent.
 
 mod audit;
 pub mod c;
 pub mod checks;
+#[cfg(unix)]
 pub mod cross;
 mod files;
 mod generated;
+pub mod handmade;
 pub mod images;
+#[cfg(unix)]
 pub mod kernel_projects;
+#[cfg(unix)]
 mod machine;
+#[cfg(unix)]
 pub mod other_crates;
 pub mod packages;
 pub mod prelude;
@@ -16,11 +23,14 @@ mod project;
 mod run;
 mod sandbox;
 pub mod set_ups;
+#[cfg(unix)]
 pub mod stand_ins;
 mod tier;
 
 pub use audit::Audit;
-pub use files::{copy_tree, link_tree, set_mode, symlink, write};
+#[cfg(unix)]
+pub use files::set_mode;
+pub use files::{copy_tree, link_tree, symlink, write};
 pub use generated::assert_file_is_current;
 pub use project::Project;
 pub use run::{Run, Runner, run_bare};
@@ -37,7 +47,8 @@ pub fn checkout() -> &'static Path {
 
 /// Outside the checkout, so that nothing in it counts as part of a project or a build directory.
 pub fn cache() -> PathBuf {
-    let usual = || std::env::home_dir().expect("a home directory").join(".cache/cudalink-tests");
+    let usual =
+        || std::env::home_dir().expect("a home directory").join(".cache").join("cudalink-tests");
     std::env::var_os("CUDALINK_TEST_CACHE").map_or_else(usual, PathBuf::from)
 }
 
@@ -59,15 +70,24 @@ fn build_executable(arguments: &[&str]) -> PathBuf {
     executable.expect("cargo names the executable").into()
 }
 
+/// A program in the directory that `CUDALINK_TEST_PROGRAMS` names. Under Wine there is no cargo.
+fn prebuilt(name: &str) -> Option<PathBuf> {
+    let dir = PathBuf::from(std::env::var_os("CUDALINK_TEST_PROGRAMS")?);
+    Some(dir.join(name).with_extension(std::env::consts::EXE_EXTENSION))
+}
+
 pub fn cli() -> &'static Path {
-    static CLI: LazyLock<PathBuf> = LazyLock::new(|| build_cli(&["--workspace"]));
+    static CLI: LazyLock<PathBuf> =
+        LazyLock::new(|| prebuilt("cargo-cudalink").unwrap_or_else(|| build_cli(&["--workspace"])));
     &CLI
 }
 
 /// A program that only calls `cudalink_build::setup()`.
 pub fn build_script() -> &'static Path {
-    static SCRIPT: LazyLock<PathBuf> =
-        LazyLock::new(|| build_executable(&["--workspace", "--example", "build-script"]));
+    static SCRIPT: LazyLock<PathBuf> = LazyLock::new(|| {
+        prebuilt("examples/build-script")
+            .unwrap_or_else(|| build_executable(&["--workspace", "--example", "build-script"]))
+    });
     &SCRIPT
 }
 

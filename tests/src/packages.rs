@@ -11,6 +11,7 @@ pub const CUDART_12: &str = "nvidia-cuda-runtime-cu12==12.9.79";
 pub const CUDART_12_4: &str = "nvidia-cuda-runtime-cu12==12.4.127";
 pub const CUDART_13: &str = "nvidia-cuda-runtime==13.0.96";
 pub const CUDART_13_3: &str = "nvidia-cuda-runtime==13.3.29";
+pub const CUDART_13_5: &str = "nvidia-cuda-runtime==13.5.76";
 /// It has no search path, and so cannot find its builtins by itself.
 pub const NVRTC_13: &str = "nvidia-cuda-nvrtc==13.0.88";
 pub const NVRTC_12: &str = "nvidia-cuda-nvrtc-cu12==12.9.86";

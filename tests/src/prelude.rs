@@ -3,7 +3,9 @@
 pub use crate::c::*;
 pub use crate::checks::*;
 pub use crate::images::*;
+#[cfg(unix)]
 pub use crate::kernel_projects::*;
+#[cfg(unix)]
 pub use crate::other_crates::*;
 pub use crate::packages::*;
 pub use crate::set_ups::*;

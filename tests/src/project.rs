@@ -66,7 +66,7 @@ impl Project {
 
     pub fn helper_dependency() -> String {
         format!(
-            "[build-dependencies]\ncudalink-build = {{ path = \"{}\" }}\n",
+            "[build-dependencies]\ncudalink-build = {{ path = {:?} }}\n",
             text(&checkout().join("cudalink-build"))
         )
     }
@@ -118,16 +118,17 @@ impl Project {
     /// Runs `setup()` with the variables that cargo gives a build script, and `out` in the sandbox
     /// as `OUT_DIR`. This is much faster than a build.
     pub fn run_setup(&self) -> Run {
-        const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+        self.run_setup_for("x86_64-unknown-linux-gnu", &self.sandbox.path("out"))
+    }
 
-        let out_dir = self.sandbox.path("out");
-        fs::create_dir_all(&out_dir).unwrap();
+    pub fn run_setup_for(&self, triple: &str, out_dir: &Path) -> Run {
+        fs::create_dir_all(out_dir).unwrap();
 
         self.command(build_script())
             .env("OUT_DIR", out_dir)
             .env("CARGO_MANIFEST_DIR", &self.dir)
             .env("CARGO_PKG_NAME", &self.name)
-            .envs([("TARGET", TRIPLE), ("HOST", TRIPLE), ("OPT_LEVEL", "0"), ("NUM_JOBS", "1")])
+            .envs([("TARGET", triple), ("HOST", triple), ("OPT_LEVEL", "0"), ("NUM_JOBS", "1")])
             .run()
     }
 

@@ -1,11 +1,11 @@
 //! A directory and an environment in which no CUDA is to be found but what the test puts there.
 
-use crate::files::{link_tree, set_mode, symlink, write};
+use crate::files::{link_tree, symlink, write};
 use crate::{Audit, Project, Run, Runner, cache, checkout, cli, packages, text};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::{env, fs};
@@ -91,6 +91,8 @@ impl Sandbox {
         Self { dir: dir.clone(), name, variables: BTreeMap::new(), _clean_up }
             .with("PATH", env::join_paths(tools).unwrap())
             .with("CUDALINK_SYSROOT", dir.join("system"))
+            // NVIDIA's installers for Windows put their toolkits there.
+            .with("ProgramFiles", dir.join("system"))
             .with("CUDALINK_HOME", dir.join("home"))
             .with("PYTHONNOUSERSITE", "1")
             // A test that needs patchelf calls `with_patchelf`, and never gets the machine's.
@@ -108,7 +110,8 @@ impl Sandbox {
     }
 
     pub fn with_on_path(&self, dir: &Path) -> Self {
-        self.with("PATH", format!("{}:{}", text(dir), self.variables["PATH"].display()))
+        let dirs = [dir.to_owned()].into_iter().chain(env::split_paths(&self.variables["PATH"]));
+        self.with("PATH", env::join_paths(dirs).unwrap())
     }
 
     /// With the caller's programs too, such as uv and pip.
@@ -120,7 +123,7 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.dir.join(name)
+        self.dir.join(name.replace('/', MAIN_SEPARATOR_STR))
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -128,9 +131,10 @@ impl Sandbox {
         self.path(name)
     }
 
+    #[cfg(unix)]
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
         let path = self.write(name, format!("#!/bin/sh\n{body}\n"));
-        set_mode(&path, 0o755);
+        crate::set_mode(&path, 0o755);
         path
     }
 

@@ -60,7 +60,17 @@ pub fn add_system_libraries_of(sandbox: &Sandbox, files: &[&Path]) {
 
 /// A wheel with one requirement and these members.
 pub fn make_wheel(sandbox: &Sandbox, requires: &str, members: &[(&str, &[u8])]) -> PathBuf {
-    let path = sandbox.path("ext-1.0-cp311-abi3-manylinux_2_28_x86_64.whl");
+    make_wheel_for("manylinux_2_28_x86_64", sandbox, requires, members)
+}
+
+/// The same with another platform's tag.
+pub fn make_wheel_for(
+    platform: &str,
+    sandbox: &Sandbox,
+    requires: &str,
+    members: &[(&str, &[u8])],
+) -> PathBuf {
+    let path = sandbox.path(&format!("ext-1.0-cp311-abi3-{platform}.whl"));
     let metadata = format!("Name: ext\nRequires-Dist: {requires}\n");
 
     let mut archive = ZipWriter::new(File::create(&path).unwrap());

@@ -1,7 +1,8 @@
 //! The three tiers of tests, and what each may download.
 //!
-//! A tier is a test target of this package. The harness checks each request for a package against
-//! the running tier, so that a test cannot make its tier slower or need a network unnoticed.
+//! A tier is a test target of this package, and `portable` is a second one for the offline tier.
+//! The harness checks each request for a package against the running tier, so that a test cannot
+//! make its tier slower or need a network unnoticed.
 
 use std::env;
 
@@ -22,7 +23,7 @@ impl Tier {
         let program = env::current_exe().expect("the path of the test program");
         let name = program.file_name().expect("a file name").to_string_lossy();
         match name.split('-').next() {
-            Some("offline") => Self::Offline,
+            Some("offline" | "portable") => Self::Offline,
             Some("wheels") => Self::Wheels,
             _ => Self::Heavy,
         }

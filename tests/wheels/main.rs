@@ -1,5 +1,7 @@
 //! The tests on NVIDIA's small wheels.
 
+#![cfg(target_os = "linux")]
+
 mod add_ons;
 mod api;
 mod audit_gpu;

@@ -3,7 +3,7 @@
 use super::budget::Budget;
 use crate::limits::{ARCHIVE_DEPTH, ARCHIVE_PATH_BYTES, SYMLINKS};
 use crate::storage::{Content, FileTree, Node, NodeId, Rights};
-use crate::text::{lossy, os_string};
+use crate::text::{lossy, path_in_archive};
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
@@ -49,7 +49,7 @@ pub(super) fn relative_path(name: &[u8]) -> Result<PathBuf> {
         match part {
             b"" | b"." => {}
             b".." => bail!("`{}` would escape the directory", lossy(name)),
-            _ => path.push(os_string(part)),
+            _ => path.push(path_in_archive(part)),
         }
     }
     Ok(path)

@@ -71,8 +71,9 @@ impl Spill {
 }
 
 fn no_room() -> Failure {
+    let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
     Failure::new(
         format!("cannot write in {}", std::env::temp_dir().display()),
-        "what is compressed needs room there; make some, or point TMPDIR elsewhere",
+        format!("what is compressed needs room there; make some, or point {variable} elsewhere"),
     )
 }

@@ -8,7 +8,7 @@ use super::spill::Spill;
 use crate::error::Failure;
 use crate::limits::TAR_HEADER_BYTES;
 use crate::storage::{Content, Extent, Node, Rights, grants_capabilities};
-use crate::text::{lossy, os_string};
+use crate::text::{lossy, path_in_archive};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use std::cell::Cell;
@@ -117,7 +117,7 @@ impl Reader<'_, '_> {
             EntryType::XGlobalHeader => return self.content(entry).map(|_| None),
             EntryType::Link => return Ok(Some(Item::HardLink(relative_path(&target)?))),
             EntryType::Directory => Content::Dir,
-            EntryType::Symlink => Content::Symlink(PathBuf::from(os_string(&target)).into()),
+            EntryType::Symlink => Content::Symlink(PathBuf::from(path_in_archive(&target)).into()),
             EntryType::Char | EntryType::Block | EntryType::Fifo => Content::Special,
             // Old archives mark a directory only by a slash.
             _ if entry.path_bytes().ends_with(b"/") => Content::Dir,

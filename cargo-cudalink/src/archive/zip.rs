@@ -5,7 +5,7 @@ use super::spill::Spill;
 use crate::error::Failure;
 use crate::limits::ARCHIVE_PATH_BYTES;
 use crate::storage::{Content, Extent, Node, Rights};
-use crate::text::{lossy, os_string};
+use crate::text::{lossy, path_in_archive};
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use std::io::{self, BufReader, Read};
@@ -59,7 +59,7 @@ fn node(
         let mut target = Vec::new();
         entry.take(ARCHIVE_PATH_BYTES as u64).read_to_end(&mut target)?;
         placer.budget.spend_entries(0, target.len())?;
-        Content::Symlink(PathBuf::from(os_string(&target)).into())
+        Content::Symlink(PathBuf::from(path_in_archive(&target)).into())
     } else {
         spill.keep(entry, size)?
     };

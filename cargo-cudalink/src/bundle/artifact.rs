@@ -28,6 +28,10 @@ pub fn artifacts_of(inputs: &Inputs, wishes: &Wishes) -> Result<Vec<Artifact>> {
         bail!(Failure::new("cannot bundle a wheel", help));
     }
 
+    if cfg!(windows) && subjects.iter().any(|subject| subject.object.elf().is_some()) {
+        bail!(Failure::impossible_on_windows("bundling a Linux program"));
+    }
+
     let mut unloaded = wishes.libraries.clone();
     for subject in &subjects {
         if !unloaded.is_empty() {

@@ -6,22 +6,39 @@ use crate::error::Failure;
 use crate::fix::report_if_broken;
 use crate::helper::host::files;
 use crate::inputs::file;
+use crate::loader::Machine;
+use crate::storage::{Links, Storage};
 use crate::text::display_path;
 use anyhow::{Result, bail};
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// `places` are the earlier files that stay in `dir`. They join the new ones in `staged`, which
-/// then is what `dir` would become. `model` is any artifact, and stands for the machine.
+/// then is what `dir` would become. `contents` has the file for each new place. `model` is any
+/// artifact, and stands for the machine.
 pub fn ensure_none_breaks(
     model: &Subject,
+    contents: &BTreeMap<String, PathBuf>,
     places: &[String],
     dir: &Path,
     staged: &Path,
 ) -> Result<()> {
-    let model = Subject { policy: Rc::default(), ..model.clone() };
+    let links = Links::default();
+    let storage = Storage { links: links.clone(), ..model.machine.files.storage.clone() };
+    let machine = Rc::new(Machine::new(storage, model.machine.environment.clone()));
+    let model = Subject { policy: Rc::default(), machine, ..model.clone() };
+
+    let staged = &files::real(staged);
     let mut programs = Vec::new();
+
+    // A bundle for Windows has nothing to edit, so its DLLs are not staged yet.
+    for (place, content) in contents {
+        if place.starts_with("bin/") && !staged.join(place).exists() {
+            links.add(content, &staged.join(place));
+        }
+    }
 
     for place in places.iter().filter(|it| it.starts_with("bin/") || it.starts_with("lib/")) {
         let (old, new) = (dir.join(place), staged.join(place));
@@ -33,8 +50,10 @@ pub fn ensure_none_breaks(
         {
             files::link_or_copy(&old, &new)?;
             programs.push((old, new));
+        } else if let Ok(target) = old.read_link() {
+            files::symlink(&target, &new).ok();
         } else {
-            files::symlink(&old.read_link().unwrap_or(old), &new).ok();
+            links.add(&old, &new);
         }
     }
 

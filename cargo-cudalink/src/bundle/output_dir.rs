@@ -3,13 +3,13 @@
 use super::ledger::{Ledger, fingerprint, of_symlink};
 use crate::draft::{Draft, Original, UNFINISHED_PREFIX, attributes_as_text, remove_leftovers};
 use crate::error::Failure;
+use crate::file_lock;
 use crate::helper::host::files::{self, dir_of};
 use crate::helper::text::unique;
-use crate::terminal;
 use crate::text::{display_path, sha256};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
@@ -179,20 +179,10 @@ fn lock(dir: &Path) -> io::Result<File> {
         File::open(dir)?
     } else {
         let key = sha256(files::real(dir).as_os_str().as_encoded_bytes());
-        File::options()
-            .create(true)
-            .write(true)
-            .truncate(false)
-            .open(std::env::temp_dir().join(format!("cudalink-{key}.lock")))?
+        file_lock::open(&std::env::temp_dir().join(format!("cudalink-{key}.lock")))?
     };
 
     // Some network file systems have no locks, and then it goes on without one.
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        terminal::status(
-            "Blocking",
-            format!("waiting for another bundle in {}", display_path(dir)),
-        );
-        file.lock()?;
-    }
+    file_lock::acquire(&file, &format!("another bundle in {}", display_path(dir))).ok();
     Ok(file)
 }

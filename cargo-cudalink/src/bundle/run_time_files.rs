@@ -6,6 +6,7 @@ use crate::audit::run_time_files::{Place, search};
 use crate::clients::RunTimeFile;
 use crate::helper::catalog::Component;
 use crate::helper::discover::layout;
+use crate::helper::host::files::with_slashes;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
@@ -46,7 +47,7 @@ fn in_toolkit(root: &Path, component: &Component) -> Vec<(String, PathBuf)> {
         let entries = WalkDir::new(root.join(name)).follow_links(true).into_iter().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_file()) {
             if let Ok(inside) = entry.path().strip_prefix(root) {
-                places.push((format!("cuda/{}", inside.display()), entry.path().to_owned()));
+                places.push((format!("cuda/{}", with_slashes(inside)), entry.path().to_owned()));
             }
         }
     }

@@ -30,10 +30,11 @@ pub fn write(bundle: &Bundle<'_>, dir: &Path, progress: ProgressBar) -> Result<C
     });
     let scratch = scratch.context("cannot make a temporary directory")?;
 
-    let wanted = wanted_files(bundle, &stage(bundle, scratch.path())?, &out)?;
+    let contents = stage(bundle, scratch.path())?;
+    let wanted = wanted_files(bundle, &contents, &out)?;
     if wanted.iter().any(Wanted::replaces_other_content) {
         let earlier = unneeded_earlier_files(bundle, dir)?;
-        neighbours::ensure_none_breaks(model, &earlier, &out.dir, scratch.path())
+        neighbours::ensure_none_breaks(model, &contents, &earlier, &out.dir, scratch.path())
             .context("cannot write the bundle")?;
     }
 

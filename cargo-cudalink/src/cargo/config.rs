@@ -21,10 +21,10 @@ pub fn host_without(
 ) -> Result<Host> {
     let config = read(flags)?;
 
+    let process = process_host(&env::current_dir()?);
     let mut variables = Host::process_variables();
     for entry in config.env.iter().filter(|entry| !ignored.contains(&entry.name)) {
-        let is_unset = !variables.iter().any(|(known, _)| *known == *entry.name);
-        if (entry.is_forced() || is_unset)
+        if (entry.is_forced() || !process.has_var(&entry.name))
             && let Some(value) = entry.value()
         {
             variables.push((entry.name.clone().into(), value));

@@ -91,7 +91,7 @@ impl Env {
                 self.format != Syntax::Cargo,
                 "cargo sets the library path itself, so --library-path is for the other formats"
             );
-            settings.push(env::library_path_setting(&requirements.host, &selection, &cargo)?);
+            env::add_library_path(&mut settings, &requirements.host, &selection, &cargo)?;
         }
 
         terminal::print(&render(&settings, self.format)?)?;

@@ -86,7 +86,8 @@ impl Draft {
         }
     }
 
-    /// For writing in place. The file there must not be replaced by another.
+    /// For writing in place, which the draft's lock forbids on Windows. The file there must not be
+    /// replaced by another.
     pub fn path(&self) -> &Path {
         self.file.path()
     }

@@ -12,10 +12,8 @@ pub const UNFINISHED_PREFIX: &str = ".cudalink-copying-";
 
 /// Returns false if another command has taken the new draft for a leftover in the meantime.
 pub(super) fn claim(draft: &File, path: &Path) -> bool {
-    // On Windows, a lock would keep patchelf out. Some network file systems have none.
-    if cfg!(unix) {
-        draft.lock().ok();
-    }
+    // Some network file systems have no locks.
+    draft.lock().ok();
     path.exists()
 }
 
@@ -38,7 +36,7 @@ fn remove_if_unclaimed(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::draft::{Draft, Original};

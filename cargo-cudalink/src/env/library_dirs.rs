@@ -19,11 +19,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The directories come before what the variable has now. Applying it twice changes nothing.
-pub fn library_path_setting(
+pub fn add_library_path(
+    settings: &mut Vec<Setting>,
     host: &Host,
     selection: &Selection,
     flags: &CargoFlags,
-) -> Result<Setting> {
+) -> Result<()> {
     let dirs = library_dirs(host, selection);
     let installations = Rc::new(InstallationIndex::new(flags));
     for chosen in selection.shared_libraries() {
@@ -31,8 +32,15 @@ pub fn library_path_setting(
     }
 
     let name = library_path::variable_name(host.target.is_windows());
-    let present = host.path_list(name).into_iter().filter(|dir| library_path::is_users_entry(dir));
-    list_setting(name, &unique(dirs.into_iter().chain(present)))
+    // On Windows the variable is `PATH`, to which the settings may have added nvcc's directory.
+    let mut present = match settings.iter().position(|(known, _)| *known == name) {
+        Some(position) => host.split_paths(settings.remove(position).1.as_ref()),
+        None => host.path_list(name),
+    };
+    present.retain(|dir| library_path::is_users_entry(dir));
+
+    settings.push(list_setting(name, &unique(dirs.into_iter().chain(present)))?);
+    Ok(())
 }
 
 fn library_dirs(host: &Host, selection: &Selection) -> Vec<PathBuf> {

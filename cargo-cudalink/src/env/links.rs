@@ -2,9 +2,9 @@
 //! machine's files. They are in a directory named for the CUDA release, so that moving to another
 //! release changes the settings, and cargo then runs other crates' build scripts again.
 
+use super::link::link;
 use super::setting::Setting;
 use super::shim::shim;
-use super::toolkit_view::link;
 use super::variables::BuildEnvironment;
 use crate::cargo::env_table::NewEntry;
 use crate::helper::discover::sources::ROOT_VARIABLE;

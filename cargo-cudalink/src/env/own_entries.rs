@@ -54,6 +54,8 @@ pub fn outranked(config: &CargoConfig, host: &Host, settings: &[Setting]) -> Vec
             return false;
         };
         match link_of(entry) {
+            // Nothing tells which toolkit a copy is of, which Windows may have in a link's place.
+            Some(link) if link.is_dir() && !link.is_symlink() => false,
             // All the links follow the toolkit.
             Some(link) => {
                 *name == TOOLKIT_VARIABLE && host.behind_project_link(&link) != Path::new(value)

@@ -3,13 +3,14 @@
 use super::shim::{shim, write_script};
 use super::toolkit_view::{driver_source, toolkit_view};
 use crate::clients::Toolkit;
+use crate::error::Failure;
 use crate::helper::catalog::{self, DRIVER};
 use crate::helper::discover::{Layout, Selection};
 use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, files};
 use crate::helper::link::{Compiler, driver_functions, lazy_driver};
 use crate::helper::text::{join, shell_word, unique};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
 /// An archive without members.
@@ -18,6 +19,11 @@ const EMPTY_ARCHIVE: &str = "!<arch>\n";
 /// This is `None` where only the machine's driver was chosen.
 pub fn prepare(host: &Host, selection: &Selection, gpus: &[Gpu]) -> Result<Option<Toolkit>> {
     let Some(installation) = &selection.installation else { return Ok(None) };
+
+    // A toolkit for Linux is made of symlinks and shell scripts.
+    if cfg!(windows) && !host.target.is_windows() {
+        bail!(Failure::impossible_on_windows("setting up a toolkit for Linux"));
+    }
 
     let roots = unique(selection.installations().flat_map(|it| &it.roots));
     let is_view = installation.layout != Layout::Prefix || roots.len() > 1;

@@ -2,26 +2,32 @@
 //! for build scripts that know only `CUDA_HOME`. Its name follows from its content, so it never
 //! changes.
 
+use super::link::link;
 use super::shim::write_script;
 use super::view_contents::{self, Links};
 use crate::helper::catalog::DRIVER;
 use crate::helper::discover::{DriverSource, Selection, driver};
-use crate::helper::host::{Host, files};
+use crate::helper::host::Host;
 use crate::helper::link::{Compiler, driver_functions, stub};
-use crate::helper::text::shell_word;
-use crate::helper::toml_file;
+use crate::helper::text::{shell_word, unique};
+use crate::helper::toml_file::{self, TomlFile};
 use crate::home::{Home, content_hash};
-use anyhow::{Context, Result};
-use serde::Serialize;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
-use walkdir::WalkDir;
 
 const FORMAT: u32 = 1;
+const MARKER_FILE: &str = "cudalink-view.toml";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
 struct Marker {
     format: u32,
+    /// On Windows a view may have no symlink that would tell which installations it is of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    copied_from: Vec<PathBuf>,
 }
 
 /// The view of a selection, which is made if it does not exist yet.
@@ -53,7 +59,12 @@ pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
                 add_driver_stub(host, driver, dir)?;
             }
         }
-        Ok(toml_file::write(&dir.join("cudalink-view.toml"), &Marker { format: FORMAT })?)
+
+        let mut marker = Marker { format: FORMAT, copied_from: Vec::new() };
+        if cfg!(windows) {
+            marker.copied_from = unique(selection.installations().map(|it| it.root().to_owned()));
+        }
+        Ok(toml_file::write(&dir.join(MARKER_FILE), &marker)?)
     })?;
     Ok(view)
 }
@@ -104,32 +115,18 @@ fn add_driver_stub(host: &Host, source: &DriverSource, view: &Path) -> Result<()
     }
 }
 
-pub(super) fn link(target: &Path, path: &Path) -> Result<()> {
-    fs::create_dir_all(files::dir_of(path))?;
-    let outcome = match files::symlink(target, path) {
-        // Windows gives few users the right to make symlinks.
-        Err(_) if cfg!(windows) => copy_tree(target, path),
-        outcome => outcome.map_err(Into::into),
-    };
-    outcome.with_context(|| format!("cannot create {}", path.display()))
-}
-
-/// `from` may be a single file.
-fn copy_tree(from: &Path, to: &Path) -> Result<()> {
-    for entry in WalkDir::new(from).into_iter().flatten().filter(|entry| entry.path().is_file()) {
-        let mut destination = to.to_owned();
-        destination.extend(entry.path().strip_prefix(from)?);
-        files::link_or_copy(entry.path(), &destination)?;
-    }
-    Ok(())
-}
-
-/// nvcc looks for its profile and its parts beside the name that it was started by. So a symlink
-/// will do only in a view that has those.
+/// nvcc looks for its profile and its parts beside the name that it was started by. So a link will
+/// do only in a view that has those. On Windows a script could not stand in for `nvcc.exe`.
 fn add_nvcc(nvcc: &Path, view: &Path) -> Result<()> {
-    let path = view.join("bin/nvcc");
-    if cfg!(unix) && view.join("bin/nvcc.profile").exists() {
+    let path = view.join("bin").join(format!("nvcc{EXE_SUFFIX}"));
+    if cfg!(windows) || view.join("bin/nvcc.profile").exists() {
         return link(nvcc, &path);
     }
     write_script(&path, &format!("exec {} \"$@\"\n", shell_word(&nvcc.to_string_lossy())))
+}
+
+/// The installations that a view may have hard links to or copies of.
+pub fn sources_of_copies(view: &Path) -> Vec<PathBuf> {
+    let marker = TomlFile::read(&view.join(MARKER_FILE)).and_then(|it| it.parse_stored(FORMAT));
+    marker.map(|marker: Marker| marker.copied_from).unwrap_or_default()
 }

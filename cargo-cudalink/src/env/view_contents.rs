@@ -97,9 +97,10 @@ fn add_tools(host: &Host, selection: &Selection, toolkit: &Installation, links: 
         roots.extend(root.map(Path::to_owned));
     }
 
-    let programs = PROGRAMS.map(|name| format!("bin/{name}"));
+    let programs =
+        PROGRAMS.iter().flat_map(|name| [format!("bin/{name}"), format!("bin/{name}.exe")]);
     let others = ["nvvm/bin", "nvvm/include", "nvvm/libdevice", "version.json"].map(str::to_owned);
-    for name in programs.into_iter().chain(others) {
+    for name in programs.chain(others) {
         if let Some(path) = roots.iter().map(|root| root.join(&name)).find(|path| path.exists()) {
             links.insert(name, path);
         }

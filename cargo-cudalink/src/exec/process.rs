@@ -37,7 +37,7 @@ pub fn hand_over(mut command: Command) -> Result<Infallible> {
 /// Runs the command, and reads its diagnostics on their way to the user.
 pub fn watch(mut command: Command) -> Result<Ended> {
     let diagnostics = streams::redirect(&mut command).context("cannot redirect the output")?;
-    #[cfg(unix)]
+    #[cfg(target_os = "linux")]
     super::signals::end_with_parent(&mut command);
     let mut child = command.spawn().with_context(|| cannot_run(&command))?;
     // The command holds the writing end, which would keep the stream from ever ending.

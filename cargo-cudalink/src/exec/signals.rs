@@ -6,7 +6,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, ExitStatus};
 
 /// Sends the child each signal that another process sends this one. The handlers are set after the
 /// child has started, so that it inherits a signal that `nohup` ignores.
@@ -28,8 +28,8 @@ pub fn forward_to(child: &Child) -> io::Result<()> {
 }
 
 /// SIGKILL cannot be forwarded, but Linux can send one to a child whose parent has died.
-pub fn end_with_parent(command: &mut Command) {
-    #[cfg(target_os = "linux")]
+#[cfg(target_os = "linux")]
+pub fn end_with_parent(command: &mut std::process::Command) {
     // SAFETY: The closure makes one system call and allocates nothing, as is allowed after `fork`.
     unsafe {
         std::os::unix::process::CommandExt::pre_exec(command, || {

@@ -6,6 +6,7 @@ use super::wrappers::{self, Linking};
 use super::{hints, other_tools, process, provide, streams};
 use crate::cargo::{Graph, config};
 use crate::env::{self, BuildEnvironment, GpuList, OnPath, Scope, Stored};
+use crate::error::Failure;
 use crate::helper::config::Needs;
 use crate::helper::discover::{Search, Selection};
 use crate::helper::text::{join, shell_word};
@@ -14,7 +15,7 @@ use crate::requirements::ProjectRequirements;
 use crate::sets::users;
 use crate::text::display_path;
 use crate::{library_path, terminal};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr};
@@ -62,6 +63,10 @@ fn select(demand: &mut Demand) -> Result<Option<Selection>> {
             terminal::warning(format!("there is no CUDA for {}: {why}", host.target.triple));
         }
         return Ok(None);
+    }
+    // The wrappers for the linker and for rustc are shell scripts.
+    if cfg!(windows) && !host.target.is_windows() {
+        bail!(Failure::impossible_on_windows("building for Linux through `cargo cudalink`"));
     }
     if !needs.is_empty() {
         return provide::find_or_install(&mut demand.requirements, &demand.flags, demand.has_names)

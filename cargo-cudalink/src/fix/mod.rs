@@ -28,6 +28,9 @@ pub fn fix(subject: &Subject, is_dry_run: bool) -> Result<Fixed> {
         bail!(Failure::new(problem, "fix the program that loads it"));
     }
 
+    if cfg!(windows) && subject.object.elf().is_some() {
+        bail!(Failure::impossible_on_windows("setting a Linux file's search path"));
+    }
     if !is_dry_run {
         remove_leftovers(dir_of(&files.real(&subject.path)));
     }

@@ -1,5 +1,6 @@
 //! How a container of an image starts. See `config.md` of the OCI's image specification.
 
+use crate::helper::host::files::with_slashes;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
@@ -44,6 +45,7 @@ impl Config {
 
     /// A path of the container, which is taken from its working directory if it is relative.
     pub fn absolute(&self, path: &str) -> PathBuf {
-        Path::new("/").join(self.working_dir.as_deref().unwrap_or_default()).join(path)
+        let working_dir = Path::new("/").join(self.working_dir.as_deref().unwrap_or_default());
+        with_slashes(&working_dir.join(path)).into()
     }
 }

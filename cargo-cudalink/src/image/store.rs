@@ -41,7 +41,7 @@ impl Store {
         let mounts = vec![Mount::in_place(tree, MountKind::Root, path)];
         Self {
             path: path.to_owned(),
-            storage: Storage { root: Some(path.into()), user: None, mounts },
+            storage: Storage { root: Some(path.into()), mounts, ..Storage::default() },
         }
     }
 

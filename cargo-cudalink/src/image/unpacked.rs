@@ -79,7 +79,7 @@ impl Image {
 
     fn storage_for(&self, user: Option<User>) -> Storage {
         let mounts = vec![Mount::in_place(self.tree.clone(), MountKind::Root, &self.path)];
-        Storage { root: Some(self.path.clone()), user, mounts }
+        Storage { root: Some(self.path.clone()), user, mounts, ..Storage::default() }
     }
 
     pub fn machine(&self, setting: &Setting) -> Machine {

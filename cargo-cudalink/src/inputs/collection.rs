@@ -4,6 +4,7 @@ use super::coverage::Coverage;
 use super::packed::Opening;
 use super::policies::Policies;
 use super::sysroot;
+use crate::audit::UnpackedWheel;
 use crate::audit::{
     self, Case, ImageSurvey, Policy, PythonIndex, Report, StartProblem, Subject, Unjudged,
     WhyUnjudged,
@@ -11,7 +12,7 @@ use crate::audit::{
 use crate::helper::binary::BinaryError;
 use crate::installation_index::InstallationIndex;
 use crate::loader::{LoadOptions, Machine};
-use crate::storage::FileId;
+use crate::storage::{FileId, Links};
 use crate::text::display_path;
 use anyhow::{Result, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,6 +56,11 @@ pub struct Inputs {
     pub(super) policies: Policies,
     /// By sysroot.
     machines: FxHashMap<Option<PathBuf>, Rc<Machine>>,
+    /// Those machines all have these, which lead from the wheels to the packages beside them.
+    pub(super) links: Links,
+    /// These come last, so that their files are no longer mapped when they are deleted. Windows
+    /// may refuse otherwise.
+    pub(super) wheels: Vec<Rc<UnpackedWheel>>,
 }
 
 impl Inputs {
@@ -67,10 +73,13 @@ impl Inputs {
             return Ok(known.clone());
         }
 
-        let machine = Rc::new(match &policy.sysroot {
+        let mut machine = match &policy.sysroot {
             Some(path) => sysroot::open(path, &self.opening)?,
             None => Machine::default(),
-        });
+        };
+        machine.files.storage.links = self.links.clone();
+
+        let machine = Rc::new(machine);
         self.machines.insert(policy.sysroot.clone(), machine.clone());
         Ok(machine)
     }

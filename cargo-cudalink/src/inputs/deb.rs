@@ -4,15 +4,24 @@ use super::collection::Inputs;
 use super::directory::Directory;
 use crate::archive::deb::Deb;
 use crate::audit::{DebRequirements, Policy};
+use crate::error::Failure;
 use crate::helper::host::FileSource;
 use crate::loader::{Files, Machine};
 use crate::storage::{Content, FileTree, Mount, MountKind, Node, NodeId, Rights};
-use anyhow::Result;
+use crate::text::display_path;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub fn add(inputs: &mut Inputs, path: &Path, deb: Deb, policy: &Rc<Policy>) -> Result<()> {
     let before = inputs.machine_for(policy)?;
+    if cfg!(windows) && before.files.sysroot().is_none() {
+        bail!(Failure::new(
+            format!("cannot audit {}: Windows cannot have it installed", display_path(path)),
+            "pass `--sysroot` with an image of the system that it is for"
+        ));
+    }
+
     let top = before.files.rooted("/".as_ref());
     let tree = Rc::new(as_installed(&deb.files, &before.files, &top));
     let members = tree.walk().filter(|(_, id)| !tree.node(*id).is_dir());

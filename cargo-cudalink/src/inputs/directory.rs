@@ -46,11 +46,11 @@ pub(super) fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Resu
 
 pub(super) fn add_unpacked(
     inputs: &mut Inputs,
-    wheel: UnpackedWheel,
+    wheel: Rc<UnpackedWheel>,
     policy: &Rc<Policy>,
 ) -> Result<()> {
     let dir = Directory::on_disk(inputs, wheel.prefix(), policy)?;
-    Directory { wheel: Some(Rc::new(wheel)), ..dir }.add_all(inputs)
+    Directory { wheel: Some(wheel), ..dir }.add_all(inputs)
 }
 
 /// Adds one file as a member of a directory, whatever else is in there.
@@ -111,7 +111,7 @@ impl Directory {
             self.wheel.is_none() && !self.is_packed && inputs.purpose == Purpose::Judge;
         let mut listing = walk::list(files, dir, enters_symlinks)?;
         if self.wheel.is_some() {
-            listing.files.retain(|path| !path.is_symlink());
+            listing.files.retain(|path| files.link_target(path).is_none());
         }
 
         for link in &listing.links_upwards {

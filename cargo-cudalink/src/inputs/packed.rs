@@ -84,7 +84,8 @@ fn split_tag(path: &Path) -> (PathBuf, Option<String>) {
     let text = path.to_str().unwrap_or_default();
     let mut splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
 
-    match splits.find(|(file, _)| Path::new(file).exists()) {
+    let is_drive = |file: &str| cfg!(windows) && file.len() == 1;
+    match splits.find(|(file, _)| !is_drive(file) && Path::new(file).exists()) {
         Some((file, tag)) if !path.exists() => (file.into(), Some(tag.to_owned())),
         _ => (path.to_owned(), None),
     }

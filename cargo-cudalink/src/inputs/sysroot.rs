@@ -29,7 +29,8 @@ fn open_packed(path: &Path, opening: &Opening) -> Result<Machine> {
         (_, Packed::Image(image)) => image.machine(&own_setting(&image)),
         (path, Packed::Files(tree)) => {
             let mounts = vec![Mount::in_place(tree, MountKind::Root, &path)];
-            Machine::new(Storage { root: Some(path), user: None, mounts }, Environment::default())
+            let storage = Storage { root: Some(path), mounts, ..Storage::default() };
+            Machine::new(storage, Environment::default())
         }
         (_, Packed::Deb(_)) => bail!("it is a package, and not a whole system"),
     })

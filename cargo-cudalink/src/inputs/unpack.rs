@@ -14,29 +14,39 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use zip::ZipArchive;
 
 pub fn is_wheel(files: &Files, path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "whl") && files.is_file(path)
 }
 
-pub fn install(inputs: &Inputs, files: &Files, path: &Path) -> Result<UnpackedWheel> {
+pub fn install(inputs: &mut Inputs, files: &Files, path: &Path) -> Result<Rc<UnpackedWheel>> {
     let wheel = UnpackedWheel::empty(path, WheelTags::of_file_name(&files::name_of(path)))?;
     unpack(&files.content(path)?, &wheel)?;
+    adopt(inputs, wheel)
+}
+
+/// Makes an environment that has its own files complete, and keeps it for as long as the inputs.
+pub fn adopt(inputs: &mut Inputs, wheel: UnpackedWheel) -> Result<Rc<UnpackedWheel>> {
     link_neighbours(inputs, &wheel)?;
+
+    let wheel = Rc::new(wheel);
+    inputs.wheels.push(wheel.clone());
     Ok(wheel)
 }
 
 /// Links in the packages with CUDA libraries, each from the first environment that has it.
-pub fn link_neighbours(inputs: &Inputs, wheel: &UnpackedWheel) -> Result<()> {
+fn link_neighbours(inputs: &Inputs, wheel: &UnpackedWheel) -> Result<()> {
     let installations = inputs.installations.for_target(wheel.tags.target.clone())?;
 
     for environment in installations.list.iter().filter(|it| it.layout == Layout::Wheels) {
         for dir in package_dirs(&installations.host, environment.root()) {
             let (installed, link) = (environment.root().join(&dir), wheel.site().join(&dir));
             if installed.is_dir() && !link.exists() {
-                create(&link, || files::symlink(&installed, &link))
+                signals::uninterrupted(|| fs::create_dir_all(files::dir_of(&link)))
                     .context("cannot link the installed wheels in")?;
+                inputs.links.add(&installed, &link);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! A Python wheel, or an extension that is meant for one.
 
 use super::collection::Inputs;
-use super::unpack::{install, is_wheel, link_neighbours};
+use super::unpack::{adopt, install, is_wheel};
 use super::{directory, file};
 use crate::audit::{Policy, Subject, UnpackedWheel, WheelTags};
 use crate::loader::Files;
@@ -25,7 +25,7 @@ pub fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<()> 
 pub fn installed_extension(inputs: &mut Inputs, built: &Subject, depth: usize) -> Result<Subject> {
     let tags = WheelTags::for_platform(built.object.binary.platform());
     let (wheel, installed) = UnpackedWheel::of_extension(&built.path, tags, depth)?;
-    link_neighbours(inputs, &wheel)?;
+    let wheel = adopt(inputs, wheel)?;
 
-    Ok(Subject { wheel: Some(Rc::new(wheel)), ..file::subject(inputs, &installed, &built.policy)? })
+    Ok(Subject { wheel: Some(wheel), ..file::subject(inputs, &installed, &built.policy)? })
 }

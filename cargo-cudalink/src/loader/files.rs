@@ -122,7 +122,8 @@ impl Files {
             }
             Component::Normal(name) => {
                 let in_real_dir = self.real(parts.as_path()).join(name);
-                (!in_real_dir.is_symlink()).then_some(in_real_dir)
+                let is_symlink = matches!(self.storage.link_target(&in_real_dir), Ok(Some(_)));
+                (!is_symlink).then_some(in_real_dir)
             }
             _ => None,
         }
@@ -156,7 +157,9 @@ impl Files {
 
         let mut dirs = self.dirs_by_id.borrow_mut();
         let dir = dirs.entry(status.id).or_insert_with(|| {
-            let is_listed = status.size <= LARGEST_LISTED_DIR && self.storage.mounts.is_empty();
+            let is_listed = status.size <= LARGEST_LISTED_DIR
+                && self.storage.mounts.is_empty()
+                && self.storage.links.names_in(&path).is_empty();
             Rc::new(Dir { path_to_list: is_listed.then_some(path), ..Dir::default() })
         });
         Some(dir.clone())

@@ -266,7 +266,7 @@ impl<'m> Process<'m> {
         let hit = find(name);
         if matches!(hit, Hit::Missing)
             && self.options.searches_for_pinned
-            && Path::new(name).is_absolute()
+            && Path::new(name).has_root()
             && let Some(file_name) = Path::new(name).file_name()
         {
             return find(file_name);

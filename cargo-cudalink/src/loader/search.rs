@@ -7,6 +7,7 @@ use super::object::Object;
 use super::records::LoadedObject;
 use super::search_dir::{SearchDir, Via};
 use crate::helper::host::files::dir_of;
+use crate::text::has_separator;
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -89,7 +90,7 @@ impl<'a> Query<'a> {
 
     /// A name with a slash is opened as it is, and never searched for.
     pub fn is_path(&self) -> bool {
-        self.name.as_encoded_bytes().contains(&b'/')
+        has_separator(self.name)
     }
 
     pub fn count_tries(&self, count: usize) {

@@ -80,11 +80,15 @@ impl SearchRules for Windows {
             return Hit::System;
         }
 
+        // That this machine has Microsoft's C++ runtime says nothing of the machines that run it.
+        let is_systems = is_in_system_dir(&name)
+            || (is_redistributable(query.name) && query.files.sysroot().is_none());
+
         let mut first_skipped = None;
         for place in self.dirs_searched(query) {
             match self.try_dir(query, &place) {
                 // The system's own DLLs are trusted to find theirs.
-                Some(Hit::File { via: Via::Default, .. }) if is_in_system_dir(&name) => {
+                Some(Hit::File { via: Via::Default, .. }) if is_systems => {
                     return Hit::System;
                 }
                 Some(hit @ Hit::Bad { why: LoadError::WrongMachine { .. }, .. }) => {

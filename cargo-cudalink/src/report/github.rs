@@ -3,13 +3,14 @@
 
 use super::human::{summary, verdict};
 use crate::audit::{Artifact, Level, Report};
+use crate::helper::host::files::with_slashes;
 use crate::helper::text::{join, printable};
 use crate::text::display_path;
 use anyhow::{Context, Result};
 use std::env;
 use std::fs::File;
 use std::io::Write;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::Path;
 
 pub fn annotations(report: &Report) -> String {
     let mut out = String::new();
@@ -27,12 +28,10 @@ pub fn annotations(report: &Report) -> String {
 /// relative to the checkout.
 pub fn file_to_annotate(artifact: &Artifact) -> String {
     let path = artifact.manifest.as_deref().unwrap_or(Path::new(&artifact.path));
-    let shown = match env::var_os("GITHUB_WORKSPACE").and_then(|root| path.strip_prefix(root).ok())
-    {
-        Some(inside) => inside.to_string_lossy().into_owned(),
+    match env::var_os("GITHUB_WORKSPACE").and_then(|root| path.strip_prefix(root).ok()) {
+        Some(inside) => with_slashes(inside),
         None => display_path(path),
-    };
-    shown.replace(MAIN_SEPARATOR, "/")
+    }
 }
 
 fn escape_data(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! Removing sets, with the toolkit views and shims that point into them.
 
 use super::inventory::Set;
+use crate::env::sources_of_copies;
 use crate::helper::discover::sources::InstalledSets;
 use crate::helper::host::{Host, files};
 use crate::home::Home;
@@ -8,7 +9,7 @@ use anyhow::Result;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
-/// The views and shims that would be left with dangling links.
+/// The views and shims that would be left with dangling links, or with copies of their files.
 pub fn dependents_of(host: &Host, sets: &[&Set]) -> Result<Vec<PathBuf>> {
     let home = Home::dir(host)?;
     let mut leaving = Vec::from_iter(sets.iter().map(|set| files::real(&set.path)));
@@ -30,12 +31,12 @@ pub fn dependents_of(host: &Host, sets: &[&Set]) -> Result<Vec<PathBuf>> {
 
 fn points_into(dir: &Path, others: &[PathBuf]) -> bool {
     let links = WalkDir::new(dir).into_iter().flatten().filter(|entry| entry.path_is_symlink());
-    links.filter_map(|link| link.path().read_link().ok()).filter(|it| it.is_absolute()).any(
-        |target| {
-            let place = files::real(files::dir_of(&target)).join(&*files::name_of(&target));
-            others.iter().any(|other| place.starts_with(other))
-        },
-    )
+    let targets = links.filter_map(|link| link.path().read_link().ok());
+
+    targets.chain(sources_of_copies(dir)).filter(|it| it.is_absolute()).any(|target| {
+        let place = files::real(files::dir_of(&target)).join(&*files::name_of(&target));
+        others.iter().any(|other| place.starts_with(other))
+    })
 }
 
 /// The dependents go first, so that a run which is killed leaves none that is broken.

@@ -5,6 +5,7 @@
 //! like any other file. Nothing is ever created under an entry's name, so no entry can escape.
 
 mod extent;
+mod links;
 mod mount;
 mod status;
 mod tree;
@@ -12,6 +13,7 @@ mod user;
 mod view;
 
 pub use extent::Extent;
+pub use links::Links;
 pub use mount::{Mount, MountKind};
 pub use status::{FileId, Kind, Rights, Status, grants_capabilities};
 pub use tree::{Content, FileTree, Node, NodeId};

@@ -3,6 +3,7 @@
 //! [`Storage::resolve`] follows a path's symlinks. The other methods take only its results.
 
 use super::extent::Extent;
+use super::links::Links;
 use super::mount::{Mount, MountKind};
 use super::status::{Status, has_capabilities_on_disk};
 use super::tree::{Content, NodeId};
@@ -21,6 +22,7 @@ pub struct Storage {
     pub user: Option<User>,
     /// A later one covers the earlier ones.
     pub mounts: Vec<Mount>,
+    pub links: Links,
 }
 
 /// A name in a directory.
@@ -32,7 +34,7 @@ pub struct Entry {
 }
 
 impl Storage {
-    /// Whether every path means what it means to this machine's kernel.
+    /// Whether it shows this machine's own files, and no archive's or other machine's.
     pub fn is_plain(&self) -> bool {
         self.root.is_none() && self.mounts.is_empty()
     }
@@ -41,6 +43,8 @@ impl Storage {
     pub fn rooted(&self, absolute: &Path) -> PathBuf {
         match &self.root {
             Some(root) => root.join(absolute.strip_prefix("/").unwrap_or(absolute)),
+            // Wine would take a path with forward slashes for one of the Linux that it runs on.
+            None if cfg!(windows) => absolute.components().collect(),
             None => absolute.to_owned(),
         }
     }
@@ -49,7 +53,7 @@ impl Storage {
     pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         let top = match &self.root {
             Some(root) if path.starts_with(root) => root,
-            _ if self.mounts.is_empty() => return Ok(path.to_owned()),
+            _ if self.mounts.is_empty() && self.links.is_empty() => return Ok(path.to_owned()),
             _ => path.ancestors().last().unwrap_or(path),
         };
         self.resolve_below(top, path.strip_prefix(top).unwrap_or(path))
@@ -67,7 +71,11 @@ impl Storage {
             let mut after = parts.as_path().to_owned();
 
             match part {
-                Component::RootDir | Component::Prefix(_) => resolved = top.to_owned(),
+                Component::RootDir | Component::Prefix(_) if top.parent().is_some() => {
+                    resolved = top.to_owned();
+                }
+                // On Windows, a symlink may lead to another drive.
+                Component::RootDir | Component::Prefix(_) => resolved.push(part),
                 Component::ParentDir if resolved != top => resolved = dir_of(&resolved).to_owned(),
                 Component::ParentDir | Component::CurDir => {}
                 Component::Normal(_) if !self.user_may(Permission::Execute, &resolved) => {
@@ -119,6 +127,9 @@ impl Storage {
 
     /// What a symlink names, or `None` for any other file. Only its directory must be resolved.
     pub fn link_target(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        if let Some(target) = self.links.target(path) {
+            return Ok(Some(target));
+        }
         Ok(match self.locate(path)? {
             Some((mount, node)) => match &mount.tree.node(node).content {
                 Content::Symlink(target) => Some(target.to_path_buf()),
@@ -152,7 +163,7 @@ impl Storage {
     }
 
     pub fn entries(&self, dir: &Path) -> io::Result<Vec<Entry>> {
-        let Some((mount, node)) = self.locate(dir)? else { return entries_on_disk(dir) };
+        let Some((mount, node)) = self.locate(dir)? else { return self.entries_on_disk(dir) };
         let mut entries = Vec::from_iter(mount.tree.children(node).map(|(name, child)| Entry {
             name: name.to_owned(),
             is_dir: mount.tree.node(child).is_dir(),
@@ -167,14 +178,20 @@ impl Storage {
         }
         Ok(entries)
     }
-}
 
-fn entries_on_disk(dir: &Path) -> io::Result<Vec<Entry>> {
-    let describe = |entry: std::fs::DirEntry| {
-        let kind = entry.file_type()?;
-        Ok(Entry { name: entry.file_name(), is_dir: kind.is_dir(), is_symlink: kind.is_symlink() })
-    };
-    dir.read_dir()?.map(|entry| describe(entry?)).collect()
+    fn entries_on_disk(&self, dir: &Path) -> io::Result<Vec<Entry>> {
+        let describe = |entry: std::fs::DirEntry| {
+            let kind = entry.file_type()?;
+            Ok(Entry {
+                name: entry.file_name(),
+                is_dir: kind.is_dir(),
+                is_symlink: kind.is_symlink(),
+            })
+        };
+        let links = self.links.names_in(dir).into_iter();
+        let links = links.map(|name| Ok(Entry { name, is_dir: false, is_symlink: true }));
+        dir.read_dir()?.map(|entry| describe(entry?)).chain(links).collect()
+    }
 }
 
 #[cfg(all(test, unix))]

@@ -1,5 +1,6 @@
 //! The driver has two parts, a library and a kernel module, which must be of one version.
 
+use super::nvidia_smi;
 use crate::helper::catalog::releases::LOWEST_DRIVER_BRANCH;
 use crate::helper::catalog::{DRIVER, FileName};
 use crate::helper::discover::driver;
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug)]
 pub struct InstalledDriver {
     pub path: PathBuf,
-    /// Known if the library's real name or the kernel module tells it.
+    /// Known if the library's real name or the kernel module tells it, or on Windows nvidia-smi.
     pub version: Option<Version>,
     /// As NVIDIA writes it, such as `580.95.05`.
     library_version: Option<String>,
@@ -35,6 +36,7 @@ impl InstalledDriver {
 
         let kernel_module_version = kernel_module_version(host);
         let version = in_name.or_else(|| Version::leading(kernel_module_version.as_ref()?));
+        let version = version.or_else(|| version_on_windows(host));
         Some(Self { path, version, library_version, kernel_module_version })
     }
 
@@ -50,6 +52,14 @@ impl InstalledDriver {
              NVIDIA's forward-compatibility package, CUDA will fail; after an upgrade, reboot"
         ))
     }
+}
+
+/// There the library's name has no version, and no file tells that of the kernel module.
+fn version_on_windows(host: &Host) -> Option<Version> {
+    if !host.target.is_windows() || host.target.is_foreign() {
+        return None;
+    }
+    Version::leading(&nvidia_smi::query(host, "driver_version").ok()?)
 }
 
 /// glibc tries `LD_LIBRARY_PATH` and then its cache, before the system's directories.

@@ -1,12 +1,10 @@
 //! The GPUs, as nvidia-smi or else the kernel module lists them.
 
+use super::nvidia_smi;
 use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, files};
-use crate::memo;
 use anyhow::Result;
 use serde::Serialize;
-
-const QUERY: [&str; 2] = ["--query-gpu=name,compute_cap", "--format=csv,noheader"];
 
 #[derive(Debug, Serialize)]
 pub struct InstalledGpu {
@@ -29,24 +27,12 @@ impl InstalledGpu {
 }
 
 pub fn installed_gpus(host: &Host) -> Result<Vec<InstalledGpu>> {
-    let answer = ask_nvidia_smi(host)?;
+    let answer = nvidia_smi::query(host, "name,compute_cap")?;
     let lines = answer.lines().filter(|line| !line.trim().is_empty());
     let gpus = Vec::from_iter(lines.map(InstalledGpu::of_line));
 
     // nvidia-smi fails while the kernel module is of another version than the libraries.
     Ok(if gpus.is_empty() { in_kernel_module(host) } else { gpus })
-}
-
-/// nvidia-smi can take seconds. The driver makes its device file anew at each boot.
-fn ask_nvidia_smi(host: &Host) -> Result<String> {
-    let Some(program) = host.on_path("nvidia-smi") else { return Ok(String::new()) };
-
-    memo::recall_or(host, &format!("{} {QUERY:?}", program.display()), || {
-        let output = host.command(&program).args(QUERY).output().ok();
-        let output = output.filter(|output| output.status.success());
-        let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
-        Ok((text.unwrap_or_default(), vec![program.clone(), "/dev/nvidiactl".into()]))
-    })
 }
 
 fn in_kernel_module(host: &Host) -> Vec<InstalledGpu> {

@@ -2,6 +2,7 @@
 
 mod driver;
 mod gpus;
+mod nvidia_smi;
 
 pub use driver::InstalledDriver;
 pub use gpus::{InstalledGpu, installed_gpus};

@@ -24,7 +24,8 @@ pub const NIX_DRIVER_DIR: &str = "run/opengl-driver/lib";
 pub fn installed(host: &Host, spec: &LibrarySpec) -> Option<PathBuf> {
     let name = spec.driver_file_name(host.target.is_windows());
     if host.target.is_windows() {
-        let path = host.path("SystemRoot")?.join("System32").join(name);
+        let in_sysroot = host.setting_path("CUDALINK_SYSROOT").map(|root| root.join("Windows"));
+        let path = in_sysroot.or_else(|| host.path("SystemRoot"))?.join("System32").join(name);
         return host.disk.is_file(&path).then_some(path);
     }
 

@@ -23,7 +23,10 @@ impl Place {
 
     /// An empty `subdir` stands for the directory itself.
     fn join(&self, subdir: &str) -> Self {
-        if subdir.is_empty() { self.clone() } else { Self { dir: self.dir.join(subdir), ..*self } }
+        let mut place = self.clone();
+        // Adding the parts one by one gives them this machine's separator.
+        place.dir.extend(Path::new(subdir));
+        place
     }
 
     fn may_serve(&self, cuda_major: Option<u32>) -> bool {

@@ -208,6 +208,8 @@ fn later_steps_do_not_run_and_so_cause_no_reruns() {
     }
 }
 
+/// Windows has no pkg-config, and Homebrew's is not on every Mac.
+#[cfg(target_os = "linux")]
 #[test]
 fn pkg_config_reads_the_file_of_each_release() {
     for dir in ["pc", "my pc files"] {

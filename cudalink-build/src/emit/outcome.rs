@@ -7,7 +7,7 @@ use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::kernels;
-use crate::link::{self, Package, Plan};
+use crate::link::{self, Package, Plan, build_dir};
 use crate::receipt::Receipt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -105,12 +105,20 @@ fn link(
         package = package.with_extension_depth(host);
     }
 
-    let plan = Plan::new(host, &package, needs, selection)?;
+    let mut plan = Plan::new(host, &package, needs, selection)?;
     let staged = link::stage(host, &package, &plan, selection, &out_dir.join("cudalink"))?;
+    let mut second_link_dir = None;
+    if host.target.is_windows() && !selection.files().is_empty() {
+        second_link_dir = build_dir::name_for_cargo_run(host, &staged.link_dir, &mut plan.warnings);
+    }
+
     for warning in selection.warnings.iter().chain(&plan.warnings) {
         directives.warn(warning);
     }
     linker::add_libraries(directives, host, &package, &plan, &staged)?;
+    if let Some(dir) = second_link_dir {
+        directives.link_search(dir.display());
+    }
 
     // `maturin develop` builds its own search path from the link directories.
     if is_for_wheel {

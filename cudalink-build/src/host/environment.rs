@@ -12,6 +12,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// On Windows cargo goes by `USERPROFILE`, whatever `HOME` a Unix-like shell has set.
+const HOME_VARIABLES: [&str; 2] =
+    if cfg!(windows) { ["USERPROFILE", "HOME"] } else { ["HOME", "USERPROFILE"] };
+
 #[derive(Debug)]
 pub struct Host {
     pub target: Target,
@@ -79,6 +83,11 @@ impl Host {
     pub fn var(&self, name: &str) -> Option<&OsStr> {
         self.watch_var(name);
         self.unwatched_var(name)
+    }
+
+    /// Whether a variable is set, even if to nothing.
+    pub fn has_var(&self, name: &str) -> bool {
+        self.variables.contains_key(&key(name.as_ref()))
     }
 
     /// A variable as text, which is empty if the variable is unset.
@@ -166,7 +175,12 @@ impl Host {
     }
 
     pub fn home(&self) -> Option<PathBuf> {
-        self.var("HOME").or_else(|| self.var("USERPROFILE")).map(PathBuf::from)
+        HOME_VARIABLES.iter().find_map(|name| self.var(name)).map(PathBuf::from)
+    }
+
+    /// The same, for a use that gives cargo no reason to run the build script again.
+    pub fn unwatched_home(&self) -> Option<&Path> {
+        HOME_VARIABLES.iter().find_map(|name| self.unwatched_var(name)).map(Path::new)
     }
 
     /// Where `cargo cudalink install` keeps libraries.

@@ -1,7 +1,7 @@
 //! Reading and writing whole files.
 
 use crate::error::{Error, Result};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::{fs, io};
 
 /// Reads text as editors save it: a byte-order mark and stray bytes do no harm.
@@ -48,18 +48,46 @@ fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
 
 /// Leaves an empty directory at `dir`, whatever an earlier run put there.
 pub fn recreate_dir(dir: &Path) -> Result<()> {
-    let _ = fs::remove_dir_all(dir);
+    // Windows may refuse to delete a file that is in use. The others must go all the same.
+    if fs::remove_dir_all(dir).is_err() {
+        for name in names_in(dir).unwrap_or_default() {
+            let _ = fs::remove_file(dir.join(name));
+        }
+    }
     fs::create_dir_all(dir).map_err(|cause| Error::io("create", dir, cause))
 }
 
 /// `path` with symbolic links resolved, or as it is if it leads nowhere.
 pub fn real(path: &Path) -> PathBuf {
     let resolved = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    // Compilers and linkers on Windows do not take verbatim paths.
-    match resolved.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
-        Some(plain) if !plain.starts_with("UNC") => plain.into(),
-        _ => resolved,
+    resolved.to_str().and_then(without_verbatim_prefix).map_or(resolved, PathBuf::from)
+}
+
+/// Windows resolves a path to its *verbatim* form, which compilers and linkers do not take. This
+/// gives the usual form, if the path is on a drive or a network share.
+fn without_verbatim_prefix(path: &str) -> Option<String> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    if let Some(share) = rest.strip_prefix(r"UNC\") {
+        return Some(format!(r"\\{share}"));
     }
+    (rest.get(1..2) == Some(":")).then(|| rest.to_owned())
+}
+
+/// `path` as text with forward slashes. Linux's paths need them, and Windows accepts them.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
+
+/// The way from the directory `from` to `to`, unless they are on different drives.
+pub fn way_between(from: &Path, to: &Path) -> Option<PathBuf> {
+    let mut way_up = PathBuf::new();
+    for base in from.ancestors() {
+        if let Ok(way_down) = to.strip_prefix(base) {
+            return Some(way_up.join(way_down));
+        }
+        way_up.push("..");
+    }
+    None
 }
 
 /// The names in `dir` that are UTF-8.
@@ -78,13 +106,39 @@ pub fn dir_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
+#[cfg(unix)]
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, link);
-    #[cfg(windows)]
-    return if target.is_dir() {
-        std::os::windows::fs::symlink_dir(target, link)
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Windows lets only administrators do this, unless it is in developer mode.
+#[cfg(windows)]
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    // Windows does not follow a relative target that has forward slashes.
+    let target = PathBuf::from_iter(target.components());
+    if dir_of(link).join(&target).is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)?;
     } else {
-        std::os::windows::fs::symlink_file(target, link)
-    };
+        std::os::windows::fs::symlink_file(target, link)?;
+    }
+
+    // Wine reports success, and makes nothing.
+    link.symlink_metadata().map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verbatim_path_gets_its_usual_form_if_it_has_one() {
+        for (path, usual) in [
+            (r"\\?\C:\cuda", Some(r"C:\cuda")),
+            (r"\\?\UNC\server\share\cuda", Some(r"\\server\share\cuda")),
+            (r"\\?\Volume{1}\cuda", None),
+            ("/cuda", None),
+        ] {
+            assert_eq!(without_verbatim_prefix(path).as_deref(), usual);
+        }
+    }
 }

@@ -2,9 +2,11 @@
 //! files.
 
 pub mod arguments;
+pub mod build_dir;
 mod compiler;
 mod device_link;
 pub mod driver_functions;
+mod import_library;
 pub mod lazy_driver;
 mod linker_script;
 pub mod marks;

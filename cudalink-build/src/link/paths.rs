@@ -1,6 +1,7 @@
 //! What a path means to cargo, the linker and the loader.
 
 use crate::error::{Error, Result};
+use crate::host::files::with_slashes;
 use crate::target::Target;
 use crate::text::printable;
 use std::path::Path;
@@ -22,7 +23,7 @@ pub fn is_system_dir(dir: &Path) -> bool {
 
 /// `dir` as text that the loader reads as that directory and nothing else.
 pub fn search_path_entry(dir: &Path) -> Result<String> {
-    let text = plain_text(dir)?;
+    let text = with_slashes(plain_text(dir)?.as_ref());
     if text.contains(':') {
         let why = "a colon separates the entries of a search path, and cannot be escaped";
         return Err(unwritable(dir, why));
@@ -33,7 +34,7 @@ pub fn search_path_entry(dir: &Path) -> Result<String> {
             return Err(unwritable(dir, "the loader would replace what follows its `$`"));
         }
     }
-    Ok(text.to_owned())
+    Ok(text)
 }
 
 /// `path` as text that survives cargo's directives and a linker script.

@@ -2,16 +2,15 @@
 
 use super::compiler::{Compiler, run};
 use super::driver_functions::{self, exported_by};
+use super::import_library::{self, is_import_library};
 use super::paths::plain_text;
 use super::plan::{Input, Link, Plan};
 use super::{linker_script, marks, stub};
-use crate::catalog;
+use crate::catalog::{self, LibrarySpec};
 use crate::discover::{DriverSource, Selection, layout};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
-use crate::target::Arch;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub struct WindowsStage<'a> {
     pub host: &'a Host,
@@ -25,7 +24,12 @@ impl WindowsStage<'_> {
     /// Fills the link directory, and returns the linker's arguments.
     pub fn write(&self, plan: &Plan) -> Result<Vec<String>> {
         for dll in self.selection.files() {
-            files::link_or_copy(&dll, &self.link_dir.join(&*files::name_of(&dll)))?;
+            // An earlier run's link may have stayed, because the search has the file mapped or a
+            // program has it loaded. Windows would then refuse to replace it too.
+            let link = self.link_dir.join(&*files::name_of(&dll));
+            if !is_twin(&dll, &link) {
+                files::link_or_copy(&dll, &link)?;
+            }
         }
 
         let target = &self.host.target;
@@ -40,10 +44,8 @@ impl WindowsStage<'_> {
         }
 
         for link in &plan.links {
-            // A DLL is imported only for the sake of a symbol.
             if link.keep
-                && let Input::Shared(dll) = &link.input
-                && let Some(symbol) = exported_by(dll)?.pop()
+                && let Some(symbol) = self.function_to_keep(link)?
             {
                 arguments.push(format!("{require_symbol}__imp_{symbol}"));
             }
@@ -90,28 +92,33 @@ impl WindowsStage<'_> {
 
     /// MSVC links against an import library, or a static one.
     fn write_msvc_library(&self, link: &Link, output: &Path) -> Result<()> {
+        let make = |dll_name: &str, functions: &[String]| {
+            import_library::make(self.compiler, dll_name, functions, self.private_dir, output)
+        };
+
         match &link.input {
             Input::Archives { files: archives, .. } => match archives.as_slice() {
                 [archive] => files::link_or_copy(archive, output),
                 _ => run(self.compiler.librarian(output)?.args(archives)),
             },
-            Input::Driver(_, DriverSource::Stub(library)) => files::link_or_copy(library, output),
-            Input::Driver(spec, source) | Input::LazyDriver(spec, source) => {
-                let functions = driver_functions::of(spec, source)?;
-                self.make_import_library(link, &spec.driver_file_name(true), &functions, output)
-            }
-            Input::Shared(dll) | Input::SharedByFileName(dll) => match self
-                .shipped_import_library(link, dll)
+            Input::Driver(_, DriverSource::Stub(library))
+                if !link.keep || is_import_library(library) =>
             {
-                Some(library) => files::link_or_copy(&library, output),
-                None => {
-                    self.make_import_library(link, &files::name_of(dll), &exported_by(dll)?, output)
+                files::link_or_copy(library, output)
+            }
+            Input::Driver(spec, source) | Input::LazyDriver(spec, source) => {
+                make(&spec.driver_file_name(true), &self.driver_functions(spec, source)?)
+            }
+            Input::Shared(dll) | Input::SharedByFileName(dll) => {
+                match self.shipped_library(link, dll).filter(|it| is_import_library(it)) {
+                    Some(library) => files::link_or_copy(&library, output),
+                    None => make(&files::name_of(dll), &exported_by(dll)?),
                 }
-            },
+            }
         }
     }
 
-    fn shipped_import_library(&self, link: &Link, dll: &Path) -> Option<PathBuf> {
+    fn shipped_library(&self, link: &Link, dll: &Path) -> Option<PathBuf> {
         let name = format!("{}.lib", link.name);
         let beside = dll.with_file_name(&name);
         if beside.is_file() {
@@ -123,29 +130,31 @@ impl WindowsStage<'_> {
         layout::link_file(self.host, &found.installation, found.spec, &name, cuda_major)
     }
 
-    fn make_import_library(
-        &self,
-        link: &Link,
-        dll_name: &str,
-        functions: &[String],
-        output: &Path,
-    ) -> Result<()> {
-        let mut text = format!("LIBRARY \"{dll_name}\"\nEXPORTS\n");
-        for name in functions.iter().filter(|name| !name.contains(['"', '\n', '\r'])) {
-            text += &format!("\"{name}\"\n");
-        }
-        let definition = self.private_dir.join(format!("{}.def", link.name));
-        files::write(&definition, text)?;
-
-        let mut librarian = self.compiler.librarian(output)?;
-        let outcome = run(librarian.arg(format!("-def:{}", definition.display())));
-        if cfg!(windows) || output.is_file() {
-            return outcome;
-        }
-
-        // An older llvm-lib ignores `-def` without a word.
-        let machine = if self.host.target.arch == Arch::Aarch64 { "arm64" } else { "i386:x86-64" };
-        let mut dlltool = Command::new("llvm-dlltool");
-        run(dlltool.args(["-m", machine, "-d"]).arg(definition).arg("-l").arg(output))
+    /// A function to import so that a DLL is kept, since it is imported only for the sake of one.
+    fn function_to_keep(&self, link: &Link) -> Result<Option<String>> {
+        Ok(match &link.input {
+            Input::Shared(dll) | Input::SharedByFileName(dll) => exported_by(dll)?.pop(),
+            // Every release of the driver must have the function, as it has the one that starts it.
+            Input::Driver(spec, _) => {
+                spec.driver_api.as_ref().map(|api| format!("{}Init", api.function_prefix))
+            }
+            Input::LazyDriver(..) | Input::Archives { .. } => None,
+        })
     }
+
+    /// A `.lib` file has no table of exports, so the toolkit's headers tell the names in its place.
+    fn driver_functions(&self, spec: &LibrarySpec, source: &DriverSource) -> Result<Vec<String>> {
+        if let (DriverSource::Stub(_), Some(toolkit)) = (source, &self.selection.installation)
+            && let Some(dir) =
+                layout::header_dir(self.host, toolkit, spec, self.selection.cuda_major())
+        {
+            return driver_functions::of(spec, &DriverSource::Headers(dir));
+        }
+        driver_functions::of(spec, source)
+    }
+}
+
+fn is_twin(one: &Path, other: &Path) -> bool {
+    let stamp = |path: &Path| path.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok();
+    stamp(one).is_some_and(|own| Some(own) == stamp(other))
 }

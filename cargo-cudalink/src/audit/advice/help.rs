@@ -3,6 +3,7 @@
 use crate::audit::case::Case;
 use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::helper::host::files::with_slashes;
 use crate::helper::text::shell_word;
 use crate::loader::{LoaderKind, ObjectId, Request};
 use std::path::Path;
@@ -40,7 +41,7 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
         ),
         None => format!(
             "link with `-Wl,--disable-new-dtags,-rpath,{}`, {or_fix}",
-            case.readable_path(dir).display()
+            with_slashes(&case.readable_path(dir))
         ),
     }
 }
@@ -89,14 +90,14 @@ pub fn for_lost_rpath(case: &Case<'_>, dependency: &str, name: &str, dir: &Path)
     }
 
     let directive =
-        format!("cargo::rustc-link-arg=-Wl,--disable-new-dtags,-rpath,{}", dir.display());
+        format!("cargo::rustc-link-arg=-Wl,--disable-new-dtags,-rpath,{}", with_slashes(dir));
     let format_string = directive.replace('{', "{{").replace('}', "}}");
     format!("give {package} this build.rs: fn main() {{ println!({format_string:?}); }}")
 }
 
 /// For a driver in a directory that the loader does not search by itself.
 pub fn for_drivers_dir(case: &Case<'_>, dir: &Path) -> String {
-    format!("link with `-Wl,--disable-new-dtags,-rpath,{}`, {}", dir.display(), or_fix(case))
+    format!("link with `-Wl,--disable-new-dtags,-rpath,{}`, {}", with_slashes(dir), or_fix(case))
 }
 
 fn for_python(case: &Case<'_>) -> Option<&'static str> {

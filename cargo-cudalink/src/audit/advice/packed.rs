@@ -3,7 +3,7 @@
 use crate::audit::case::Case;
 use crate::audit::finding::Finding;
 use crate::audit::vendor::is_in_catalog;
-use crate::helper::host::files::{dir_of, name_of};
+use crate::helper::host::files::{dir_of, name_of, with_slashes};
 use crate::helper::text::{shell_word, unique};
 use crate::loader::ObjectId;
 use crate::storage::{Mount, MountKind};
@@ -19,7 +19,7 @@ pub fn dirs_with(mount: &Mount, name: &str) -> Vec<PathBuf> {
 
 /// For a library that is packed with the artifact, in `dir`.
 pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
-    let absolute = Path::new("/").join(dir.strip_prefix(&mount.top).unwrap_or(dir));
+    let absolute = with_slashes(&Path::new("/").join(dir.strip_prefix(&mount.top).unwrap_or(dir)));
     let link_with = |entry: String| {
         format!("link with `{}`", shell_word(&format!("-Wl,--disable-new-dtags,-rpath,{entry}")))
     };
@@ -27,8 +27,7 @@ pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
     match mount.kind {
         MountKind::Root => {
             let is_set = case.process.environment().variable("LD_LIBRARY_PATH").is_some();
-            let value =
-                format!("{}{}", absolute.display(), if is_set { ":$LD_LIBRARY_PATH" } else { "" });
+            let value = format!("{absolute}{}", if is_set { ":$LD_LIBRARY_PATH" } else { "" });
             format!(
                 "in the Dockerfile, have /etc/ld.so.conf.d list that directory and then run \
                  `ldconfig`, or add `ENV LD_LIBRARY_PATH=\"{value}\"`"
@@ -36,12 +35,12 @@ pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
         }
         MountKind::Package => format!(
             "{}, or list that directory in /etc/ld.so.conf.d and trigger ldconfig",
-            link_with(absolute.display().to_string())
+            link_with(absolute)
         ),
         MountKind::Directory => {
             let origin = case.process.objects[ObjectId::ROOT].origin();
             let way = relative_path(origin, dir).unwrap_or_default();
-            format!("{}, or {PACK_A_BUNDLE}", link_with(format!("$ORIGIN/{}", way.display())))
+            format!("{}, or {PACK_A_BUNDLE}", link_with(format!("$ORIGIN/{}", with_slashes(&way))))
         }
     }
 }
@@ -73,6 +72,6 @@ pub fn name_files_as_packed(mount: &Mount, finding: &mut Finding) {
     }
 
     let top = if mount.kind == MountKind::Directory { "" } else { "/" };
-    let help = finding.help.replace(&format!("{}/", mount.source.display()), top);
+    let help = finding.help.replace(&format!("{}/", with_slashes(&mount.source)), top);
     finding.help = format!("where {source} is built, {}", help.replace(&shown_top, top));
 }

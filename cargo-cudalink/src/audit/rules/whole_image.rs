@@ -7,7 +7,7 @@ use super::rule::Rule;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
 use crate::audit::image_survey::{ImageSurvey, SizedFile, StartProblem, Waste};
-use crate::helper::host::files::name_of;
+use crate::helper::host::files::{name_of, with_slashes};
 use crate::helper::text::shell_word;
 use crate::text::{count, some_of};
 use std::path::Path;
@@ -194,5 +194,5 @@ fn megabytes(bytes: u64) -> String {
 }
 
 fn in_container(image: &ImageSurvey, path: &Path) -> String {
-    format!("/{}", path.strip_prefix(&image.path).unwrap_or(path).display())
+    format!("/{}", with_slashes(path.strip_prefix(&image.path).unwrap_or(path)))
 }

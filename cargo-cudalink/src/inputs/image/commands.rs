@@ -2,7 +2,7 @@
 
 use super::shell::{Shell, UNKNOWN, assignment};
 use crate::helper::host::FileSource;
-use crate::helper::host::files::{dir_of, name_of};
+use crate::helper::host::files::{dir_of, name_of, with_slashes};
 use crate::image::Image;
 use crate::loader::Files;
 use crate::storage::{Permission, Storage};
@@ -139,7 +139,7 @@ impl Commands {
 
     /// A file's path in a container.
     pub fn inside(&self, path: &Path) -> PathBuf {
-        Path::new("/").join(path.strip_prefix(&self.root).unwrap_or(path))
+        with_slashes(&Path::new("/").join(path.strip_prefix(&self.root).unwrap_or(path))).into()
     }
 }
 

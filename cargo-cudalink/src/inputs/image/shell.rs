@@ -1,5 +1,6 @@
 //! What a process knows as a shell script goes on: its variables, directory, arguments and user.
 
+use crate::helper::host::files::with_slashes;
 use crate::helper::text::unique;
 use crate::image::Config;
 use std::collections::{BTreeMap, BTreeSet};
@@ -110,7 +111,7 @@ impl Shell {
     }
 
     pub fn absolute(&self, path: &str) -> PathBuf {
-        self.working_dir.join(path)
+        with_slashes(&self.working_dir.join(path)).into()
     }
 
     /// Removes quotes and redirections, and fills variables in.

@@ -3,7 +3,7 @@
 use super::{conda, python};
 use crate::discover::installation::Installation;
 use crate::host::Host;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// A directory with one of these is a project.
 const PROJECT_MARKS: [&str; 4] = ["Cargo.toml", "pyproject.toml", "pixi.toml", ".git"];
@@ -11,7 +11,7 @@ const PROJECT_MARKS: [&str; 4] = ["Cargo.toml", "pyproject.toml", "pixi.toml", "
 /// The `.venv` and `.pixi/envs/default` of the package and of the projects around it, up to the
 /// root of the repository or the user's home.
 pub fn project_environments(host: &Host) -> Vec<PathBuf> {
-    let home = host.unwatched_var("HOME").map(Path::new);
+    let home = host.unwatched_home();
 
     let mut environments = Vec::new();
     for dir in host.project_dir.ancestors() {

@@ -29,7 +29,9 @@ pub fn active(host: &Host) -> Vec<Installation> {
 }
 
 pub fn on_path(host: &Host) -> Vec<Installation> {
-    match host.on_path("python3").or_else(|| host.on_path("python")) {
+    // On Windows, `python3` is usually a placeholder that opens Microsoft's store.
+    let names = if cfg!(windows) { ["python", "python3"] } else { ["python3", "python"] };
+    match names.iter().find_map(|name| host.on_path(name)) {
         Some(python) => of_interpreter(host, "python on PATH", &python),
         None => Vec::new(),
     }
@@ -171,10 +173,19 @@ fn python_version_in_name(path: &Path) -> Option<String> {
 /// Where `pip install --user` puts packages, by PEP 370.
 fn user_site(host: &Host, prefix: &Path, version: Option<String>) -> Option<PathBuf> {
     if cfg!(windows) {
-        let base = host.path("APPDATA")?.join("Python");
-        return Some(base.join(prefix.file_name()?).join("site-packages"));
+        let in_app_data = || Some(host.path("APPDATA")?.join("Python"));
+        let base = host.path("PYTHONUSERBASE").or_else(in_app_data)?;
+        let digits = host.disk.list(prefix).iter().find_map(|name| version_of_python_dll(name))?;
+        return Some(base.join(format!("Python{digits}")).join("site-packages"));
     }
 
     let base = host.path("PYTHONUSERBASE").or_else(|| Some(host.home()?.join(".local")))?;
     Some(base.join(format!("lib/python{}/site-packages", version?)))
+}
+
+/// The `312` of `python312.dll`. On Windows, the interpreter's own name has no version.
+fn version_of_python_dll(name: &str) -> Option<u32> {
+    let digits = name.strip_prefix("python")?.strip_suffix(".dll")?.parse().ok()?;
+    // `python3.dll` is the same for all releases.
+    (digits != 3).then_some(digits)
 }

@@ -17,7 +17,7 @@ pub fn nvcc_on_path(host: &Host) -> Vec<Installation> {
         let named_root = root_of(&nvcc);
         for dir in [root_of(&files::real(&nvcc)), named_root.clone()] {
             // With a sysroot, the target's libraries are not beside this machine's compiler.
-            if !dir.starts_with(host.system_path("")) {
+            if host.setting_path("CUDALINK_SYSROOT").is_some_and(|root| !dir.starts_with(root)) {
                 continue;
             }
 
