@@ -35,3 +35,16 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: sudo install -d -o "$USER" /mnt/cudalink
       - run: .ci/run
+
+  offline-tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      # Tests compare files byte by byte.
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+      - run: cargo test --locked --workspace --no-fail-fast --lib --test offline --test portable

@@ -20,6 +20,7 @@ mod init_inference;
 mod install;
 mod kernel_cache;
 mod kernel_header;
+mod kernel_paths;
 mod kernel_sources;
 mod kernel_symbols;
 mod kernels;

@@ -1,11 +1,11 @@
 //! `$OUT_DIR/cudalink_kernels.rs`, the Rust file that the package includes.
 
+use super::paths;
 use super::units::{Unit, defined_twice};
 use super::wrapper::Wrapper;
 use crate::config::{Context, Output};
 use crate::error::Result;
 use crate::host::files;
-use crate::link::paths::plain_text;
 use crate::text::join;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -102,7 +102,7 @@ pub fn constants(units: &[Unit], outputs: &[PathBuf], kind: Output) -> Result<St
             return Err(defined_twice(&name, first.display(), unit.source.display()));
         }
 
-        let path = plain_text(output)?;
+        let path = paths::as_text(output)?;
         items += &if kind == Output::Ptx { ptx(&name, path) } else { fatbin(&name, path) };
     }
     Ok(items)

@@ -3,14 +3,13 @@
 use super::cache::{Cache, Entry, Slot};
 use super::digest::digest;
 use super::failure::failure;
-use super::nvcc::nvcc_path;
 use super::placeholders::Placeholders;
 use super::preprocessed::Preprocessed;
 use super::toolchain::Toolchain;
 use super::units::Unit;
 use super::user_files::{self, UserFiles};
 use super::wrapper::symbol_prefix;
-use super::{jobs, launchers};
+use super::{jobs, launchers, paths};
 use crate::config::{Context, Kernels, Output};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
@@ -231,7 +230,7 @@ impl<'a> Build<'a> {
         let mut command = self.toolchain.link_command(self.host);
         command.arg("-dlink").args(objects).arg("-o").arg(&output);
         if let Some(runtime) = runtime {
-            command.arg(format!("-L{}", nvcc_path(files::dir_of(runtime))?));
+            command.arg(format!("-L{}", paths::for_nvcc(files::dir_of(runtime))?));
         }
         let (status, messages) = run(&mut command)?;
         if !status.success() {

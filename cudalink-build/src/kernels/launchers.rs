@@ -1,12 +1,12 @@
 //! The C++ that is compiled for a source: the macro definitions, the source itself, and a C
 //! function for each wrapper.
 
+use super::paths;
 use super::tokens::is_word;
 use super::types::Type;
 use super::units::Unit;
 use super::wrapper::Wrapper;
 use crate::error::{Error, Result};
-use crate::link::paths::plain_text;
 use crate::text::{join, printable, string_literal};
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub const MARKED_POINTER_PREFIX: &str = "marked_by_cudalink_";
 pub fn translation_unit(unit: &Unit, source: &Path, defines: &[String]) -> Result<String> {
     // nvcc would pass `-D` through a shell, so macros are defined in the text instead.
     let mut text = defines.iter().map(|it| definition(it)).collect::<Result<String>>()?;
-    text += &format!("#include \"{}\"\n", plain_text(source)?);
+    text += &format!("#include \"{}\"\n", paths::as_text(source)?);
 
     if !unit.wrappers.is_empty() {
         text += "#include <cudalink.h>\n";

@@ -23,6 +23,7 @@ mod jobs;
 mod launchers;
 mod nvcc;
 mod objects;
+mod paths;
 mod placeholders;
 mod preprocessed;
 mod private_symbols;

@@ -6,7 +6,6 @@ use crate::catalog::CUDART;
 use crate::discover::{Selection, layout};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::link::paths::plain_text;
 use crate::target::Target;
 use std::path::{Path, PathBuf};
 
@@ -55,17 +54,4 @@ pub fn device_runtime(host: &Host, selection: &Selection) -> Option<PathBuf> {
 /// The argument that passes `flag` on to the host compiler. nvcc would split it at commas.
 pub fn for_host_compiler(flag: &str) -> String {
     format!("-Xcompiler={}", flag.replace(',', "\\,"))
-}
-
-/// A path as an option's value. nvcc splits a list at commas, and hands paths to a shell in double
-/// quotes.
-pub fn nvcc_path(path: &Path) -> Result<String> {
-    let text = plain_text(path)?;
-    if text.contains(['$', '`']) {
-        let problem = format!("cannot give nvcc the path {text}: its shell would expand it");
-        return Err(
-            Error::config(problem).with_help("move it to a path without `$` or a backquote")
-        );
-    }
-    Ok(if text.contains(',') { format!("\"{text}\"") } else { text.to_owned() })
 }

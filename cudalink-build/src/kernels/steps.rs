@@ -5,7 +5,7 @@ use super::private_symbols::{self, Objects};
 use super::toolchain::Toolchain;
 use super::units::{self, Unit};
 use super::wrapper::symbol_prefix;
-use super::{bindings, device_runtime, objects};
+use super::{bindings, device_runtime, objects, paths};
 use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
@@ -52,6 +52,7 @@ pub fn compile(
     }
 
     let dir = out_dir.join("cudalink").join("kernels");
+    paths::as_text(out_dir)?;
     files::recreate_dir(&dir)?;
     let mut compiled = Compiled::default();
     let toolchain = Toolchain::new(host, kernels, selection, &dir, &mut compiled.warnings)?;

@@ -3,8 +3,7 @@
 
 use super::flags::{FLAG_VARIABLES, Flags};
 use super::host_compiler::{self, banner};
-use super::nvcc::{self, nvcc_path};
-use super::{gpus, launchers};
+use super::{gpus, launchers, nvcc, paths};
 use crate::config::{Context, Kernels, Output};
 use crate::discover::Selection;
 use crate::error::{Error, Result};
@@ -145,9 +144,8 @@ impl Toolchain {
         // Naming the system's own directory would change the order in which it is searched.
         let cuda_includes =
             cuda_includes.into_iter().filter(|dir| !dir.starts_with("/usr/include"));
-        for dir in includes.into_iter().chain(cuda_includes) {
-            self.compile_flags.push(format!("-I{}", nvcc_path(&dir)?));
-        }
+        let includes = Vec::from_iter(includes.into_iter().chain(cuda_includes));
+        self.compile_flags.extend(paths::include_flags(&includes)?);
         self.compile_flags.extend_from_slice(&kernels.flags);
 
         self.context = Context::Cuda;
@@ -161,7 +159,7 @@ impl Toolchain {
 
     /// All flags, for the cache's key.
     pub fn flags_as_text(&self) -> String {
-        format!("{:?} {:?}", self.common_flags, self.compile_flags)
+        join(self.common_flags.iter().chain(&self.compile_flags), "\0")
     }
 
     pub fn compile_command(&self, host: &Host) -> Command {
