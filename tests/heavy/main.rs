@@ -18,6 +18,7 @@ mod env;
 mod exec;
 mod formats;
 mod ggml;
+mod gpu_check;
 mod images;
 mod kernel_cache;
 mod kernels;

@@ -1,0 +1,3 @@
+fn main() {
+    cudalink_build::setup();
+}
