@@ -94,6 +94,24 @@ fn two_device_linked_crates_keep_their_own_variables_and_device_runtime() {
 }
 
 #[test]
+fn two_crates_keep_their_own_device_variables_in_the_cpu_context_too() {
+    let definitions = "#include <cudalink.h>
+        __device__ int counter = VALUE;
+        __device__ int value() { return 10 * VALUE; }";
+    let uses = "#include <cudalink.h>
+        extern __device__ int counter;
+        __device__ int value();
+        CUDALINK_FUNC int both() { return counter + value(); }";
+    let main = r#"println!("{} {}", k1::both(), k2::both());"#;
+    let files = [("a.cu", definitions), ("b.cu", uses)];
+    let app = with_two_crates(&with_nvcc(), "context = 'cpu'", &files, main);
+
+    for binary in [app.binary_at("by-lld"), app.linked_by_gnu_ld(&[])] {
+        run_bare(&binary).ok().prints("11 22");
+    }
+}
+
+#[test]
 fn other_code_can_still_name_a_device_linked_kernel_or_variable() {
     let source = "#include <cudalink.h>
         __device__ int counter;
@@ -104,8 +122,11 @@ fn other_code_can_still_name_a_device_linked_kernel_or_variable() {
     let main = r#"unsafe extern "C" { static counter: i32; fn _Z8unmarkedv(); }
         println!("{}", is_right((&raw const counter).cast(), _Z8unmarkedv as _));"#;
     let keys = "sources = [\"k.cu\"]\ndevice-link = true";
+    let project = kernels(&with_nvcc(), keys, &[("k.cu", source)], main);
 
-    kernels(&with_nvcc(), keys, &[("k.cu", source)], main).run_bare().ok().prints("true");
+    for context in ["cuda", "cpu"] {
+        project.with("CUDALINK_CONTEXT", context).run_bare().ok().prints("true");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@
 use super::elf_object::{ElfObject, OldName, Renames};
 use super::launchers::MARKED_POINTER_PREFIX;
 use crate::binary::Symbol;
+use crate::config::Context;
 use crate::error::{Error, Result};
 use crate::host::files;
 use goblin::elf::sym::{STB_LOCAL, STT_NOTYPE};
@@ -38,11 +39,13 @@ impl Objects {
 }
 
 /// Appends `.suffix` to the private names. Objects that are not ELF stay as they are.
-pub fn rename(objects: &Objects, suffix: &str) -> Result<()> {
+pub fn rename(objects: &Objects, context: Context, suffix: &str) -> Result<()> {
     // One object may define what another refers to, so the names are collected from all first.
     let mut renames = Renames::new();
     for object in objects.compiled.iter().filter_map(|path| ElfObject::open(path)) {
-        if objects.device_link.is_some() {
+        if context == Context::Cpu {
+            add(&mut renames, possible_device_symbols(&object), OldName::KeptAsWeakAlias);
+        } else if objects.device_link.is_some() {
             add(&mut renames, device_symbols(&object), OldName::KeptAsWeakAlias);
         }
         add(&mut renames, marked_and_inline_symbols(&object), OldName::Dropped);
@@ -113,10 +116,21 @@ fn device_symbols(object: &ElfObject) -> Vec<Symbol<'_>> {
         .retain(|it| !it.is_undefined() && !it.is_function() && it.entry.st_bind() != STB_LOCAL);
 
     let mut functions = object.symbols();
-    functions.retain(|symbol| {
-        symbol.is_function() && symbol.is_strong_definition() && symbol.name().starts_with(MANGLED)
-    });
+    functions.retain(is_strong_cpp_function);
     [variables, functions].concat()
+}
+
+/// In the CPU context nothing shows which variables are the device's, so all count.
+fn possible_device_symbols(object: &ElfObject) -> Vec<Symbol<'_>> {
+    let mut symbols = object.symbols();
+    symbols.retain(|it| {
+        is_strong_cpp_function(it) || (it.is_strong_definition() && !it.is_function())
+    });
+    symbols
+}
+
+fn is_strong_cpp_function(symbol: &Symbol<'_>) -> bool {
+    symbol.is_function() && symbol.is_strong_definition() && symbol.name().starts_with(MANGLED)
 }
 
 /// The runtime registers itself with one device link only, so each package needs its own copy.

@@ -98,7 +98,7 @@ fn archive(
     }
 
     let prefix = symbol_prefix(host);
-    private_symbols::rename(&objects, &prefix)?;
+    private_symbols::rename(&objects, toolchain.context, &prefix)?;
     let name = format!("{prefix}_kernels");
     let path = Compiler::new(&host.target, dir).archive(dir, &name, &objects.all())?;
     Ok(KernelArchive { name, path, device_runtime })
