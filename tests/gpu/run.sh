@@ -42,9 +42,8 @@ check() {
 
 doctor_tells_the_machine() {
     local report
-    report=$(cudalink doctor cudart cublas cudnn)
-    echo "$report"
-    grep -q "^Driver: .*$driver" <<<"$report" && grep -qw "$gpu" <<<"$report"
+    report=$(cudalink doctor cudart cublas cudnn) &&
+        grep -qF ", version $version" <<<"$report" && grep -qF "($gpu)" <<<"$report"
 }
 
 # The audit must report GPU code or a function as unfit exactly if the driver refuses the program.
@@ -75,14 +74,16 @@ esac
 version=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader --id=0) ||
     cannot_run "nvidia-smi does not tell the driver's version: $version"
 driver=${version%%.*}
-echo "The GPU is $gpu, and the driver is $version."
+echo "The GPU is $gpu, and the driver is $version. doctor says:"
+cudalink doctor cudart cublas cudnn
+echo
 
 check "doctor names the GPU and the driver" doctor_tells_the_machine
 for kind in ptx fatbin; do
     check "the lazy driver loads and runs the $kind constant" bare "$here/programs/driver" $kind
 done
 
-# The bundle has the libraries of this machine's wheels, and `bundle` audits it.
+# The bundle gets this machine's libraries: the wheels, unless the search finds a toolkit first.
 if check "bundle" cudalink bundle "$here"/programs/{numbers,libraries} --out dist; then
     for name in launches scalars atomics streams crates; do
         check "kernels: $name" bare dist/bin/numbers $name

@@ -46,7 +46,9 @@ fn a_link_directory_outside_the_target_directory_gets_a_name_inside() {
         _ => "LD_LIBRARY_PATH",
     };
     let in_build = project.with(variable, &artifacts);
-    let in_check = project.with("CARGO_TARGET_DIR", "");
+    let (other_projects, _) = profile_dir(&sandbox, "other/target");
+    let search_path = std::env::join_paths([sandbox.path("elsewhere/debug/deps"), other_projects]);
+    let in_check = project.with("CARGO_TARGET_DIR", "").with(variable, search_path.unwrap());
     project.write(".cargo/config.toml", "build.build-dir = '../elsewhere'");
 
     for project in [in_build, in_check] {

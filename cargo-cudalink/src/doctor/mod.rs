@@ -68,7 +68,7 @@ impl Driver {
 
         Self {
             path: driver.path.display().to_string(),
-            version: driver.version.map(|version| version.to_string()),
+            version: driver.version_as_written(),
             kernel_module: driver.kernel_module_version,
             warnings,
         }

@@ -40,6 +40,12 @@ impl InstalledDriver {
         Some(Self { path, version, library_version, kernel_module_version })
     }
 
+    /// The version with its leading zeros, which `Version` drops.
+    pub fn version_as_written(&self) -> Option<String> {
+        let written = self.library_version.as_ref().or(self.kernel_module_version.as_ref());
+        written.cloned().or_else(|| Some(self.version?.to_string()))
+    }
+
     /// A warning, if the two parts differ.
     pub fn mismatch(&self) -> Option<String> {
         let (library, module) =

@@ -48,12 +48,7 @@ fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
 
 /// Leaves an empty directory at `dir`, whatever an earlier run put there.
 pub fn recreate_dir(dir: &Path) -> Result<()> {
-    // Windows may refuse to delete a file that is in use. The others must go all the same.
-    if fs::remove_dir_all(dir).is_err() {
-        for name in names_in(dir).unwrap_or_default() {
-            let _ = fs::remove_file(dir.join(name));
-        }
-    }
+    let _ = fs::remove_dir_all(dir);
     fs::create_dir_all(dir).map_err(|cause| Error::io("create", dir, cause))
 }
 

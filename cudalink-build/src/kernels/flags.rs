@@ -36,7 +36,9 @@ impl Flags {
 
     /// A quote that is never closed ends the list. nvcc reports it.
     fn add_all(&mut self, text: &str) {
-        for flag in shlex::Shlex::new(text) {
+        // On Windows a backslash is part of a path, and escapes nothing.
+        let text = if cfg!(windows) { text.replace('\\', r"\\") } else { text.to_owned() };
+        for flag in shlex::Shlex::new(&text) {
             self.add(&flag);
         }
     }
@@ -77,5 +79,13 @@ mod tests {
         assert_eq!(flags.values(&["ccbin", "compiler-bindir"]), ["/my tools/g++", "/usr/bin"]);
         assert!(flags.has(&["w"]));
         assert!(!flags.has(&["std"]));
+    }
+
+    #[test]
+    fn a_backslash_escapes_except_on_windows() {
+        let mut flags = Flags::default();
+        flags.add_all(r"-ccbin C:\tools");
+
+        assert_eq!(flags.values(&["ccbin"]), [if cfg!(windows) { r"C:\tools" } else { "C:tools" }]);
     }
 }

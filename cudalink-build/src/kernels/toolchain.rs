@@ -9,6 +9,7 @@ use crate::discover::Selection;
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
 use crate::text::join;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -23,6 +24,8 @@ pub struct Toolchain {
     program: PathBuf,
     /// Whether `program` takes MSVC's options.
     pub is_msvc: bool,
+    /// What cc has worked out for MSVC to find its headers and tools by.
+    variables: Vec<(OsString, OsString)>,
     /// For compiling and for device linking alike.
     common_flags: Vec<String>,
     compile_flags: Vec<String>,
@@ -65,6 +68,10 @@ impl Toolchain {
         let mut build = cc::Build::new();
         build.cpp(true).opt_level(if kernels.debug { 0 } else { 2 }).debug(kernels.debug);
         build.warnings(false).cargo_metadata(false).inherit_rustflags(false);
+        // MSVC would read the path in the generated `#include` in the system's code page.
+        if host.target.is_msvc() {
+            build.flag("-utf-8");
+        }
         let cxx = build.try_get_compiler().map_err(|cause| {
             Error::tool("found no C++ compiler")
                 .with_source(cause)
@@ -82,6 +89,7 @@ impl Toolchain {
             launcher: host.setting("CUDALINK_LAUNCHER").map(PathBuf::from).or(launcher_in_cxx),
             program: cxx.path().to_owned(),
             is_msvc: cxx.is_like_msvc(),
+            variables: cxx.get_envs().map(|(name, value)| (name.into(), value.into())).collect(),
             common_flags: cxx.args().iter().map(|it| it.to_string_lossy().into_owned()).collect(),
             compile_flags: Vec::new(),
             identity: format!("{} {implicit_flags:?}", host.target.triple),
@@ -113,7 +121,13 @@ impl Toolchain {
         let flags = Flags::of(host, kernels);
         let cuda_includes = selection.include_dirs(host);
 
-        let cxx = nvcc::named_host_compiler(host, &flags).unwrap_or_else(|| self.program.clone());
+        let named = nvcc::named_host_compiler(host, &flags);
+        if named.is_some() {
+            // They may be for another release of MSVC. nvcc works out those of the named one.
+            self.variables.clear();
+        }
+
+        let cxx = named.unwrap_or_else(|| self.program.clone());
         let cxx_banner = banner(host, &cxx)?;
         if !self.is_msvc && !flags.has(&["allow-unsupported-compiler"]) {
             host_compiler::check(host, &cxx, &cxx_banner, &cuda_includes)?;
@@ -163,7 +177,7 @@ impl Toolchain {
     }
 
     pub fn compile_command(&self, host: &Host) -> Command {
-        let mut command = command_for(host, self.launcher.as_ref().unwrap_or(&self.program));
+        let mut command = self.command_for(host, self.launcher.as_ref().unwrap_or(&self.program));
         if self.launcher.is_some() {
             command.arg(&self.program);
         }
@@ -195,19 +209,16 @@ impl Toolchain {
     }
 
     pub fn link_command(&self, host: &Host) -> Command {
-        let mut command = command_for(host, &self.program);
+        let mut command = self.command_for(host, &self.program);
         command.args(&self.common_flags);
         command
     }
-}
 
-fn command_for(host: &Host, program: &Path) -> Command {
-    let mut command = host.command(program);
-    // MSVC finds its headers through variables that cc works out.
-    if let Some(msvc) = cc::windows_registry::find_tool(&host.target.triple, "cl.exe") {
-        command.envs(msvc.get_envs());
+    fn command_for(&self, host: &Host, program: &Path) -> Command {
+        let mut command = host.command(program);
+        command.envs(self.variables.iter().cloned());
+        command
     }
-    command
 }
 
 /// A directory with `cudalink.h`, and then the user's.

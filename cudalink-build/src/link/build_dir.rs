@@ -64,9 +64,9 @@ fn target_dir_in_library_path(host: &Host, profile: &Path) -> Option<PathBuf> {
         "macos" => "DYLD_FALLBACK_LIBRARY_PATH",
         _ => "LD_LIBRARY_PATH",
     };
-    let mut dirs = std::env::split_paths(host.unwatched_var(variable)?);
-    let dir = dirs.find(|dir| dir.ends_with(profile) && is_profile_dir(dir))?;
-    Some(files::dir_of(&dir).to_owned())
+    // Cargo puts it first. A later entry may be the user's own, for another project.
+    let dir = std::env::split_paths(host.unwatched_var(variable)?).next()?;
+    (dir.ends_with(profile) && is_profile_dir(&dir)).then(|| files::dir_of(&dir).to_owned())
 }
 
 /// `cargo check` leaves it out of that search path, and later builds reuse the script's output.

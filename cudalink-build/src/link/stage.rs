@@ -42,7 +42,6 @@ pub fn stage(
     dir: &Path,
 ) -> Result<Staged> {
     let (link_dir, private_dir) = (&dir.join("link"), &dir.join("private"));
-    files::recreate_dir(link_dir)?;
     files::recreate_dir(private_dir)?;
     let compiler = &Compiler::new(&host.target, private_dir);
 
@@ -52,6 +51,7 @@ pub fn stage(
         let stage = WindowsStage { host, compiler, selection, link_dir, private_dir };
         staged.windows_arguments = stage.write(plan)?;
     } else {
+        files::recreate_dir(link_dir)?;
         let mut stage = ElfStage {
             host,
             nvcc: selection.nvcc.as_deref(),

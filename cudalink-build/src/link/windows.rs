@@ -10,6 +10,7 @@ use crate::catalog::{self, LibrarySpec};
 use crate::discover::{DriverSource, Selection, layout};
 use crate::error::{Error, Result};
 use crate::host::{Host, files};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct WindowsStage<'a> {
@@ -23,14 +24,7 @@ pub struct WindowsStage<'a> {
 impl WindowsStage<'_> {
     /// Fills the link directory, and returns the linker's arguments.
     pub fn write(&self, plan: &Plan) -> Result<Vec<String>> {
-        for dll in self.selection.files() {
-            // An earlier run's link may have stayed, because the search has the file mapped or a
-            // program has it loaded. Windows would then refuse to replace it too.
-            let link = self.link_dir.join(&*files::name_of(&dll));
-            if !is_twin(&dll, &link) {
-                files::link_or_copy(&dll, &link)?;
-            }
-        }
+        self.leave_only_dlls()?;
 
         let target = &self.host.target;
         let require_symbol = if target.is_msvc() { "-include:" } else { "-Wl,-u," };
@@ -88,6 +82,29 @@ impl WindowsStage<'_> {
                     .with_help("remove `static`, or build for an -msvc target"))
             }
         }
+    }
+
+    /// Puts the chosen DLLs in the link directory, and removes all else that an earlier run left.
+    ///
+    /// A hard link that is still right must stay. The search has its file mapped, and Windows
+    /// refuses or puts off deleting such a file under any of its names.
+    fn leave_only_dlls(&self) -> Result<()> {
+        let dlls = self.selection.files();
+        fs::create_dir_all(self.link_dir)
+            .map_err(|cause| Error::io("create", self.link_dir, cause))?;
+
+        for name in files::names_in(self.link_dir).unwrap_or_default() {
+            if !dlls.iter().any(|dll| files::name_of(dll) == name) {
+                let _ = fs::remove_file(self.link_dir.join(name));
+            }
+        }
+        for dll in dlls {
+            let link = self.link_dir.join(&*files::name_of(&dll));
+            if !is_twin(&dll, &link) {
+                files::link_or_copy(&dll, &link)?;
+            }
+        }
+        Ok(())
     }
 
     /// MSVC links against an import library, or a static one.

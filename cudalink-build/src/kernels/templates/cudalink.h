@@ -26,6 +26,8 @@
 #else
 
 // nvcc includes these by itself. Without them, `abs` of a float would go through `int`.
+#include <cmath>
+#include <cstdlib>
 #include <math.h>
 #include <stdlib.h>
 
