@@ -283,12 +283,12 @@ mod tests {
 
     #[test]
     fn paths_start_at_the_package_or_at_home() {
-        let host =
-            host(&[("HOME", "/home/a"), ("NEAR", "./cuda/"), ("FAR", "~/cuda"), ("NO", " ")]);
+        let home = HOME_VARIABLES[0];
+        let host = host(&[(home, "/home/a"), ("NEAR", "./cuda/"), ("FAR", "~/cuda"), ("NO", " ")]);
 
         assert_eq!(host.path("NEAR").unwrap(), Path::new("/project/cuda"));
         assert_eq!(host.path("FAR").unwrap(), Path::new("/home/a/cuda"));
         assert_eq!(host.path("NO"), None);
-        assert_eq!(*host.watched_variables(), ["NEAR", "FAR", "HOME", "NO"]);
+        assert_eq!(*host.watched_variables(), ["NEAR", "FAR", home, "NO"]);
     }
 }
