@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes each parser for SECONDS (default 60), starting from the property tests' samples.
-# Needs `cargo install cargo-fuzz`, and MinGW and lld-link for the PE sample.
+# Needs `cargo install --locked cargo-fuzz`, and MinGW and lld-link for the PE sample.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
