@@ -102,6 +102,8 @@ impl Transcript {
         for (pattern, (_, replacement)) in PATTERNS.iter().zip(REDACTIONS) {
             actual = pattern.replace_all(&actual, *replacement).into_owned();
         }
+        // A stream may have had nothing but what cargo says when it waits for another test's lock.
+        actual = actual.replace("--- stderr\n\n", "\n");
 
         assert_file_is_current(&format!("tests/snapshots/{name}.txt"), &actual);
     }
