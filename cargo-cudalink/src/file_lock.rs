@@ -3,12 +3,6 @@
 use crate::terminal;
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::Path;
-
-/// Opens or makes a file to lock. Windows refuses to lock one that is open only for appending.
-pub fn open(path: &Path) -> io::Result<File> {
-    File::options().create(true).write(true).truncate(false).open(path)
-}
 
 /// Locks a file until it is closed. If it has to wait, it tells the user for whom.
 pub fn acquire(file: &File, holder: &str) -> io::Result<()> {

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use rustc_hash::FxBuildHasher;
 use std::fs::{self, File};
 use std::hash::BuildHasher;
-use std::io;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
@@ -28,7 +27,7 @@ impl Home {
         let dir = Self::dir(host)?;
         let shown = dir.display();
 
-        let lock = open_lock_file(&dir).with_context(|| {
+        let lock = files::open_for_locking(&dir.join("lock")).with_context(|| {
             format!("cannot write to {shown} (CUDALINK_HOME names another place)")
         })?;
         file_lock::acquire(&lock, &format!("another cudalink that writes to {shown}"))
@@ -88,9 +87,4 @@ impl Staged {
 /// A short text that differs for different content, for names of files.
 pub fn content_hash(content: &str) -> String {
     format!("{:016x}", FxBuildHasher.hash_one(content))
-}
-
-fn open_lock_file(dir: &Path) -> io::Result<File> {
-    fs::create_dir_all(dir)?;
-    file_lock::open(&dir.join("lock"))
 }

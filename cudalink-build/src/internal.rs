@@ -100,8 +100,8 @@ pub mod host {
 
     pub mod files {
         pub use crate::host::files::{
-            dir_of, link_or_copy, name_of, names_in, read_text, real, symlink, way_between,
-            with_slashes, write,
+            dir_of, link_or_copy, name_of, names_in, open_for_locking, read_text, real, symlink,
+            way_between, with_slashes, write,
         };
     }
     pub mod project_links {

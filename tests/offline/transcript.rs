@@ -15,6 +15,8 @@ const REDACTIONS: &[(&str, &str)] = &[
     (r"(?m)^(.*tried )(.*\[default\]\n)+", "$1[DEFAULT DIRECTORIES] [default]\n"),
     // These lines are cargo's own.
     (r"(?m)^ +(Blocking|Locking|Adding|Updating) .*\n", ""),
+    // They may be all that the stream had, when cargo waited for another test's lock.
+    (r"--- stderr\n\n", "\n"),
     (r" *\d+(\.\d+)? [kM]B\b", " [SIZE]"),
     (r"(cuda-\d+\.\d+)-[0-9a-f]{16}", "$1-[HASH]"),
     (r"(shims/\w+)-[0-9a-f]{16}", "$1-[HASH]"),
@@ -102,8 +104,6 @@ impl Transcript {
         for (pattern, (_, replacement)) in PATTERNS.iter().zip(REDACTIONS) {
             actual = pattern.replace_all(&actual, *replacement).into_owned();
         }
-        // A stream may have had nothing but what cargo says when it waits for another test's lock.
-        actual = actual.replace("--- stderr\n\n", "\n");
 
         assert_file_is_current(&format!("tests/snapshots/{name}.txt"), &actual);
     }

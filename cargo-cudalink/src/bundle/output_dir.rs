@@ -179,7 +179,7 @@ fn lock(dir: &Path) -> io::Result<File> {
         File::open(dir)?
     } else {
         let key = sha256(files::real(dir).as_os_str().as_encoded_bytes());
-        file_lock::open(&std::env::temp_dir().join(format!("cudalink-{key}.lock")))?
+        files::open_for_locking(&std::env::temp_dir().join(format!("cudalink-{key}.lock")))?
     };
 
     // Some network file systems have no locks, and then it goes on without one.

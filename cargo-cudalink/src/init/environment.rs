@@ -7,10 +7,11 @@ use crate::edits::{Edits, table_at};
 use crate::env::lock_entry;
 use crate::helper::discover::sources::ROOT_VARIABLE;
 use crate::helper::discover::{Selection, sources};
+use crate::helper::host::files::with_slashes;
 use crate::requirements::ProjectRequirements;
 use anyhow::Result;
 use cudalink_build::Rpath;
-use std::path::{MAIN_SEPARATOR, PathBuf};
+use std::path::PathBuf;
 
 pub fn pin(graph: &Graph, requirements: &ProjectRequirements, edits: &mut Edits) -> Result<()> {
     // pip builds an extension in an environment of its own, which a pin would override. And the
@@ -39,7 +40,7 @@ fn entry_for(graph: &Graph, requirements: &ProjectRequirements) -> Option<NewEnt
         requirements.select().ok().and_then(|it| environment_with_all(requirements, &it));
     if let Some(dir) = environment {
         let relative = dir.strip_prefix(&graph.metadata.workspace_root).ok()?.to_str()?;
-        let value = relative.replace(MAIN_SEPARATOR, "/");
+        let value = with_slashes(relative.as_ref());
         return Some(NewEntry { name: ROOT_VARIABLE, value, is_relative: true, is_forced: false });
     }
 

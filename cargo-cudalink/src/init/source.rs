@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Value};
 
 const HELPER: &str = "cudalink-build";
@@ -133,5 +133,5 @@ fn by_path(path: &Path, package_dir: &Path) -> Result<Value> {
 
     let written = relative_path(&files::real(package_dir), &dir).unwrap_or(dir);
     let text = written.to_str().with_context(|| format!("{} is not UTF-8", written.display()))?;
-    Ok(InlineTable::from_iter([("path", text.replace(MAIN_SEPARATOR, "/"))]).into())
+    Ok(InlineTable::from_iter([("path", files::with_slashes(text.as_ref()))]).into())
 }

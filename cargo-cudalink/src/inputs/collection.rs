@@ -4,10 +4,9 @@ use super::coverage::Coverage;
 use super::packed::Opening;
 use super::policies::Policies;
 use super::sysroot;
-use crate::audit::UnpackedWheel;
 use crate::audit::{
     self, Case, ImageSurvey, Policy, PythonIndex, Report, StartProblem, Subject, Unjudged,
-    WhyUnjudged,
+    UnpackedWheel, WhyUnjudged,
 };
 use crate::helper::binary::BinaryError;
 use crate::installation_index::InstallationIndex;

@@ -46,6 +46,12 @@ fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
     outcome.map_err(|cause| Error::io("write", path, cause))
 }
 
+/// Opens or makes a file to lock. Windows refuses to lock one that is open only for appending.
+pub fn open_for_locking(path: &Path) -> io::Result<fs::File> {
+    fs::create_dir_all(dir_of(path))?;
+    fs::File::options().create(true).write(true).truncate(false).open(path)
+}
+
 /// Leaves an empty directory at `dir`, whatever an earlier run put there.
 pub fn recreate_dir(dir: &Path) -> Result<()> {
     let _ = fs::remove_dir_all(dir);

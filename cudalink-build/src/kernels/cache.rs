@@ -74,9 +74,7 @@ impl Cache {
 }
 
 fn lock(path: &Path) -> io::Result<File> {
-    fs::create_dir_all(files::dir_of(path))?;
-    // Windows refuses to lock a file that is open only for appending.
-    let file = File::options().create(true).write(true).truncate(false).open(path)?;
+    let file = files::open_for_locking(path)?;
     file.lock()?;
     Ok(file)
 }
