@@ -27,6 +27,7 @@ mod library_path;
 mod limits;
 pub mod loader;
 mod memo;
+pub mod parsers;
 mod report;
 mod requirements;
 mod run_time_load;

@@ -1,7 +1,7 @@
 //! Paths, lists and bytes as text for people.
 
 use crate::helper::host::files::{way_between, with_slashes};
-use crate::helper::text::{join, printable};
+use crate::helper::text::{hex, join, printable};
 use sha2::{Digest, Sha256};
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -76,5 +76,5 @@ pub fn lossy(bytes: &[u8]) -> String {
 
 /// In lower-case hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    join(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")), "")
+    hex(&Sha256::digest(bytes))
 }

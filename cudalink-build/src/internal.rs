@@ -49,6 +49,11 @@ pub mod config {
         Driver, LibraryRequest, Limit, LinkMode, Machine, Needs, Rpath, TABLE_KEYS, parse_driver,
         read_manifests, read_package,
     };
+
+    #[cfg(feature = "schema")]
+    pub mod schema {
+        pub use crate::config::schema::of_table;
+    }
 }
 
 pub mod discover {
@@ -87,6 +92,7 @@ pub mod discover {
         pub use crate::discover::sources::installed::{
             Description, InstalledSets, open_set, source_of,
         };
+        pub use crate::discover::sources::path_files::paths_in;
         pub use crate::discover::sources::{LockStatus, ROOT_VARIABLE, project_environments};
     }
 }
@@ -110,6 +116,10 @@ pub mod host {
 }
 
 pub mod kernels {
+    pub use crate::kernels::elf_object::{ElfObject, OldName};
+    pub use crate::kernels::instance::Instance;
+    pub use crate::kernels::preprocessed::line_marker;
+
     pub mod signature {
         pub use crate::kernels::signature::functions;
     }
@@ -158,7 +168,7 @@ pub mod target {
 
 pub mod text {
     pub use crate::text::{
-        choose, is_slip_for, join, printable, push_unique, shell_word, string_literal, unique,
+        choose, hex, is_slip_for, join, printable, push_unique, shell_word, string_literal, unique,
         unknown_name,
     };
 }

@@ -91,6 +91,11 @@ pub fn choose<T: Clone>(what: &str, name: &str, options: &[(&str, T)]) -> Result
     Err(unknown_name(what, name, &known))
 }
 
+/// Two lower-case digits for each byte, as digests are written.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Appends `item` unless it is there already.
 pub fn push_unique<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {

@@ -23,6 +23,7 @@ mod images;
 mod kernel_cache;
 mod kernels;
 mod linking;
+mod manifest_schema;
 mod other_crates;
 mod packaging;
 mod python;

@@ -129,4 +129,8 @@ fn generated_docs_are_current() {
         "docs/audit.schema.json",
         &sandbox.cudalink(&["explain", "--schema"]).ok().stdout,
     );
+    assert_file_is_current(
+        "docs/manifest.schema.json",
+        &sandbox.cudalink(&["explain", "--manifest-schema"]).ok().stdout,
+    );
 }

@@ -38,5 +38,6 @@ mod settings;
 mod snapshots;
 mod sysroot;
 mod transcript;
+mod width;
 
 use cudalink_tests::prelude;

@@ -166,3 +166,92 @@ fn manifest() {
         [every_form.into(), fs::read(checkout().join("examples/kernels/Cargo.toml")).unwrap()];
     survives("manifest", &samples, drivers::manifest);
 }
+
+#[test]
+fn object_file() {
+    let sandbox = Sandbox::new();
+    let source = "int g(void); int v = 1; int f(void) { return g() + v; }";
+    let object = sandbox.cc().program("a.o", source, &["-c"]);
+    survives("object_file", &[fs::read(object).unwrap()], drivers::object_file);
+}
+
+#[test]
+fn archive() {
+    let sandbox = Sandbox::new();
+    let tar = Tar::default().dir("a", 0o755).file("a/b", "text").symlink("c", "a/b");
+    let tar = tar.hard_link("d", "a/b").entry(tar::EntryType::XHeader, "x", |_| {}, b"9 path=e\n");
+    let tar = tar.file("f", "\x7fELF");
+
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let options = zip::write::SimpleFileOptions::default();
+    zip.add_symlink("c", "a/b", options).unwrap();
+    zip.start_file("a/b", options).unwrap();
+    std::io::Write::write_all(&mut zip, &[b'x'; 100]).unwrap();
+
+    sandbox.write("debian-binary", "2.0\n");
+    sandbox.write("control.tar", Tar::default().file("control", "Depends: a (>= 1) | b\n").plain());
+    sandbox.write("data.tar.gz", tar.gzip());
+    let members = ["debian-binary", "control.tar", "data.tar.gz"];
+    sandbox.command("ar").args(["rc", "a.deb"]).args(members).run().ok();
+    let deb = fs::read(sandbox.path("a.deb")).unwrap();
+
+    let samples = [tar.plain(), tar.gzip(), tar.zstd(), zip.finish().unwrap().into_inner(), deb];
+    survives("archive", &samples, drivers::archive);
+}
+
+#[test]
+fn image() {
+    let saved = r#"[{"Config":"config.json","RepoTags":["a:1"],"Layers":["layer.tar"]}]"#;
+    let layout = r#"{"config":{"digest":".:config.json"},"layers":[{"digest":".:layer.tar"}]}"#;
+    let config = r#"{"os":"linux","architecture":"amd64","config":{"User":"app",
+        "Env":["PATH=/bin","A=b"],"Entrypoint":["/app/start"],"Cmd":["x"],"WorkingDir":"/app"}}"#;
+    let script = "#!/bin/sh\ncd \"$(dirname \"$0\")\"\nif [ -n \"${A:-`pwd`}\" ]; then\n\
+        export LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\nfi\n\
+        cat <<EOF\ntext\nEOF\n. /etc/passwd || sh -c 'a=1 b'\nexec gosu app \"$@\"\n";
+
+    let samples = [saved, layout].map(|manifest| {
+        [manifest, config, script, "app:x:7:7::/:/bin/sh\n"].map(str::as_bytes).join(&0xff)
+    });
+    survives("image", &samples, drivers::image);
+}
+
+#[test]
+fn lock() {
+    let (url, hash) = ("a-1.0-py3-none-any.whl", "0".repeat(64));
+    let uv = format!(
+        "requires-python = '>=3.11'\n[[packages]]\nname = 'a'\nversion = '1.0'\n\
+         wheels = [{{ url = '{url}', hashes.sha256 = '{hash}' }}]"
+    );
+    let pip = serde_json::json!({ "install": [{
+        "metadata": { "name": "a", "version": "1.0" },
+        "download_info": { "url": url, "archive_info": { "hashes": { "sha256": hash } } },
+    }] });
+    let lock = fs::read(fixture("stored-lock-1/cudalink.lock")).unwrap();
+    survives("lock", &[lock, uv.into(), pip.to_string().into()], drivers::lock);
+}
+
+#[test]
+fn python() {
+    let samples = [
+        "from ..a.b import (c as d,\n e)\nif x:\n    import f.g, h  # i\n\"\"\"import j\"\"\"\n",
+        "a-1.0-cp39-abi3-manylinux_2_28_x86_64.manylinux2014_x86_64.whl",
+        "cuda-toolkit[cudart,nvrtc]>=13,<14; sys_platform == 'linux' and extra == 'cu-13'",
+        "import site; site.addsitedir(os.fsdecode(b'/a\\x41'))",
+    ];
+    survives("python", &samples.map(Vec::from), drivers::python);
+}
+
+#[test]
+fn cargo_config() {
+    let samples = [
+        "[env]\nA = 'b'\nC = { value = 'd', relative = true, force = true }\n[build]\ntarget = 'e'",
+        "cargo +stable install --path a -Fb,c --target-dir=d -p e@1 --config f.g=1 -- h",
+    ];
+    survives("cargo_config", &samples.map(Vec::from), drivers::cargo_config);
+}
+
+#[test]
+fn rust_source() {
+    let samples = [CALLS_CUDART, "/// a\nconst A: &str = r#\"b\"#; m!(\"\\u{41}\", b'c', 1.5e3);"];
+    survives("rust_source", &samples.map(Vec::from), drivers::rust_source);
+}

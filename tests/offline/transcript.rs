@@ -11,6 +11,9 @@ use std::sync::LazyLock;
 /// Patterns for what differs between machines or runs, each with its replacement.
 const REDACTIONS: &[(&str, &str)] = &[
     (r"(/usr)?/lib(64|/x86_64-linux-gnu)/(libc\.so|ld-linux)", "[SYSTEM]/$3"),
+    // Whether `tree` gives the system's directories numbers depends on their length.
+    (r"=> \S+ \[(ld\.so\.cache|interpreter)\]", "=> [SYSTEM] [$1]"),
+    (r"\n(  #\d+ (/usr)?/lib\S*\n)+", ""),
     (r"(/etc/ld\.so\.cache)(, (/usr)?/lib[\w/-]*)+", "$1, [DEFAULT DIRECTORIES]"),
     (r"(?m)^(.*tried )(.*\[default\]\n)+", "$1[DEFAULT DIRECTORIES] [default]\n"),
     // These lines are cargo's own.

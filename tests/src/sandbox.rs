@@ -95,6 +95,8 @@ impl Sandbox {
             .with("ProgramFiles", dir.join("system"))
             .with("CUDALINK_HOME", dir.join("home"))
             .with("PYTHONNOUSERSITE", "1")
+            // Where a line breaks would depend on the length of this machine's paths.
+            .with("COLUMNS", "10000")
             // A test that needs patchelf calls `with_patchelf`, and never gets the machine's.
             .with("PATCHELF", "/absent")
             .with("CARGO_TARGET_DIR", checkout().join("target/e2e"))

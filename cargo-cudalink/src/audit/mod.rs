@@ -17,7 +17,7 @@ pub mod manylinux;
 mod parts;
 mod policy;
 pub mod policy_text;
-mod python;
+pub(crate) mod python;
 mod report;
 pub mod rules;
 mod run_time;
@@ -28,7 +28,7 @@ mod subject;
 mod toolkit;
 mod unjudged;
 pub mod vendor;
-mod wheel;
+pub(crate) mod wheel;
 
 pub use case::Case;
 pub use code::Code;

@@ -2,8 +2,9 @@
 //! from the audit's own definitions.
 
 use super::shared::Passed;
-use crate::audit::policy_text::values;
+use crate::audit::policy_text::{AuditTable, values};
 use crate::audit::{Code, Report, rules};
+use crate::helper::config::schema;
 use crate::report::{PlainFormat, explain};
 use crate::terminal;
 use anyhow::Result;
@@ -24,6 +25,9 @@ pub struct Explain {
     /// Print the JSON schema of the audit's output
     #[arg(long)]
     schema: bool,
+    /// Print the JSON schema of the table in Cargo.toml
+    #[arg(long, conflicts_with_all = ["schema", "markdown"])]
+    manifest_schema: bool,
 }
 
 impl Explain {
@@ -35,6 +39,8 @@ impl Explain {
 
         if self.schema {
             terminal::print_json(&schemars::schema_for!(Report))?;
+        } else if self.manifest_schema {
+            terminal::print_json(&schema::of_table::<AuditTable>())?;
         } else if self.markdown {
             terminal::print(&explain::markdown(&codes))?;
         } else if self.message_format == PlainFormat::Json {

@@ -14,6 +14,10 @@ use toml_edit::{DocumentMut, InlineTable, Value};
 
 const HELPER: &str = "cudalink-build";
 
+/// The release workflow sets this for the binaries and wheels that it publishes with the crates.
+/// Their source was on a machine that is gone.
+const IS_PUBLISHED: bool = option_env!("CUDALINK_PUBLISHED").is_some();
+
 #[derive(Debug, Args, Default)]
 #[command(next_help_heading = "Source of cudalink-build")]
 pub struct HelperSource {
@@ -102,7 +106,7 @@ fn as_this_program_got_it(package_dir: &Path) -> Result<Value> {
     let source = Path::new(SOURCE_DIR);
     let is_in_cargo_home = |subdir| source.ancestors().any(|dir| dir.ends_with(subdir));
 
-    if is_in_cargo_home("registry/src") {
+    if IS_PUBLISHED || is_in_cargo_home("registry/src") {
         return Ok(env!("CARGO_PKG_VERSION").into());
     }
     if is_in_cargo_home("git/checkouts")

@@ -18,7 +18,7 @@ mod request;
 mod store;
 mod unavailable;
 mod unlocked;
-mod wheel_reports;
+pub mod wheel_reports;
 mod wheels;
 
 pub use locking::{

@@ -1,10 +1,13 @@
 //! The finding codes, for the terminal and for the manual.
 
+use super::wrap::{wrapped, wrapped_at};
 use crate::audit::Code;
 use crate::terminal::{BOLD, styled};
 use serde_json::{Value, json};
 
-const LINE_WIDTH: usize = 88;
+/// It is fixed, so that the manual's page is the same in every terminal.
+const LINE_WIDTH: usize = 96;
+const NAME_WIDTH: usize = 22;
 
 const MARKDOWN_HEADER: &str = "\
 # Findings
@@ -18,7 +21,8 @@ const MARKDOWN_HEADER: &str = "\
 pub fn list(codes: &[&Code]) -> String {
     let mut out = String::new();
     for Code { name, summary, .. } in codes {
-        out += &format!("{} {summary}\n", styled(BOLD, format_args!("{name:<19}")));
+        let start = styled(BOLD, format_args!("{name:<NAME_WIDTH$}"));
+        out += &wrapped(&start, summary, &" ".repeat(NAME_WIDTH));
     }
     out
 }
@@ -56,12 +60,5 @@ pub fn markdown(codes: &[&Code]) -> String {
 }
 
 fn wrap(paragraph: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in paragraph.split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < LINE_WIDTH => *line += &format!(" {word}"),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines.join("\n") + "\n"
+    wrapped_at(LINE_WIDTH, "", paragraph, "")
 }

@@ -1,16 +1,21 @@
 //! Findings for people, laid out like rustc's.
 
+use super::wrap::wrapped;
 use crate::audit::{Artifact, Finding, Level, Report, rules};
 use crate::helper::text::printable;
 use crate::terminal::{BLUE, BOLD, CYAN, GREEN, RED, YELLOW, styled};
 use crate::text::{count, display_path};
 use rustc_hash::FxHashSet;
 
+/// The indent of a heading's later lines, which sets them apart from its notes.
+const CONTINUED: &str = "      ";
+
 pub fn full(report: &Report, is_quiet: bool) -> String {
     let mut out = String::new();
     for (_, finding) in shown_findings(report, is_quiet) {
         let chain = finding.chain.join(" -> ");
-        out += &format!("{}\n  {} {}\n", heading(finding), styled(BLUE, "-->"), printable(&chain));
+        out += &wrapped("", &heading(finding), CONTINUED);
+        out += &wrapped(&format!("  {} ", styled(BLUE, "-->")), &printable(&chain), CONTINUED);
 
         out.extend(finding.notes.iter().map(|note| remark("note", note)));
         if !finding.help.is_empty() {
@@ -18,7 +23,8 @@ pub fn full(report: &Report, is_quiet: bool) -> String {
         }
         out.push('\n');
     }
-    out + &closing_line(report, is_quiet)
+    out.extend(closing_line(report, is_quiet).map(|line| wrapped("", &line, CONTINUED)));
+    out
 }
 
 /// One line for each finding.
@@ -27,7 +33,8 @@ pub fn short(report: &Report, is_quiet: bool) -> String {
     for (artifact, finding) in shown_findings(report, is_quiet) {
         out += &format!("{}: {}\n", display_path(&artifact.path), heading(finding));
     }
-    out + &closing_line(report, is_quiet)
+    out.extend(closing_line(report, is_quiet).map(|line| line + "\n"));
+    out
 }
 
 fn shown_findings(report: &Report, is_quiet: bool) -> impl Iterator<Item = (&Artifact, &Finding)> {
@@ -45,15 +52,16 @@ fn heading(finding: &Finding) -> String {
 }
 
 fn remark(label: &str, text: &str) -> String {
-    format!("   {} {}: {}\n", styled(BLUE, "="), styled(BOLD, label), printable(text))
+    let start = format!("   {} {}: ", styled(BLUE, "="), styled(BOLD, label));
+    wrapped(&start, &printable(text), &" ".repeat("   = note: ".len()))
 }
 
-fn closing_line(report: &Report, is_quiet: bool) -> String {
+fn closing_line(report: &Report, is_quiet: bool) -> Option<String> {
     if report.passed && is_quiet {
-        return String::new();
+        return None;
     }
     let style = if report.passed { GREEN } else { RED };
-    format!("{}: {}\n", styled(style, verdict(report)), summary(report))
+    Some(format!("{}: {}", styled(style, verdict(report)), summary(report)))
 }
 
 pub fn verdict(report: &Report) -> &'static str {

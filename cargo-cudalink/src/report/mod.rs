@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod bundle;
+mod directories;
 pub mod doctor;
 pub mod explain;
 mod github;
@@ -11,6 +12,7 @@ mod sarif;
 pub mod sets;
 pub mod settings;
 pub mod tree;
+mod wrap;
 
 /// The formats of commands that have no findings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]

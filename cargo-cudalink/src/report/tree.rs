@@ -1,15 +1,18 @@
 //! What loads, from where, and by which rule.
 
+use super::directories::Directories;
+use super::wrap::wrapped;
 use crate::audit::vendor::{is_driver, is_libc};
 use crate::audit::{Artifact, Case};
-use crate::helper::host::files::name_of;
+use crate::helper::host::files::{dir_of, name_of};
 use crate::loader::{ObjectId, Outcome, RequestId, RequestKind};
 use crate::terminal::{BOLD, CYAN, DIM, RED, YELLOW, styled};
 use crate::text::display_path;
 use serde_json::{Value, json};
+use std::path::Path;
 
-/// Deeper branches are drawn at this depth, so that output stays linear in the graph's size.
-const DEEPEST_INDENT: usize = 40;
+/// Deeper branches are drawn at this depth, so that their lines still fit the terminal.
+const DEEPEST_INDENT: usize = 10;
 
 pub fn json(cases: &[Case<'_>]) -> Value {
     let artifacts = cases.iter().map(Artifact::of);
@@ -18,7 +21,9 @@ pub fn json(cases: &[Case<'_>]) -> Value {
 }
 
 pub fn human(cases: &[Case<'_>], shows_all: bool) -> String {
-    Vec::from_iter(cases.iter().map(|case| draw(case, shows_all))).join("\n")
+    let mut directories = Directories::default();
+    let trees = Vec::from_iter(cases.iter().map(|case| draw(case, shows_all, &mut directories)));
+    trees.join("\n") + &directories.key()
 }
 
 /// A request that is still to be drawn.
@@ -31,7 +36,7 @@ struct Branch {
 }
 
 /// This keeps its own stack, because a chain of libraries may be thousands long.
-fn draw(case: &Case<'_>, shows_all: bool) -> String {
+fn draw(case: &Case<'_>, shows_all: bool, directories: &mut Directories) -> String {
     let process = &case.process;
     let mut requests_by_object = vec![Vec::new(); process.objects.len()];
     for (id, request) in process.requests_with_ids() {
@@ -54,14 +59,15 @@ fn draw(case: &Case<'_>, shows_all: bool) -> String {
     while let Some(Branch { request, mut indent, depth, is_last }) = pending.pop() {
         let (fork, continuation) =
             if is_last { ("└── ", "    ") } else { ("├── ", "│   ") };
-        out += &format!("{indent}{fork}{}\n", describe(case, request));
+        let line = describe(case, request, directories);
+        out += &wrapped(&format!("{indent}{fork}"), &line, &format!("{indent}{continuation}  "));
 
         if depth < DEEPEST_INDENT {
             indent += continuation;
         }
         match process.first_loaded_by(request) {
             Some(library) => pending.extend(branches_of(library, indent, depth + 1)),
-            None => out += &places_tried(case, request, &indent),
+            None => out += &places_tried(case, request, &indent, directories),
         }
     }
     out
@@ -82,7 +88,7 @@ fn is_noise(case: &Case<'_>, id: RequestId) -> bool {
     }
 }
 
-fn describe(case: &Case<'_>, id: RequestId) -> String {
+fn describe(case: &Case<'_>, id: RequestId, directories: &mut Directories) -> String {
     let request = &case.process.requests[id];
     let name = request.name.to_string_lossy();
     let alarm = if case.is_required(request) { RED } else { YELLOW };
@@ -91,13 +97,14 @@ fn describe(case: &Case<'_>, id: RequestId) -> String {
         Outcome::Found { via, .. } => match case.process.first_loaded_by(id) {
             Some(library) => {
                 let via = styled(CYAN, format_args!("[{}]", via.name()));
-                format!("=> {} {via}", case.display_path(library))
+                format!("=> {} {via}", place_of(&case.path_of(library), &name, directories))
             }
             None => styled(DIM, "[loaded]"),
         },
         Outcome::System => styled(DIM, "[system]"),
         Outcome::Bad { path, why } => {
-            styled(alarm, format_args!("=> {}: {why}", display_path(case.readable_path(path))))
+            let place = place_of(&case.readable_path(path), &name, directories);
+            styled(alarm, format_args!("=> {place}: {why}"))
         }
         Outcome::Missing if is_driver(&name) => {
             styled(YELLOW, "not found: it comes with the driver")
@@ -112,16 +119,35 @@ fn describe(case: &Case<'_>, id: RequestId) -> String {
         RequestKind::Delayed => " (loaded at first call)",
         RequestKind::Needed | RequestKind::Dispensable => "",
     };
-    format!("{} {outcome}{}", styled(BOLD, &name), styled(DIM, when))
+    // A request for a path is shown by its file's name, because the outcome gives the directory.
+    let is_resolved = case.process.first_loaded_by(id).is_some();
+    let shown = if is_resolved { name_of(request.name.as_ref()) } else { name };
+    format!("{} {outcome}{}", styled(BOLD, shown), styled(DIM, when))
 }
 
-fn places_tried(case: &Case<'_>, id: RequestId, indent: &str) -> String {
+/// A file's directory. Its name is added only if another one was requested.
+fn place_of(file: &Path, requested: &str, directories: &mut Directories) -> String {
+    let dir = directories.label(dir_of(file));
+    match file.file_name() {
+        Some(name) if !Path::new(requested).ends_with(name) => {
+            format!("{dir}/{}", display_path(name))
+        }
+        _ => dir,
+    }
+}
+
+fn places_tried(
+    case: &Case<'_>,
+    id: RequestId,
+    indent: &str,
+    directories: &mut Directories,
+) -> String {
     let request = &case.process.requests[id];
     let mut out = String::new();
 
     if matches!(request.outcome, Outcome::Missing) && !is_driver(&request.name.to_string_lossy()) {
         for place in case.process.searched(request) {
-            let (dir, via) = (display_path(case.readable_path(&place.dir)), place.via.name());
+            let (dir, via) = (directories.label(&case.readable_path(&place.dir)), place.via.name());
             out += &format!("{indent}{}\n", styled(DIM, format_args!("tried {dir} [{via}]")));
         }
     }

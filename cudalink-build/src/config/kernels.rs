@@ -17,8 +17,10 @@ pub enum Context {
 }
 
 impl Context {
+    pub(super) const NAMED: [(&str, Self); 2] = [("cuda", Self::Cuda), ("cpu", Self::Cpu)];
+
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        choose("context", text, &[("cuda", Self::Cuda), ("cpu", Self::Cpu)])
+        choose("context", text, &Self::NAMED)
     }
 }
 
@@ -36,9 +38,11 @@ pub enum Output {
 }
 
 impl Output {
+    pub(super) const NAMED: [(&str, Self); 3] =
+        [("archive", Self::Archive), ("ptx", Self::Ptx), ("fatbin", Self::Fatbin)];
+
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let outputs = [("archive", Self::Archive), ("ptx", Self::Ptx), ("fatbin", Self::Fatbin)];
-        choose("output", text, &outputs)
+        choose("output", text, &Self::NAMED)
     }
 }
 

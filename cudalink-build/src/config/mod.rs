@@ -11,6 +11,8 @@ mod manifest;
 mod modes;
 mod needs;
 mod request;
+#[cfg(feature = "schema")]
+pub mod schema;
 mod settings;
 mod table;
 

@@ -15,8 +15,10 @@ pub enum Driver {
 }
 
 impl Driver {
+    pub(super) const NAMED: [(&str, Self); 2] = [("lazy", Self::Lazy), ("linked", Self::Linked)];
+
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        choose("driver mode", text, &[("lazy", Self::Lazy), ("linked", Self::Linked)])
+        choose("driver mode", text, &Self::NAMED)
     }
 }
 
@@ -37,18 +39,19 @@ pub enum Rpath {
 }
 
 impl Rpath {
+    pub(super) const NAMED: [(&str, Self); 4] = [
+        ("absolute", Self::Absolute),
+        ("none", Self::None),
+        ("pinned", Self::Pinned),
+        ("wheel", Self::Wheel),
+    ];
+
     /// Reads a mode's name, or entries separated by colons.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         if text.contains(['/', '$']) {
             return Ok(Self::List(text.trim().split(':').map(str::to_owned).collect()));
         }
 
-        let modes = [
-            ("absolute", Self::Absolute),
-            ("none", Self::None),
-            ("pinned", Self::Pinned),
-            ("wheel", Self::Wheel),
-        ];
-        choose("rpath mode", text, &modes)
+        choose("rpath mode", text, &Self::NAMED)
     }
 }

@@ -1,7 +1,8 @@
 //! The shape of cudalink's table in `Cargo.toml`, for serde.
 //!
 //! Values keep their position in the file, so that an error can name the line. A key that is left
-//! out is `None`, because the workspace's table may then give it.
+//! out is `None`, because the workspace's table may then give it. The comments on the keys are
+//! their descriptions in the JSON schema.
 
 use crate::toml_file::{Entries, Spanned, TextOr};
 use serde::Deserialize;
@@ -93,52 +94,86 @@ struct Dependency {
     optional: bool,
 }
 
+/// The table `[package.metadata.cudalink]` or `[workspace.metadata.cudalink]` of `Cargo.toml`.
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Table {
+    /// The CUDA releases that the crate accepts, such as `12` or `>=12.4, <14`.
     pub cuda_version: Option<Text>,
+    /// Libraries to link, such as `cudart` or `cudnn >=9.1`.
     pub link: Option<Vec<LibraryEntry>>,
+    /// Libraries that the program opens at run time.
     pub load: Option<Vec<LibraryEntry>>,
+    /// What the build needs besides libraries.
     pub tools: Option<Vec<Text>>,
+    /// Files of the toolkit that the program needs while it runs.
     pub run_time_files: Option<Vec<Text>>,
+    /// The GPUs to run on, such as `sm_80`.
     pub gpus: Option<Vec<Text>>,
+    /// The oldest driver to run on, such as 550.
     pub min_driver: Option<Text>,
+    /// The table applies only when this cargo feature is on.
     pub feature: Option<Text>,
+    /// Build without CUDA, and with a warning, if none is found.
     pub optional: Option<bool>,
+    /// With `lazy`, the program starts on a machine that has no driver.
     pub driver: Option<Text>,
+    /// How the built file finds its libraries: a mode, or a list of directories.
     pub rpath: Option<Spanned<TextOr<Vec<String>>>>,
+    /// CUDA sources to compile.
     pub kernels: Option<Spanned<KernelsTable>>,
+    /// The command reads this table, and adds it to the schema.
     #[serde(rename = "audit")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     _audit: IgnoredAny,
 }
 
 pub type LibraryEntry = Spanned<TextOr<LibraryTable>>;
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct LibraryTable {
+    /// The library's link name, such as `cudnn`.
     pub name: String,
+    /// The releases of this library that the crate accepts.
     pub version: Option<Text>,
+    /// The library is used only when this cargo feature is on.
     pub feature: Option<Text>,
+    /// Link the static archives in place of the shared library.
     #[serde(default, rename = "static")]
     pub statically: bool,
+    /// Keep the library linked even if none of its symbols is used.
     #[serde(default)]
     pub keep: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct KernelsTable {
+    /// The `.cu` files. One `*` in a file's name matches several.
     pub sources: Option<Vec<PathBuf>>,
+    /// The architectures to compile for, such as `sm_90`, `native` or `all-major`.
     pub gpus: Option<Vec<String>>,
+    /// The instances of templates that get wrappers, such as `axpy<float>`.
     pub instantiate: Option<Vec<String>>,
+    /// Where the kernels run.
     pub context: Option<Text>,
+    /// What the kernels are compiled into.
     pub output: Option<Text>,
+    /// Directories of headers.
     pub include: Option<Vec<PathBuf>>,
+    /// Macros, as `NAME=value` or as a table.
     pub defines: Option<Vec<TextOr<Entries<String>>>>,
+    /// Further arguments for nvcc.
     pub flags: Option<Vec<String>>,
+    /// Further arguments for the host compiler in the CPU context.
     pub cpu_flags: Option<Vec<String>>,
+    /// Compile for a debugger.
     pub debug: Option<bool>,
+    /// Force or forbid device linking.
     pub device_link: Option<bool>,
 }
 

@@ -1,5 +1,6 @@
 //! SHA-256, which names the cache's entries. It is the same in every release and on every machine.
 
+use crate::text::hex;
 use sha2::{Digest, Sha256};
 
 /// Sixty-four hex digits. Lengths are hashed too, so that `["ab", "c"]` differs from `["a", "bc"]`.
@@ -9,7 +10,7 @@ pub fn digest(parts: &[&[u8]]) -> String {
         hasher.update((part.len() as u64).to_le_bytes());
         hasher.update(part);
     }
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&hasher.finalize())
 }
 
 #[cfg(test)]

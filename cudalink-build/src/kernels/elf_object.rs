@@ -28,8 +28,12 @@ pub struct ElfObject {
 impl ElfObject {
     /// Returns `None` for any other kind of file.
     pub fn open(path: &Path) -> Option<Self> {
-        match Binary::open(path) {
-            Ok(Binary::Elf(elf)) if elf.is_64_bit() => {
+        Self::of(Binary::open(path).ok()?)
+    }
+
+    pub fn of(binary: Binary) -> Option<Self> {
+        match binary {
+            Binary::Elf(elf) if elf.is_64_bit() => {
                 Some(Self { sections: elf.section_headers(), elf })
             }
             _ => None,
@@ -46,7 +50,8 @@ impl ElfObject {
         let mut referenced = Vec::new();
 
         for user in table.iter().filter(|symbol| is_user(symbol)) {
-            let extent = user.entry.st_value..user.entry.st_value + user.entry.st_size;
+            let extent =
+                user.entry.st_value..user.entry.st_value.saturating_add(user.entry.st_size);
             for relocation in self.relocations_near(&user).unwrap_or_default().iter() {
                 if extent.contains(&relocation.r_offset) {
                     referenced.extend(table.get(relocation.r_sym));

@@ -75,7 +75,7 @@ fn with_portable_markers(
 }
 
 /// Splits GCC's `# 12 "a.h" 3`, or MSVC's `#line 12 "a.h"`, around the path.
-fn line_marker(line: &[u8]) -> Option<(&str, String, &str)> {
+pub fn line_marker(line: &[u8]) -> Option<(&str, String, &str)> {
     let line = str::from_utf8(line.strip_prefix(b"#")?).ok()?;
     let (number, rest) = line.split_once('"')?;
     let (escaped, flags) = rest.rsplit_once('"')?;

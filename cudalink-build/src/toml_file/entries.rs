@@ -6,7 +6,12 @@ use std::marker::PhantomData;
 
 /// A table's keys and values in the file's order, which std's maps would lose.
 #[derive(Debug)]
-pub struct Entries<T>(Vec<(String, T)>);
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(bound = "T: schemars::JsonSchema", description = ""))]
+pub struct Entries<T>(
+    #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, T>"))]
+    Vec<(String, T)>,
+);
 
 impl<T> Entries<T> {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {

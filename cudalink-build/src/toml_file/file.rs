@@ -1,12 +1,13 @@
 //! One TOML file, kept as text so that a position in it can be turned into a line number.
 
 use super::deserializer::{DeserializeError, ValueDeserializer};
+use super::spanned::Spanned;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::files;
 use crate::text::unknown_name;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_spanned::Spanned;
+use serde_spanned::Spanned as Parsed;
 use std::path::{Path, PathBuf};
 use toml::de::{DeTable, DeValue};
 
@@ -46,12 +47,12 @@ impl TomlFile {
         )
     }
 
-    fn root(&self) -> Result<Spanned<DeValue<'_>>> {
+    fn root(&self) -> Result<Parsed<DeValue<'_>>> {
         let table = DeTable::parse(&self.text).map_err(|cause| {
             let error = Error::config(format!("it is not valid TOML: {}", cause.message()));
             self.locate_offset(cause.span().unwrap_or_default().start, error)
         })?;
-        Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
+        Ok(Parsed::new(table.span(), DeValue::Table(table.into_inner())))
     }
 
     /// Refuses unknown keys in the table at `path`, for a reader that takes only some of its keys.
@@ -76,7 +77,7 @@ impl TomlFile {
 
         while let Some((path, value)) = pending.pop() {
             for (key, inner) in value.get_ref().as_table().into_iter().flatten() {
-                let key = Spanned::new(key.span(), key.get_ref().to_string());
+                let key = Spanned(Parsed::new(key.span(), key.get_ref().to_string()));
                 pending.push(([path.as_slice(), &[key]].concat(), inner));
             }
             paths.push(path);
@@ -118,7 +119,7 @@ impl TomlFile {
     }
 
     /// Starts an error's message with the file and the line of `value`.
-    pub fn locate<T>(&self, value: &Spanned<T>, error: Error) -> Error {
+    pub fn locate<T>(&self, value: &Parsed<T>, error: Error) -> Error {
         self.locate_offset(value.span().start, error)
     }
 
@@ -165,7 +166,7 @@ mod tests {
     fn a_number_keeps_its_digits() {
         let table = parse("version = 12.10\nnames = [9.0, 90]\ncount = 1_000").unwrap();
 
-        assert_eq!(table.version.unwrap().into_inner(), "12.10");
+        assert_eq!(table.version.unwrap().get_ref(), "12.10");
         assert_eq!(table.names, ["9.0", "90"]);
         assert_eq!(table.count, 1000);
     }

@@ -10,9 +10,10 @@
 mod deserializer;
 mod entries;
 mod file;
+mod spanned;
 mod text_or;
 
 pub use entries::Entries;
 pub use file::{TomlFile, to_text, write};
-pub use serde_spanned::Spanned;
+pub use spanned::Spanned;
 pub use text_or::TextOr;

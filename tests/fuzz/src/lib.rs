@@ -2,6 +2,12 @@
 //!
 //! Most calls here are only required to return. Where more must hold, an assertion says what.
 
+mod inputs;
+mod text;
+
+pub use inputs::{archive, image};
+pub use text::{cargo_config, lock, python, rust_source};
+
 use cargo_cudalink::audit::contents::compatibility::Device;
 use cargo_cudalink::audit::contents::{cxx, fatbin, gpu_code, notes};
 use cargo_cudalink::loader::Object;
@@ -13,7 +19,7 @@ use cudalink_build::internal::binary::{
 use cudalink_build::internal::catalog::FileName;
 use cudalink_build::internal::config::read_manifests;
 use cudalink_build::internal::gpu::Gpu;
-use cudalink_build::internal::kernels::signature;
+use cudalink_build::internal::kernels::{ElfObject, Instance, OldName, line_marker, signature};
 use cudalink_build::internal::toml_file::TomlFile;
 use cudalink_build::{ErrorKind, Requirement, Version};
 use std::hint::black_box;
@@ -51,6 +57,16 @@ pub fn elf(data: &[u8]) {
     cxx::Census::new(&[]).add(&object);
 }
 
+pub fn object_file(data: &[u8]) {
+    let open = |bytes: &[u8]| ElfObject::of(Binary::parse(Bytes::Owned(bytes.to_vec())).ok()?);
+    let Some(object) = open(data) else { return };
+
+    let names = object.symbols().into_iter().take(MOST_LOOKUPS).map(|it| it.name().to_vec());
+    let renames = names.map(|name| (name, OldName::KeptAsWeakAlias)).collect();
+    black_box(object.referenced_by(|symbol| symbol.index < MOST_LOOKUPS).len());
+    black_box(object.renamed(&renames, "app"));
+}
+
 pub fn pe(data: &[u8]) {
     let Some(object) = object(data) else { return };
     let Some(pe) = object.pe() else { return };
@@ -85,6 +101,10 @@ pub fn signatures(data: &[u8]) {
         Err(fault) => vec![fault.line],
     };
     assert!(lines.iter().all(|line| (1..=source.split('\n').count()).contains(line)));
+
+    for line in source.lines() {
+        black_box((Instance::parse(line).is_ok(), line_marker(line.as_bytes())));
+    }
 }
 
 pub fn versions(data: &[u8]) {

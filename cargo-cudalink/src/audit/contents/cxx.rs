@@ -19,6 +19,8 @@ pub enum StringAbi {
 }
 
 impl StringAbi {
+    pub const ALL: [Self; 2] = [Self::Cxx11, Self::PreCxx11];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Cxx11 => "cxx11",

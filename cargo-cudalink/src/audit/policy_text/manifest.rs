@@ -1,5 +1,6 @@
 //! Reading `[package.metadata.cudalink.audit]` and `[workspace.metadata.cudalink.audit]`.
 
+use super::table::{AllowTable, AuditTable, Values};
 use super::values;
 use crate::audit::policy::{Exception, ExceptionSource, Policy};
 use crate::helper::config::{TABLE_KEYS, parse_driver};
@@ -10,10 +11,9 @@ use crate::helper::toml_file::{Spanned, TextOr, TomlFile};
 use crate::helper::workspace;
 use cudalink_build::Error;
 use serde::Deserialize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 type Result<T> = std::result::Result<T, Error>;
-type Values = Vec<Spanned<String>>;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -53,38 +53,6 @@ struct Table {
 #[serde(default)]
 struct KernelsTable {
     gpus: Option<Vec<String>>,
-}
-
-/// The keys are named like the flags. Some have a plural too, and both may be given.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-struct AuditTable {
-    deny: Values,
-    allow: Vec<Spanned<TextOr<AllowTable>>>,
-    portable: Option<bool>,
-    sysroot: Option<PathBuf>,
-    load: Vec<String>,
-    expect: Vec<String>,
-    require_symbol: Vec<String>,
-    require_symbols: Vec<String>,
-    allow_undefined: Values,
-    glibc: Values,
-    cxx_abi: Values,
-    cxx_namespace: Vec<String>,
-    cxx_namespaces: Vec<String>,
-    cxx_min_symbols: Values,
-    gpu: Values,
-    gpus: Values,
-    driver: Values,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AllowTable {
-    code: Spanned<String>,
-    name: Option<Spanned<String>>,
-    #[serde(default)]
-    reason: String,
 }
 
 /// `flags`, then the package's table, then the workspace's. Lists add up; otherwise the first wins.
@@ -128,7 +96,7 @@ fn refuse_misspelt_table(file: &TomlFile) -> Result<()> {
 
     for path in file.key_paths()? {
         let [parents @ .., table, key] = path.as_slice() else { continue };
-        let written = join(parents.iter().chain([table]).map(Spanned::get_ref), ".");
+        let written = join(parents.iter().chain([table]).map(|key| key.get_ref()), ".");
         let section = if written.starts_with("workspace") { "workspace" } else { "package" };
         let meant = format!("{section}.metadata.cudalink");
 

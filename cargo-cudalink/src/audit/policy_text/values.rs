@@ -50,7 +50,7 @@ pub fn glibc(text: &str) -> Result<Version, Error> {
 }
 
 pub(super) fn string_abi(text: &str) -> Result<StringAbi, Error> {
-    choose("ABI", text, &[StringAbi::Cxx11, StringAbi::PreCxx11].map(|abi| (abi.name(), abi)))
+    choose("ABI", text, &StringAbi::ALL.map(|abi| (abi.name(), abi)))
 }
 
 pub(super) fn count(text: &str) -> Result<usize, Error> {

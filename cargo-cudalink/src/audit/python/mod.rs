@@ -1,7 +1,7 @@
 //! What the Python code around a library does before that library is loaded, and whether it is
 //! loaded at all. The code is read, not run, so every answer here is an estimate.
 
-mod imports;
+pub mod imports;
 mod package;
 mod tree;
 

@@ -131,9 +131,22 @@ pub fn ways_to(
     ways
 }
 
-/// A line that is not PEP 508 requires nothing.
 fn requirements(package: &Package) -> Vec<Requirement> {
-    fields(package, "Requires-Dist").iter().filter_map(|text| text.parse().ok()).collect()
+    fields(package, "Requires-Dist").iter().filter_map(|text| parse(text)).collect()
+}
+
+/// A line that is not PEP 508 requires nothing.
+pub fn parse(line: &str) -> Option<Requirement> {
+    // pep508_rs 0.9 can panic on text that is not ASCII, which is valid only in a URL or a string.
+    let line = line.replace(|c: char| !c.is_ascii(), "?");
+
+    // It also panics if the package's name or an extra ends with punctuation.
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    let name_and_extras = line.split(['<', '>', '=', '!', '~', ';', '@']).next()?;
+    if name_and_extras.split(|c| !is_in_name(c)).any(|name| name.ends_with(['-', '_', '.'])) {
+        return None;
+    }
+    line.parse().ok()
 }
 
 /// The values of one header of a package's metadata. A line that starts with a space continues one.
@@ -156,6 +169,15 @@ mod tests {
     fn on(platform: &str, line: &str) -> Option<Dependency> {
         let tags = WheelTags::of_file_name(&format!("a-1-cp311-cp311-{platform}.whl"));
         Dependency::on(&tags.environment(11).unwrap(), line.parse().unwrap())
+    }
+
+    #[test]
+    fn a_line_that_would_panic_the_parser_requires_nothing() {
+        for line in ["cuda- >=12", "cuda.[a]", "cuda[a_]", "cuda[a, b-]", "a; os_name == 'b' éé"]
+        {
+            assert_eq!(parse(line), None, "{line}");
+        }
+        assert!(parse("cuda-x[a_b, c.d] (==12.*); extra == 'e'").is_some());
     }
 
     #[test]

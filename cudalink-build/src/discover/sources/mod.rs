@@ -5,7 +5,7 @@ mod hpc_sdk;
 pub mod installed;
 mod locked;
 mod nix;
-mod path_files;
+pub mod path_files;
 mod pkg_config;
 mod project;
 mod python;

@@ -35,7 +35,8 @@ fn has_wheels(dir: &Path) -> bool {
     files::names_in(dir).is_ok_and(|names| names.iter().any(|name| name.ends_with(".dist-info")))
 }
 
-fn paths_in(line: &str) -> Vec<String> {
+/// The directories that one line adds.
+pub fn paths_in(line: &str) -> Vec<String> {
     if line.starts_with("import ") || line.starts_with("import\t") {
         line.split("addsitedir(").skip(1).filter_map(path_argument).collect()
     } else if line.starts_with('#') || line.trim().is_empty() {

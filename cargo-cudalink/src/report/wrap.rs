@@ -1,0 +1,86 @@
+//! Fitting text into the terminal's width.
+//!
+//! A path or a quoted command is never broken, so that it can be copied. One that is longer than a
+//! line therefore sticks out.
+
+use std::sync::LazyLock;
+use textwrap::core::{Word, display_width};
+use textwrap::{Options, WordSeparator, WordSplitter};
+
+const DEFAULT_WIDTH: usize = 100;
+
+/// A clause up to this width moves to the next line as a whole, which reads better.
+const WIDEST_UNBROKEN_CLAUSE: usize = 40;
+
+/// The width does not depend on the stream, so that a CI log reads like a terminal.
+static WIDTH: LazyLock<usize> = LazyLock::new(|| {
+    let columns = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok());
+    columns.filter(|columns| *columns > 0).unwrap_or(DEFAULT_WIDTH)
+});
+
+/// `start` and then `text`, with `indent` before each later line. It ends with a line break.
+pub fn wrapped(start: &str, text: &str, indent: &str) -> String {
+    wrapped_at(*WIDTH, start, text, indent)
+}
+
+pub fn wrapped_at(width: usize, start: &str, text: &str, indent: &str) -> String {
+    let options = Options::new(width)
+        .initial_indent(start)
+        .subsequent_indent(indent)
+        .word_separator(WordSeparator::Custom(pieces))
+        .word_splitter(WordSplitter::NoHyphenation)
+        .break_words(false);
+    textwrap::fill(text, options) + "\n"
+}
+
+/// The parts of a line between which it may be broken.
+fn pieces(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let mut pieces = Vec::new();
+    for clause in split_at_spaces(line, |before| before.ends_with([',', ';', ':'])) {
+        if display_width(clause) <= WIDEST_UNBROKEN_CLAUSE {
+            pieces.push(clause);
+        } else {
+            pieces.extend(split_at_spaces(clause, |_| true));
+        }
+    }
+    Box::new(pieces.into_iter().map(Word::from))
+}
+
+/// Splits after each space outside backquotes at which `may_split` accepts the text before it.
+fn split_at_spaces(text: &str, may_split: impl Fn(&str) -> bool) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let (mut start, mut is_quoted) = (0, false);
+
+    for (position, character) in text.char_indices() {
+        if character == '`' {
+            is_quoted = !is_quoted;
+        } else if character == ' ' && !is_quoted && may_split(&text[start..position]) {
+            parts.push(&text[start..=position]);
+            start = position + 1;
+        }
+    }
+    if start < text.len() {
+        parts.push(&text[start..]);
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_clause_moves_as_a_whole_and_a_long_one_is_split() {
+        let text = "it is here, but not there; one two three four five six seven eight nine ten";
+        let lines = "> it is here,\n  but not there; one\n  two three four five\n  six seven eight nine\n  ten\n";
+        assert_eq!(wrapped_at(22, "> ", text, "  "), lines);
+        assert_eq!(wrapped_at(80, "> ", text, "  "), format!("> {text}\n"));
+    }
+
+    #[test]
+    fn a_command_and_a_path_stay_whole() {
+        let text = "run `cargo cudalink install cudnn, now` in /a/long-path/with-hyphens";
+        let lines = "run\n`cargo cudalink install cudnn, now`\nin\n/a/long-path/with-hyphens\n";
+        assert_eq!(wrapped_at(10, "", text, ""), lines);
+    }
+}
