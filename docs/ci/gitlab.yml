@@ -1,12 +1,27 @@
 cuda-audit:
   image: rust:bookworm
   variables:
-    # Fail, rather than pass on a CPU fallback.
+    # Write the repository that you got cudalink from, and a commit of it.
+    CUDALINK_GIT: https://example.com/OWNER/cudalink.git
+    CUDALINK_COMMIT: REVISION
+    # GitLab caches only what is inside the project's directory.
+    CARGO_INSTALL_ROOT: $CI_PROJECT_DIR/.cache/command
+    CUDALINK_HOME: $CI_PROJECT_DIR/.cache/cudalink
+    # A build that would fall back to the CPU fails, because it would prove nothing.
     CUDALINK_REQUIRE: "1"
+  cache:
+    - key: cudalink-$CUDALINK_COMMIT
+      paths: [.cache/command]
+      when: always
+    - key:
+        files: [cudalink.lock]
+      paths: [.cache/cudalink/sets]
+      when: always
   before_script:
     - apt-get update && apt-get install --yes python3-pip
-    # CUDALINK_GIT is a project variable with the git URL of cudalink.
-    - cargo install --locked --git "$CUDALINK_GIT" cargo-cudalink
+    - export PATH="$CARGO_INSTALL_ROOT/bin:$PATH"
+    # This compiles nothing if the cache has that commit.
+    - cargo install --locked --git "$CUDALINK_GIT" --rev "$CUDALINK_COMMIT" cargo-cudalink
     - cargo cudalink install --locked --workspace
   script:
     - cargo cudalink audit --workspace --release --locked
