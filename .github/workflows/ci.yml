@@ -6,11 +6,8 @@ on:
   pull_request:
   workflow_dispatch:
     inputs:
-      candle:
-        description: Build the candle example too
-        type: boolean
-      ggml:
-        description: Build the real llama-cpp-2 and whisper-rs too
+      slow:
+        description: Run the slow tier of tests too
         type: boolean
 
 permissions:
@@ -19,10 +16,8 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-22.04
-    timeout-minutes: 240
+    timeout-minutes: 360
     env:
-      CUDALINK_CI_CANDLE: ${{ inputs.candle && '1' || '' }}
-      CUDALINK_CI_GGML: ${{ inputs.ggml && '1' || '' }}
       # The runner's larger disk. It is one file system, as the tests' hard links need.
       CUDALINK_TEST_CACHE: /mnt/cudalink/tests
       UV_CACHE_DIR: /mnt/cudalink/uv
@@ -34,7 +29,16 @@ jobs:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
       - run: sudo install -d -o "$USER" /mnt/cudalink
-      - run: .ci/run
+      - run: .ci/run ${{ inputs.slow && '--slow' || '' }}
+
+  action:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          working-directory: examples
+          audit-flags: --deny warnings
 
   offline-tests:
     strategy:

@@ -84,7 +84,7 @@ fn orts_cuda_provider_finds_its_libraries() {
 }
 
 #[test]
-#[ignore = "compiles candle's kernels for minutes; .ci/run includes it only with CUDALINK_CI_CANDLE=1"]
+#[ignore = "slow: compiles candle's kernels"]
 fn candle_falls_back_to_the_cpu() {
     let project = without_cudalink(
         &Sandbox::new().with_callers_path().with("CUDALINK_SOURCES", "installed"),
@@ -98,7 +98,7 @@ fn candle_falls_back_to_the_cpu() {
 }
 
 #[test]
-#[ignore = "compiles candle's kernels for minutes; .ci/run includes it only with CUDALINK_CI_CANDLE=1"]
+#[ignore = "slow: compiles candle's kernels"]
 fn candle_works_untouched() {
     let sandbox = bare_machine();
     let project = Project { name: "candle-example".into(), ..without_cudalink(&sandbox, "candle") };

@@ -75,7 +75,7 @@ fn whisper_links_from_its_fixed_directories() {
     starts_both_ways(&project, "cuBLAS 13, NCCL 0, GPU 750", &[]);
 }
 
-/// These compile ggml's kernels, so `.ci/run` includes them only with `CUDALINK_CI_GGML=1`.
+/// These compile ggml's kernels, so they are in the slow tier.
 mod the_real_crates {
     use super::*;
 
@@ -118,7 +118,7 @@ mod the_real_crates {
     }
 
     #[test]
-    #[ignore = "compiles ggml's kernels"]
+    #[ignore = "slow: compiles ggml's kernels"]
     fn llama() {
         let project = real("llama", "\"cuda\"");
         project.build_untouched(&[]).logs("no static cublas");
@@ -127,7 +127,7 @@ mod the_real_crates {
     }
 
     #[test]
-    #[ignore = "compiles ggml's kernels"]
+    #[ignore = "slow: compiles ggml's kernels"]
     fn llama_with_dynamic_link() {
         let project = real("llama", "\"cuda\", \"dynamic-link\"");
         project.build_untouched(&[]);
@@ -136,7 +136,7 @@ mod the_real_crates {
     }
 
     #[test]
-    #[ignore = "compiles ggml's kernels"]
+    #[ignore = "slow: compiles ggml's kernels"]
     fn llama_with_dynamic_backends() {
         let project = real("llama", "\"cuda\", \"dynamic-backends\"");
         let loads = "fn main() {\n    llama_cpp_2::llama_backend::load_backends();";
@@ -156,7 +156,7 @@ mod the_real_crates {
 
     /// The newest release turns NCCL off, so this takes one that does not.
     #[test]
-    #[ignore = "compiles ggml's kernels"]
+    #[ignore = "slow: compiles ggml's kernels"]
     fn llama_with_nccl() {
         let project = real("llama", "\"cuda\"");
         project.replace_in("Cargo.toml", "=0.1.161", "=0.1.150");
@@ -174,7 +174,7 @@ mod the_real_crates {
     }
 
     #[test]
-    #[ignore = "compiles ggml's kernels"]
+    #[ignore = "slow: compiles ggml's kernels"]
     fn whisper() {
         let project = real("whisper", "\"cuda\"");
         project.build_untouched(&[]);

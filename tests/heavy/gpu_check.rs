@@ -14,6 +14,7 @@ fn in_workspace(program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 #[test]
+#[ignore = "slow: builds the GPU check"]
 fn the_folder_is_small_and_its_script_reports_what_it_finds() {
     let sandbox = Sandbox::new();
     let folder = sandbox.path("check");

@@ -29,8 +29,10 @@ mod packaging;
 mod python;
 mod real_packages;
 mod recipes;
+mod release;
 mod reruns;
 mod sysroot;
+mod tutorial;
 mod windows;
 mod windows_host;
 

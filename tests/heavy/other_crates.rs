@@ -61,6 +61,7 @@ fn bindgen_reads_the_headers_of_the_runtime_and_cudnn() {
 }
 
 #[test]
+#[ignore = "slow: builds a large crate twice"]
 fn cubecl_compiles_a_kernel_with_an_empty_environment() {
     let project = starts_both_ways("cubecl", "compiled a kernel");
     let sandbox = &project.sandbox;
@@ -104,6 +105,7 @@ fn the_newest_cubecl_gets_libdevice_unless_it_uses_nvrtc() {
 }
 
 #[test]
+#[ignore = "slow: builds a large crate twice"]
 fn cutile_finds_tileiras() {
     let project = starts_both_ways("cutile", "started, Ok(");
     project.run_bare().ok().prints("/bin/tileiras").prints("cuRAND: true");
@@ -155,6 +157,7 @@ fn cudarc_opens_nccl_by_the_name_that_the_wheel_lacks() {
 
 /// The examples that `clients.rs` sets up with `init`.
 #[test]
+#[ignore = "slow: builds a large crate twice"]
 fn tch_and_orts_load_dynamic_work_untouched() {
     let sandbox = bare_machine();
     let tch = Project { name: "tch-example".into(), ..without_cudalink(&sandbox, "tch") };

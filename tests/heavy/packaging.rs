@@ -27,6 +27,7 @@ fn install(sandbox: &Sandbox, source: &[&str]) -> PathBuf {
 }
 
 #[test]
+#[ignore = "slow: compiles the command afresh"]
 fn from_the_packaged_crates() {
     let sandbox = Sandbox::new();
     let mut package = sandbox.command(env!("CARGO"));
@@ -59,6 +60,7 @@ fn from_the_packaged_crates() {
 }
 
 #[test]
+#[ignore = "slow: compiles the command afresh"]
 fn from_a_git_url() {
     let sandbox = Sandbox::new();
     let repository = sandbox.path("repository");

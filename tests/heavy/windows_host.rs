@@ -42,6 +42,7 @@ fn run_build_script(project: &Project, triple: &str) -> Run {
 }
 
 #[test]
+#[ignore = "slow: builds this workspace for Windows"]
 fn the_unit_tests_and_the_portable_tests_pass() {
     let sandbox = Sandbox::new();
     let build = sandbox.windows_build();
@@ -58,6 +59,7 @@ fn the_unit_tests_and_the_portable_tests_pass() {
 }
 
 #[test]
+#[ignore = "slow: builds this workspace for Windows"]
 fn the_build_scripts_directives_link_a_program_that_runs() {
     let sandbox = windows_venv(&Sandbox::new(), &[CUDART_12, NVRTC_12]);
     let table = "link = [{ name = 'cudart', keep = true }, 'cuda']\nload = ['nvrtc']";
@@ -98,6 +100,7 @@ fn the_build_scripts_directives_link_a_program_that_runs() {
 }
 
 #[test]
+#[ignore = "slow: builds this workspace for Windows"]
 fn the_build_script_points_mingw_at_the_dll_or_says_what_is_lacking() {
     let sandbox = windows_venv(&Sandbox::new(), &[CUDART_13_5]);
     let project = sandbox.project(LINK_CUDART, "empty");
@@ -114,6 +117,7 @@ fn the_build_script_points_mingw_at_the_dll_or_says_what_is_lacking() {
 }
 
 #[test]
+#[ignore = "slow: builds this workspace for Windows"]
 fn the_command_finds_the_installers_toolkits_and_fixes_a_program() {
     let sandbox = Sandbox::new();
     install_as_on_windows(&sandbox);
@@ -137,6 +141,7 @@ fn the_command_finds_the_installers_toolkits_and_fixes_a_program() {
 }
 
 #[test]
+#[ignore = "slow: builds this workspace for Windows"]
 fn what_is_installed_for_this_driver_serves_exec_and_bundle() {
     let sandbox = Sandbox::new();
     let wheel = foreign_wheel("windows", CUDART_12);

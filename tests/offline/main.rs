@@ -30,6 +30,7 @@ mod loader_cases;
 mod loader_graphs;
 mod loader_oracle;
 mod machine;
+mod manual;
 mod parsers;
 mod python;
 mod python_sites;

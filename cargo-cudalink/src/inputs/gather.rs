@@ -76,6 +76,13 @@ pub fn gather(request: &Request) -> Result<Inputs> {
     Ok(inputs)
 }
 
+/// One absolute path, apart from any project. The fuzzers cannot wait for cargo to describe one.
+pub fn gather_one(path: &Path) -> Result<Inputs> {
+    let mut inputs = Inputs::new(Rc::new(InstallationIndex::new(&CargoFlags::default())));
+    add(&mut inputs, path)?;
+    Ok(inputs)
+}
+
 fn add(inputs: &mut Inputs, path: &Path) -> Result<()> {
     let policy = inputs.policies.of_input(path)?;
     let machine = inputs.machine_for(&policy)?;

@@ -20,4 +20,4 @@ mod walk;
 mod wheel;
 
 pub use collection::{Inputs, Purpose};
-pub use gather::{Request, gather};
+pub use gather::{Request, gather, gather_one};

@@ -1,6 +1,6 @@
 //! Whole audits of archives and images, which the product reads only from files.
 
-use cargo_cudalink::parsers::{Request, gather};
+use cargo_cudalink::parsers::gather_one;
 use std::fs;
 use std::hint::black_box;
 use std::path::Path;
@@ -9,8 +9,7 @@ use std::path::Path;
 const SEPARATOR: u8 = 0xff;
 
 fn audit(path: &Path) {
-    let request = Request { paths: vec![path.to_owned()], ..Request::default() };
-    black_box(gather(&request).and_then(|inputs| inputs.audit()).is_ok());
+    black_box(gather_one(path).and_then(|inputs| inputs.audit()).is_ok());
 }
 
 /// A tar, zip or Debian archive, compressed or not. Reading it must create no file.
