@@ -11,9 +11,13 @@ if [ "$tag" != "v$version" ]; then
     exit 1
 fi
 
-packages=(--locked --package cudalink-build --package cargo-cudalink)
-if [ "${2:-}" = --publish ]; then
-    cargo publish "${packages[@]}"
-else
-    cargo package "${packages[@]}"
+if [ "${2:-}" != --publish ]; then
+    exec cargo package --locked --package cudalink-build --package cargo-cudalink
 fi
+
+# A run that failed halfway can be repeated, because a crate that is published already is skipped.
+for crate in cudalink-build cargo-cudalink; do
+    if ! cargo info --registry crates-io "$crate@$version" >/dev/null 2>&1; then
+        cargo publish --locked --package "$crate"
+    fi
+done

@@ -39,6 +39,11 @@ jobs:
         with:
           working-directory: examples
           audit-flags: --deny warnings
+      # This workspace has a lock, so its set is cached.
+      - uses: ./
+        with:
+          working-directory: tests/gpu
+          audit: false
 
   offline-tests:
     strategy:

@@ -2,6 +2,7 @@
 
 use crate::helper::host::files::{way_between, with_slashes};
 use crate::helper::text::{hex, join, printable};
+use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -51,6 +52,13 @@ pub fn some_of<T: Display>(
 /// A number with its noun, as in "1 file" and "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The value of a variable such as `PATH`.
+pub fn path_list(variable: &str, dirs: &[PathBuf]) -> Result<OsString> {
+    std::env::join_paths(dirs).with_context(|| {
+        format!("cannot write {variable}: a directory has the list's separator in its name")
+    })
 }
 
 /// A name from a binary as a file name.

@@ -72,9 +72,7 @@ pub mod discover {
         pub use crate::discover::evidence::{built_for, marked_major, strings_starting_with};
     }
     pub mod layout {
-        pub use crate::discover::layout::{
-            has_component, header_dir, link_file, nvcc, toolkit_file,
-        };
+        pub use crate::discover::layout::{header_dir, link_file, nvcc, toolkit_file};
     }
     pub mod lookup {
         pub use crate::discover::lookup::{copies, find};
@@ -86,7 +84,7 @@ pub mod discover {
         pub use crate::discover::release::releases;
     }
     pub mod remedy {
-        pub use crate::discover::remedy::PackageRequest;
+        pub use crate::discover::remedy::{PackageRequest, newest_major};
     }
     pub mod sources {
         pub use crate::discover::sources::installed::{
@@ -106,8 +104,8 @@ pub mod host {
 
     pub mod files {
         pub use crate::host::files::{
-            dir_of, link_or_copy, name_of, names_in, open_for_locking, read_text, real, symlink,
-            way_between, with_slashes, write,
+            dir_of, is_named_like_site, link_or_copy, name_of, names_in, open_for_locking,
+            read_text, real, symlink, way_between, with_slashes, write,
         };
     }
     pub mod project_links {

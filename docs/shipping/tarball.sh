@@ -1,11 +1,12 @@
 #!/bin/sh
-# Makes NAME.tar.gz from the project in this directory: tarball.sh NAME
+# Makes NAME.tar.gz from the project in this directory: tarball.sh NAME [BUILT PROGRAM]...
 set -eu
 name=$1
+shift
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-cargo cudalink bundle --release --out "$stage/$name"
+cargo cudalink bundle --release --out "$stage/$name" "$@"
 tar --create --gzip --file "$name.tar.gz" --owner=0 --group=0 \
     --exclude=.cudalink-bundle.toml --directory "$stage" "$name"
 cargo cudalink audit --portable "$name.tar.gz"

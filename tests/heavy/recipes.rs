@@ -21,6 +21,14 @@ fn a_tarball() {
 }
 
 #[test]
+fn a_tarball_of_a_program_that_is_built_already() {
+    let project = project();
+    let program = project.binary_at("program");
+    let mut script = project.sandbox.command(recipe("tarball.sh"));
+    script.arg("app-1").arg(program).run().ok().prints("passed: app-1.tar.gz/app-1/bin/program");
+}
+
+#[test]
 fn a_debian_package() {
     let project = project();
     let (sandbox, name) = (&project.sandbox, &project.name);

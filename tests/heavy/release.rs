@@ -45,10 +45,21 @@ fn the_wheel_installs_in_a_fresh_venv_and_passes_the_audit() {
 }
 
 #[test]
-fn a_tag_of_another_version_is_refused() {
-    let mut crates = Sandbox::new().command(checkout().join(".ci/release/crates.sh"));
-    crates.env("PATH", "/usr/bin:/bin").current_dir("/");
-    crates.arg("v0.0.0").run().refuses(1, "the tag is v0.0.0");
+fn only_the_right_tag_publishes_and_only_what_the_registry_lacks() {
+    let sandbox = Sandbox::new();
+    // This registry has the helper already.
+    sandbox
+        .script("bin/cargo", "case $* in info*-build@*) ;; info*) exit 101 ;; *) echo $* ;; esac");
+    let sandbox = sandbox.with_on_path(&sandbox.path("bin"));
+    let crates = |arguments: &[&str]| {
+        sandbox.command(checkout().join(".ci/release/crates.sh")).args(arguments).run()
+    };
+    let tag = concat!("v", env!("CARGO_PKG_VERSION"));
+
+    crates(&["v0.0.0", "--publish"]).refuses(1, "the tag is v0.0.0").never_says("publish");
+    crates(&[tag]).ok().prints("package --locked").never_says("publish");
+    let published = crates(&[tag, "--publish"]).ok().stdout;
+    assert_eq!(published, "publish --locked --package cargo-cudalink\n");
 }
 
 /// One job on a runner, which runs the scripts in the order of `action.yml`.

@@ -35,3 +35,13 @@ fn cargos_flags_and_failures() {
         .never_says("passed");
     sandbox.cudalink(&["audit"]).exits(2).logs("no Cargo.toml");
 }
+
+#[test]
+fn a_failed_build_points_at_the_other_way_to_build_unless_the_project_is_set_up() {
+    let project = Project::bare(&Sandbox::new(), "app", "");
+    project.write("src/main.rs", "broken");
+    project.cudalink(&["audit"]).refuses(2, "run `cargo cudalink build`");
+
+    project.set_table("");
+    project.cudalink(&["audit"]).refuses(2, "the build failed").never_says("cargo cudalink build");
+}

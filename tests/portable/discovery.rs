@@ -24,7 +24,12 @@ fn a_list_of_roots_has_this_hosts_separator() {
 
     let roots = std::env::join_paths([sandbox.path("site"), sandbox.path("cudnn")]).unwrap();
     let doctor = sandbox.with("CUDALINK_ROOT", roots).cudalink(&["doctor", "cudart", "cudnn"]);
-    doctor.ok().prints("CUDA 13.0 from site").prints("cudnn/bin/13.1/x64/cudnn64_9.dll");
+    doctor
+        .ok()
+        .prints("#1 site")
+        .prints("#2 cudnn")
+        .prints("CUDA 13.0 from #1")
+        .prints("#2/bin/13.1/x64/cudnn64_9.dll");
 }
 
 #[test]

@@ -81,6 +81,7 @@ fn only_the_crate_that_maturin_builds_is_an_extension() {
         project.write("src/lib.rs", "");
         let run = project.cudalink(&["init", "--dry-run"]).ok();
         assert_eq!(run.all().contains("rpath = \"wheel\""), is_extension, "{kind} {named}");
+        assert_eq!(run.all().contains("add [\"cuda-toolkit[cudart]"), is_extension, "{run}");
     }
 }
 

@@ -8,7 +8,15 @@ const TYPES: &str = include_str!("../fixtures/signatures.cu");
 fn the_example_computes_on_the_cpu_with_no_cuda() {
     let project = Project::example(&Sandbox::new().with("CUDALINK_CONTEXT", "cpu"), "kernels");
     project.run_bare().ok().prints("the sum is 1000000 in the cpu context");
-    project.audit(&[]).is_clean();
+    project.audit(&[]).is(&["warning[no-gpu-code]"]).has("warning[no-gpu-code]", "for the CPU");
+    project.audit(&["--portable"]).is(&["error[no-gpu-code]"]);
+
+    // The file alone tells too, whichever linker has made it.
+    for program in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
+        project.sandbox.audit(&program, &[]).is_clean();
+        project.sandbox.audit(&program, &["--gpu=sm_80"]).is(&["error[no-gpu-code]"]);
+    }
+    project.sandbox.audit(cli(), &["--gpu=sm_80"]).is_clean();
     project
         .cargo(&["clippy", "--", "-D", "warnings", "-D", "clippy::undocumented_unsafe_blocks"])
         .ok();

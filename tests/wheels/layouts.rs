@@ -24,7 +24,8 @@ fn debian_keeps_libraries_by_architecture() {
     sandbox
         .cudalink(&["doctor", "cudart", "nvcc"])
         .ok()
-        .prints("chooses CUDA 12.9 from system/usr\n");
+        .prints("#1 system/usr (")
+        .prints("chooses CUDA 12.9 from #1\n");
     sandbox.project(LINK_CUDART, "cudart").run_bare().ok().prints("cudart 12090");
 }
 

@@ -19,6 +19,13 @@ fn a_wheel_is_audited_as_installed() {
     audit(required, &[("ext/ext.abi3.so", &sound)])
         .is_clean()
         .loads("libcudart", &sandbox.path("venv"));
+    let without_cuda = sandbox.with("VIRTUAL_ENV", "").with_callers_path();
+    let wheel = make_wheel(&sandbox, required, &[("ext/ext.abi3.so", &sound)]);
+    let cure = "`cargo cudalink install cudart --cuda 12`";
+    without_cuda.audit(&wheel, &[]).has("error[missing-library]", cure);
+    without_cuda.cudalink(&["install", "cudart", "--cuda", "12"]).ok();
+    without_cuda.audit(&wheel, &[]).is_clean();
+
     audit("cuda-toolkit[cudart]==12.*", &[("ext-1.0.data/platlib/ext/ext.abi3.so", &sound)])
         .is_clean();
     for (requires, complaints) in [

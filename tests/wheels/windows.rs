@@ -14,15 +14,15 @@ fn discovery_follows_the_target() {
     let installed = sandbox.with("ProgramFiles", sandbox.path("Program Files"));
     doctor(&installed, &["cudart", "cudnn"])
         .ok()
-        .prints("v13.0/bin/x64/cudart64_13.dll")
+        .prints("#2/bin/x64/cudart64_13.dll")
         .prints("bin/13.1/x64/CUDNN64_9.DLL");
     doctor(&installed.with("CUDALINK_CUDA_VERSION", "12.9"), &["cudart", "cudnn"])
         .ok()
-        .prints("v12.9/bin/cudart64_12.dll")
+        .prints("#3/bin/cudart64_12.dll")
         .prints("bin/12.6/CUDNN64_9.DLL");
     doctor(&installed.with("CONDA_PREFIX", sandbox.path("conda")), &["cudart"])
         .ok()
-        .prints("conda/Library/bin/cudart64_12.dll");
+        .prints("/Library/bin/cudart64_12.dll");
     doctor(&windows_venv(&installed, &[CUDART_13]), &["cudart"])
         .ok()
         .prints("cu13/bin/x86_64/cudart64_13.dll");

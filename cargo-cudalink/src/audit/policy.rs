@@ -25,6 +25,8 @@ pub struct Policy {
     pub cxx_namespaces: Vec<String>,
     pub cxx_min_symbols: Option<usize>,
     pub gpus: Vec<Gpu>,
+    /// Whether the GPUs are those that the project builds for, and none was named for the audit.
+    pub has_default_gpus: bool,
     pub driver: Option<u32>,
 }
 

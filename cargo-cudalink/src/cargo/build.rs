@@ -2,7 +2,7 @@
 
 use super::facts::{BuildFacts, Messages};
 use super::flags::{BuildFlags, CargoFlags, Verbosity};
-use super::graph::{Graph, Resolved};
+use super::graph::{Graph, Resolved, depends_on_helper};
 use super::owners::is_shared_library;
 use crate::clients::declares_libraries;
 use crate::error::Failure;
@@ -79,12 +79,18 @@ fn run(flags: &CargoFlags, build: &BuildFlags) -> Result<Messages> {
     Ok(messages)
 }
 
-/// A build script gets no rpath from its dependencies, and has no build script of its own.
 fn advice_after_failure(flags: &CargoFlags) -> Option<String> {
     let mut quiet = flags.clone();
     quiet.verbosity = Verbosity { quiet: true, ..Verbosity::default() };
     let graph = Graph::new(quiet.metadata_command(&[]).exec().ok()?);
 
+    if !graph.metadata.packages.iter().any(depends_on_helper) {
+        let help = "if it lacks CUDA, run `cargo cudalink build` and give this command the \
+                    program's path, or set the project up with `cargo cudalink init`";
+        return Some(help.to_owned());
+    }
+
+    // A build script gets no rpath from its dependencies, and has no build script of its own.
     let is_unpinned = |it: &Resolved<'_>| {
         declares_libraries(it.package) && it.package.metadata["cudalink"]["rpath"] != "pinned"
     };

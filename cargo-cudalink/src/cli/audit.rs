@@ -103,6 +103,7 @@ impl From<Checks> for Policy {
             cxx_namespaces: checks.cxx_namespace,
             cxx_min_symbols: checks.cxx_min_symbols,
             gpus: checks.gpu,
+            has_default_gpus: false,
             driver: checks.driver,
         }
     }

@@ -19,6 +19,9 @@ use std::path::{Path, PathBuf};
 #[command(mut_arg("exclude", |arg| {
     arg.value_name("GLOB").help_heading(None).help("Leave out libraries whose names match")
 }))]
+#[command(mut_arg("paths", |arg| {
+    arg.help("Programs, libraries or directories. With none, the project is built")
+}))]
 pub struct Bundle {
     /// The directory that gets bin/ and lib/
     #[arg(long, value_name = "DIR")]

@@ -4,7 +4,8 @@ use crate::helper::discover::Selection;
 use crate::helper::gpu::Gpu;
 use crate::helper::host::{Host, project_links};
 use crate::helper::text::unique;
-use anyhow::{Context, Result};
+use crate::text::path_list;
+use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -56,10 +57,6 @@ impl Chosen<'_> {
 
         let present = std::env::split_paths(self.host.var(name).unwrap_or_default());
         let users = present.filter(|dir| !dir.as_os_str().is_empty() && !is_ours(dir));
-        let list =
-            std::env::join_paths(unique(dirs.into_iter().chain(users))).with_context(|| {
-                format!("cannot write {name}: a directory has the list's separator in its name")
-            })?;
-        Ok((name, list))
+        Ok((name, path_list(name, &unique(dirs.into_iter().chain(users)))?))
     }
 }

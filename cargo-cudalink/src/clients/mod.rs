@@ -33,6 +33,7 @@ mod whisper;
 
 pub use build::{Build, Crate, declares_libraries};
 pub use chosen::{Chosen, Toolkit, Variable};
+pub use client::has_message;
 pub use client::{BuiltFile, BuiltLibrary, ExpectedRelease, RunTimeFile};
 pub use cmake::imported_targets;
 pub use habits::Habits;

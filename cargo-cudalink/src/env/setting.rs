@@ -1,5 +1,6 @@
 //! A variable with its value. Values are text, because shells and TOML must read them back.
 
+use crate::text::path_list;
 use anyhow::{Context, Result};
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -15,8 +16,5 @@ pub fn setting(name: &'static str, value: impl AsRef<OsStr>) -> Result<Setting> 
 }
 
 pub fn list_setting(name: &'static str, dirs: &[PathBuf]) -> Result<Setting> {
-    let list = std::env::join_paths(dirs).with_context(|| {
-        format!("cannot write {name}: a directory has the list's separator in its name")
-    })?;
-    setting(name, list)
+    setting(name, path_list(name, dirs)?)
 }

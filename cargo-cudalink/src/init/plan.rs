@@ -9,6 +9,7 @@ use crate::edits::Edits;
 use crate::error::Failure;
 use crate::helper::catalog::CUDART;
 use crate::helper::config::{LibraryRequest, LinkMode, Needs};
+use crate::helper::discover::remedy::{PackageRequest, newest_major};
 use crate::helper::host::files;
 use crate::helper::text::push_unique;
 use crate::requirements::ProjectRequirements;
@@ -144,11 +145,24 @@ fn next_steps(requirements: &ProjectRequirements) -> Vec<String> {
         ));
     }
     if needs.rpath == Some(Rpath::Wheel) {
-        let note = "list NVIDIA's wheels in pyproject.toml, under both `dependencies` and \
-                    `build-system.requires`";
-        notes.push(note.to_owned());
+        notes.extend(note_on_wheels(requirements));
     }
     notes
+}
+
+/// A Python extension gets CUDA from pip, both to build and to run.
+fn note_on_wheels(requirements: &ProjectRequirements) -> Option<String> {
+    let needs = &requirements.needs;
+    let chosen = requirements.select().ok().and_then(|selection| selection.cuda_major());
+    let major = chosen.or_else(|| newest_major(&needs.cuda))?;
+
+    let wheels = PackageRequest::new(&needs.requests, false).wheel_set(major, &needs.cuda);
+    (!wheels.is_empty()).then(|| {
+        format!(
+            "add {wheels:?} to pyproject.toml, under both `dependencies` and \
+             `build-system.requires`"
+        )
+    })
 }
 
 /// Every place where the workspace's `Cargo.lock` may be, with what it held.

@@ -58,7 +58,10 @@ pub fn install_locked(
 
     let locked = lock.platforms.get(&platform);
     let why = match locked {
-        None => Some(format!("it has nothing for {platform}")),
+        None => Some(format!(
+            "it has nothing for {platform}, which `--target {}` adds on any machine",
+            requirements.host.target.triple
+        )),
         Some(_) if options.upgrade => Some("--upgrade chooses anew".to_owned()),
         Some(it) if options.from.is_some_and(|source| source != it.source) => {
             Some("its packages are from the other source".to_owned())

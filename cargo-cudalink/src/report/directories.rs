@@ -1,9 +1,10 @@
 //! Numbers for the long directories in a tree, and the key that names each of them once.
 
 use crate::helper::catalog::wheel_top_dirs;
+use crate::helper::host::files::is_named_like_site;
 use crate::terminal::{BOLD, styled};
 use crate::text::display_path;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -18,9 +19,8 @@ pub struct Directories {
 impl Directories {
     /// The directory itself if it is short, and otherwise a number such as `#1`.
     pub fn label(&mut self, dir: &Path) -> String {
-        let written = display_path(dir);
-        if written.chars().count() <= LONGEST_IN_PLACE {
-            return written;
+        if !is_long(dir) {
+            return display_path(dir);
         }
         let next = self.numbers.len() + 1;
         format!("#{}", self.numbers.entry(dir.to_owned()).or_insert(next))
@@ -28,7 +28,9 @@ impl Directories {
 
     /// What each number stands for. The directories of one installation share a heading.
     pub fn key(&self) -> String {
-        let roots = Vec::from_iter(self.numbers.keys().filter_map(|dir| installation_of(dir)));
+        let roots = self.numbers.keys().filter_map(|dir| installation_of(dir));
+        let roots = FxHashSet::from_iter(roots.filter(|root| is_long(root)));
+
         let mut groups: BTreeMap<Option<&Path>, BTreeMap<usize, &Path>> = BTreeMap::new();
         for (dir, number) in &self.numbers {
             let root = dir.ancestors().skip(1).find(|ancestor| roots.contains(ancestor));
@@ -50,12 +52,16 @@ impl Directories {
     }
 }
 
+fn is_long(dir: &Path) -> bool {
+    display_path(dir).chars().count() > LONGEST_IN_PLACE
+}
+
 /// The directory that wheels were installed into, or the root of a toolkit or a conda environment.
 fn installation_of(dir: &Path) -> Option<&Path> {
     let top_dirs = [wheel_top_dirs(), vec!["targets"]].concat();
     let is_top_dir = |path: &&Path| top_dirs.iter().any(|name| path.ends_with(name));
 
-    let site = dir.ancestors().find(|path| path.ends_with("site-packages"));
+    let site = dir.ancestors().find(|path| is_named_like_site(path));
     site.or_else(|| dir.ancestors().find(is_top_dir)?.parent())
 }
 
@@ -67,20 +73,20 @@ mod tests {
     fn each_installation_is_named_once() {
         let mut directories = Directories::default();
         let labels = [
-            "/home/me/sets/1/nvidia/cu13/lib",
+            "/home/someone/sets/1/nvidia/cu13/lib",
             "/opt/app/lib",
             "/opt/conda/envs/work/lib",
-            "/home/me/sets/1/torch/lib",
+            "/home/someone/sets/1/torch/lib",
             "/opt/conda/envs/work/targets/x86_64-linux/lib",
-            "/usr/lib/x86_64-linux-gnu",
-            "/home/me/sets/1/nvidia/cu13/lib",
+            "/home/nvidia/app/lib",
+            "/home/someone/sets/1/nvidia/cu13/lib",
         ]
         .map(|dir| directories.label(dir.as_ref()));
         assert_eq!(labels, ["#1", "/opt/app/lib", "#2", "#3", "#4", "#5", "#1"]);
 
         let key = anstream::adapter::strip_str(&directories.key()).to_string();
-        let expected = "\n  #5 /usr/lib/x86_64-linux-gnu\n\
-            \nIn /home/me/sets/1\n  #1 nvidia/cu13/lib\n  #3 torch/lib\n\
+        let expected = "\n  #5 /home/nvidia/app/lib\n\
+            \nIn /home/someone/sets/1\n  #1 nvidia/cu13/lib\n  #3 torch/lib\n\
             \nIn /opt/conda/envs/work\n  #2 lib\n  #4 targets/x86_64-linux/lib\n";
         assert_eq!(key, expected);
     }

@@ -1,7 +1,7 @@
 //! Fitting text into the terminal's width.
 //!
-//! A path or a quoted command is never broken, so that it can be copied. One that is longer than a
-//! line therefore sticks out.
+//! Lines break only at spaces, and never inside backquotes, so that commands and paths can be
+//! copied. One of those that is longer than a line therefore sticks out.
 
 use std::sync::LazyLock;
 use textwrap::core::{Word, display_width};
@@ -53,7 +53,7 @@ fn split_at_spaces(text: &str, may_split: impl Fn(&str) -> bool) -> Vec<&str> {
 
     for (position, character) in text.char_indices() {
         if character == '`' {
-            is_quoted = !is_quoted;
+            is_quoted = !is_quoted && text[position + 1..].contains('`');
         } else if character == ' ' && !is_quoted && may_split(&text[start..position]) {
             parts.push(&text[start..=position]);
             start = position + 1;
@@ -82,5 +82,8 @@ mod tests {
         let text = "run `cargo cudalink install cudnn, now` in /a/long-path/with-hyphens";
         let lines = "run\n`cargo cudalink install cudnn, now`\nin\n/a/long-path/with-hyphens\n";
         assert_eq!(wrapped_at(10, "", text, ""), lines);
+
+        let unpaired = "a`b is the name of a library that has a backquote in it";
+        assert!(wrapped_at(20, "", unpaired, "").lines().all(|line| line.len() <= 20));
     }
 }

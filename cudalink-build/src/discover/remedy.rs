@@ -2,7 +2,7 @@
 
 use super::installation::{Installation, Layout, Source};
 use crate::catalog::releases::{FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC};
-use crate::catalog::{self, Component, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::catalog::{self, CUDART, Component, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::config::{LibraryRequest, Needs};
 use crate::host::{Host, files};
 use crate::requirement::Requirement;
@@ -17,6 +17,8 @@ const NVCC_EXTRAS: [&str; 5] = ["cudart", "nvcc", "crt", "cccl", "nvvm"];
 #[derive(Debug, Default)]
 pub struct PackageRequest {
     pub libraries: Vec<(&'static LibrarySpec, Requirement)>,
+    /// Those of the libraries that are linked statically.
+    pub static_libraries: Vec<&'static LibrarySpec>,
     pub nvcc: bool,
     pub components: Vec<&'static Component>,
 }
@@ -31,8 +33,14 @@ pub fn newest_major(cuda: &Requirement) -> Option<u32> {
 
 impl PackageRequest {
     pub fn new<'a>(requests: impl IntoIterator<Item = &'a LibraryRequest>, nvcc: bool) -> Self {
-        let libraries = requests.into_iter().map(|request| (request.spec, request.version.clone()));
-        Self { libraries: libraries.collect(), nvcc, components: Vec::new() }
+        let mut packages = Self { nvcc, ..Self::default() };
+        for request in requests {
+            packages.libraries.push((request.spec, request.version.clone()));
+            if request.statically {
+                packages.static_libraries.push(request.spec);
+            }
+        }
+        packages
     }
 
     pub fn for_all(needs: &Needs) -> Self {
@@ -143,6 +151,11 @@ impl PackageRequest {
         installation: &Installation,
         cuda: Version,
     ) -> Option<String> {
+        // Only cudart's archive is in the same package as its shared library.
+        if self.static_libraries.iter().any(|spec| **spec != CUDART) {
+            return None;
+        }
+
         let wheels_suffice = !self.nvcc || cuda.major() >= FIRST_WHEELS_WITH_NVCC;
         let is_users = installation.source != Source::Installed;
         let (command, packages) = if installation.layout == Layout::Conda && is_users {
@@ -165,11 +178,14 @@ impl PackageRequest {
     pub fn cudalink_command(&self, cuda: &Requirement) -> String {
         let mut words = vec!["cargo cudalink install".to_owned()];
         for (spec, version) in &self.libraries {
-            if version.is_any() {
-                words.push(spec.name.to_owned());
-            } else {
-                words.push(shell_word(&format!("{} {version}", spec.name)));
+            let mut name = spec.name.to_owned();
+            if self.static_libraries.contains(spec) {
+                name = format!("static {name}");
             }
+            if !version.is_any() {
+                name = format!("{name} {version}");
+            }
+            words.push(shell_word(&name));
         }
 
         if self.nvcc {

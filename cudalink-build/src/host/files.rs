@@ -107,6 +107,11 @@ pub fn dir_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
+/// Whether a directory has one of the names that Python gives the home of its packages.
+pub fn is_named_like_site(dir: &Path) -> bool {
+    dir.ends_with("site-packages") || dir.ends_with("dist-packages")
+}
+
 #[cfg(unix)]
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)

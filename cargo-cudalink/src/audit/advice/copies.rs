@@ -9,7 +9,6 @@ use crate::helper::host::files::dir_of;
 use crate::library_path;
 use crate::loader::{LoaderKind, ObjectId, Request, RequestKind};
 use rustc_hash::FxHashSet;
-use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -21,8 +20,7 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
     let mut dirs = own_dirs(case);
 
     let is_windows = case.process.loader_kind() == LoaderKind::Windows;
-    let variable = env::var_os(library_path::variable_name(is_windows)).unwrap_or_default();
-    dirs.extend(env::split_paths(&variable).filter(|dir| dir.is_absolute()));
+    dirs.extend(library_path::callers_dirs(is_windows));
 
     let in_site = case.python_package().into_iter().flat_map(|it| it.libraries_at_hand());
     dirs.extend(in_site.map(|library| dir_of(&library).to_owned()));

@@ -48,6 +48,16 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
 
 /// For a library that is nowhere on this machine.
 pub fn without_copy(case: &Case<'_>, name: &str) -> String {
+    if let Some(spec) = installable(name)
+        && case.subject.wheel.is_some()
+        && !is_windows(case)
+    {
+        return format!(
+            "run `{}`, because the audit needs the packages that the wheel requires; \
+             the extension must have `rpath = \"wheel\"`",
+            install_command(case, name, spec)
+        );
+    }
     if let Some(help) = for_python(case) {
         return help.to_owned();
     }
@@ -64,10 +74,7 @@ pub fn without_copy(case: &Case<'_>, name: &str) -> String {
         return format!("install `{wheel}` in the same Python environment");
     }
 
-    let mut command = format!("cargo cudalink install {}", spec.name);
-    if let Some(major) = cuda_major_to_install(case, name, spec) {
-        command += &format!(" --cuda {major}");
-    }
+    let command = install_command(case, name, spec);
     if case.subject.is_vendors() {
         return format!("run `{command}`, and have the program that uses this file link it too");
     }
@@ -141,6 +148,13 @@ fn loads_known_by_build(case: &Case<'_>) -> Vec<String> {
 
 fn installable(name: &str) -> Option<&'static LibrarySpec> {
     FileName::parse(name)?.family().filter(|spec| spec.role != Role::Driver)
+}
+
+fn install_command(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
+    match cuda_major_to_install(case, name, spec) {
+        Some(major) => format!("cargo cudalink install {} --cuda {major}", spec.name),
+        None => format!("cargo cudalink install {}", spec.name),
+    }
 }
 
 /// The major that the missing name tells, or else the one that the loaded libraries do.

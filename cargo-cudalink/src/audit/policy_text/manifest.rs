@@ -79,6 +79,7 @@ pub fn with_manifest(flags: &Policy, manifest: &Path) -> Result<Policy> {
     Reader { file: &root_file, dir: &root, source }.add(defaults.audit, &mut policy)?;
 
     if policy.gpus.is_empty() {
+        policy.has_default_gpus = true;
         let mut lists = [own.gpus.or(defaults.gpus), own.kernels.gpus.or(defaults.kernels.gpus)]
             .into_iter()
             .flatten();

@@ -9,9 +9,10 @@ use crate::audit::contents::gpu_code;
 use crate::audit::contents::modules::{Maker, Modules, is_nvidias};
 use crate::audit::finding::{Finding, Level};
 use crate::audit::toolkit::{self, Toolkit};
+use crate::clients::has_message;
 use crate::helper::catalog::{self, LibrarySpec, Role, releases};
 use crate::helper::gpu::Gpu;
-use crate::helper::text::unique;
+use crate::helper::text::{join, unique};
 use crate::loader::ObjectId;
 use crate::text::some_of;
 use anyhow::Result;
@@ -21,14 +22,16 @@ pub static RULE: Rule = Rule::new(&[&NO_GPU_CODE], check);
 pub static NO_GPU_CODE: Code = Code {
     number: 16,
     name: "no-gpu-code",
-    level: "error; a note for just-in-time compilation",
+    level: "error; a warning for a test build in the CPU context; a note for just-in-time \
+        compilation",
     summary: "There is no cubin or PTX for a named GPU.",
     explanation: "Each module is judged by itself, since the driver never looks in another. A \
         cubin runs on later GPUs of its major, and PTX on all later ones. An `a` variant runs on \
         that GPU alone, and an `f` variant within its major. A Jetson takes only its own cubins, \
         except Orin from CUDA 13.2 on. Vendors' libraries have modules for single GPUs, so one \
         common module that serves the GPU is enough. For NVIDIA's own, only their oldest GPU \
-        counts.",
+        counts. Kernels that were built in the CPU context serve no GPU. That is only a warning if \
+        the GPUs are just the manifest's defaults and `--portable` is off.",
     fix: "Add the GPU to the architectures that the kernels are compiled for, or use libraries \
         built for it.",
 };
@@ -55,6 +58,10 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             has_code = true;
             findings.extend(check_modules(case, id, &modules));
         }
+        if let Some(finding) = built_for_the_cpu(case, id) {
+            has_code = true;
+            findings.push(finding);
+        }
     }
 
     if !has_code {
@@ -63,6 +70,30 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         findings.push(case.finding(&NOT_CHECKED, ObjectId::ROOT, message).for_information());
     }
     Ok(findings)
+}
+
+/// The helper's bindings for the CPU context have this text. See its `kernels/templates/cpu.rs`.
+fn built_for_the_cpu(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    const MARK: &str = "cudalink:~kernels~in~the~CPU~context";
+    let is_others = case.is_vendors(id) || case.is_from_system(id);
+    if is_others || !has_message(&case.process.objects[id].object, MARK) {
+        return None;
+    }
+
+    let (name, policy) = (case.process.name_of(id), &case.subject.policy);
+    let gpus = join(&policy.gpus, ", ");
+    let message = format!("{name} has no code for {gpus}: its kernels were built for the CPU");
+    // Such a build is the usual way to test, and is a fault only in what is to be released.
+    let may_be_a_test = policy.has_default_gpus && !policy.portable;
+    let finding = case.finding(&NO_GPU_CODE, id, message).level(if may_be_a_test {
+        Level::Warning
+    } else {
+        Level::Error
+    });
+    Some(finding.help(
+        "unset CUDALINK_CONTEXT, and build with CUDALINK_REQUIRE=1, which forbids falling back to \
+         the CPU context",
+    ))
 }
 
 fn too_old_for_toolkit(case: &Case<'_>, toolkit: &Toolkit, gpu: Gpu) -> Option<Finding> {
@@ -175,7 +206,7 @@ fn coverage(
         let finding = case
             .finding(&NO_GPU_CODE, id, message)
             .level(case.severity(case.process.objects[id].group))
-            .note(format!("the first such module has {present}"));
+            .note(format!("the first module without such code has {present}"));
         return Some(finding);
     }
     if !unserved.is_empty() {

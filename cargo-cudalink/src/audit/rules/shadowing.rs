@@ -9,9 +9,8 @@ use crate::audit::run_time;
 use crate::audit::vendor::is_driver;
 use crate::library_path;
 use crate::loader::{LoadOptions, LoaderKind, ObjectId, Via};
-use crate::text::{display_path, os_string};
+use crate::text::display_path;
 use anyhow::Result;
-use std::path::PathBuf;
 
 pub static RULE: Rule = Rule::new(&[&ENV_SHADOWING], check);
 
@@ -29,7 +28,7 @@ pub static ENV_SHADOWING: Code = Code {
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let runs_elsewhere = case.process.loader_kind() == LoaderKind::Windows
         || case.process.files().sysroot().is_some();
-    let library_path = callers_library_path();
+    let library_path = library_path::callers_dirs(false);
     if runs_elsewhere || library_path.is_empty() {
         return Ok(Vec::new());
     }
@@ -50,14 +49,6 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
     }
     Ok(findings)
-}
-
-/// glibc splits the variable at semicolons too. See `_dl_init_paths` in its `elf/dl-load.c`.
-fn callers_library_path() -> Vec<PathBuf> {
-    let variable = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let entries = variable.as_encoded_bytes().split(|byte| b":;".contains(byte));
-    let dirs = entries.map(|entry| PathBuf::from(os_string(entry)));
-    dirs.filter(|dir| library_path::is_users_entry(dir) && dir.is_dir()).collect()
 }
 
 fn swapped(case: &Case<'_>, shadowed: &Case<'_>, id: ObjectId) -> Option<Finding> {

@@ -57,10 +57,7 @@ fn in_strings(case: &Case<'_>, opener: ObjectId) -> BTreeSet<String> {
 }
 
 fn callers_dirs(case: &Case<'_>) -> Vec<PathBuf> {
-    let variable = std::env::var_os(library_path::variable_name(false)).unwrap_or_default();
-    let mut dirs = Vec::from_iter(std::env::split_paths(&variable));
-    dirs.retain(|dir| case.process.root().elf().is_some() && library_path::is_users_entry(dir));
-    dirs
+    if case.process.root().elf().is_some() { library_path::callers_dirs(false) } else { Vec::new() }
 }
 
 fn load_of(case: &Case<'_>, opener: ObjectId, name: &str) -> Option<RunTimeLoad> {

@@ -11,6 +11,7 @@ use super::start::{self, Start, Started};
 use super::survey;
 use crate::audit::{self, ImageSurvey, Policy, StartProblem, Subject};
 use crate::error::Failure;
+use crate::helper::host::files::is_named_like_site;
 use crate::image::{Image, Setting};
 use crate::inputs::collection::Inputs;
 use crate::inputs::directory::Directory;
@@ -230,6 +231,5 @@ impl Selection<'_> {
 
 /// The entry of site-packages that holds a file.
 fn python_package_of(file: &Path) -> Option<&Path> {
-    let is_site = |dir: &Path| dir.ends_with("site-packages") || dir.ends_with("dist-packages");
-    file.ancestors().find(|path| path.parent().is_some_and(is_site))
+    file.ancestors().find(|path| path.parent().is_some_and(is_named_like_site))
 }

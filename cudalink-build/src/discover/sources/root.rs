@@ -2,7 +2,7 @@
 
 use super::{conda, hpc_sdk, installed, python};
 use crate::discover::installation::Installation;
-use crate::host::Host;
+use crate::host::{Host, files};
 use std::path::{Path, PathBuf};
 
 /// The installations in a directory, whatever kind it is.
@@ -36,8 +36,7 @@ pub fn reopen(host: &Host, origin: &str, roots: &[PathBuf]) -> Installation {
 
 /// Whether wheels are installed in `dir`. With `pip install --target` it may have any name.
 pub fn is_site(host: &Host, dir: &Path) -> bool {
-    dir.ends_with("site-packages")
-        || dir.ends_with("dist-packages")
+    files::is_named_like_site(dir)
         || host.disk.list(dir).iter().any(|name| name.ends_with(".dist-info"))
         || host.disk.list(&dir.join("nvidia")).iter().any(|name| name.starts_with("cu"))
 }

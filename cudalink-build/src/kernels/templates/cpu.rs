@@ -6,6 +6,10 @@ pub const CONTEXT: &str = "cpu";
 mod cudalink_context {
     use ::core::ffi::c_void;
 
+    /// By this text, `cargo cudalink audit` tells that a file cannot use a GPU.
+    #[used]
+    static MARK: &str = "cudalink: kernels in the CPU context";
+
     const OUT_OF_MEMORY: i32 = 2;
 
     unsafe extern "C" {
