@@ -18,6 +18,7 @@ use goblin::elf::dynamic::{DT_NEEDED, DT_VERSYM};
 use goblin::elf::sym::STT_GNU_IFUNC;
 use rustc_hash::FxHashSet;
 use std::ffi::{OsStr, OsString};
+use std::rc::Rc;
 
 /// The index of the first version that a library defines. Lower ones mean that there is none.
 const OLDEST_VERSION_INDEX: u16 = 2;
@@ -74,13 +75,18 @@ impl<'p> Binder<'p> {
         library: &OsStr,
         mut required: Vec<&'v [u8]>,
     ) -> Vec<&'v [u8]> {
-        let Some(provider) = self.process.resolved(id, library).and_then(|it| self.elf(it)) else {
+        let provider =
+            self.process.resolved(id, library).map(|it| &self.process.objects[it].object);
+        let Some((object, provider)) = provider.and_then(|it| Some((it, it.elf()?))) else {
             // A library that was asked for and is missing is reported as that.
             let was_requested = self.process.requests.iter().any(|request| request.name == library);
             return if was_requested { Vec::new() } else { required };
         };
 
-        let defined = versions::definitions(provider);
+        // Nearly every file asks libc and libstdc++, which define dozens of versions.
+        let defined: Rc<[Vec<u8>]> = object.remember("defined versions", || {
+            versions::definitions(provider).iter().map(|version| version.name.to_vec()).collect()
+        });
         if defined.is_empty() {
             // The loader only warns, but before 2.41 it aborted if there was no version table at
             // all.
@@ -89,7 +95,7 @@ impl<'p> Binder<'p> {
             return if is_tolerated { Vec::new() } else { required };
         }
 
-        required.retain(|name| !defined.iter().any(|version| version.name == *name));
+        required.retain(|name| !defined.iter().any(|version| version == name));
         required
     }
 

@@ -58,11 +58,13 @@ fn is_long(dir: &Path) -> bool {
 
 /// The directory that wheels were installed into, or the root of a toolkit or a conda environment.
 fn installation_of(dir: &Path) -> Option<&Path> {
+    /// `nvidia/cu13/bin/x86_64` has four parts.
+    const DEEPEST_LIBRARY_DIR: usize = 4;
     let top_dirs = [wheel_top_dirs(), vec!["targets"]].concat();
     let is_top_dir = |path: &&Path| top_dirs.iter().any(|name| path.ends_with(name));
 
     let site = dir.ancestors().find(|path| is_named_like_site(path));
-    site.or_else(|| dir.ancestors().find(is_top_dir)?.parent())
+    site.or_else(|| dir.ancestors().take(DEEPEST_LIBRARY_DIR).filter(is_top_dir).last()?.parent())
 }
 
 #[cfg(test)]
@@ -79,14 +81,15 @@ mod tests {
             "/home/someone/sets/1/torch/lib",
             "/opt/conda/envs/work/targets/x86_64-linux/lib",
             "/home/nvidia/app/lib",
+            "/home/someone/sets/1/nvidia/cusparselt/lib",
             "/home/someone/sets/1/nvidia/cu13/lib",
         ]
         .map(|dir| directories.label(dir.as_ref()));
-        assert_eq!(labels, ["#1", "/opt/app/lib", "#2", "#3", "#4", "#5", "#1"]);
+        assert_eq!(labels, ["#1", "/opt/app/lib", "#2", "#3", "#4", "#5", "#6", "#1"]);
 
         let key = anstream::adapter::strip_str(&directories.key()).to_string();
         let expected = "\n  #5 /home/nvidia/app/lib\n\
-            \nIn /home/someone/sets/1\n  #1 nvidia/cu13/lib\n  #3 torch/lib\n\
+            \nIn /home/someone/sets/1\n  #1 nvidia/cu13/lib\n  #3 torch/lib\n  #6 nvidia/cusparselt/lib\n\
             \nIn /opt/conda/envs/work\n  #2 lib\n  #4 targets/x86_64-linux/lib\n";
         assert_eq!(key, expected);
     }
