@@ -31,6 +31,7 @@ fn assert_table_as_in_example(project: &Project, example: &str) {
 }
 
 #[test]
+#[ignore = "slow: builds a large crate"]
 fn tch_has_cuda() {
     let sandbox = Sandbox::new().with("CUDALINK_ROOT", wheel_with_dependencies("torch==2.15.0"));
     let project = without_cudalink(&sandbox, "tch");

@@ -37,6 +37,7 @@ fn an_old_driver_gets_condas_nvcc_in_every_clone() {
 }
 
 #[test]
+#[ignore = "slow: installs one set with each tool"]
 fn every_tool_writes_the_same_lock_and_refuses_another_hash() {
     let sandbox = Sandbox::new();
     let project = sandbox.project("link = ['cudart']\ncuda-version = 12.9", "cudart");

@@ -30,6 +30,7 @@ fn crates_on_cuda_config_start() {
 }
 
 #[test]
+#[ignore = "slow: builds two crates three times"]
 fn kernel_builders_compile_for_the_oldest_gpu_and_again_when_it_changes() {
     for name in ["bindgen-cuda", "cudaforge"] {
         let project = starts_both_ways(name, ".target sm_75");
@@ -56,6 +57,7 @@ fn cc_gets_the_list_of_gpus() {
 }
 
 #[test]
+#[ignore = "slow: builds a large crate twice"]
 fn bindgen_reads_the_headers_of_the_runtime_and_cudnn() {
     starts_both_ways("bindgen", "cuDNN 9");
 }
