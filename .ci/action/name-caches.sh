@@ -17,9 +17,10 @@ output command-dir "$RUNNER_TEMP/cudalink-command-$source_digest"
 
 lock=$(dirname "$(cargo locate-project --workspace --message-format plain)")/cudalink.lock
 if [ -f "$lock" ]; then
-    output set-key "cudalink-set-$platform-$(digest < "$lock")"
+    lock_digest=$(digest < "$lock")
+    output set-key "cudalink-set-$platform-$lock_digest"
     # Each lock gets its own home. A restored set would otherwise overwrite one with the same number.
-    home=$RUNNER_TEMP/cudalink-home-$(digest < "$lock")
+    home=$RUNNER_TEMP/cudalink-home-$lock_digest
     output set-dir "$home/sets"
     echo "CUDALINK_HOME=$home" >> "$GITHUB_ENV"
 else

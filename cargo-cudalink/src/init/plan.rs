@@ -129,8 +129,9 @@ fn needs_to_write(
 
 fn next_steps(requirements: &ProjectRequirements) -> Vec<String> {
     let ProjectRequirements { needs, clients, .. } = requirements;
-    let mut notes = match requirements.select() {
-        Ok(selection) => requirements.warnings(&selection),
+    let selection = requirements.select();
+    let mut notes = match &selection {
+        Ok(selection) => requirements.warnings(selection),
         Err(_) if needs.is_empty() => Vec::new(),
         Err(_) => {
             vec![format!("{} cannot be found yet; run `cargo cudalink install`", needs.summary())]
@@ -145,16 +146,15 @@ fn next_steps(requirements: &ProjectRequirements) -> Vec<String> {
         ));
     }
     if needs.rpath == Some(Rpath::Wheel) {
-        notes.extend(note_on_wheels(requirements));
+        let chosen_major = selection.ok().and_then(|selection| selection.cuda_major());
+        notes.extend(note_on_wheels(needs, chosen_major));
     }
     notes
 }
 
 /// A Python extension gets CUDA from pip, both to build and to run.
-fn note_on_wheels(requirements: &ProjectRequirements) -> Option<String> {
-    let needs = &requirements.needs;
-    let chosen = requirements.select().ok().and_then(|selection| selection.cuda_major());
-    let major = chosen.or_else(|| newest_major(&needs.cuda))?;
+fn note_on_wheels(needs: &Needs, chosen_major: Option<u32>) -> Option<String> {
+    let major = chosen_major.or_else(|| newest_major(&needs.cuda))?;
 
     let wheels = PackageRequest::new(&needs.requests, false).wheel_set(major, &needs.cuda);
     (!wheels.is_empty()).then(|| {
