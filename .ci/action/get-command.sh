@@ -5,7 +5,8 @@ set -euo pipefail
 
 if [ -n "$PACKAGE" ]; then
     COMMAND_DIR=$RUNNER_TEMP/cudalink-wheel
-    python -m pip install --quiet --upgrade --only-binary :all: --target "$COMMAND_DIR" -- "$PACKAGE"
+    python=$(command -v python || command -v python3)
+    "$python" -m pip install --quiet --upgrade --only-binary :all: --target "$COMMAND_DIR" -- "$PACKAGE"
 elif [ ! -d "$COMMAND_DIR/bin" ]; then
     # From here, the project's own toolchain file and cargo configuration do not apply.
     cd "$(dirname "$0")/../.."

@@ -14,7 +14,8 @@ trap 'rm -rf "$scratch"' EXIT
 
 # The tools keep one path, because cargo builds everything again when the linker's path changes.
 tools=${CARGO_TARGET_DIR:-$PWD/target}/release-tools
-python -m venv "$tools"
+# Debian has only `python3`, and Windows may have only `python`.
+"$(command -v python || command -v python3)" -m venv "$tools"
 PATH=$tools/bin:$tools/Scripts:$PATH
 
 requirements=(maturin==1.17.2)

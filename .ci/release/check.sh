@@ -5,7 +5,8 @@ cd "${1:?name the directory that build.sh wrote}"
 
 venv=$(mktemp -d)
 trap 'rm -rf "$venv"' EXIT
-python -m venv "$venv"
+# Debian has only `python3`, and Windows may have only `python`.
+"$(command -v python || command -v python3)" -m venv "$venv"
 PATH=$venv/bin:$venv/Scripts:$PATH
 python -m pip install --quiet --no-index --find-links . cargo-cudalink
 
