@@ -11,7 +11,7 @@ inputs:
     description: The directory of the project.
     default: .
   cargo-flags:
-    description: The packages and features to install CUDA for and to audit.
+    description: The packages, features and `--target` to install CUDA for and to audit.
     default: --workspace
   audit-flags:
     description: Further flags for the audit.
@@ -29,6 +29,8 @@ runs:
       name: Name the caches
       shell: bash
       working-directory: ${{ inputs.working-directory }}
+      env:
+        FLAGS: ${{ inputs.cargo-flags }} ${{ inputs.audit-flags }}
       run: '"$GITHUB_ACTION_PATH/.ci/action/name-caches.sh"'
 
     - id: command
@@ -66,6 +68,14 @@ runs:
       with:
         key: ${{ steps.caches.outputs.set-key }}
         path: ${{ steps.caches.outputs.set-dir }}
+
+    - name: Point stored settings at this job's CUDA
+      if: steps.caches.outputs.renew-settings == 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        FLAGS: ${{ inputs.cargo-flags }}
+      run: '"$GITHUB_ACTION_PATH/.ci/action/cudalink.sh" env --write --locked'
 
     - name: Audit
       if: inputs.audit != 'false'

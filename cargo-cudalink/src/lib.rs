@@ -25,7 +25,7 @@ pub mod parsers {
     pub use crate::audit::wheel::requirements::parse as python_requirement;
     pub use crate::project::cargo::Invocation;
     pub use crate::project::rust_source::{identifiers, link_attribute_names, strings};
-    pub use crate::provision::install::wheel_reports::{
+    pub use crate::provision::tools::wheel_reports::{
         parse_pip as pip_report, parse_uv as uv_report,
     };
 }

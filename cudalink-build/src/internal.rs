@@ -67,8 +67,8 @@ pub mod manifest {
 
 pub mod discover {
     pub use crate::discover::{
-        Candidates, DriverSource, Installation, Layout, LocatedLibrary, Search, Selection, Source,
-        select,
+        Candidates, DriverSource, Installation, Layout, LocatedLibrary, LockDeparture,
+        REQUIRE_VARIABLE, Search, Selection, Source, select,
     };
 
     pub mod advice {
@@ -163,10 +163,22 @@ pub mod needs {
         Architectures, Consequence, DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job, Limit,
         Needs, OTHER_GPU_VARIABLES, Target, TargetFlags, TargetSources,
     };
+
+    pub mod coverage {
+        pub use crate::needs::coverage::{
+            entry_for, has_other_version, is_package_of, locked_version, why_outdated,
+            why_versions_differ,
+        };
+    }
+    pub mod majors {
+        pub use crate::needs::majors::{admits_major_or_later, admitted_majors, may_be_in};
+    }
 }
 
 pub mod store {
-    pub use crate::store::{InstalledSets, SetDescription, Store, source_of, stable_hash};
+    pub use crate::store::{
+        InstalledSets, SetDescription, Store, find_lock, source_of, stable_hash,
+    };
 
     pub mod use_mark {
         pub use crate::store::use_mark::{RECORDED_VARIABLE, create, is_set, set};

@@ -83,6 +83,56 @@ fn adding_to_a_set_from_conda_keeps_its_packages() {
     assert!(hashes.all(|line| second.contains(line)) && second.contains("cuda-nvrtc"), "{second}");
 }
 
+#[test]
+fn the_users_pins_do_not_apply_and_the_licences_outlive_the_cache() {
+    let sandbox = bare_machine();
+    let settings = "pinned_packages: ['cuda-version 11.*']\ncreate_default_packages: [python]";
+    let sandbox = sandbox.with("CONDARC", sandbox.write("condarc.yml", settings));
+    let project =
+        sandbox.with("CONDA_PKGS_DIRS", sandbox.path("cache")).project(LINK_CUDART, "cudart");
+    let install = ["install", "--from", "conda", "--cuda", "12.8"];
+
+    project
+        .cudalink(&[&install[..], &["--dry-run"]].concat())
+        .ok()
+        .prints("cuda-cudart 12.8")
+        .prints(" MB");
+    assert!(!project.path(LOCK).exists());
+
+    project.cudalink(&install).ok().logs("Linking cuda-cudart").never_says("activate");
+    assert!(!project.read(LOCK).contains("python"));
+    fs::remove_dir_all(sandbox.path("cache")).unwrap();
+    project
+        .cudalink(&["bundle", "--out=dist"])
+        .ok()
+        .prints("cuda-cudart/LICENSE")
+        .never_says("no licence");
+}
+
+#[test]
+fn a_name_that_is_dropped_takes_its_conda_packages_along() {
+    let project = bare_machine().project(LINK_CUDART, "cudart");
+    project.cudalink(&["install", "--from", "conda", "--cuda", "12.8"]).ok();
+    let first = project.read(LOCK);
+
+    project.cudalink(&["install", "nvtx"]).ok();
+    project.cudalink(&["install", "--drop", "nvtx"]).ok().logs("Fresh");
+    assert_eq!(project.read(LOCK), first);
+}
+
+#[test]
+fn a_mirror_that_is_down_is_an_error_rather_than_a_reason_for_another_release() {
+    let sandbox = bare_machine();
+    let mirror = index::Index::start(&sandbox);
+    sandbox.write("served/conda-forge/noarch/repodata.json", r#"{"packages": {}}"#);
+    mirror.fail("linux-64", 503);
+
+    let settings = format!("channels: ['{}/conda-forge']\nremote_max_retries: 0", mirror.url);
+    let sandbox = sandbox.with("CONDARC", sandbox.write("condarc.yml", settings));
+    let sandbox = sandbox.with("CONDA_PKGS_DIRS", sandbox.path("cache"));
+    sandbox.cudalink(&["install", "static cufft"]).refuses(2, "503").never_says("Trying");
+}
+
 const CALLS: &str = r#"unsafe extern "C" {
     fn cufftGetVersion(version: &mut i32) -> i32;
     fn cufftPlan1d(plan: &mut i32, size: i32, kind: i32, batch: i32) -> i32;

@@ -1,7 +1,7 @@
 //! The release's wheel and archive, and the scripts of the GitHub Action.
 
 use crate::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 /// What `build.sh` makes, without optimisation.
@@ -137,4 +137,34 @@ fn the_action_installs_the_locked_set_once_and_annotates_a_fault() {
 
     project.write("cudalink.lock", project.read("cudalink.lock") + "\n");
     assert_ne!(Job::start(&project).outputs["set-key"], first.outputs["set-key"]);
+}
+
+#[test]
+fn each_leg_of_a_matrix_has_a_cache_of_its_own() {
+    let project = new_machine().project(LINK_CUDART, "cudart").with("FLAGS", "--workspace");
+    project.cudalink(&["install", "--cuda=13.0"]).ok();
+    project.cudalink(&["env", "--write"]).ok();
+    assert!(!Job::start(&project).outputs.contains_key("renew-settings"));
+    project.cudalink(&["install", "--add", "--cuda=12.6"]).ok();
+
+    let legs = [
+        project.with("CUDALINK_CUDA_VERSION", "12"),
+        project.with("CUDALINK_CUDA_VERSION", "13"),
+        project.with("FLAGS", "--workspace --features cu12"),
+        project.with("FLAGS", "--workspace --target aarch64-unknown-linux-gnu"),
+        project.with("CARGO_BUILD_TARGET", "aarch64-unknown-linux-gnu"),
+        project.clone(),
+    ];
+    let keys: BTreeSet<_> =
+        legs.iter().map(|leg| Job::start(leg).outputs["set-key"].clone()).collect();
+    assert_eq!(keys.len(), legs.len());
+
+    for (leg, version) in legs.iter().zip(["cudart 12060", "cudart 13000"]) {
+        let job = Job::start(&leg.with("CUDALINK_REQUIRE", "1"));
+        job.script("cudalink.sh", &["install", "--locked"]).ok();
+        assert_eq!(job.outputs["renew-settings"], "true");
+        job.script("cudalink.sh", &["env", "--write", "--locked"]).ok();
+        job.script("cudalink.sh", &["audit", "--locked"]).ok();
+        job.project.run_bare().ok().prints(version);
+    }
 }

@@ -151,13 +151,17 @@ fn what_is_installed_for_this_driver_serves_exec_and_bundle() {
         int main(int count, char **words) { puts(strstr(words[1], "driver") ? "560.94" : "RTX, 8.9"); }"#;
     mingw.program("bin/nvidia-smi.exe", smi, &[]);
     let uv = r#"#include <process.h>
+        #include <stdio.h>
         #include <string.h>
         int main(int count, char **words) {
+            if (!strcmp(words[1], "--version")) return puts("uv 1.0") < 0;
+            if (!strcmp(words[2], "compile")) return _spawnlp(_P_WAIT, "cmd", "cmd", "/c", "type", "pylock.toml", (char *)0);
             while (*words && strcmp(*words, "--target")) words++;
             return *words ? _spawnlp(_P_WAIT, "xcopy", "xcopy", "/e", "/q", "index", words[1], (char *)0) : 0;
         }"#;
     mingw.program("bin/uv.exe", uv, &[]);
     link_tree(&wheel, &sandbox.path("index"));
+    sandbox.write("pylock.toml", stand_ins::pylock_of(&wheel));
 
     mingw.program("system/Windows/System32/nvcuda.dll", DEFINE_F, &["-shared"]);
     let installed = cudalink(&sandbox, &["install", "cudart"]).ok();

@@ -148,3 +148,24 @@ fn every_dependency_on_the_helper_gets_one_source() {
         project.build().ok();
     }
 }
+
+#[test]
+fn a_whole_workspace_takes_one_run_of_cargo() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Cargo.toml", "[workspace]\nmembers = ['m*']\nresolver = '3'");
+    sandbox.write("m0/build.rs", r#"fn main() { println!("cargo:rustc-link-lib=cudart"); }"#);
+    let gated =
+        "[dependencies]\nm0 = { path = '../m0', optional = true }\n[features]\nfast = ['dep:m0']";
+    for (name, rest) in [("m0", ""), ("m1", gated), ("m2", gated), ("m3", "[features]\nfast = []")]
+    {
+        sandbox.write(&format!("{name}/Cargo.toml"), format!("[package]\nname = '{name}'\n{rest}"));
+        sandbox.write(&format!("{name}/src/lib.rs"), "");
+    }
+
+    let log = sandbox.path("runs");
+    let script = format!(r#"echo "$1" >> '{}'; exec '{}' "$@""#, text(&log), env!("CARGO"));
+    let counting = sandbox.with("CARGO", sandbox.script("bin/counting-cargo", &script));
+    let run = counting.cudalink(&["init", "--workspace", "--dry-run"]).ok();
+    run.logs("m2/Cargo.toml").logs(r#"feature = "fast""#).never_says("m3");
+    assert_eq!(fs::read_to_string(log).unwrap(), "metadata\n");
+}

@@ -39,6 +39,7 @@ mod remembered_graph;
 mod sets;
 mod settings;
 mod snapshots;
+mod store;
 mod sysroot;
 mod target;
 mod transcript;

@@ -100,7 +100,7 @@ fn a_damaged_or_newer_lock_stops_everything_and_is_left_alone() {
     let sound = project.read("cudalink.lock");
 
     for (content, help) in [
-        (sound.replace("format = 1", "format = 2"), "update cudalink"),
+        (sound.replace("format = 1", "format = 3"), "update cudalink"),
         (sound[..sound.len() - 20].to_owned(), "the lock is damaged"),
         (String::new(), "the lock is damaged"),
     ] {

@@ -12,6 +12,8 @@ mod generated;
 pub mod handmade;
 pub mod images;
 #[cfg(unix)]
+pub mod index;
+#[cfg(unix)]
 pub mod kernel_projects;
 #[cfg(unix)]
 mod machine;

@@ -11,8 +11,8 @@ use std::process::Command;
 /// The description of one imitated wheel.
 #[derive(Hash)]
 pub struct StandIn {
-    package: &'static str,
-    version: &'static str,
+    pub(crate) package: &'static str,
+    pub(crate) version: &'static str,
     /// The directory that holds `lib` and `include`, relative to site-packages.
     dir: &'static str,
     /// File names with their C source. A name that ends in `.a` makes an archive.
@@ -132,16 +132,40 @@ impl Sandbox {
         self.with_venv(&[])
     }
 
-    /// The same sandbox with a `uv` that prints its arguments and installs these stand-ins.
+    /// The same sandbox with a `uv` that prints its flags and installs these stand-ins.
     pub fn with_stand_in_uv(&self, wheels: &[StandIn]) -> Self {
-        let source = self.stand_in_site("index", wheels);
+        self.with_uv_that_copies(&self.stand_in_site("index", wheels), "")
+    }
+
+    /// The same sandbox with a `uv` that answers every request with the wheels in `site`. After it
+    /// has copied them, it runs the shell command `finally`.
+    pub fn with_uv_that_copies(&self, site: &Path, finally: &str) -> Self {
+        let answer = self.write("pylock.toml", pylock_of(site));
         let script = [
-            r#"[ "$1" = --version ] && exit"#,
-            r#"echo uv "$@""#,
+            r#"[ "$1" = --version ] && echo uv 1.0 && exit"#,
+            &format!(r#"[ "$2" = compile ] && exec cat '{}'"#, text(&answer)),
+            r#"echo uv $(printf '%s\n' "$@" | grep -v /)"#,
             r#"while [ "$1" != --target ]; do shift; done"#,
-            &format!(r#"cp -r '{}/.' "$2""#, text(&source)),
+            &format!(r#"cp -r '{}/.' "$2""#, text(site)),
+            finally,
         ];
         self.script("bin/uv", &script.join("\n"));
         self.with_on_path(&self.path("bin"))
     }
+}
+
+/// What `uv pip compile` would print for the wheels in a site-packages directory.
+pub fn pylock_of(site: &Path) -> String {
+    let mut pylock = "requires-python = '>=3.11'\n".to_owned();
+    for entry in site.read_dir().unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let Some(wheel) = name.strip_suffix(".dist-info") else { continue };
+        let (package, version) = wheel.split_once('-').unwrap();
+        let (url, hash) = (format!("{wheel}-py3-none-any.whl"), "0".repeat(64));
+        pylock += &format!(
+            "[[packages]]\nname = '{package}'\nversion = '{version}'\n\
+             wheels = [{{ url = '{url}', size = 1000, hashes.sha256 = '{hash}' }}]\n"
+        );
+    }
+    pylock
 }

@@ -9,14 +9,7 @@ fn sets(sandbox: &Sandbox) -> usize {
 
 /// A uv that copies the real runtime wheel into its target, and then does `finally`.
 fn with_uv(sandbox: &Sandbox, finally: &str) -> Sandbox {
-    let copy = format!(
-        r#"[ "$1" = --version ] && echo uv 1.0 && exit
-        [ "$2" = compile ] && exit 1
-        while [ "$1" != --target ]; do shift; done
-        cp -r '{}/.' "$2""#,
-        text(&wheel(CUDART_13))
-    );
-    sandbox.with_on_path(sandbox.script("bin/uv", &format!("{copy}\n{finally}")).parent().unwrap())
+    sandbox.with_uv_that_copies(&wheel(CUDART_13), finally)
 }
 
 #[test]

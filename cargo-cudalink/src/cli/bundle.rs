@@ -64,6 +64,9 @@ impl BundleArguments {
                 return Ok(false);
             }
         };
+        for case in plan.cases() {
+            inputs.ensure_lock_is_kept(case)?;
+        }
         print_warnings(&plan, &self.out)?;
         if !verbosity.quiet {
             for line in report::bundle::left_out(&plan) {

@@ -3,6 +3,7 @@
 use super::shared::Passed;
 use crate::doctor::Checkup;
 use crate::helper::catalog::CUDART;
+use crate::helper::discover::REQUIRE_VARIABLE;
 use crate::project::cargo::{CargoFlags, Graph, Verbosity};
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::report::{PlainFormat, doctor, terminal};
@@ -50,16 +51,22 @@ impl DoctorArguments {
             PlainFormat::Json => terminal::print_json(&checkup)?,
         }
 
-        Ok(all_would_build(&packages, &checkup)? || asks_for_nothing)
+        Ok(all_would_build(&packages, &checkup, &cargo)? || asks_for_nothing)
     }
 }
 
-/// Whether each package either finds CUDA, or may be built without it.
-fn all_would_build(packages: &[ProjectRequirements], checkup: &Checkup) -> Result<bool> {
-    let is_always_required = packages[0].host.setting_flag("CUDALINK_REQUIRE")?;
-    Ok(packages.iter().zip(&checkup.choices).all(|(package, choice)| {
-        let builds_without_cuda = package.needs.optional && !is_always_required;
-        choice.chosen.is_some() || builds_without_cuda
+/// Whether each package either finds CUDA, or may be built without it. If the lock is binding, the
+/// CUDA must be the locked one.
+fn all_would_build(
+    packages: &[ProjectRequirements],
+    checkup: &Checkup,
+    cargo: &CargoFlags,
+) -> Result<bool> {
+    let is_always_required = packages[0].host.setting_flag(REQUIRE_VARIABLE)?;
+    let is_lock_binding = is_always_required || cargo.is_locked();
+    Ok(packages.iter().zip(&checkup.choices).all(|(package, choice)| match choice.chosen {
+        Some(_) => !(is_lock_binding && choice.departs_from_lock),
+        None => package.needs.optional && !is_always_required,
     }))
 }
 

@@ -4,11 +4,12 @@ use super::shared::{GpuArgument, Passed};
 use crate::build_env::env::{
     self, BuildEnvironment, KernelGpus, OnPath, StoredSettings, WriteMode,
 };
-use crate::helper::discover::Selection;
+use crate::helper::discover::{Search, Selection};
 use crate::helper::host::Host;
 use crate::helper::needs::TargetFlags;
 use crate::project::cargo::{CargoFlags, Graph, Verbosity};
 use crate::project::{Project, ProjectRequirements, Scope};
+use crate::provision::generated::GeneratedUser;
 use crate::provision::sets;
 use crate::report::settings::{Syntax, render};
 use crate::report::terminal;
@@ -54,6 +55,13 @@ impl EnvArguments {
             None => requirements.select()?,
         };
 
+        if cargo.is_locked()
+            && let Some(departure) =
+                Search::run(&requirements.host, &requirements.needs)?.lock_departure
+        {
+            return Err(departure.forbidden_by("--locked").into());
+        }
+
         // A shell that uses the printed settings may build programs anywhere. Record that, so that
         // `uninstall --unused` keeps the installed packages.
         let untracked_command = if self.write { None } else { Some("cargo cudalink env") };
@@ -85,6 +93,7 @@ impl EnvArguments {
         }
 
         let mut settings = environment.settings;
+        GeneratedUser::Unknown.record(host, settings.iter().map(|(_, value)| value));
         if self.library_path {
             ensure!(
                 self.format != Syntax::Cargo,

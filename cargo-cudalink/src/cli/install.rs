@@ -7,13 +7,17 @@ use crate::helper::store::lock::{self, PackageSource};
 use crate::project::Project;
 use crate::project::cargo::{CargoFlags, Verbosity};
 use crate::provision::install::{
-    self, InstallOutcome, InstallRequest, LockOptions, why_builds_may_differ,
+    Install, InstallOptions, InstallOutcome, InstallRequest, PlanOptions, Refusal, locking,
+    why_builds_may_differ,
 };
 use crate::provision::sets;
 use crate::report::{self, PlainFormat, terminal};
-use anyhow::Result;
+use crate::util::error::Failure;
+use crate::util::events;
+use anyhow::{Result, bail};
 use clap::Args;
-use cudalink_build::Requirement;
+use cudalink_build::{Requirement, Version};
+use itertools::Itertools;
 use std::path::Path;
 
 /// Get CUDA from NVIDIA's wheels or conda-forge, and lock it for the project
@@ -30,6 +34,15 @@ pub struct InstallArguments {
     /// Choose the versions anew, instead of following cudalink.lock
     #[arg(long)]
     upgrade: bool,
+    /// Lock one more CUDA major, and keep the others
+    #[arg(long)]
+    add: bool,
+    /// Take a name, or a CUDA major such as 12, out of cudalink.lock
+    #[arg(long, value_name = "NAME|MAJOR")]
+    drop: Vec<String>,
+    /// Say what would be downloaded, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
     /// Take the packages from `wheels` or `conda`. Defaults to wheels, or to conda-forge if a package is not published as a wheel
     #[arg(long, value_name = "SOURCE", value_parser = PackageSource::parse)]
     from: Option<PackageSource>,
@@ -51,22 +64,43 @@ impl InstallArguments {
             target_flags: &self.target.into(),
             ignored_variables: &env::derived_gpu_variables(&cargo)?,
         };
-        let mut request = InstallRequest::load(command_line, &self.names, self.cuda.as_ref())?;
+        let request = InstallRequest::load(command_line, &self.names, self.cuda.as_ref())?;
 
-        let requirements = &mut request.requirements;
-        let outcome = if let Some(root) = &request.workspace_root {
-            let options = LockOptions {
-                upgrade: self.upgrade,
-                from: self.from,
-                added: request.added.clone(),
-                is_whole_workspace: request.is_whole_workspace,
-            };
-            install::install_locked(requirements, &cargo, &root.join(lock::FILE_NAME), &options)?
-        } else {
-            install::install(requirements, &cargo, self.from, self.upgrade)?
+        let (mut dropped_majors, mut dropped_names) = (Vec::new(), Vec::new());
+        for word in self.drop {
+            match Version::exact(&word) {
+                Some(release) => dropped_majors.push(release.major()),
+                None => dropped_names.push(word),
+            }
+        }
+        if !dropped_majors.is_empty() {
+            let has_other_jobs = !dropped_names.is_empty()
+                || !self.names.is_empty()
+                || self.cuda.is_some()
+                || self.upgrade;
+            if has_other_jobs {
+                let problem = "dropping a CUDA major cannot be combined with installing";
+                bail!(Failure::new(problem, "run `install` once for each"));
+            }
+            return drop_majors(&request, &cargo, &dropped_majors, self.dry_run);
+        }
+
+        let plan = PlanOptions {
+            is_lock_binding: cargo.is_locked(),
+            forbids_fetching: false,
+            upgrade: self.upgrade,
+            from: self.from,
         };
+        let options = InstallOptions { plan, adds_major: self.add, dropped_names };
+        let install = Install::prepare(request, &cargo, options)?;
+        if self.dry_run {
+            return print_preview(&install, self.message_format);
+        }
+
+        let outcome = install.run()?;
+        let request = &install.request;
         if !verbosity.quiet {
-            print_outcome(&outcome, &request);
+            print_outcome(&outcome, request);
         }
 
         if let Some(root) = &request.workspace_root {
@@ -75,12 +109,51 @@ impl InstallArguments {
             refresh_stored_settings(host, &cargo, root)?;
         }
 
-        print_warnings(&outcome, &request, &cargo)?;
+        print_warnings(&outcome, request, &cargo)?;
         if self.message_format == PlainFormat::Json {
             terminal::print_json(&report::install::json(&outcome))?;
         }
         Ok(true)
     }
+}
+
+/// Takes the entries for some CUDA majors out of the workspace's lock. Nothing is installed.
+fn drop_majors(
+    request: &InstallRequest,
+    cargo: &CargoFlags,
+    majors: &[u32],
+    is_dry_run: bool,
+) -> Result<Passed> {
+    let path = request.workspace_root.as_ref().map(|root| root.join(lock::FILE_NAME));
+    let Some(path) = path.filter(|path| path.exists()) else {
+        bail!(Failure::new("there is no lock to drop from", "run this in the lock's workspace"));
+    };
+    if cargo.is_locked() {
+        bail!(Refusal::LockMustChange("--drop takes an entry out".to_owned()).to_failure());
+    }
+
+    let host = &request.requirements.host;
+    let entries = format!("CUDA {} for {}", majors.iter().join(" and "), host.platform.key());
+    if is_dry_run {
+        locking::remove_majors(&mut locking::read_or_empty(&path)?, host, majors)?;
+        terminal::status("Would drop", entries);
+    } else {
+        locking::edit(host, &path, |lock| locking::remove_majors(lock, host, majors))?;
+        events::status("Dropped", entries);
+    }
+    Ok(true)
+}
+
+/// Prints what an install would download.
+fn print_preview(install: &Install<'_>, format: PlainFormat) -> Result<Passed> {
+    let (preview, would_lock) = install.preview()?;
+    match format {
+        PlainFormat::Human => terminal::print(&report::install::preview(&preview, would_lock))?,
+        PlainFormat::Json => {
+            terminal::print_json(&report::install::preview_json(&preview, would_lock))?;
+        }
+    }
+    Ok(true)
 }
 
 /// Points the settings that `env --write` has stored in the workspace at `root` to the new set.

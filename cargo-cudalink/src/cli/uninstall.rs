@@ -5,8 +5,9 @@ use super::shared::Passed;
 use crate::helper::host::Host;
 use crate::helper::store::{SetDescription, Store};
 use crate::project::cargo::{CargoFlags, config};
-use crate::provision::LockedStore;
+use crate::provision::generated::Cleanup;
 use crate::provision::sets::{self, Inventory, Lease, Set};
+use crate::provision::{LockedStore, locate_store};
 use crate::report::{self, terminal};
 use crate::util::error::Failure;
 use crate::util::events;
@@ -14,7 +15,7 @@ use crate::util::text::display_path;
 use anyhow::{Result, bail};
 use clap::Args;
 use cudalink_build::ErrorKind;
-use std::path::PathBuf;
+use std::path::Path;
 
 /// Remove installed sets, and the toolkit views that point into them
 #[derive(Debug, Args)]
@@ -22,7 +23,7 @@ pub struct UninstallArguments {
     /// Sets as `list` names them, or their numbers or paths
     #[arg(value_name = "SET", required_unless_present = "unused", conflicts_with = "unused")]
     sets: Vec<String>,
-    /// Remove every set that nothing needs
+    /// Remove every set, toolkit view and wrapper that nothing needs
     #[arg(long)]
     unused: bool,
     /// Say what would be removed, and remove nothing
@@ -34,25 +35,44 @@ impl UninstallArguments {
     /// Removes the named or unused sets, with the generated directories that link into them.
     pub fn run(self) -> Result<Passed> {
         let host = config::host(&CargoFlags::default(), None)?;
-        let locked = LockedStore::acquire(&host)?;
+        let store = locate_store(&host)?;
+        let has_something_to_change = !self.dry_run && store.dir.exists();
+        let locked = has_something_to_change.then(|| LockedStore::acquire(&store)).transpose()?;
         let inventory = Inventory::load(&host)?;
 
-        // Hold the leases until the sets are gone, so that no command starts using a set meanwhile.
-        let (chosen, _leases) = if self.unused {
-            unused_sets(&locked.store, &inventory)?
+        // Hold the leases until the end, so that no command starts to use what is being removed.
+        let (chosen, mut leases) = if self.unused {
+            unused_sets(&store, &inventory)?
         } else {
             (named_sets(&host, &inventory, &self.sets)?, Vec::new())
         };
-        if chosen.is_empty() {
-            events::status("Fresh", "no set is unused; nothing was removed");
-            return Ok(true);
+
+        let mut cleanup = Cleanup::for_sets(&store, chosen.iter().map(|set| set.path.as_path()));
+        if self.unused {
+            match Lease::try_acquire_exclusive(&store.generated_uses_dir())? {
+                Some(lease) => {
+                    leases.push(lease);
+                    cleanup.add_unused(&store, &inventory.places_of_programs)?;
+                }
+                None => {
+                    events::status("Keeping", "toolkit views and wrappers: a command is running")
+                }
+            }
         }
 
-        let dependents = sets::dependents_of(&locked.store, &chosen);
-        if !self.dry_run {
-            sets::remove(&locked, &chosen, &dependents)?;
+        // Views and shims go first, so that a killed run leaves no dangling links.
+        if let Some(locked) = &locked {
+            locked.remove_abandoned();
+            cleanup.apply(locked)?;
+            for set in &chosen {
+                sets::remove(locked, set)?;
+            }
         }
-        print_removal(&chosen, &dependents, if self.dry_run { "Would remove" } else { "Removed" });
+        print_removal(
+            &chosen,
+            &cleanup.paths(),
+            if self.dry_run { "Would remove" } else { "Removed" },
+        );
         Ok(true)
     }
 }
@@ -71,7 +91,8 @@ fn unused_sets<'i>(store: &Store, inventory: &'i Inventory) -> Result<(Vec<&'i S
         if let Some(why) = set.problem.as_ref().or(set.other_uses.first()) {
             let name = &set.name;
             events::status("Keeping", format!("{name}: {why}; `uninstall {name}` removes it"));
-        } else if let Some(lease) = Lease::try_acquire_exclusive(store, platform, number)? {
+        } else if let Some(lease) = Lease::try_acquire_exclusive(&store.uses_dir(platform, number))?
+        {
             unused.push(set);
             leases.push(lease);
         }
@@ -82,9 +103,8 @@ fn unused_sets<'i>(store: &Store, inventory: &'i Inventory) -> Result<(Vec<&'i S
 /// Finds the sets that the command line names, without repeats. Fails for a set that a later
 /// release of cudalink installed.
 fn named_sets<'i>(host: &Host, inventory: &'i Inventory, names: &[String]) -> Result<Vec<&'i Set>> {
-    let mut chosen: Vec<&Set> = Vec::new();
-    for name in names {
-        let set = inventory.find(host, name)?;
+    let chosen = inventory.find_all(host, names)?;
+    for set in &chosen {
         // A set with a newer format may have files outside its directory, which this release would
         // leave behind.
         if let Err(error) = SetDescription::read(&set.path)
@@ -92,20 +112,19 @@ fn named_sets<'i>(host: &Host, inventory: &'i Inventory, names: &[String]) -> Re
         {
             return Err(error.into());
         }
-
-        if !chosen.iter().any(|known| known.name == set.name) {
-            chosen.push(set);
-        }
     }
     Ok(chosen)
 }
 
 /// Lists the removed sets and directories, and warns of whatever still uses them.
-fn print_removal(sets: &[&Set], dependents: &[PathBuf], verb: &str) {
+fn print_removal(sets: &[&Set], generated: &[&Path], verb: &str) {
+    if sets.is_empty() && generated.is_empty() {
+        events::status("Fresh", "no set is unused; nothing was removed");
+    }
     for set in sets {
         events::status(verb, format!("{} ({})", set.name, report::sets::summary(set)));
     }
-    for dir in dependents {
+    for dir in generated {
         events::status(verb, display_path(dir));
     }
 
@@ -116,7 +135,9 @@ fn print_removal(sets: &[&Set], dependents: &[PathBuf], verb: &str) {
             ));
         }
     }
-    terminal::warning(
-        "programs that were built against a removed set stop working until they are built again",
-    );
+    if !sets.is_empty() {
+        terminal::warning(
+            "programs that were built against a removed set stop working until they are built again",
+        );
+    }
 }

@@ -23,6 +23,9 @@ pub struct BuildChoice {
     pub warnings: Vec<String>,
     /// What the user can do if nothing fits, or if the choice does not suit the machine.
     pub help: Vec<String>,
+    /// Whether the choice is another than the project's lock names.
+    #[serde(skip)]
+    pub departs_from_lock: bool,
 }
 
 /// The files that a build would use.
@@ -67,6 +70,7 @@ impl BuildChoice {
             rejected: search.rejected.iter().map(ToString::to_string).collect(),
             warnings,
             help,
+            departs_from_lock: search.lock_departure.is_some(),
         })
     }
 }

@@ -200,7 +200,7 @@ fn for_selected_or_runtime(project: Project<'_>) -> Result<ProjectRequirements> 
         return Ok(selected);
     }
 
-    let names = match LockStatus::load(&selected.host)? {
+    let names = match LockStatus::load(&selected.host, &selected.needs)? {
         Some(LockStatus { locked: Some(locked), .. }) => locked.names,
         _ => vec![CUDART.name.to_owned()],
     };

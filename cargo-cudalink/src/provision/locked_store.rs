@@ -1,18 +1,23 @@
 //! Changes the store, `CUDALINK_HOME`, which holds the installed packages and the directories that
 //! `env` and `exec` generate.
 //!
-//! A directory is filled in a staging area, where no build looks, and is then renamed into place.
+//! A set is filled in a staging area, where no build looks, and is then renamed into place. The
+//! store is not locked while a set is filled, so that a slow download holds up no other command.
 
 use crate::helper::host::Host;
 use crate::helper::store::Store;
 use crate::helper::util::files;
 use crate::util::error::Failure;
 use crate::util::file_lock;
+use crate::util::sharing;
 use anyhow::{Context, Result};
 use fs_err as fs;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
+
+/// The file that a command locks in its part of the staging area, for as long as it works there.
+const STAGING_LOCK: &str = "lock";
 
 /// Finds the store. Fails if there is neither `CUDALINK_HOME` nor a home directory.
 pub fn locate_store(host: &Host) -> Result<Store> {
@@ -29,41 +34,51 @@ pub struct LockedStore {
 
 impl LockedStore {
     /// Locks the store, after waiting for any other command that is changing it.
-    pub fn acquire(host: &Host) -> Result<Self> {
-        let store = locate_store(host)?;
+    pub fn acquire(store: &Store) -> Result<Self> {
         let shown = store.dir.display();
-
-        let lock = files::open_for_locking(&store.lock_file()).with_context(|| {
-            format!("cannot write to {shown} (CUDALINK_HOME names another place)")
-        })?;
+        let lock = sharing::open_for_locking(store, &store.lock_file())
+            .with_context(|| cannot_write(store))?;
         file_lock::acquire(&lock, &format!("another cudalink that writes to {shown}"))
             .with_context(|| format!("cannot lock {shown}"))?;
-        Ok(Self { store, _lock: lock })
+        Ok(Self { store: store.clone(), _lock: lock })
     }
 
-    /// Lets `fill` write into a staged directory, and then renames that directory to `destination`.
-    pub fn publish(
-        &self,
-        destination: &Path,
-        fill: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<()> {
-        let staged = self.stage()?;
-        fill(&staged.dir)?;
-        staged.publish(destination)
-    }
-
-    /// Creates an empty directory in the staging area.
+    /// Creates an empty directory in the staging area. It stays valid after the store is unlocked.
     pub fn stage(&self) -> Result<StagedDir> {
-        // We hold the lock, so anything in the staging area was left by a run that was killed. That
-        // run's installer may still be writing, so the removal may fail, and a fresh name is used.
+        self.remove_abandoned();
         let staging_dir = self.store.staging_dir();
-        fs::remove_dir_all(&staging_dir).ok();
-        fs::create_dir_all(&staging_dir)?;
-        let scratch = tempfile::tempdir_in(&staging_dir)?;
+        let scratch = fs::create_dir_all(&staging_dir)
+            .and_then(|()| tempfile::tempdir_in(&staging_dir))
+            .with_context(|| cannot_write(&self.store))?;
 
+        let lock = sharing::open_for_locking(&self.store, &scratch.path().join(STAGING_LOCK))?;
+        lock.lock()?;
         let dir = scratch.path().join("new");
         fs::create_dir(&dir)?;
-        Ok(StagedDir { dir, _scratch: scratch })
+        Ok(StagedDir { dir, _lock: lock, _scratch: scratch })
+    }
+
+    /// Removes what killed commands have left in the staging area. Such a command's installer may
+    /// still be writing, so a failure is left for a later command to mend.
+    pub fn remove_abandoned(&self) {
+        let staging_dir = self.store.staging_dir();
+        for name in files::names_in(&staging_dir).into_iter().flatten() {
+            let dir = staging_dir.join(name);
+            let is_in_use =
+                File::open(dir.join(STAGING_LOCK)).is_ok_and(|lock| lock.try_lock().is_err());
+            if !is_in_use {
+                fs::remove_dir_all(dir).ok();
+            }
+        }
+    }
+
+    /// Renames a staged directory to `destination`, so that all of its content appears at once.
+    pub fn publish(&self, staged: &StagedDir, destination: &Path) -> Result<()> {
+        fs::create_dir_all(files::dir_of(destination))
+            .and_then(|()| fs::rename(&staged.dir, destination))
+            .with_context(|| cannot_write(&self.store))?;
+        sharing::share(&self.store, destination);
+        Ok(())
     }
 
     /// Deletes a directory. It is first renamed into the staging area, so that no build finds it
@@ -76,19 +91,18 @@ impl LockedStore {
     }
 }
 
+/// Makes the error for a store that this user cannot change.
+pub fn cannot_write(store: &Store) -> Failure {
+    let problem = format!("cannot write to {}", store.dir.display());
+    Failure::new(problem, "set CUDALINK_HOME to a directory that you can write to")
+}
+
 /// A directory in the store's staging area. Unless it is published, it is deleted on drop.
 #[derive(Debug)]
 pub struct StagedDir {
     /// The directory to fill. Its parent may be used for scratch files.
     pub dir: PathBuf,
+    // The lock comes first, because Windows cannot delete a file that is open.
+    _lock: File,
     _scratch: TempDir,
-}
-
-impl StagedDir {
-    /// Renames the directory to `destination`, so that all of its content appears at once.
-    pub fn publish(self, destination: &Path) -> Result<()> {
-        fs::create_dir_all(files::dir_of(destination))?;
-        fs::rename(&self.dir, destination)
-            .with_context(|| format!("cannot create {}", destination.display()))
-    }
 }

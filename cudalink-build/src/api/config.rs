@@ -1,6 +1,7 @@
 //! [`Config`], the entry point for build scripts that want more than `setup()` does.
 
 use crate::api::probe::Probe;
+use crate::discover::REQUIRE_VARIABLE;
 use crate::emit::{self, Directives};
 use crate::host::Host;
 use crate::host::cargo_config::with_origins;
@@ -166,7 +167,7 @@ impl Config {
 
         let probe = match (Probe::search(host.clone(), needs.clone()), needs) {
             (Err(error), Some(needs)) if needs.optional && error.is_not_found() => {
-                if host.setting_flag("CUDALINK_REQUIRE")? {
+                if host.setting_flag(REQUIRE_VARIABLE)? {
                     let help = "CUDA is optional for this package, but CUDALINK_REQUIRE is set";
                     return Err(error.with_help(help));
                 }

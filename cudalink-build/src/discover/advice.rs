@@ -1,17 +1,16 @@
 //! What the user should install, worked out from the attempts that were rejected.
 
-use super::installation::{INHERITED_ORIGIN, Installation, Layout};
+use super::installation::{Installation, Layout};
 use super::rejection::{Attempt, Rejection};
 use super::remedy::{PackageRequest, newest_major};
 use super::selection::Selection;
-use super::sources::LockStatus;
 use crate::catalog::Role;
 use crate::catalog::releases::FIRST_WHEELS_WITH_NVCC;
 use crate::host::Host;
 use crate::manifest::LibraryRequest;
 use crate::needs::Needs;
 use crate::util::requirement::Requirement;
-use crate::util::text::{join, push_unique};
+use crate::util::text::push_unique;
 use crate::util::version::Version;
 use std::sync::Arc;
 
@@ -109,52 +108,6 @@ fn with_platform_flag(host: &Host, command: String) -> String {
     } else {
         command
     }
-}
-
-/// Finds the first installation that a selection uses in place of the locked set. Libraries that
-/// must be downloaded by hand are ignored, because they cannot be locked.
-pub(super) fn outside_lock<'s>(
-    lock: &LockStatus,
-    selection: &'s Selection,
-) -> Option<&'s Arc<Installation>> {
-    let lockable = selection.found().filter(|found| found.spec.download_page.is_none());
-    let mut used = selection.installation.iter().chain(lockable.map(|found| &found.installation));
-    used.find(|installation| !is_allowed_by_lock(lock, installation))
-}
-
-/// Whether an installation is the locked set, or is part of pip's isolated build, which outranks
-/// the lock.
-fn is_allowed_by_lock(lock: &LockStatus, installation: &Installation) -> bool {
-    let root = installation.root();
-    lock.set.as_deref() == Some(root) || lock.isolated.iter().any(|site| site.root() == root)
-}
-
-/// Makes the warning for a project that has a lock, if the selection is not from the locked set.
-pub(super) fn unused_lock_warning(
-    host: &Host,
-    lock: &LockStatus,
-    rejected: &[Attempt],
-    selection: &Selection,
-) -> Option<String> {
-    let other = outside_lock(lock, selection)?;
-    let (path, command) = (lock.path.display(), project_install_command(host));
-
-    let Some(set) = &lock.set else {
-        let why = match lock.locked {
-            Some(_) => format!("the set that {path} names is not installed"),
-            None => format!("{path} has nothing for {}", host.platform.key()),
-        };
-        return Some(format!("using {other}, because {why}; run `{command}`"));
-    };
-
-    let what = format!("using {other}, and not the set that {path} names");
-    Some(match rejected.iter().find(|attempt| attempt.installation.root() == set) {
-        Some(attempt) => format!("{what}: that {}; run `{command}`", join(&attempt.reasons, "; ")),
-        None if other.origin.starts_with(INHERITED_ORIGIN) => format!(
-            "{what}; run `cargo cudalink env --write`, so that dependencies find the lock too"
-        ),
-        None => format!("{what}; run `{command}`"),
-    })
 }
 
 /// Makes a warning for each active environment that has some CUDA and was not chosen.

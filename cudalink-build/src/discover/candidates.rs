@@ -33,7 +33,7 @@ pub struct Candidates<'h> {
     /// Whether the search would find a set that `cargo cudalink install` adds later.
     pub(super) sees_new_sets: bool,
     /// The project's lock, unless a variable has turned the usual search off.
-    pub(super) lock: Option<LockStatus>,
+    pub lock: Option<LockStatus>,
     pub(super) remarks: Remarks,
 }
 
@@ -62,7 +62,7 @@ impl<'h> Candidates<'h> {
             seen: Vec::new(),
             restriction: describe_restriction(why_unusual, sources_setting.as_deref()),
             sees_new_sets: looks_at_sets && is_usual_search,
-            lock: if is_usual_search { LockStatus::load(host)? } else { None },
+            lock: if is_usual_search { LockStatus::load(host, needs)? } else { None },
             remarks: Remarks::default(),
         };
         if let Some(link) = sources::missing_root_link(host) {

@@ -85,12 +85,35 @@ impl<'a> Chooser<'a> {
 
         let mut index = 0;
         while let Some(installation) = self.candidates.get(index)? {
+            index += 1;
             if let Some(selection) = self.try_installation(&installation)? {
-                return Ok(Some(selection));
+                return self.longest_standing(selection, index).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns `first_fit`, unless a toolkit from the candidate at `index` on has been fitting for
+    /// longer.
+    ///
+    /// Another project may have just brought the add-on that completes an early candidate. A build
+    /// that has been using a later candidate must not move because of that.
+    fn longest_standing(&mut self, first_fit: Selection, mut index: usize) -> Result<Selection> {
+        let rejected_before = self.rejected.len();
+        let mut best = first_fit;
+        while latest_arrival(&best) > 0
+            && let Some(installation) = self.candidates.get(index)?
+            && installation.arrival < latest_arrival(&best)
+        {
+            if let Some(selection) = self.try_installation(&installation)?
+                && latest_arrival(&selection) < latest_arrival(&best)
+            {
+                best = selection;
             }
             index += 1;
         }
-        Ok(None)
+        self.rejected.truncate(rejected_before);
+        Ok(best)
     }
 
     /// Tries each CUDA release that an installation holds, and records each release that fails.
@@ -325,6 +348,11 @@ impl<'a> Chooser<'a> {
         }
         Some(selection)
     }
+}
+
+/// The [arrival](Installation::arrival) of the newest project's set that a selection uses, or 0.
+fn latest_arrival(selection: &Selection) -> usize {
+    selection.installations().map(|installation| installation.arrival).max().unwrap_or(0)
 }
 
 /// The release in `releases` that has this major, or else the major alone.

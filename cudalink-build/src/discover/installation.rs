@@ -50,6 +50,9 @@ pub struct Installation {
     pub roots: Vec<PathBuf>,
     /// Whether the user has activated this environment, and so expects it to be used.
     pub is_active: bool,
+    /// For a set that some project brought into the store, its place among those sets. The oldest
+    /// has 1. Any other installation has 0.
+    pub arrival: usize,
     /// The symlink through which the root was found, such as `/usr/local/cuda`. The symlink may
     /// later be pointed at another toolkit.
     pub alias: Option<PathBuf>,
@@ -89,6 +92,7 @@ impl Installation {
             layout: Layout::Prefix,
             roots,
             is_active: false,
+            arrival: 0,
             alias: None,
             tools: None,
             packages: Vec::new(),

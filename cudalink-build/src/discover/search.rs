@@ -2,6 +2,7 @@
 
 use super::candidates::Candidates;
 use super::choose::Chooser;
+use super::lock_departure::{LockDeparture, install_remedy};
 use super::rejection::{Attempt, Rejection};
 use super::remedy::newest_major;
 use super::selection::Selection;
@@ -25,13 +26,20 @@ pub struct Search {
     pub sees_new_sets: bool,
     /// The project's lock, unless there is none or a variable such as `CUDALINK_ROOT` disables it.
     pub lock: Option<LockStatus>,
+    /// How the selection departs from `lock`, if it does.
+    pub lock_departure: Option<LockDeparture>,
     pub warnings: Vec<String>,
 }
 
+/// The variable that turns two fallbacks into errors: building without an optional CUDA, and
+/// building with another CUDA than the lock names.
+pub const REQUIRE_VARIABLE: &str = "CUDALINK_REQUIRE";
+
 /// Searches, and returns the choice. Finding nothing is an error that lists every place that was
-/// tried and why it was rejected.
+/// tried and why it was rejected. With [`REQUIRE_VARIABLE`], so is departing from the lock.
 pub fn select(host: &Host, needs: &Needs) -> Result<Selection> {
     let mut search = Search::run(host, needs)?;
+    search.ensure_lock_is_kept_if_required(host)?;
     search.selection.take().ok_or_else(|| search.failure(host, needs))
 }
 
@@ -68,10 +76,19 @@ impl Search {
         Ok(search)
     }
 
-    /// Whether the lock's set is installed, and the selection uses nothing in place of that set.
+    /// Whether there is a lock, and the selection uses nothing that the lock does not allow.
     pub fn follows_lock(&self) -> bool {
-        let (Some(lock), Some(selection)) = (&self.lock, &self.selection) else { return false };
-        lock.set.is_some() && advice::outside_lock(lock, selection).is_none()
+        self.lock.is_some() && self.selection.is_some() && self.lock_departure.is_none()
+    }
+
+    /// Fails if the selection departs from the lock, and [`REQUIRE_VARIABLE`] is set.
+    pub fn ensure_lock_is_kept_if_required(&self, host: &Host) -> Result<()> {
+        match &self.lock_departure {
+            Some(departure) if host.setting_flag(REQUIRE_VARIABLE)? => {
+                Err(departure.forbidden_by(REQUIRE_VARIABLE))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Takes the first candidate that meets the needs, without regard to the target.
@@ -81,14 +98,15 @@ impl Search {
         let mut selection = chooser.choose()?;
         let Chooser { mut candidates, rejected, .. } = chooser;
 
+        let mut lock_departure = None;
         if let Some(selection) = &mut selection {
             selection.companions = companions::find(host, selection, &mut candidates);
             selection.warnings.extend(candidates.remarks.warnings.iter().cloned());
             let warnings = advice::unused_environment_warnings(host, needs, &rejected, selection);
             selection.warnings.extend(warnings);
             if let Some(lock) = &candidates.lock {
-                let warning = advice::unused_lock_warning(host, lock, &rejected, selection);
-                selection.warnings.extend(warning);
+                lock_departure = LockDeparture::detect(host, lock, &rejected, selection);
+                selection.warnings.extend(lock_departure.iter().map(LockDeparture::to_string));
             }
             trace(selection);
         }
@@ -102,15 +120,14 @@ impl Search {
             }
         }
         let Candidates { restriction, sees_new_sets, lock, .. } = candidates;
-        Ok(Self { selection, rejected, restriction, sees_new_sets, lock, warnings })
+        Ok(Self { selection, rejected, restriction, sees_new_sets, lock, lock_departure, warnings })
     }
 
     /// Lists what the user can do about a search that found nothing.
     pub fn remedies(&self, host: &Host, needs: &Needs) -> Vec<String> {
         if let Some(lock) = &self.lock {
-            let command = advice::project_install_command(host);
-            let mut remedies =
-                vec![format!("run `{command}`, which follows {}", lock.path.display())];
+            let install = install_remedy(host, lock);
+            let mut remedies = vec![format!("{install}, which follows {}", lock.path.display())];
             remedies.extend(advice::downloads(needs));
             return remedies;
         }
@@ -124,6 +141,10 @@ impl Search {
                 format!("no CUDA here: the target is {}, and {why}", host.platform.triple);
             let help = "set `optional = true`, or put CUDA behind a `feature`, to build without it";
             return Error::not_found(message).with_help(help);
+        }
+
+        if needs.are_contradictory() && !needs.cuda_origins.is_empty() {
+            return self.contradiction(needs);
         }
 
         let mut message = format!("found no CUDA installation that has {}\n", needs.summary());
@@ -149,6 +170,19 @@ impl Search {
             error = error.with_note(note);
         }
         self.remedies(host, needs).into_iter().fold(error, Error::with_help)
+    }
+
+    /// Makes the error for needs that no installation could meet.
+    fn contradiction(&self, needs: &Needs) -> Error {
+        let error = Error::not_found(needs.describe_contradiction());
+        let has_several_majors = self.lock.as_ref().is_some_and(|lock| lock.entries.len() > 1);
+        if has_several_majors && !needs.inherited.is_empty() {
+            return error.with_help(
+                "the lock has several CUDA majors, and a dependency does not see this crate's \
+                 features; set CUDALINK_CUDA_VERSION, so that all crates take the same major",
+            );
+        }
+        error.with_help(Needs::CONTRADICTION_HELP)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::host::Host;
 use crate::manifest::{Driver, LinkMode, Rpath};
 use crate::needs::Needs;
 use crate::store::receipt::{Receipt, ReceiptEntry};
-use crate::store::{Store, lock, use_mark};
+use crate::store::{Store, find_lock, lock, use_mark};
 use crate::util::error::Result;
 use crate::util::files;
 use crate::util::toml_file::TomlFile;
@@ -72,7 +72,7 @@ struct RecordedDirs {
 /// Whether `CUDALINK_HOME` has a record of the project whose lock this build uses, and `out_dir` is
 /// in one of that project's known target directories.
 fn is_in_recorded_dir(host: &Host, out_dir: &Path) -> Result<bool> {
-    let (Some(lock), Some(store)) = (lock::find(host)?, Store::locate(host)) else {
+    let (Some(lock), Some(store)) = (find_lock(host)?, Store::locate(host)) else {
         return Ok(false);
     };
     let root = files::real(files::dir_of(&lock));

@@ -34,6 +34,8 @@ pub struct CargoConfig {
     pub build_dir: Option<String>,
     /// `install.root`, joined to the directory that it is relative to.
     pub install_root: Option<PathBuf>,
+    /// The value of `net.offline`.
+    pub offline: Option<bool>,
     /// Every file that was read or is included, even one that does not exist.
     pub files: Vec<PathBuf>,
 }
@@ -59,6 +61,7 @@ struct ConfigFile {
     env: Entries<TextOr<EnvTable>>,
     build: BuildTable,
     install: InstallTable,
+    net: NetTable,
     include: Vec<TextOr<IncludeTable>>,
 }
 
@@ -82,6 +85,12 @@ struct BuildTable {
 #[serde(default)]
 struct InstallTable {
     root: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct NetTable {
+    offline: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -208,6 +217,7 @@ impl CargoConfig {
             target_dir: content.build.target_dir.map(|path| base_dir.join(path)),
             build_dir: content.build.build_dir,
             install_root: content.install.root.map(|path| base_dir.join(path)),
+            offline: content.net.offline,
             files: vec![file.to_owned()],
         }
     }
@@ -217,6 +227,7 @@ impl CargoConfig {
         winner.keep(&mut self.target_dir, later.target_dir);
         winner.keep(&mut self.build_dir, later.build_dir);
         winner.keep(&mut self.install_root, later.install_root);
+        winner.keep(&mut self.offline, later.offline);
         self.files.extend(later.files);
         for entry in later.env {
             match self.env.iter_mut().find(|known| known.name == entry.name) {

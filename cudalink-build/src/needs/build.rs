@@ -18,7 +18,8 @@ use std::path::PathBuf;
 pub struct Needs {
     /// The acceptable CUDA releases.
     pub cuda: Requirement,
-    /// For each setting that narrowed `cuda`, a sentence such as "CUDALINK_CUDA_VERSION is `12`".
+    /// A sentence for each setting or feature that narrows the CUDA release, such as
+    /// "CUDALINK_CUDA_VERSION is `12`".
     pub cuda_origins: Vec<String>,
     pub requests: Vec<LibraryRequest>,
     pub nvcc: bool,
@@ -68,13 +69,22 @@ impl Needs {
         if let Some(version) = &settings.cuda_version {
             needs.cuda = Requirement::parse_cuda(&version.value)?;
             if matches!(version.origin, Origin::Key { .. }) {
-                needs.cuda_origins.push(format!("{} is `{}`", version.origin, needs.cuda));
+                let mut origin = format!("{} is `{}`", version.origin, needs.cuda);
+                if let Some(feature) = &settings.feature {
+                    origin += &format!(", for the feature `{feature}`");
+                }
+                needs.cuda_origins.push(origin);
             }
         }
         for (mode, library) in &settings.libraries {
             // A mistake is reported even while the library's feature is off.
             let request = library.resolve(*mode)?;
             if library.feature.as_deref().is_none_or(&has_feature) {
+                if let Some(feature) = &library.feature
+                    && !request.version.is_any()
+                {
+                    needs.cuda_origins.push(format!("the feature `{feature}` asks for {request}"));
+                }
                 needs.add(request)?;
             }
         }

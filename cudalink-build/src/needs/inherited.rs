@@ -41,6 +41,7 @@ impl Needs {
             // every minor, so it fixes only the major.
             let fixed_parts = if has_toolkit_library { 2 } else { 1 };
             self.cuda.narrow(&Requirement::within(cuda.truncated(fixed_parts)));
+            push_unique(&mut self.cuda_origins, format!("{} chose CUDA {cuda}", receipt.package));
         }
         if receipt.lazy_driver {
             self.driver = Driver::Lazy;

@@ -6,8 +6,10 @@
 
 mod architectures;
 mod build;
+pub mod coverage;
 mod inherited;
 mod limits;
+pub mod majors;
 mod target;
 
 pub use architectures::Architectures;

@@ -65,6 +65,11 @@ impl Store {
         self.dir.join("uses").join(platform).join(number)
     }
 
+    /// `uses/generated`, which records who uses each toolkit view and shim.
+    pub fn generated_uses_dir(&self) -> PathBuf {
+        self.dir.join("uses").join("generated")
+    }
+
     /// `toolkits`, which has the *toolkit views*: directories that present the chosen files in the
     /// layout of NVIDIA's toolkit.
     pub fn views_dir(&self) -> PathBuf {
@@ -86,7 +91,12 @@ impl Store {
         self.dir.join("unfinished")
     }
 
-    /// `lock`, which a command locks while it changes the store.
+    /// `downloads/<hash>`, which a command locks while it fetches the packages with this hash.
+    pub fn download_lock_file(&self, hash: &str) -> PathBuf {
+        self.dir.join("downloads").join(hash)
+    }
+
+    /// `lock`, which a command locks for the moment in which it changes the store.
     pub fn lock_file(&self) -> PathBuf {
         self.dir.join("lock")
     }

@@ -1,19 +1,16 @@
-//! `cudalink.lock`: the exact packages that a workspace uses on each platform.
+//! `cudalink.lock`: the exact packages that a workspace uses, for each platform and CUDA major.
 //!
 //! `cargo cudalink install` writes the lock, and builds only read it. It holds no paths and no
 //! URLs, so that it works in every clone and with any mirror.
 
-use crate::host::Host;
-use crate::manifest::workspace;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::files;
 use crate::util::text::{choose, printable};
 use crate::util::toml_file::TomlFile;
 use crate::util::version::Version;
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// The lock's name, beside the workspace's `Cargo.toml`.
 pub const FILE_NAME: &str = "cudalink.lock";
@@ -21,20 +18,34 @@ pub const FILE_NAME: &str = "cudalink.lock";
 /// The variable that gives the lock's path to build scripts that cannot find the lock themselves.
 pub const VARIABLE: &str = "CUDALINK_LOCK";
 
-const FORMAT: u32 = 1;
+/// The format of a lock that has one entry for each platform. Such a lock is still written in this
+/// format, because a project may build with an older `cudalink-build` than the command's.
+const ONE_MAJOR_FORMAT: u32 = 1;
+/// The format of a lock that has several entries for some platform.
+const FORMAT: u32 = 2;
+
+/// Joins the platform and the major in an entry's key, as in `x86_64-linux-cuda12`.
+const MAJOR_IN_KEY: &str = "-cuda";
 const HEADING: &str =
     "# `cargo cudalink install` writes this file. Commit it, and do not edit it.\n";
 const SHA256_DIGITS: usize = 64;
 
 /// The content of a lock file.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
-    format: u32,
-    /// The locked set of each platform, under a key such as `x86_64-linux`.
-    pub platforms: BTreeMap<String, LockedSet>,
+    /// The entries of each platform, such as `x86_64-linux`, with the newest CUDA major first.
+    pub platforms: BTreeMap<String, Vec<LockedSet>>,
 }
 
-/// The packages that are locked for one platform.
+/// A lock as it is written. The key of an entry is its platform, followed by its CUDA major if the
+/// platform has several entries.
+#[derive(Debug, Deserialize, Serialize)]
+struct LockFile {
+    format: u32,
+    platforms: BTreeMap<String, LockedSet>,
+}
+
+/// One *entry* of a lock: the packages for one platform and one CUDA major.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct LockedSet {
     pub source: PackageSource,
@@ -51,7 +62,7 @@ pub struct LockedSet {
 }
 
 /// One wheel or conda package.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct LockedPackage {
     pub name: String,
     pub version: String,
@@ -66,12 +77,6 @@ pub struct LockedPackage {
 pub enum PackageSource {
     Wheels,
     Conda,
-}
-
-impl Default for Lock {
-    fn default() -> Self {
-        Self { format: FORMAT, platforms: BTreeMap::new() }
-    }
 }
 
 impl Lock {
@@ -90,22 +95,75 @@ impl Lock {
             ),
         };
 
-        let mut lock: Self = file.parse_stored(FORMAT).map_err(damaged)?;
-        for set in lock.platforms.values_mut() {
-            set.check().map_err(|error| damaged(error.within(file.path().display())))?;
-            set.packages.sort();
+        let content: LockFile = file.parse_stored(FORMAT).map_err(damaged)?;
+        Self::from_entries(content.platforms)
+            .map_err(|error| damaged(error.within(file.path().display())))
+    }
+
+    /// Checks the entries of a lock file, and groups them by platform.
+    fn from_entries(entries: BTreeMap<String, LockedSet>) -> Result<Self> {
+        let mut lock = Self::default();
+        for (key, mut entry) in entries {
+            entry.check()?;
+            entry.packages.sort();
+
+            let platform = key.split_once(MAJOR_IN_KEY).map_or(key.as_str(), |(name, _)| name);
+            if lock.entries(platform).iter().any(|other| other.major() == entry.major()) {
+                return Err(Error::config(format!("{platform} has one CUDA major twice")));
+            }
+            lock.insert(platform, entry);
         }
         Ok(lock)
     }
 
+    /// The entries of a platform, with the newest CUDA major first.
+    pub fn entries(&self, platform: &str) -> &[LockedSet] {
+        self.platforms.get(platform).map_or(&[], Vec::as_slice)
+    }
+
+    /// Adds an entry, in place of the platform's entry for the same CUDA major.
+    pub fn insert(&mut self, platform: &str, entry: LockedSet) {
+        let entries = self.platforms.entry(platform.to_owned()).or_default();
+        entries.retain(|other| other.major() != entry.major());
+        entries.push(entry);
+        entries.sort_by_key(|entry| Reverse(entry.major()));
+    }
+
+    /// Removes a platform's entry for a CUDA major.
+    pub fn remove(&mut self, platform: &str, major: Option<u32>) {
+        if let Some(entries) = self.platforms.get_mut(platform) {
+            entries.retain(|entry| entry.major() != major);
+        }
+        self.platforms.retain(|_, entries| !entries.is_empty());
+    }
+
     /// Renders the lock as the text of its file.
     pub fn to_text(&self) -> Result<String> {
-        let text = toml::to_string(self).map_err(|cause| Error::config(cause.to_string()))?;
+        let mut content = LockFile { format: ONE_MAJOR_FORMAT, platforms: BTreeMap::new() };
+        for (platform, entries) in &self.platforms {
+            for entry in entries {
+                let mut key = platform.clone();
+                if entries.len() > 1
+                    && let Some(major) = entry.major()
+                {
+                    key += &format!("{MAJOR_IN_KEY}{major}");
+                    content.format = FORMAT;
+                }
+                content.platforms.insert(key, entry.clone());
+            }
+        }
+
+        let text = toml::to_string(&content).map_err(|cause| Error::config(cause.to_string()))?;
         Ok(format!("{HEADING}{text}"))
     }
 }
 
 impl LockedSet {
+    /// The CUDA major of the set, if the lock names one.
+    pub fn major(&self) -> Option<u32> {
+        self.release().map(|release| release.major())
+    }
+
     /// The CUDA release of the set, if the lock names one.
     pub fn release(&self) -> Option<Version> {
         Version::exact(self.cuda.as_deref()?)
@@ -120,13 +178,13 @@ impl LockedSet {
 }
 
 impl LockedPackage {
-    /// Makes an entry with only a name and a version, which matches any build of that version.
+    /// Makes a package with only a name and a version, which matches any build of that version.
     pub fn any_file(name: &str, version: &str) -> Self {
         let (name, version) = (name.to_owned(), version.to_owned());
         Self { name, version, build: String::new(), sha256: String::new() }
     }
 
-    /// Whether the entry names one exact file, rather than [any file](Self::any_file) of a version.
+    /// Whether the package is one exact file, rather than [any file](Self::any_file) of a version.
     pub fn is_file(&self) -> bool {
         !self.sha256.is_empty()
     }
@@ -166,69 +224,6 @@ impl TryFrom<String> for PackageSource {
     }
 }
 
-/// Finds the lock that applies to the host's package, if there is one.
-///
-/// The lock of the workspace that is being built comes first, then that of the package's own
-/// workspace, and last the one that [`VARIABLE`] names.
-pub fn find(host: &Host) -> Result<Option<PathBuf>> {
-    let mut own_root = None;
-    let mut member_path = None;
-    // Ignore the lock inside a crate that cargo has fetched. As with Cargo.lock, it is only for
-    // that crate's own developers.
-    if let Some(package_dir) = workspace::package_around(&host.project_dir)
-        && !workspace::is_fetched(package_dir)
-    {
-        let root = workspace::root_of(package_dir)?;
-        member_path = package_dir.strip_prefix(&root).ok();
-        own_root = Some(root);
-    }
-
-    for root in building_workspace(host, member_path).into_iter().chain(own_root.as_deref()) {
-        let lock = root.join(FILE_NAME);
-        if exists_and_watch(host, &lock) {
-            return Ok(Some(lock));
-        }
-    }
-    Ok(host.path(VARIABLE).filter(|lock| exists_and_watch(host, lock)))
-}
-
-fn exists_and_watch(host: &Host, path: &Path) -> bool {
-    host.disk.watch(path);
-    path.exists()
-}
-
-/// Finds the root of the workspace that the host's package is being built for.
-///
-/// Cargo does not give this root to a dependency's build script, so it is guessed: the nearest
-/// directory with a `Cargo.lock` above `PWD`, or else above `OUT_DIR`, provided that this
-/// `Cargo.lock` lists the package.
-///
-/// `member_path` is the package's directory, relative to the root of its own workspace.
-fn building_workspace<'h>(host: &'h Host, member_path: Option<&Path>) -> Option<&'h Path> {
-    let out_dir = host.unwatched_var("OUT_DIR")?;
-    let package = host.unwatched_var("CARGO_PKG_NAME")?;
-
-    for start in [host.unwatched_var("PWD"), Some(out_dir)].into_iter().flatten() {
-        let mut dirs = Path::new(start).ancestors();
-        let Some(root) = dirs.find(|dir| dir.join("Cargo.lock").is_file()) else { continue };
-
-        // Skip a root that has its own copy of the package at `member_path`. That may be a second
-        // checkout of the package's workspace, which lists the package but is not being built.
-        let is_other_checkout = member_path
-            .is_some_and(|path| names_package(&root.join(path).join("Cargo.toml"), package));
-        if names_package(&root.join("Cargo.lock"), package) && !is_other_checkout {
-            return Some(root);
-        }
-    }
-    None
-}
-
-/// Whether a `Cargo.toml` or `Cargo.lock` exists and has a package of this name.
-fn names_package(file: &Path, package: &OsStr) -> bool {
-    let entry = format!("name = \"{}\"", package.display());
-    files::read_text(file).is_ok_and(|text| text.contains(&entry))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -252,10 +247,28 @@ mod tests {
     }
 
     #[test]
+    fn only_a_second_major_changes_the_format() {
+        let mut lock = parse(&text()).unwrap();
+        let twelve = lock.entries("x86_64-linux")[0].clone();
+        lock.insert("x86_64-linux", LockedSet { cuda: Some("13.0".into()), ..twelve });
+
+        let both = lock.to_text().unwrap();
+        assert!(both.contains("format = 2\n\n[platforms.x86_64-linux-cuda12]"), "{both}");
+        assert_eq!(parse(&both).unwrap(), lock);
+        assert_eq!(lock.entries("x86_64-linux")[0].major(), Some(13));
+
+        let merged = parse(&both.replace("13.0", "12.4")).unwrap_err();
+        assert!(merged.message().contains("one CUDA major twice"), "{merged}");
+
+        lock.remove("x86_64-linux", Some(13));
+        assert_eq!(lock.to_text().unwrap(), text());
+    }
+
+    #[test]
     fn damage_is_named() {
         for (sound, damaged, message) in [
             ("format = 1", "", "cudalink.lock:1: `format` is missing"),
-            ("format = 1", "format = 2", "cudalink.lock:2: it has format 2"),
+            ("format = 1", "format = 3", "cudalink.lock:2: it has format 3"),
             ("cuda =", "<<<<<<< HEAD\ncuda =", "cudalink.lock:6: it is not valid TOML"),
             ("\"wheels\"", "\"apt\"", "unknown source `apt`"),
             ("\"a\"", "\"--index-url=x\"", "cudalink.lock: `--index-url=x` is no name"),

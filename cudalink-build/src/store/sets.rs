@@ -25,10 +25,12 @@ pub struct SetDescription {
     format: u32,
     /// The names that the set was installed for, such as `cudart` or `cudnn >=9.1`.
     pub names: Vec<String>,
-    /// Whether the set was installed for one project's lock, rather than for any build.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub for_lock: bool,
-    /// The set's packages, sorted. The list is empty until a lock refers to the set.
+    /// Whether a project or a build brought the set, rather than an `install` without a lock. This
+    /// decides only the set's [place in the search](InstalledSets::in_search_order).
+    #[serde(default, rename = "for-lock", skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_project: bool,
+    /// The set's packages, sorted. The files were checked against these hashes when they were
+    /// fetched. Earlier releases left the list empty in a set of wheels that no lock named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<LockedPackage>,
 }
@@ -40,8 +42,8 @@ struct RemovalMarker {
 
 impl SetDescription {
     /// Describes a new set.
-    pub fn new(names: Vec<String>, for_lock: bool, packages: Vec<LockedPackage>) -> Self {
-        Self { format: FORMAT, names, for_lock, packages }
+    pub fn new(names: Vec<String>, is_for_project: bool, packages: Vec<LockedPackage>) -> Self {
+        Self { format: FORMAT, names, is_for_project, packages }
     }
 
     /// Reads the description in a set's directory.
@@ -74,17 +76,23 @@ impl InstalledSets {
         host.disk.versioned(&self.dir, "").into_iter().map(|(_, dir)| dir).collect()
     }
 
-    /// Every set with its description, in the order in which builds try them: newest first, except
-    /// that sets installed for a lock come last. Installing for one project's lock therefore does
-    /// not change which set another project uses.
+    /// Every set with its description, in the order in which builds try them.
+    ///
+    /// The sets that the user installed for any build come first, newest first. The sets that
+    /// projects brought follow, oldest first. So a set that one project adds comes last, and does
+    /// not change what another project finds.
     pub fn in_search_order(&self, host: &Host) -> Vec<(PathBuf, Result<SetDescription>)> {
-        let mut sets = Vec::new();
+        let (mut for_any_build, mut for_projects) = (Vec::new(), Vec::new());
         for set in self.list(host) {
-            let description = SetDescription::read(&set);
-            sets.push((set, description));
+            match SetDescription::read(&set) {
+                Ok(description) if description.is_for_project => {
+                    for_projects.push((set, Ok(description)));
+                }
+                description => for_any_build.push((set, description)),
+            }
         }
-        sets.sort_by_key(|(_, description)| description.as_ref().is_ok_and(|set| set.for_lock));
-        sets
+        for_any_build.extend(for_projects.into_iter().rev());
+        for_any_build
     }
 
     /// The directory that the next set will get.
@@ -101,9 +109,12 @@ impl InstalledSets {
         self.list(host).into_iter().find(has_same_packages)
     }
 
-    /// Writes a marker file for a removed set, so that no later set gets the same number.
-    pub fn mark_as_removed(&self, set: &Path) -> Result<()> {
-        toml_file::write(&self.removal_marker(set), &RemovalMarker { format: FORMAT })
+    /// Writes a marker file for a removed set, so that no later set gets the same number. Returns
+    /// the marker's path.
+    pub fn mark_as_removed(&self, set: &Path) -> Result<PathBuf> {
+        let marker = self.removal_marker(set);
+        toml_file::write(&marker, &RemovalMarker { format: FORMAT })?;
+        Ok(marker)
     }
 
     /// Asks for a rerun when a set is added, or when an existing set's description changes.

@@ -4,7 +4,7 @@ use crate::building::searcher;
 use crate::measure::{Bench, heap, medians, row, seconds};
 use cudalink_tests::c::{MAIN, rpath};
 use cudalink_tests::packages::torch;
-use cudalink_tests::{Sandbox, copy_tree, symlink, text, write};
+use cudalink_tests::{Sandbox, checkout, copy_tree, symlink, text, write};
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -31,6 +31,70 @@ pub fn run(bench: &Bench) {
     tenfold("Python packages", 300, |count| {
         sandbox.with("CUDALINK_ROOT", site_with_packages(sandbox, count)).command(searcher(sandbox))
     });
+
+    for (what, arguments) in
+        [("`list`", &["list"][..]), ("`uninstall`", &["uninstall", "--unused", "-n"])]
+    {
+        tenfold(&format!("sets and projects, {what}"), 50, |count| {
+            let mut command = bench.cudalink(arguments);
+            command.env("CUDALINK_HOME", store_with_projects(sandbox, count));
+            command
+        });
+    }
+    tenfold("members, `init --workspace`", 50, |count| {
+        let helper = checkout().join("cudalink-build");
+        let mut command =
+            bench.cudalink(&["init", "--workspace", "--dry-run", "--path", text(&helper)]);
+        command.current_dir(workspace_with_members(sandbox, count));
+        command
+    });
+}
+
+/// A store with empty sets, each of which the lock of one project names.
+fn store_with_projects(sandbox: &Sandbox, count: usize) -> PathBuf {
+    let store = sandbox.path(&format!("store{count}"));
+    for number in 1..=count {
+        let package =
+            format!("name = 'a'\nversion = '{number}'\nbuild = 'any'\nsha256 = '{:064}'\n", 0);
+        let set = format!("format = 1\nnames = []\n[[packages]]\n{package}");
+        write(&store.join(format!("sets/x86_64-linux/{number}/cudalink-set.toml")), set);
+
+        let project = sandbox.path(&format!("projects{count}/{number}"));
+        let entry = "[platforms.x86_64-linux]\nsource = 'wheels'\nnames = []";
+        let lock = format!("format = 1\n{entry}\n[[platforms.x86_64-linux.packages]]\n{package}");
+        write(&project.join("cudalink.lock"), lock);
+        write(&project.join("Cargo.toml"), "");
+        let record = format!("format = 1\nroot = '{}'", text(&project));
+        write(&store.join(format!("projects/{number}.toml")), record);
+    }
+    store
+}
+
+/// A workspace whose first member links cudart. Each other member depends on the one with half its
+/// number, behind a feature.
+fn workspace_with_members(sandbox: &Sandbox, count: usize) -> PathBuf {
+    let root = sandbox.path(&format!("workspace{count}"));
+    write(&root.join("Cargo.toml"), "[workspace]\nmembers = ['m*']\nresolver = '3'");
+    for number in 1..=count {
+        let member = root.join(format!("m{number}"));
+        let mut manifest = format!("[package]\nname = 'm{number}'\nedition = '2024'\n");
+        let parent = number / 2;
+        if parent == 0 {
+            manifest += "[features]\ncuda = []\n";
+            write(
+                &member.join("build.rs"),
+                r#"fn main() { println!("cargo:rustc-link-lib=cudart"); }"#,
+            );
+        } else {
+            manifest += &format!(
+                "[features]\ncuda = ['m{parent}/cuda']\n\
+                 [dependencies]\nm{parent} = {{ path = '../m{parent}', optional = true }}"
+            );
+        }
+        write(&member.join("Cargo.toml"), manifest);
+        write(&member.join("src/lib.rs"), "");
+    }
+    root
 }
 
 /// Each library is a copy of one model, with another number in its soname.

@@ -89,7 +89,7 @@ fn a_toolkit_view_of_a_later_format_is_left_alone() {
     sandbox.cudalink(&["env", "cudart"]).ok();
     let view = sandbox.path("home/toolkits").read_dir().unwrap().next().unwrap().unwrap().path();
     let marker = sample(&sandbox, "view/cudalink-view.toml");
-    assert_eq!(fs::read_to_string(view.join("cudalink-view.toml")).unwrap(), marker);
+    assert!(fs::read_to_string(view.join("cudalink-view.toml")).unwrap().starts_with(&marker));
 
     write(&view.join("cudalink-view.toml"), in_a_later_format(&marker));
     let before = files_below(&view);

@@ -4,6 +4,7 @@
 //! that it loads.
 
 use super::coverage::Coverage;
+use super::locked::LockedCuda;
 use super::policies::Policies;
 use super::sysroot;
 use crate::audit::{
@@ -63,6 +64,8 @@ pub struct Inputs {
     pub(super) installations: Rc<InstallationIndex>,
     pub(super) python: Rc<PythonIndex>,
     pub(super) policies: Policies,
+    /// The CUDA that the files must use, if `--locked` binds them to the project's lock.
+    pub(super) locked: Option<LockedCuda>,
     /// The machines that were opened so far. The key `None` is the machine that runs the audit.
     machines_by_sysroot: FxHashMap<Option<PathBuf>, Rc<LoaderSystem>>,
     /// In-memory symlinks that make the installed CUDA packages appear beside each unpacked wheel.
@@ -100,7 +103,10 @@ impl Inputs {
     /// Loads and examines every subject, and returns the findings for all inputs.
     pub fn audit(&self) -> Result<Report> {
         let mut coverage = Coverage::new(&self.subjects);
-        let examined = self.map_cases(&mut coverage, |case| audit::examine(&case));
+        let examined = self.map_cases(&mut coverage, |case| {
+            self.ensure_lock_is_kept(&case)?;
+            audit::examine(&case)
+        });
 
         // Check this before `examined?`. If a file changed during the audit, that change is the
         // likely cause of any other error.
@@ -111,6 +117,11 @@ impl Inputs {
         let unjudged: Vec<&Unjudged> =
             self.unjudged.iter().filter(|file| !is_reported_link(file, &coverage)).collect();
         Ok(audit::conclude(examined?, &unjudged, &self.images))
+    }
+
+    /// Fails if `--locked` is given, and a case uses another CUDA than the project's lock names.
+    pub fn ensure_lock_is_kept(&self, case: &Case<'_>) -> Result<()> {
+        self.locked.as_ref().map_or(Ok(()), |locked| locked.ensure_is_used_by(case))
     }
 
     /// Whether one of the inputs is an image whose containers would certainly not start.

@@ -1,6 +1,7 @@
 //! Detecting what kind of input each path on the command line is, and adding the input.
 
 use super::collection::{InputPurpose, Inputs};
+use super::locked::LockedCuda;
 use super::policies::Policies;
 use super::{archive, cargo_build, directory, file, packed, unpack, wheel};
 use crate::audit::{Policy, Unjudged, WhyUnjudged};
@@ -49,10 +50,12 @@ pub fn gather(request: &InputRequest) -> Result<Inputs> {
 
     if paths.is_empty() {
         inputs.policies = Policies::new(request, Owners::default())?;
+        inputs.locked = LockedCuda::for_build(flags)?;
         cargo_build::add(&mut inputs, flags, build)?;
         return Ok(inputs);
     }
 
+    inputs.locked = LockedCuda::for_named_files(flags)?;
     read_workspace_policies(&mut inputs, request)?;
     for path in paths {
         let path = std::path::absolute(path)

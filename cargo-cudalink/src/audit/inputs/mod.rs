@@ -17,6 +17,7 @@ pub mod file;
 mod file_types;
 mod gather;
 mod image;
+mod locked;
 mod packed;
 mod policies;
 mod sysroot;

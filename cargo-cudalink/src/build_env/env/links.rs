@@ -21,6 +21,7 @@ use anyhow::{Context, Result};
 use cudalink_build::Version;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
 
 /// The variables that list directories for a compiler or CMake to search.
 ///
@@ -169,6 +170,15 @@ impl<'a> ProjectLinks<'a> {
         });
         Ok(names.iter().map(|name| dir.join(name)).collect())
     }
+}
+
+/// Lists what the links of a workspace point at, for all releases. Another branch of the project may
+/// use the links of another release.
+pub fn all_link_targets(workspace_root: &Path) -> Vec<String> {
+    let entries = WalkDir::new(workspace_root.join(DIR_NAME)).max_depth(2).into_iter().flatten();
+    let targets = entries.filter_map(|entry| entry.path().read_link().ok());
+    let existing = targets.filter(|target| target.exists());
+    existing.map(|target| target.to_string_lossy().into_owned()).collect()
 }
 
 /// Returns the name of the backup variable for one of the [`SEARCH_LISTS`], such as

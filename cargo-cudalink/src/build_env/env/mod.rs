@@ -26,7 +26,9 @@ mod view_contents;
 
 pub use gpus::KernelGpus;
 pub use library_dirs::add_library_path;
-pub use own_entries::{derived_gpu_variables, has_missing_links, outranked_settings};
+pub use own_entries::{
+    derived_gpu_variables, has_missing_links, outranked_settings, stored_release,
+};
 pub use shim::{shim, write_script};
 pub use stored::{StoredSettings, WriteMode, lock_entry};
 pub use toolkit::prepare as prepare_toolkit;

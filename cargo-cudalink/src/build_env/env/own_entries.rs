@@ -5,9 +5,11 @@ use crate::helper::discover::sources::ROOT_VARIABLE;
 use crate::helper::host::cargo_config::{CargoConfig, EnvEntry};
 use crate::helper::host::{Host, project_links};
 use crate::helper::needs::OTHER_GPU_VARIABLES;
+use crate::helper::util::files;
 use crate::project::cargo::{CargoFlags, config};
 use crate::util::path_list;
 use anyhow::Result;
+use cudalink_build::Version;
 use std::path::{Path, PathBuf};
 
 /// The entry whose value lists the names of all other entries that `env --write` has written.
@@ -71,6 +73,13 @@ pub fn derived_gpu_variables(flags: &CargoFlags) -> Result<Vec<String>> {
 /// machine, as in a fresh clone.
 pub fn has_missing_links(config: &CargoConfig) -> bool {
     config.env.iter().filter_map(project_link_in).any(|link| !link.exists())
+}
+
+/// Returns the CUDA release that the stored settings point at, which the directory of their links
+/// is named after.
+pub fn stored_release(config: &CargoConfig) -> Option<Version> {
+    let link = project_link_in(config.entry(TOOLKIT_VARIABLE)?)?;
+    Version::exact(files::name_of(files::dir_of(&link)).strip_prefix("cuda-")?)
 }
 
 /// Returns the names of the `settings` that build scripts will not see, because cargo's

@@ -4,7 +4,7 @@
 //! That file is meant to be committed, so its paths go through machine-local [`ProjectLinks`].
 
 use super::gpus::KernelGpus;
-use super::links::{ProjectLinks, SEARCH_LISTS, backup_variable};
+use super::links::{ProjectLinks, SEARCH_LISTS, all_link_targets, backup_variable};
 use super::own_entries::{LIST_VARIABLE, own_names};
 use super::setting::Setting;
 use super::stored_path;
@@ -13,12 +13,13 @@ use crate::helper::discover::Selection;
 use crate::helper::discover::sources::{LockStatus, ROOT_VARIABLE};
 use crate::helper::host::cargo_config::CargoConfig;
 use crate::helper::host::{Host, project_links};
-use crate::helper::needs::{GPUS_VARIABLE, OTHER_GPU_VARIABLES};
-use crate::helper::store::lock;
+use crate::helper::needs::{GPUS_VARIABLE, Needs, OTHER_GPU_VARIABLES};
+use crate::helper::store::{SetDescription, find_lock, lock};
 use crate::helper::util::text::unique;
 use crate::project::cargo::env_table::{self, NewEntry, OtherConfigFiles};
 use crate::project::cargo::{CargoFlags, Graph, config};
 use crate::project::{Project, ProjectRequirements, Scope};
+use crate::provision::generated::GeneratedUser;
 use crate::util::edits::{Edits, table_at};
 use crate::util::events;
 use crate::util::text::display_path;
@@ -210,6 +211,11 @@ impl StoredSettings {
         }
         links.write(self.workspace_root())?;
         edits.apply()?;
+
+        let values = environment.settings.iter().map(|(_, value)| value.clone());
+        let link_targets = all_link_targets(self.workspace_root());
+        GeneratedUser::StoredSettings(self.workspace_root())
+            .record(host, values.chain(link_targets));
         Ok(is_out_of_date)
     }
 
@@ -356,16 +362,18 @@ fn write_list_of_names(document: &mut DocumentMut, names: &[&str]) -> Result<()>
 /// Whether the project has a lock, and the user has not overridden the lock with `CUDALINK_ROOT`.
 fn follows_lock(host: &Host) -> Result<bool> {
     let Some(root) = host.setting(ROOT_VARIABLE) else {
-        return Ok(LockStatus::load(host)?.is_some());
+        return Ok(find_lock(host)?.is_some());
     };
 
     // The search does not read the lock when the variable is set, so a broken lock is no error.
-    let Ok(Some(lock)) = LockStatus::load(host) else { return Ok(false) };
+    let Ok(Some(lock)) = LockStatus::load(host, &Needs::default()) else { return Ok(false) };
 
     // `CUDALINK_ROOT` does not override the lock if cudalink set it. It is then either a stored
     // setting, or the directory of the locked packages, as after `eval "$(cargo cudalink env)"`.
     let is_stored_setting = project_links::link_in(root.as_ref()).is_some();
-    Ok(is_stored_setting || lock.set.as_deref() == Some(root.as_ref()))
+    let is_locked_set = SetDescription::read(root.as_ref())
+        .is_ok_and(|set| lock.entries.iter().any(|entry| entry.packages == set.packages));
+    Ok(is_stored_setting || is_locked_set)
 }
 
 /// Returns the `[env]` entry that tells every crate's build script where the workspace's lock is.

@@ -1,7 +1,7 @@
 //! Makes a *toolkit view*: a directory shaped like NVIDIA's toolkit, made of symlinks into wheels
 //! or conda packages, for build scripts that know only `CUDA_HOME`.
 //!
-//! A view is named by a hash of what it holds, so a view that exists never changes.
+//! A view is named by a hash of what it holds.
 
 use super::shim::write_script;
 use super::symlink;
@@ -12,27 +12,27 @@ use crate::helper::host::Host;
 use crate::helper::link::{Compiler, driver_functions, stub};
 use crate::helper::store::stable_hash;
 use crate::helper::util::text::{shell_word, unique};
-use crate::provision::{LockedStore, locate_store, view_marker};
+use crate::provision::generated::{self, GeneratedKind};
 use anyhow::Result;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
-/// Returns the directory of a selection's view, and makes the view if it does not exist yet.
+/// Returns the directory of a selection's view, and makes the view if it is missing or damaged.
 pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
     let links = view_contents::links(host, selection);
     let driver = driver_source(host, selection);
 
-    let view = locate_store(host)?.views_dir().join(view_name(selection, &links, driver.as_ref()));
-    if view.is_dir() {
-        return Ok(view);
+    // On Windows, record the source installations for `uninstall`. The view may hold copies there,
+    // and unlike a symlink, a copy does not show where it came from.
+    let mut copied_from = Vec::new();
+    if cfg!(windows) {
+        copied_from = unique(selection.installations().map(|source| source.root().to_owned()));
     }
 
-    // Another process may have made the view while this process waited for the lock.
-    let store = LockedStore::acquire(host)?;
-    if !view.is_dir() {
-        store.publish(&view, |dir| fill_view(host, selection, &links, driver.as_ref(), dir))?;
-    }
-    Ok(view)
+    let name = view_name(selection, &links, driver.as_ref());
+    generated::ensure(host, GeneratedKind::View, &name, copied_from, |dir| {
+        fill_view(host, selection, &links, driver.as_ref(), dir)
+    })
 }
 
 /// Finds where the list of the driver's functions can be read for a selection: in a stub library,
@@ -44,7 +44,7 @@ pub fn driver_source(host: &Host, selection: &Selection) -> Option<DriverSource>
 /// Names a view by a hash of its content. Changing the hashed text gives every user a second view
 /// and makes their build scripts run again, so change it only if the view itself must change.
 fn view_name(selection: &Selection, links: &ViewLinks, driver: Option<&DriverSource>) -> String {
-    let mut content = format!("format {}\n", view_marker::FORMAT);
+    let mut content = format!("format {}\n", generated::FORMAT);
     for (path, target) in links {
         content += &symlink::describe(target, path.as_ref());
     }
@@ -82,14 +82,7 @@ fn fill_view(
             add_driver_stub(host, driver, view)?;
         }
     }
-
-    // On Windows, record the source installations for `uninstall`. The view may hold copies there,
-    // and unlike a symlink, a copy does not show where it came from.
-    let mut copied_from = Vec::new();
-    if cfg!(windows) {
-        copied_from = unique(selection.installations().map(|source| source.root().to_owned()));
-    }
-    view_marker::write(view, copied_from)
+    Ok(())
 }
 
 /// Adds the other names that directories have in NVIDIA's toolkit: `lib64`, and paths such as

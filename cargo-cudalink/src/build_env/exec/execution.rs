@@ -1,12 +1,11 @@
 //! One run of a command, from what the user has typed to how the command ended.
 
 use super::process::LateOutput;
-use super::provide::{self, LockCheck};
 use super::relay::PassOn;
 use super::{hints, other_tools, process, streams, variables};
 use crate::build_env::env::{self, StoredSettings, WriteMode};
 use crate::helper::catalog::CUDART;
-use crate::helper::discover::{Search, Selection};
+use crate::helper::discover::{REQUIRE_VARIABLE, Search, Selection};
 use crate::helper::host::Host;
 use crate::helper::manifest::{LibraryRequest, LinkMode};
 use crate::helper::needs::{DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Needs, TargetFlags};
@@ -15,6 +14,8 @@ use crate::project::cargo::{
     CargoFlags, DevDependencies, Graph, Invocation, config, recall_as_built,
 };
 use crate::project::{Project, ProjectRequirements, Scope};
+use crate::provision::generated::GeneratedUser;
+use crate::provision::install::{self, NeedsOf};
 use crate::provision::sets::{self, Lease};
 use crate::util::error::Failure;
 use crate::util::events;
@@ -161,18 +162,19 @@ impl Execution {
     /// directories of packages that `install` makes. Also adds the sets to `lease`, which keeps
     /// `uninstall` from removing them while the command runs.
     pub(super) fn record_use(&self, host: &Host, selection: &Selection, lease: &mut Lease) {
-        // Record the command's name if it may leave programs outside the target directory, as
-        // `cargo install` does. `uninstall` cannot find such programs by itself.
-        let untracked_command = match &self.cargo {
+        let (command, target_dir) = (self.untracked_command(), self.target_dir());
+        sets::record_use(host, selection, command.as_deref(), target_dir.as_deref());
+        lease.add(host, selection);
+    }
+
+    /// Names the command if it may leave programs outside the target directory, as `cargo install`
+    /// does. `uninstall` cannot find such programs by itself.
+    fn untracked_command(&self) -> Option<String> {
+        match &self.cargo {
             Some(cargo) if self.graph.is_some() && cargo.stays_in_target_dir() => None,
             Some(cargo) => Some(format!("cargo {}", cargo.subcommand)),
             None => Some(self.line.program_name().to_owned()),
-        };
-        let target_dir = self.target_dir();
-        sets::record_use(host, selection, untracked_command.as_deref(), target_dir.as_deref());
-
-        // Go on without a lease if the store is read-only, since no set can be removed from it.
-        lease.add(host, selection).ok();
+        }
     }
 
     /// Finds or installs the CUDA for the command. Returns `None` if the command runs without CUDA.
@@ -196,8 +198,8 @@ impl Execution {
         }
 
         if !needs.is_empty() {
-            let lock_check = if self.has_names() { LockCheck::Skip } else { LockCheck::Compare };
-            provide::find_or_install(&mut self.requirements, &self.line.flags, lock_check).map(Some)
+            let needs_of = if self.has_names() { NeedsOf::CommandLine } else { NeedsOf::Project };
+            install::find_or_install(&mut self.requirements, &self.line.flags, needs_of).map(Some)
         } else if clients.recognised.is_empty() {
             self.select_installed_runtime()
         } else {
@@ -212,7 +214,13 @@ impl Execution {
         let mut needs = self.requirements.needs.clone();
         needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
 
-        let selection = Search::run(&self.requirements.host, &needs)?.selection;
+        // Offer nothing that departs from a binding lock.
+        let host = &self.requirements.host;
+        let search = Search::run(host, &needs)?;
+        let is_lock_binding = self.line.flags.is_locked() || host.setting_flag(REQUIRE_VARIABLE)?;
+        let is_forbidden = is_lock_binding && search.lock_departure.is_some();
+
+        let selection = search.selection.filter(|_| !is_forbidden);
         if selection.is_some() {
             self.requirements.needs = needs;
         } else {
@@ -256,6 +264,12 @@ impl Execution {
             }
         }
 
+        let user = match (self.untracked_command(), &self.graph) {
+            (None, Some(graph)) => GeneratedUser::Build(graph.metadata.workspace_root.as_ref()),
+            _ => GeneratedUser::Unknown,
+        };
+        let values = variables.iter().map(|(_, value)| value.to_string_lossy());
+        user.record(&self.requirements.host, values);
         command.envs(variables);
 
         // Tell build scripts that this process records which sets are used, so they need not.

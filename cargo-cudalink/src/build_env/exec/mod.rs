@@ -12,7 +12,6 @@ mod hints;
 mod linking;
 mod other_tools;
 mod process;
-mod provide;
 mod relay;
 #[cfg(unix)]
 mod signals;

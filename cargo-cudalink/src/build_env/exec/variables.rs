@@ -2,10 +2,9 @@
 
 use super::execution::Execution;
 use super::linking::Linking;
-use super::provide::{self, LockCheck};
 use super::{other_tools, stale, wrappers};
 use crate::build_env::env::{self, BuildEnvironment, KernelGpus, OnPath};
-use crate::helper::discover::Selection;
+use crate::helper::discover::{Selection, Source};
 use crate::helper::host::Host;
 use crate::helper::link::CargoPackage;
 use crate::helper::manifest::LinkMode;
@@ -13,10 +12,12 @@ use crate::helper::util::files;
 use crate::helper::util::platform::Platform;
 use crate::project::cargo::{CargoFlags, DevDependencies, Graph, config};
 use crate::project::{Project, ProjectRequirements, Scope};
+use crate::provision::install::{self, NeedsOf};
 use crate::provision::sets::Lease;
+use crate::util::error::Failure;
 use crate::util::text::display_path;
 use crate::util::{events, path_list};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use cargo_metadata::Package;
 use itertools::Itertools;
 use std::ffi::{OsStr, OsString};
@@ -54,6 +55,7 @@ pub fn prepare(
 }
 
 /// Warns of what is wrong with the selection, and of settings that build scripts will not see.
+/// With `--locked`, stored settings for another release than the chosen set's are an error.
 fn send_warnings(
     execution: &Execution,
     selection: &Selection,
@@ -68,6 +70,18 @@ fn send_warnings(
     }
 
     let config = config::read(&execution.line.flags)?;
+    if execution.line.flags.is_locked()
+        && let Some(stored) = env::stored_release(&config)
+        && selection.installations().any(|used| used.source == Source::Installed)
+        && let Some(chosen) = selection.cuda.filter(|chosen| *chosen != stored)
+    {
+        let problem = format!(
+            "this build takes CUDA {chosen}, and cargo's configuration forces CUDA {stored} on \
+             build scripts, which --locked forbids"
+        );
+        let help = "run `cargo cudalink env --write` with this build's features and variables";
+        bail!(Failure::new(problem, help));
+    }
     for name in env::outranked_settings(&config, &requirements.host, &environment.settings) {
         events::warning(format!(
             "cargo's configuration forces another {name} on build scripts; \
@@ -171,7 +185,7 @@ fn build_tools_linking<'a>(
     native_flags: &CargoFlags,
     lease: &mut Lease,
 ) -> Result<Linking<'a>> {
-    let selection = provide::find_or_install(requirements, native_flags, LockCheck::Skip)?;
+    let selection = install::find_or_install(requirements, native_flags, NeedsOf::CommandLine)?;
     execution.record_use(&requirements.host, &selection, lease);
 
     let toolkit = env::prepare_toolkit(&requirements.host, &selection, &[])?;

@@ -1,35 +1,38 @@
 //! Finds the cargo feature, if there is one, that turns on a package's use of CUDA.
 
-use crate::project::cargo::{CargoFlags, DevDependencies, Verbosity, read_as_built};
+use crate::project::cargo::AllBuilds;
 use crate::project::clients::Clients;
 use anyhow::Result;
 use cargo_metadata::Package;
-use clap_cargo::Features;
 
 /// The names that such a feature usually has.
 const USUAL_NAMES: [&str; 2] = ["cuda", "gpu"];
 
 /// Returns the feature without which `package` does not use CUDA. Returns `None` if the package
 /// always uses CUDA, or if no feature seems to turn CUDA on.
-pub fn find_cuda_feature<'a>(package: &'a Package, flags: &'a CargoFlags) -> Option<&'a str> {
-    if package.features.is_empty() || uses_cuda_with_only(None, package, flags) {
-        return None;
+///
+/// `given` are the features that the command line turns on.
+pub fn find_cuda_feature<'a>(
+    builds: &AllBuilds,
+    package: &'a Package,
+    given: &[&'a str],
+) -> Result<Option<&'a str>> {
+    if package.features.is_empty() || dependencies_need_cuda(builds, package, &[])? {
+        return Ok(None);
     }
 
-    // Trying a feature runs cargo, which is slow. So try the likeliest features first: those on the
-    // command line, and the usual names.
-    let given = flags.features.features.iter().map(String::as_str);
-    let likely: Vec<&str> =
-        given.chain(USUAL_NAMES).filter(|name| package.features.contains_key(*name)).collect();
+    // Try the likeliest features first: those on the command line, and the usual names.
+    let mut likely = [given, &USUAL_NAMES].concat();
+    likely.retain(|name| *name != "default" && package.features.contains_key(*name));
     for feature in likely.iter().copied().chain(features_that_reach_dependencies(package)) {
-        if uses_cuda_with_only(Some(feature), package, flags) {
-            return Some(feature);
+        if dependencies_need_cuda(builds, package, &[feature])? {
+            return Ok(Some(feature));
         }
     }
 
     // No feature adds a dependency that needs CUDA. The package may link CUDA itself, so guess from
     // the features' names.
-    likely.first().copied()
+    Ok(likely.first().copied())
 }
 
 /// Lists the features, other than `default`, that turn on a dependency or a dependency's feature.
@@ -58,24 +61,14 @@ fn names_dependency(entry: &str, package: &Package) -> bool {
         || package.dependencies.iter().any(|dependency| dependency.name == entry)
 }
 
-/// Whether the dependencies of `package` need CUDA when `feature` is its only feature.
-fn uses_cuda_with_only(feature: Option<&str>, package: &Package, flags: &CargoFlags) -> bool {
-    let verbosity = Verbosity { quiet: true, verbose: 0, ..flags.verbosity };
-    let mut trial = CargoFlags { features: Features::default(), verbosity, ..flags.clone() };
-    trial.features.no_default_features = true;
-    if let Some(feature) = feature {
-        trial = trial.with_feature(&package.name, feature);
-    }
-
-    // The package may not be meant to build with this feature alone, so an error must not stop
-    // `init`.
-    dependencies_need_cuda(package, &trial).unwrap_or(false)
-}
-
-/// Whether a dependency of `package` that cudalink recognises, such as cudarc, needs CUDA in a
-/// build with `flags`.
-fn dependencies_need_cuda(package: &Package, flags: &CargoFlags) -> Result<bool> {
-    let graph = read_as_built(flags, DevDependencies::Excluded)?;
+/// Whether a dependency of `package` that cudalink recognises, such as cudarc, needs CUDA when only
+/// these `features` are on.
+fn dependencies_need_cuda(
+    builds: &AllBuilds,
+    package: &Package,
+    features: &[&str],
+) -> Result<bool> {
+    let graph = builds.build_of(package, features);
     let mut build = graph.planned_build(package)?;
 
     // Leave out the package itself. Its sources are scanned without regard to features, so they

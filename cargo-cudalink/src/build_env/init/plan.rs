@@ -9,7 +9,7 @@ use crate::helper::discover::remedy::{PackageRequest, newest_major};
 use crate::helper::manifest::{LibraryRequest, LinkMode};
 use crate::helper::needs::Needs;
 use crate::helper::util::text::push_unique;
-use crate::project::cargo::{CargoFlags, Graph, depends_on_helper, package_dir};
+use crate::project::cargo::{AllBuilds, CargoFlags, Graph, depends_on_helper, package_dir};
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::util::edits::Edits;
 use crate::util::error::Failure;
@@ -36,17 +36,18 @@ pub fn plan(flags: &CargoFlags, source: &HelperSource, is_dry_run: bool) -> Resu
 
 /// Plans the edits to each package, and then to the workspace's configuration.
 fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
-    let graph = Graph::read(flags)?;
+    let builds = AllBuilds::read(flags)?;
     let mut edits = Edits::default();
 
     let mut all_requirements = Vec::new();
-    for member in packages::members_to_set_up(&graph, flags)? {
-        all_requirements.extend(plan_package(&member, flags, source, &mut edits)?);
+    for member in packages::members_to_set_up(&builds, flags)? {
+        let graph = member.graph(&builds);
+        all_requirements.extend(plan_package(&member, &graph, flags, source, &mut edits)?);
     }
 
     // The selected package comes first, and its requirements include those of its dependencies.
     if let Some(requirements) = all_requirements.first() {
-        environment::pin(&graph, requirements, &mut edits)?;
+        environment::pin(&builds.graph, requirements, &mut edits)?;
     }
     for note in all_requirements.iter().flat_map(next_steps) {
         push_unique(&mut edits.notes, note);
@@ -62,21 +63,24 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
 /// Plans the edits to one package's manifest, build script and `pyproject.toml`. Returns what the
 /// package will require after the edits, or `None` if the package is left as it is.
 fn plan_package(
-    member: &Member,
+    member: &Member<'_>,
+    graph: &Graph,
     flags: &CargoFlags,
     source: &HelperSource,
     edits: &mut Edits,
 ) -> Result<Option<ProjectRequirements>> {
-    let package = member.package()?;
-    let project = Project::new(Some(&member.graph), flags);
+    let package = member.package;
+    let project = Project::new(Some(graph), flags);
     let mut requirements = ProjectRequirements::load(project, Scope::Package(package))?;
 
     let mut entries = Vec::new();
-    if member.graph.declares_libraries(package)? {
+    if graph.declares_libraries(package)? {
         entries.extend(table::entry_for_run_time_files(&requirements.needs));
     } else {
-        let Some(needs) = needs_to_write(member, &requirements, edits)? else { return Ok(None) };
-        entries = table::entries_for(&needs, &requirements.clients, member.feature.as_deref());
+        let Some(needs) = needs_to_write(member, graph, &requirements, edits)? else {
+            return Ok(None);
+        };
+        entries = table::entries_for(&needs, &requirements.clients, member.feature);
         requirements.needs.merge(needs)?;
     }
 
@@ -87,14 +91,14 @@ fn plan_package(
     }
 
     if !depends_on_helper(package)
-        && let Some(note) = source.note_on_sharing(member.graph.metadata.workspace_root.as_ref())
+        && let Some(note) = source.note_on_sharing(graph.metadata.workspace_root.as_ref())
     {
         push_unique(&mut edits.notes, note);
     }
 
     edits.toml(package.manifest_path.as_ref(), |manifest, log| {
         source.add_to(manifest, package_dir(package), log)?;
-        table::add_missing(entries, member.graph.manifest(package)?, manifest, log)
+        table::add_missing(entries, graph.manifest(package)?, manifest, log)
     })?;
     build_script::add_call(package, edits)?;
     if let Some(pyproject) = pyproject {
@@ -107,12 +111,13 @@ fn plan_package(
 /// or `None` if the package is left as it is. A package that the user named gets `cudart` as a
 /// placeholder if nothing can be inferred.
 fn needs_to_write(
-    member: &Member,
+    member: &Member<'_>,
+    graph: &Graph,
     requirements: &ProjectRequirements,
     edits: &mut Edits,
 ) -> Result<Option<Needs>> {
-    let package = member.package()?;
-    let inferred = inference::infer_needs(&member.graph, package, requirements)?;
+    let package = member.package;
+    let inferred = inference::infer_needs(graph, package, requirements)?;
     if inferred.is_some() || !member.is_named {
         return Ok(inferred);
     }

@@ -6,7 +6,7 @@
 //! used to trim the graph.
 
 use super::flags::CargoFlags;
-use super::graph::{DevDependencies, Graph};
+use super::graph::{DevDependencies, Graph, Stderr, read_metadata};
 use super::memo::Memo;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Metadata;
@@ -17,10 +17,10 @@ use std::process::Stdio;
 type FeaturesByPackage = FxHashMap<(String, String), FxHashSet<String>>;
 
 /// Asks cargo for the graph of the build that the flags describe.
-pub fn read_as_built(flags: &CargoFlags, dev: DevDependencies) -> Result<Graph> {
-    let mut graph = Graph::read(&flags.with_qualified_features())?;
-    trim_to_build(&mut graph.metadata, &run_cargo_tree(flags, dev)?);
-    Ok(graph)
+pub(super) fn read_as_built(flags: &CargoFlags, dev: DevDependencies) -> Result<Graph> {
+    let mut metadata = read_metadata(&flags.with_qualified_features(), Stderr::Shown)?;
+    trim_to_build(&mut metadata, &run_cargo_tree(flags, dev)?);
+    Graph::new(metadata)
 }
 
 /// Returns the same graph as [`read_as_built`], from the cache if none of its inputs has changed.

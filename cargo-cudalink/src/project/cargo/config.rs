@@ -54,6 +54,22 @@ pub fn read(flags: &CargoFlags) -> Result<CargoConfig> {
     Ok(config)
 }
 
+/// Whether the network is forbidden: by `--offline` or `--frozen`, or else by cargo's
+/// [`net.offline`], for which `--config` outranks the variable, and the variable the files.
+///
+/// [`net.offline`]: https://doc.rust-lang.org/cargo/reference/config.html#netoffline
+pub fn is_offline(flags: &CargoFlags) -> Result<bool> {
+    let here = env::current_dir()?;
+    let mut in_flags = CargoConfig::default();
+    for argument in &flags.config {
+        in_flags.add_flag(argument, &here)?;
+    }
+
+    let in_variable = env::var("CARGO_NET_OFFLINE").ok().map(|value| value == "true");
+    let configured = in_flags.offline.or(in_variable).or(read(flags)?.offline);
+    Ok(flags.offline || flags.frozen || configured == Some(true))
+}
+
 /// Returns the target triple that a flag, a variable or the configuration names, if any does.
 pub fn named_target(flags: &CargoFlags) -> Result<Option<String>> {
     Ok(target_triple(&read(flags)?, flags))

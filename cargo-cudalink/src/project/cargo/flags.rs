@@ -158,11 +158,6 @@ impl CargoFlags {
         self.workspace.workspace || self.workspace.all
     }
 
-    /// Whether `--offline` or `--frozen` forbids using the network.
-    pub fn is_offline(&self) -> bool {
-        self.offline || self.frozen
-    }
-
     /// Whether `--locked` or `--frozen` forbids changing a lock.
     pub fn is_locked(&self) -> bool {
         self.locked || self.frozen

@@ -13,22 +13,34 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 use std::path::Path;
+use std::rc::Rc;
 
 /// The packages of a build and their dependencies, as `cargo metadata` describes them.
 #[derive(Debug)]
 pub struct Graph {
     /// The output of `cargo metadata`.
-    pub metadata: Metadata,
-    /// Each package that a cudalink table applies to, with its manifest, which is read on first
-    /// use.
-    manifests: FxHashMap<PackageId, OnceCell<Manifest>>,
+    pub metadata: Rc<Metadata>,
+    /// What is known of each package in `metadata`. The graphs of one workspace's builds share it.
+    index: Rc<FxHashMap<PackageId, IndexEntry>>,
+    /// The features and dependencies of each package that is part of the build.
+    nodes: FxHashMap<PackageId, Node>,
+}
+
+/// What holds for a package in every build.
+#[derive(Debug)]
+struct IndexEntry {
+    /// The package's position in `metadata.packages`.
+    position: usize,
+    is_member: bool,
+    /// If a cudalink table applies to the package, its manifest, which is read on first use.
+    manifest: Option<OnceCell<Manifest>>,
 }
 
 /// A package, with the features and dependencies that it has in this build.
 #[derive(Clone, Copy, Debug)]
 pub struct ResolvedPackage<'g> {
     pub package: &'g Package,
-    node: &'g Node,
+    pub(super) node: &'g Node,
     has_table: bool,
 }
 
@@ -79,16 +91,37 @@ pub enum DevDependencies {
     Excluded,
 }
 
+/// Whether the user sees cargo's progress and errors.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Stderr {
+    Shown,
+    Hidden,
+}
+
 impl Graph {
     /// Wraps cargo's description, and works out which packages a cudalink table applies to.
     pub fn new(metadata: Metadata) -> Result<Self> {
-        let with_own_table =
-            metadata.packages.iter().filter(|package| has_cudalink_table(&package.metadata));
-        let manifests = with_own_table
-            .chain(members_under_workspace_table(&metadata)?)
-            .map(|package| (package.id.clone(), OnceCell::new()))
-            .collect();
-        Ok(Self { metadata, manifests })
+        let members: FxHashSet<&PackageId> = metadata.workspace_members.iter().collect();
+        let inheriting: FxHashSet<&PackageId> =
+            members_under_workspace_table(&metadata)?.iter().map(|member| &member.id).collect();
+
+        let mut index = FxHashMap::default();
+        for (position, package) in metadata.packages.iter().enumerate() {
+            let has_table =
+                has_cudalink_table(&package.metadata) || inheriting.contains(&package.id);
+            let (is_member, manifest) =
+                (members.contains(&package.id), has_table.then(OnceCell::new));
+            index.insert(package.id.clone(), IndexEntry { position, is_member, manifest });
+        }
+
+        let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
+        let nodes = nodes.map(|node| (node.id.clone(), node.clone())).collect();
+        Ok(Self { metadata: metadata.into(), index: index.into(), nodes })
+    }
+
+    /// Returns the graph of another build of the same workspace, which has these `nodes`.
+    pub(super) fn with_nodes(&self, nodes: FxHashMap<PackageId, Node>) -> Self {
+        Self { metadata: Rc::clone(&self.metadata), index: Rc::clone(&self.index), nodes }
     }
 
     /// Reads the graph with the CUDA feature of each selected package turned on. Returns `None`
@@ -129,21 +162,15 @@ impl Graph {
         }
     }
 
-    /// Runs `cargo metadata` for the platform that is being built for.
+    /// Asks cargo for the graph of all members, with the features that the flags turn on.
     pub fn read(flags: &CargoFlags) -> Result<Self> {
-        let triple = config::host(flags, None)?.platform.triple;
-
-        // Cargo prints its own progress and errors.
-        match flags.metadata_command(&["--filter-platform", &triple]).verbose(true).exec() {
-            Ok(metadata) => Self::new(metadata),
-            Err(cargo_metadata::Error::CargoMetadata { .. }) => bail!(CargoFailed),
-            Err(cause) => Err(cause.into()),
-        }
+        Self::new(read_metadata(flags, Stderr::Shown)?)
     }
 
     /// Reads a package's manifest, if a cudalink table applies to the package.
     pub fn manifest(&self, package: &Package) -> Result<Option<&Manifest>> {
-        let Some(cell) = self.manifests.get(&package.id) else { return Ok(None) };
+        let entry = self.index.get(&package.id);
+        let Some(cell) = entry.and_then(|entry| entry.manifest.as_ref()) else { return Ok(None) };
         if cell.get().is_none() {
             let manifest = Manifest::read(package_dir(package))?;
             cell.get_or_init(|| manifest);
@@ -176,7 +203,7 @@ impl Graph {
 
     /// Whether a package is a member of the workspace.
     pub fn is_member(&self, package: &Package) -> bool {
-        self.metadata.workspace_members.contains(&package.id)
+        self.index.get(&package.id).is_some_and(|entry| entry.is_member)
     }
 
     /// Whether the flags select every member, with all of its features.
@@ -186,15 +213,13 @@ impl Graph {
             return Ok(false);
         }
 
-        let by_id = self.resolved_by_id();
-        Ok(selected
-            .iter()
-            .all(|member| by_id.get(&member.id).is_some_and(ResolvedPackage::has_all_features)))
+        let mut resolved = selected.iter().map(|member| self.resolved(member));
+        Ok(resolved.all(|member| member.is_some_and(|member| member.has_all_features())))
     }
 
     /// Returns the members that the flags select. `-p` and `--exclude` take globs, as in cargo.
     pub fn selected(&self, flags: &CargoFlags) -> Result<Vec<&Package>> {
-        let mut members = self.metadata.workspace_packages();
+        let mut members = self.members();
         let named = members_named(&flags.workspace.package, &members)?;
 
         if flags.selects_workspace() {
@@ -212,8 +237,7 @@ impl Graph {
     /// `dev` applies only to the dev-dependencies of `root` itself. Procedural macros and the
     /// dependencies of build scripts are not linked, so they are left out.
     pub fn closure(&self, root: &Package, dev: DevDependencies) -> Vec<ResolvedPackage<'_>> {
-        let by_id = self.resolved_by_id();
-        let Some(&resolved_root) = by_id.get(&root.id) else { return Vec::new() };
+        let Some(resolved_root) = self.resolved(root) else { return Vec::new() };
         let mut seen = FxHashSet::default();
         seen.insert(&root.id);
 
@@ -228,10 +252,10 @@ impl Graph {
                         && has_kind(dependency, DependencyKind::Development));
                 if is_linked
                     && seen.insert(&dependency.pkg)
-                    && let Some(resolved) = by_id.get(&dependency.pkg)
+                    && let Some(resolved) = self.resolved_by_id(&dependency.pkg)
                     && !is_proc_macro(resolved.package)
                 {
-                    found.push(*resolved);
+                    found.push(resolved);
                 }
             }
             next += 1;
@@ -246,12 +270,11 @@ impl Graph {
 
     /// Describes packages that are not built yet, for the detection of client crates.
     pub fn build_of<'g>(&'g self, packages: &[ResolvedPackage<'g>]) -> Result<Build<'g>> {
-        let by_id = self.resolved_by_id();
         let mut crates = Vec::new();
         for resolved in packages {
             let build_dependencies = resolved
                 .build_dependencies()
-                .filter_map(|id| by_id.get(id))
+                .filter_map(|id| self.resolved_by_id(id))
                 .map(|dependency| dependency.package.name.as_str());
             crates.push(Crate {
                 package: resolved.package,
@@ -266,15 +289,19 @@ impl Graph {
 
     /// Returns the members of the workspace that are part of the build.
     pub fn built_members(&self) -> Vec<&Package> {
-        let by_id = self.resolved_by_id();
-        let mut members = self.metadata.workspace_packages();
-        members.retain(|member| by_id.contains_key(&member.id));
+        let mut members = self.members();
+        members.retain(|member| self.nodes.contains_key(&member.id));
         members
+    }
+
+    /// Returns all members of the workspace.
+    pub fn members(&self) -> Vec<&Package> {
+        self.metadata.packages.iter().filter(|package| self.is_member(package)).collect()
     }
 
     /// Returns every package that is part of the build, the user's own first.
     pub fn everything(&self) -> Vec<ResolvedPackage<'_>> {
-        let mut packages = self.resolved_by_id().into_values().collect_vec();
+        let mut packages = self.nodes.keys().filter_map(|id| self.resolved_by_id(id)).collect_vec();
         packages.sort_by_key(|resolved| (resolved.package.source.is_some(), &resolved.package.id));
         packages
     }
@@ -300,22 +327,25 @@ impl Graph {
     /// Returns a package with its features and dependencies, or `None` if the build does not have
     /// it.
     pub fn resolved(&self, package: &Package) -> Option<ResolvedPackage<'_>> {
-        self.resolved_by_id().get(&package.id).copied()
+        self.resolved_by_id(&package.id)
     }
 
-    /// Pairs each node of cargo's `resolve` section with its package.
-    fn resolved_by_id(&self) -> FxHashMap<&PackageId, ResolvedPackage<'_>> {
-        let packages: FxHashMap<&PackageId, &Package> =
-            self.metadata.packages.iter().map(|package| (&package.id, package)).collect();
+    /// Works like [`resolved`](Self::resolved), for a package's ID.
+    pub(super) fn resolved_by_id(&self, id: &PackageId) -> Option<ResolvedPackage<'_>> {
+        let (node, entry) = (self.nodes.get(id)?, self.index.get(id)?);
+        let package = &self.metadata.packages[entry.position];
+        Some(ResolvedPackage { package, node, has_table: entry.manifest.is_some() })
+    }
+}
 
-        let mut by_id = FxHashMap::default();
-        for node in self.metadata.resolve.iter().flat_map(|resolve| &resolve.nodes) {
-            if let Some(package) = packages.get(&node.id) {
-                let has_table = self.manifests.contains_key(&node.id);
-                by_id.insert(&node.id, ResolvedPackage { package, node, has_table });
-            }
-        }
-        by_id
+/// Runs `cargo metadata` for the platform that is being built for.
+pub(super) fn read_metadata(flags: &CargoFlags, stderr: Stderr) -> Result<Metadata> {
+    let triple = config::host(flags, None)?.platform.triple;
+    let mut command = flags.metadata_command(&["--filter-platform", &triple]);
+    match command.verbose(stderr == Stderr::Shown).exec() {
+        Ok(metadata) => Ok(metadata),
+        Err(cargo_metadata::Error::CargoMetadata { .. }) => bail!(CargoFailed),
+        Err(cause) => Err(cause.into()),
     }
 }
 

@@ -12,6 +12,7 @@ use crate::helper::host::Host;
 use crate::helper::manifest::workspace;
 use crate::helper::store::{Store, stable_hash};
 use crate::helper::util::files;
+use crate::util::sharing;
 use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
 use itertools::Itertools;
@@ -33,8 +34,10 @@ const TARGET_DIRS: [&str; 4] = ["src/bin", "examples", "tests", "benches"];
 /// The cache entry for the graph of one command line in one directory.
 #[derive(Debug)]
 pub struct Memo {
-    /// The memo's file, or `None` if the location of the store (`CUDALINK_HOME`) is unknown.
-    file: Option<PathBuf>,
+    /// The store (`CUDALINK_HOME`), or `None` if its location is unknown.
+    store: Option<Store>,
+    /// The name of the memo's file in the store.
+    name: String,
     /// The flags, cargo's version and the variables, as text. These inputs are known without the
     /// graph.
     settings: String,
@@ -72,7 +75,8 @@ impl Memo {
             Command::new(program()).arg("--version").output().context("cannot run cargo")?;
         let version = String::from_utf8_lossy(&version.stdout);
         Ok(Self {
-            file: Store::locate(&host).map(|store| store.memos_dir().join(name)),
+            store: Store::locate(&host),
+            name,
             settings: format!("{key} {version} {}", toolchain_variables()),
             config_files: [config::possible_files(&here), config::read(flags)?.files].concat(),
             started: SystemTime::now(),
@@ -81,7 +85,7 @@ impl Memo {
 
     /// Returns the cached graph, if none of its inputs has changed.
     pub fn recall(&self) -> Option<Metadata> {
-        let text = files::read_text(self.file.as_ref()?).ok()?;
+        let text = files::read_text(&self.store.as_ref()?.memos_dir().join(&self.name)).ok()?;
         let stored: StoredMemo<Metadata> = serde_json::from_str(&text).ok()?;
         let is_current =
             stored.format == FORMAT && stored.inputs == self.hash_inputs(&stored.metadata)?;
@@ -90,13 +94,16 @@ impl Memo {
 
     /// Caches a graph, unless a file was edited while cargo was reading it.
     pub fn store(&self, metadata: &Metadata) {
-        let (Some(file), Some(inputs)) = (&self.file, self.hash_inputs(metadata)) else { return };
+        let (Some(store), Some(inputs)) = (&self.store, self.hash_inputs(metadata)) else { return };
         if self.editable_inputs(metadata).iter().any(|path| self.was_edited_since_start(path)) {
             return;
         }
 
-        if let Ok(json) = serde_json::to_vec(&StoredMemo { format: FORMAT, inputs, metadata }) {
-            files::write(file, json).ok();
+        let file = store.memos_dir().join(&self.name);
+        if let Ok(json) = serde_json::to_vec(&StoredMemo { format: FORMAT, inputs, metadata })
+            && files::write(&file, json).is_ok()
+        {
+            sharing::share(store, &file);
         }
     }
 

@@ -3,6 +3,7 @@
 
 use crate::helper::discover::Selection;
 use crate::helper::needs::Needs;
+use crate::provision::sets::Lease;
 use crate::util::text::display_path;
 use std::path::PathBuf;
 
@@ -18,6 +19,8 @@ pub struct InstallOutcome {
     /// Why this CUDA release was chosen. The list is empty if there was no choice to make, as when
     /// a lock is followed.
     pub reasons: Vec<String>,
+    /// Keeps `uninstall` from removing the set before its use is recorded.
+    pub(super) _lease: Lease,
 }
 
 impl InstallOutcome {

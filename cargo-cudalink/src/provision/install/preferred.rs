@@ -4,13 +4,12 @@
 //! released separately, so its version can be kept or changed by itself.
 
 use super::constraints::{Constraints, is_nvidia_add_on};
-use super::coverage::{has_other_version, is_package_of, locked_version};
-use super::plan::InstallPlan;
-use super::set_maker::{SetMaker, wheels_in};
+use super::query::PackageQuery;
+use super::stored_set::StoredSet;
 use crate::helper::catalog::Role;
-use crate::helper::needs::{Needs, Target};
+use crate::helper::needs::Target;
+use crate::helper::needs::coverage::{has_other_version, is_package_of, locked_version};
 use crate::helper::store::lock::{LockedPackage, LockedSet, PackageSource};
-use crate::helper::store::source_of;
 use anyhow::Result;
 use cudalink_build::Requirement;
 
@@ -18,81 +17,64 @@ use cudalink_build::Requirement;
 #[derive(Debug)]
 pub struct PreferredVersions {
     set: LockedSet,
-    /// Whether the versions are locked for the platform that is being installed. They must then not
+    /// Whether the versions are those of the entry that is being changed. They must then not
     /// change unless the user asks for that.
     is_binding: bool,
     /// The sentence that tells the user why the CUDA release was kept.
     reason: String,
 }
 
-/// Lists the plans to try, in order: the first keeps the most preferred versions, and the last may
-/// keep none. `local` and `from` are as for [`InstallPlan::list`].
-pub fn plans_to_try(
+/// Lists the queries to try, in order: the first keeps the most preferred versions, and the last may
+/// keep none. `local` and `from` are as for [`PackageQuery::list`].
+pub fn queries_to_try(
     constraints: &Constraints,
     local: &Target,
     preferred: Option<&PreferredVersions>,
     from: Option<PackageSource>,
-) -> Result<Vec<InstallPlan>> {
-    let Some(preferred) = preferred else { return InstallPlan::list(constraints, local, from) };
+) -> Result<Vec<PackageQuery>> {
+    let Some(preferred) = preferred else { return PackageQuery::list(constraints, local, from) };
 
-    // First try to stay in the same CUDA release. If that release allows no plan, the unrestricted
-    // list below either has a plan or reports the error.
-    let mut plans = Vec::new();
+    // First try to stay in the same CUDA release. If that release allows no query, the unrestricted
+    // list below either has a query or reports the error.
+    let mut queries = Vec::new();
     if let Some(same_release) = preferred.constrain_to_same_release(constraints)
-        && let Ok(mut same_release_plans) = InstallPlan::list(&same_release, local, from)
-        && let Some(plan) = same_release_plans.pop()
+        && let Ok(mut same_release_queries) = PackageQuery::list(&same_release, local, from)
+        && let Some(query) = same_release_queries.pop()
     {
-        if let Some(exact) = preferred.with_same_packages(&plan, &same_release) {
+        if let Some(exact) = preferred.with_same_packages(&query, &same_release) {
             if preferred.is_binding {
                 return Ok(vec![exact]);
             }
-            plans.push(exact);
+            queries.push(exact);
         }
-        plans.extend(preferred.with_same_add_ons(&plan));
-        plans.push(plan);
+        queries.extend(preferred.with_same_add_ons(&query));
+        queries.push(query);
     }
 
-    for plan in InstallPlan::list(constraints, local, from)? {
-        plans.extend(preferred.with_same_add_ons(&plan));
-        plans.push(plan);
+    for query in PackageQuery::list(constraints, local, from)? {
+        queries.extend(preferred.with_same_add_ons(&query));
+        queries.push(query);
     }
-    Ok(plans)
+    Ok(queries)
 }
 
 impl PreferredVersions {
-    /// Prefers the versions that are locked for the platform that is being installed.
-    pub fn from_own_platform(set: &LockedSet) -> Self {
+    /// Prefers the versions of the lock's entry that is being changed.
+    pub fn from_own_entry(set: &LockedSet) -> Self {
         Self { set: set.clone(), is_binding: true, reason: "the lock has it already".to_owned() }
     }
 
-    /// Prefers the versions that are locked for another platform, so that the platforms agree.
-    pub fn from_other_platform(set: &LockedSet) -> Self {
+    /// Prefers the versions that are locked for another platform or CUDA major, so that the lock's
+    /// entries agree.
+    pub fn from_other_entry(set: &LockedSet) -> Self {
         let reason = "the lock has it for another platform".to_owned();
         Self { set: set.clone(), is_binding: false, reason }
     }
 
-    /// Prefers the versions in the set that a project without a lock has been building with. That
-    /// is the first set that meets `needs` and was not installed for some project's lock. Returns
-    /// `None` if there is no such set.
-    pub fn from_set_in_use(maker: &SetMaker<'_>, needs: &Needs) -> Option<Self> {
-        let (outcome, description) = (maker.sets().into_iter())
-            .filter(|(_, description)| !description.for_lock)
-            .find_map(|(set, description)| Some((maker.reuse(&set, needs)?, description)))?;
-
-        let source = source_of(&outcome.set);
-        let set = LockedSet {
-            source,
-            cuda: outcome.selection.cuda.map(|release| release.to_string()),
-            names: Vec::new(),
-            added: Vec::new(),
-            packages: match source {
-                PackageSource::Wheels => wheels_in(&outcome.set),
-                PackageSource::Conda => description.packages,
-            },
-        };
-        let reason =
-            format!("{} has it already; --upgrade takes the newest", outcome.set.display());
-        Some(Self { set, is_binding: false, reason })
+    /// Prefers the versions in the set that a project without a lock has been building with.
+    pub fn from_set_in_use(set: &StoredSet) -> Self {
+        let reason = format!("{} has it already; --upgrade takes the newest", set.dir.display());
+        Self { set: set.contents.clone(), is_binding: false, reason }
     }
 
     /// Narrows constraints to the preferred CUDA release, or returns `None` if they rule it out.
@@ -108,32 +90,33 @@ impl PreferredVersions {
         Some(narrowed)
     }
 
-    /// Returns a plan that keeps every preferred package, except the packages of an add-on that
+    /// Returns a query that keeps every preferred package, except the packages of an add-on that
     /// needs another version. Returns `None` if the packages cannot be kept.
     ///
-    /// `declared` has the constraints that `plan` was made from, without this machine's limits.
+    /// `declared` has the constraints that `query` was made from, without this machine's limits.
     fn with_same_packages(
         &self,
-        plan: &InstallPlan,
+        query: &PackageQuery,
         declared: &Constraints,
-    ) -> Option<InstallPlan> {
+    ) -> Option<PackageQuery> {
         // Conda's packages and their dependencies differ between platforms, so they are kept only
         // if they are locked for this platform.
-        let can_keep = self.is_binding || plan.source == PackageSource::Wheels;
-        if plan.source != self.set.source || !can_keep {
+        let can_keep = self.is_binding || query.source == PackageSource::Wheels;
+        if query.source != self.set.source || !can_keep {
             return None;
         }
 
         // A library that is locked already must suit the target that the user has declared, but
         // need not suit this machine.
         let mut required = declared.needs.clone();
-        for limit in declared.needs.target.declared().library_limits(&declared.needs, plan.major) {
+        for limit in declared.needs.target.declared().library_limits(&declared.needs, query.major) {
             limit.narrow(&mut required);
         }
 
-        let mut plan = plan.clone();
+        let mut query = query.clone();
         let mut kept = self.set.packages.clone();
-        for (request, required) in plan.constraints.needs.requests.iter_mut().zip(required.requests)
+        for (request, required) in
+            query.constraints.needs.requests.iter_mut().zip(required.requests)
         {
             if has_other_version(&self.set, &required) {
                 // The toolkit's packages pin each other, so only an add-on can change by itself.
@@ -153,15 +136,15 @@ impl PreferredVersions {
                 *package = LockedPackage::any_file(&package.name, &package.version);
             }
         }
-        Some(InstallPlan { kept, ..plan })
+        Some(PackageQuery { kept, ..query })
     }
 
-    /// Returns a plan with the add-ons at their preferred versions, or `None` if the plan has no
+    /// Returns a query with the add-ons at their preferred versions, or `None` if the query has no
     /// add-on that can keep its version.
-    fn with_same_add_ons(&self, plan: &InstallPlan) -> Option<InstallPlan> {
-        let mut plan = plan.clone();
+    fn with_same_add_ons(&self, query: &PackageQuery) -> Option<PackageQuery> {
+        let mut query = query.clone();
         let mut is_narrowed = false;
-        for request in &mut plan.constraints.needs.requests {
+        for request in &mut query.constraints.needs.requests {
             if request.spec.role == Role::AddOn
                 && let Some(version) = locked_version(&self.set, request.spec)
                 && request.version.may_match(version)
@@ -171,6 +154,6 @@ impl PreferredVersions {
                 is_narrowed = true;
             }
         }
-        is_narrowed.then_some(plan)
+        is_narrowed.then_some(query)
     }
 }

@@ -1,10 +1,12 @@
 //! Combines the command line of `install` with the needs of the project that the command runs in.
 
-use super::constraints::{Constraints, admitted_majors};
+use super::constraints::Constraints;
 use super::outcome::InstallOutcome;
+use crate::helper::discover::sources::LockStatus;
 use crate::helper::discover::{Search, Source};
 use crate::helper::manifest::workspace;
-use crate::helper::needs::Needs;
+use crate::helper::needs::majors::admitted_majors;
+use crate::helper::needs::{Needs, Target};
 use crate::helper::store::lock;
 use crate::helper::util::files;
 use crate::project::cargo::{CargoFlags, Graph, config};
@@ -26,8 +28,9 @@ pub struct InstallRequest {
     pub added: Vec<String>,
     /// Whether every member and every feature is selected.
     pub is_whole_workspace: bool,
-    /// The CUDA releases that builds accept. This leaves out `--cuda`, which builds never see.
-    cuda_of_builds: Requirement,
+    /// What builds of the selected packages need. This leaves out the command line's names and
+    /// `--cuda`, which builds never see, and the target.
+    pub needs_of_builds: Needs,
 }
 
 impl InstallRequest {
@@ -78,7 +81,7 @@ impl InstallRequest {
         let project = Project { graph: None, ..command_line };
         let requirements = ProjectRequirements::load(project, Scope::Names(names))?;
         Ok(Self {
-            cuda_of_builds: requirements.needs.cuda.clone(),
+            needs_of_builds: Needs { cuda: requirements.needs.cuda.clone(), ..Needs::default() },
             requirements,
             workspace_root: None,
             added: Vec::new(),
@@ -100,20 +103,37 @@ impl InstallRequest {
 
         let has_names = !named.is_empty();
         leave_out_manual_downloads(&mut requirements, has_names)?;
-        let added = names_beyond(&named, &requirements.needs);
-        requirements.needs.merge(named)?;
-
-        let is_whole_workspace = graph.selects_everything(project.flags)?;
-        if !is_whole_workspace {
+        if project.selected_packages()?.len() < graph.metadata.workspace_members.len() {
             constrain_by_other_members(&mut requirements, project)?;
         }
+        let needs_of_builds = Needs { target: Target::default(), ..requirements.needs.clone() };
+
+        let added = names_beyond(&named, &requirements.needs);
+        requirements.needs.merge(named)?;
+        let is_whole_workspace = graph.selects_everything(project.flags)?;
         Ok(Self {
-            cuda_of_builds: requirements.needs.cuda.clone(),
+            needs_of_builds,
             requirements,
             workspace_root: Some(graph.metadata.workspace_root.clone().into()),
             added,
             is_whole_workspace,
         })
+    }
+
+    /// Returns what holds for every build of the workspace: the needs of all its members, with no
+    /// feature on but the one that turns CUDA on.
+    ///
+    /// The needs are empty if the members need different releases, or if cargo cannot tell. They
+    /// then rule out no entry of the lock.
+    pub(super) fn needs_of_every_build(flags: &CargoFlags) -> Needs {
+        let mut flags = flags.for_workspace();
+        flags.features.no_default_features = true;
+
+        let project = Project::new(None, &flags);
+        match load_workspace(project).and_then(|all| Constraints::stated_by(&all)) {
+            Ok(all) if !all.needs.are_contradictory() => all.needs,
+            _ => Needs::default(),
+        }
     }
 }
 
@@ -162,31 +182,45 @@ fn names_beyond(named: &Needs, project: &Needs) -> Vec<String> {
 }
 
 /// Narrows the requirements to the CUDA releases and target machines of the unselected workspace
-/// members, because all members share one lock. If that is not possible, only a warning is given.
+/// members, so that one entry of the lock serves them all. If the selected packages and features
+/// need another release than the rest, the requirements stay as they are.
 fn constrain_by_other_members(
     requirements: &mut ProjectRequirements,
     project: Project<'_>,
 ) -> Result<()> {
-    let flags = project.flags.for_workspace();
-    let loaded = Graph::read_with_cuda_on(&flags).and_then(|graph| {
-        let workspace = Project { graph: graph.as_ref(), flags: &flags, ..project };
-        ProjectRequirements::load(workspace, Scope::SelectedPackages)
-    });
+    let all = match load_workspace(Project { flags: &project.flags.for_workspace(), ..project }) {
+        Ok(all) if all.needs.is_empty() => return Ok(()),
+        Ok(all) => all,
+        Err(error) => {
+            events::warning(format!(
+                "cannot tell what the other members need, so the lock serves only those that are \
+                 selected: {}",
+                error.to_string().lines().next().unwrap_or_default()
+            ));
+            return Ok(());
+        }
+    };
 
-    match loaded {
-        Ok(all) if all.needs.is_empty() => {}
-        Ok(all) if Constraints::load(&all).is_ok() => requirements.constrain_by(&all)?,
-        Ok(_) => events::warning(
-            "no one CUDA release suits all members of the workspace, so the lock serves only those \
+    let mut together = Constraints::stated_by(&all)?;
+    if together.narrowed().is_err() {
+        events::warning(
+            "no one CUDA release suits all members of the workspace, so this serves only those \
              that are selected",
-        ),
-        Err(error) => events::warning(format!(
-            "cannot tell what the other members need, so the lock serves only those that are \
-             selected: {}",
-            error.to_string().lines().next().unwrap_or_default()
-        )),
+        );
+        return Ok(());
+    }
+
+    together.needs.merge(Constraints::stated_by(requirements)?.needs)?;
+    if !together.needs.are_contradictory() {
+        requirements.constrain_by(&all)?;
     }
     Ok(())
+}
+
+/// Loads the requirements of the packages that the flags of `project` select, from a new graph.
+fn load_workspace(project: Project<'_>) -> Result<ProjectRequirements> {
+    let graph = Graph::read_with_cuda_on(project.flags)?;
+    ProjectRequirements::load(Project { graph: graph.as_ref(), ..project }, Scope::SelectedPackages)
 }
 
 /// Returns a warning if builds would not use the set that was just installed.
@@ -199,8 +233,16 @@ pub fn why_builds_may_differ(
     let host = config::host(flags, Some(&request.requirements.host.project_dir))?;
     let has_lock =
         request.workspace_root.as_ref().is_some_and(|root| root.join(lock::FILE_NAME).exists());
-    let needs =
-        Needs { cuda: request.cuda_of_builds.clone(), ..request.requirements.needs.clone() };
+    let mut needs =
+        Needs { cuda: request.needs_of_builds.cuda.clone(), ..request.requirements.needs.clone() };
+
+    // A lock with several majors is meant to serve different builds, so look for this one's entry.
+    if let Ok(Some(lock)) = LockStatus::load(&host, &needs)
+        && lock.entries.len() > 1
+        && let Some(major) = installed.selection.cuda_major()
+    {
+        needs.cuda.narrow(&Requirement::within_major(major));
+    }
 
     let warning = match Search::run(&host, &needs) {
         Ok(search) => why_search_differs(&search, has_lock, installed),

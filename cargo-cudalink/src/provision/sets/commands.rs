@@ -10,7 +10,9 @@ use crate::helper::discover::Selection;
 use crate::helper::host::Host;
 use crate::helper::store::{Store, stable_hash};
 use crate::helper::util::files;
-use crate::helper::util::toml_file::{self, TomlFile};
+use crate::helper::util::toml_file::TomlFile;
+use crate::provision::locate_store;
+use crate::util::sharing;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::fs::{File, TryLockError};
@@ -38,27 +40,36 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Marks the sets of a selection as in use, until the lease is dropped or the process ends.
-    pub fn add(&mut self, host: &Host, selection: &Selection) -> Result<()> {
-        for dir in uses_dirs(host, selection) {
-            // Try opening the file read-only first. That is enough for a lock, and also works if
-            // another user owns the file.
-            let path = dir.join(LEASE_FILE);
-            let file = File::open(&path).or_else(|_| files::open_for_locking(&path))?;
-            file.lock_shared()?;
-            self.files.push(file);
+    /// Marks the sets of a selection as in use, and all toolkit views and shims too, until the lease
+    /// is dropped or the process ends.
+    pub fn add(&mut self, host: &Host, selection: &Selection) {
+        let Some(store) = Store::locate(host) else { return };
+        for dir in uses_dirs(host, selection).into_iter().chain([store.generated_uses_dir()]) {
+            self.add_dir(&store, &dir);
         }
-        Ok(())
     }
 
-    /// Takes an exclusive lease, so that no command can start to use the set. Returns `None` if a
-    /// command is using the set already.
-    pub fn try_acquire_exclusive(
-        store: &Store,
-        platform: &str,
-        number: &str,
-    ) -> Result<Option<Self>> {
-        let path = store.uses_dir(platform, number).join(LEASE_FILE);
+    /// Marks one set of the host's platform as in use.
+    pub fn add_set(&mut self, host: &Host, set: &Path) {
+        if let Some(store) = Store::locate(host) {
+            self.add_dir(&store, &store.uses_dir(&host.platform.key(), &files::name_of(set)));
+        }
+    }
+
+    /// Locks the lease file in a uses directory. A command goes on without the lock if the store is
+    /// read-only, since nothing can be removed from such a store.
+    fn add_dir(&mut self, store: &Store, uses_dir: &Path) {
+        if let Ok(file) = sharing::open_for_locking(store, &uses_dir.join(LEASE_FILE))
+            && file.lock_shared().is_ok()
+        {
+            self.files.push(file);
+        }
+    }
+
+    /// Takes an exclusive lease on what a uses directory is for, so that no command can start to
+    /// use that. Returns `None` if a command is using it already.
+    pub fn try_acquire_exclusive(uses_dir: &Path) -> Result<Option<Self>> {
+        let path = uses_dir.join(LEASE_FILE);
         if !path.try_exists()? {
             return Ok(Some(Self::default()));
         }
@@ -83,7 +94,7 @@ impl Lease {
 
 /// Records that `command` has used the sets of a selection, and may have left programs anywhere.
 pub fn record_use(host: &Host, selection: &Selection, command: &str) -> Result<()> {
-    write_record(&uses_dirs(host, selection), command)
+    write_record(&locate_store(host)?, &uses_dirs(host, selection), command)
 }
 
 /// Records that `command` has made the program at `path` load from installed sets, if it does so.
@@ -97,18 +108,18 @@ pub fn record_edited_program(host: &Host, path: &Path, command: &str) -> Result<
             dirs.push(store.uses_dir(&platform, &files::name_of(&set)));
         }
     }
-    write_record(&dirs, command)
+    write_record(&store, &dirs, command)
 }
 
 /// Writes a record of `command`, as run in the working directory, into each of `uses_dirs`.
-fn write_record(uses_dirs: &[PathBuf], command: &str) -> Result<()> {
+fn write_record(store: &Store, uses_dirs: &[PathBuf], command: &str) -> Result<()> {
     let dir = std::env::current_dir()?.display().to_string();
     let name = format!("{}.toml", stable_hash(format!("{command} {dir}")));
     let record = CommandRecord { format: FORMAT, command: command.to_owned(), dir };
 
     for path in uses_dirs.iter().map(|dir| dir.join(&name)) {
         if !path.exists() {
-            toml_file::write(&path, &record)?;
+            sharing::write_record(store, &path, &record)?;
         }
     }
     Ok(())

@@ -3,12 +3,12 @@
 
 use super::commands::{self, Lease};
 use super::programs::StoreUser;
-use super::projects::{self, ProjectRecord};
+use super::projects;
 use crate::helper::discover::release;
 use crate::helper::discover::sources::open_set;
 use crate::helper::host::Host;
 use crate::helper::host::cargo_config::CargoConfig;
-use crate::helper::store::lock::{Lock, PackageSource};
+use crate::helper::store::lock::{LockedPackage, PackageSource};
 use crate::helper::store::{SetDescription, Store, source_of, use_mark};
 use crate::helper::util::files;
 use crate::helper::util::platform::Platform;
@@ -17,6 +17,7 @@ use crate::provision::locate_store;
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,6 +31,9 @@ pub struct Inventory {
     /// A message for each project record, lock or directory of programs that cannot be read. Unless
     /// this list is empty, any set may be in use.
     pub warnings: Vec<String>,
+    /// The paths in the store that built programs load from.
+    #[serde(skip)]
+    pub places_of_programs: Vec<PathBuf>,
 }
 
 /// One installed set.
@@ -51,180 +55,189 @@ pub struct Set {
     pub other_uses: Vec<String>,
     /// Why the set's description cannot be read. Nothing is then known of its users.
     pub problem: Option<String>,
-}
-
-/// The evidence about who uses which set. It is gathered once for all sets.
-#[derive(Debug)]
-struct Evidence {
-    store: Store,
-    /// The projects that can be read, each with its lock.
-    projects: Vec<(ProjectRecord, Option<Lock>)>,
-    /// The projects that were moved, deleted or cannot be read, each with the reason.
-    unreadable_projects: Vec<(ProjectRecord, &'static str)>,
-    /// The built programs and libraries that load from the store.
-    programs: Vec<StoreUser>,
-    warnings: Vec<String>,
+    #[serde(skip)]
+    packages: Vec<LockedPackage>,
+    /// Whether a project brought the set, rather than an `install` without a lock.
+    #[serde(skip)]
+    is_for_project: bool,
 }
 
 impl Inventory {
     /// Reads the sets of every platform, and finds out who uses each.
+    ///
+    /// Each set, project and program is read once, and then looked up in a map. So the time grows
+    /// with their sum.
     pub fn load(host: &Host) -> Result<Self> {
         // Record the current project's lock first. An error is ignored, because a damaged lock is
         // reported below, and a read-only store can still be listed.
         projects::record_lock(host).ok();
-        let evidence = Evidence::gather(host)?;
+        let store = locate_store(host)?;
 
-        let mut sets = Vec::new();
-        for (platform, path) in evidence.store.all_sets(host) {
-            let mut set = Set::read(&platform, path);
-            set.users = evidence.users_of(host, &set);
-            set.other_uses = evidence.other_uses_of(&set).unwrap_or_else(|error| {
+        let sets =
+            store.all_sets(host).into_iter().map(|(platform, path)| Set::read(&platform, path));
+        let mut inventory = Self {
+            schema: 1,
+            sets: sets.collect(),
+            warnings: Vec::new(),
+            places_of_programs: Vec::new(),
+        };
+        if let Some(dir) = host
+            .disk
+            .unreadable_dirs()
+            .iter()
+            .find(|dir| store.sets_dir().starts_with(dir) || dir.starts_with(store.sets_dir()))
+        {
+            bail!("there is no permission to read {}", dir.display());
+        }
+
+        for set in &mut inventory.sets {
+            set.other_uses = uses_by_commands(&store, set).unwrap_or_else(|error| {
                 vec![format!("its uses are not known: {}", first_line(&error))]
             });
-            sets.push(set);
         }
-        Ok(Self { schema: 1, sets, warnings: evidence.warnings })
+        let target_dirs = inventory.add_projects(&store)?;
+        inventory.add_programs(&store, [installed_program_dirs(host)?, target_dirs].concat());
+
+        // For a set with users, this would only repeat that its own projects build with it.
+        for set in inventory.sets.iter_mut().filter(|set| set.users.is_empty()) {
+            set.other_uses.extend(use_by_plain_cargo(set).map(str::to_owned));
+        }
+        Ok(inventory)
     }
 
-    /// Finds the set with this name or path. A bare number means a set of the host's platform.
-    pub fn find(&self, host: &Host, name: &str) -> Result<&Set> {
-        let with_platform = format!("{}/{name}", host.platform.key());
-        let path = files::real(name.as_ref());
+    /// Finds the sets with these names or paths, without repeats. A bare number means a set of the
+    /// host's platform.
+    pub fn find_all(&self, host: &Host, names: &[String]) -> Result<Vec<&Set>> {
+        let (by_name, by_path) = (self.positions_by_name(), self.positions_by_path());
 
-        let by_name = self.sets.iter().find(|set| set.name == name || set.name == with_platform);
-        let by_path = self.sets.iter().find(|set| files::real(&set.path) == path);
-        if let Some(set) = by_name.or(by_path) {
-            return Ok(set);
+        let mut positions = Vec::new();
+        for name in names {
+            let with_platform = format!("{}/{name}", host.platform.key());
+            let position = by_name.get(name).or(by_name.get(&with_platform));
+            match position.or_else(|| by_path.get(&files::real(name.as_ref()))) {
+                Some(position) => positions.push(*position),
+                None => bail!(self.no_such_set(name)),
+            }
         }
+        Ok(positions.into_iter().unique().map(|position| &self.sets[position]).collect())
+    }
 
+    fn no_such_set(&self, name: &str) -> Failure {
         let help = match self.sets.as_slice() {
             [] => "no set is installed".to_owned(),
             sets => format!("the sets are {}", sets.iter().map(|set| &set.name).join(", ")),
         };
-        bail!(Failure::new(
-            format!("there is no set `{}`, so nothing was removed", printable(name)),
-            help
-        ))
+        Failure::new(format!("there is no set `{}`, so nothing was removed", printable(name)), help)
     }
-}
 
-impl Evidence {
-    /// Reads every project's record and lock, and looks for programs in the projects' target
-    /// directories and where `cargo install` puts them.
-    fn gather(host: &Host) -> Result<Self> {
-        let store = locate_store(host)?;
-        let record_files = projects::record_files(&store)?;
-        let mut evidence = Self {
-            store,
-            projects: Vec::new(),
-            unreadable_projects: Vec::new(),
-            programs: Vec::new(),
-            warnings: Vec::new(),
-        };
-        for path in record_files {
-            if let Err(error) = evidence.add_project(&path) {
-                evidence.warnings.push(first_line(&error));
+    fn positions_by_name(&self) -> FxHashMap<String, usize> {
+        self.sets.iter().enumerate().map(|(position, set)| (set.name.clone(), position)).collect()
+    }
+
+    /// Maps the path of each set, without symlinks, to the set's position.
+    fn positions_by_path(&self) -> FxHashMap<PathBuf, usize> {
+        let sets = self.sets.iter().enumerate();
+        sets.map(|(position, set)| (files::real(&set.path), position)).collect()
+    }
+
+    /// Adds each recorded project to the sets that it uses. Returns the target directories of the
+    /// projects that can be read.
+    fn add_projects(&mut self, store: &Store) -> Result<Vec<PathBuf>> {
+        let mut records = Vec::new();
+        for path in projects::record_files(store)? {
+            match projects::read_record(&path) {
+                Ok(record) => records.push(record),
+                Err(error) => self.warnings.push(first_line(&error)),
             }
         }
-        evidence.projects.sort_by(|(one, _), (other, _)| one.root.cmp(&other.root));
+        records.sort_by(|one, other| one.root.cmp(&other.root));
 
-        let mut dirs = installed_program_dirs(host)?;
-        for (project, _) in &evidence.projects {
-            dirs.push(project.root.join("target"));
-            dirs.extend(project.target_dirs.iter().cloned());
+        // The sets come oldest first, so each key ends up with the newest, which a lock selects.
+        let by_name = self.positions_by_name();
+        let mut by_packages = FxHashMap::default();
+        for set in self.sets.iter().filter(|set| !set.packages.is_empty()) {
+            let platform = set.platform_and_number().0.to_owned();
+            by_packages.insert((platform, set.packages.clone()), set.name.clone());
         }
+
+        let mut target_dirs = Vec::new();
+        for project in records {
+            let mut names = project.last_used().collect_vec();
+            let why_unreadable = project.why_unreadable();
+            if why_unreadable.is_some() {
+                match project.history() {
+                    Some(history) => names.extend(history),
+                    // Assume that the project has used any set that a lock could name.
+                    None => names.extend(by_packages.values().cloned()),
+                }
+            } else {
+                match project.locked_packages() {
+                    Ok(locked) => {
+                        names.extend(locked.iter().filter_map(|key| by_packages.get(key)).cloned())
+                    }
+                    Err(error) => self.warnings.push(first_line(&error)),
+                }
+                target_dirs.push(project.root.join("target"));
+                target_dirs.extend(project.target_dirs.iter().cloned());
+            }
+
+            for position in names.iter().unique().filter_map(|name| by_name.get(name)) {
+                let (set, root) = (&mut self.sets[*position], project.root.clone());
+                match why_unreadable {
+                    None => set.users.push(root),
+                    Some(why) => {
+                        set.other_uses.push(format!("{} may use it, and {why}", root.display()))
+                    }
+                }
+            }
+        }
+        Ok(target_dirs)
+    }
+
+    /// Looks for programs in `dirs`, and adds each to the sets that it loads from, unless a project
+    /// uses that set anyway.
+    fn add_programs(&mut self, store: &Store, dirs: Vec<PathBuf>) {
+        let by_path = self.positions_by_path();
         for dir in dirs.iter().unique() {
-            match StoreUser::find_in(dir, &evidence.store) {
-                Ok(programs) => evidence.programs.extend(programs),
-                Err(error) => evidence.warnings.push(first_line(&error)),
+            let programs = StoreUser::find_in(dir, store).unwrap_or_else(|error| {
+                self.warnings.push(first_line(&error));
+                Vec::new()
+            });
+
+            for StoreUser { path, places } in programs {
+                let dirs = places.iter().flat_map(|place| place.ancestors());
+                for position in dirs.filter_map(|dir| by_path.get(dir)).unique() {
+                    let set = &mut self.sets[*position];
+                    if set.users.is_empty() {
+                        set.other_uses.push(format!("{} loads from it", path.display()));
+                    }
+                }
+                self.places_of_programs.extend(places);
             }
         }
-        Ok(evidence)
-    }
-
-    /// Reads one project's record, and its lock if the project can still be read.
-    fn add_project(&mut self, record_file: &Path) -> Result<()> {
-        let project = projects::read_record(record_file)?;
-        match project.why_unreadable() {
-            Some(why) => self.unreadable_projects.push((project, why)),
-            None => {
-                let lock = project.lock()?;
-                self.projects.push((project, lock));
-            }
-        }
-        Ok(())
-    }
-
-    /// Lists the projects whose lock names a set, or whose last command used that set.
-    fn users_of(&self, host: &Host, set: &Set) -> Vec<PathBuf> {
-        let (platform, number) = set.platform_and_number();
-        let installed = self.store.sets(platform);
-
-        let mut users = Vec::new();
-        for (project, lock) in &self.projects {
-            let locked = lock.as_ref().and_then(|lock| lock.platforms.get(platform));
-            let locked_set =
-                locked.and_then(|locked| installed.with_packages(host, &locked.packages));
-            if locked_set.as_ref() == Some(&set.path) || project.last_used(platform, number) {
-                users.push(project.root.clone());
-            }
-        }
-        users
-    }
-
-    /// Returns a sentence for each thing that may need a set, apart from the set's `users`.
-    fn other_uses_of(&self, set: &Set) -> Result<Vec<String>> {
-        // `Set::problem` reports an unreadable description, and keeps the set from being removed.
-        let Ok(description) = SetDescription::read(&set.path) else { return Ok(Vec::new()) };
-        let (platform, number) = set.platform_and_number();
-        let mut uses = Vec::new();
-
-        if Lease::try_acquire_exclusive(&self.store, platform, number)?.is_none() {
-            uses.push("a command that is running uses it".to_owned());
-        }
-        for record in commands::read_records(&self.store, platform, number)? {
-            uses.push(format!("`{}` in {} may have built with it", record.command, record.dir));
-        }
-        for (project, why) in &self.unreadable_projects {
-            if may_have_used(project, set, &description) {
-                uses.push(format!("{} may use it, and {why}", project.root.display()));
-            }
-        }
-
-        // For a set with users, the remaining evidence would only repeat that the set's own
-        // projects build with it.
-        if set.users.is_empty() {
-            let real_path = files::real(&set.path);
-            let programs = self.programs.iter().filter(|program| program.loads_from(&real_path));
-            uses.extend(
-                programs.map(|program| format!("{} loads from it", program.path.display())),
-            );
-            uses.extend(use_by_plain_cargo(set, &description).map(str::to_owned));
-        }
-        Ok(uses)
     }
 }
 
-/// Whether a project may have used a set, judging by the project's record alone. This is for a
-/// project whose directory, and so whose lock, cannot be read.
-fn may_have_used(project: &ProjectRecord, set: &Set, description: &SetDescription) -> bool {
+/// Returns a sentence for each command that is using a set, or may have built with it.
+fn uses_by_commands(store: &Store, set: &Set) -> Result<Vec<String>> {
     let (platform, number) = set.platform_and_number();
-    let is_in_history = match &project.ever_used {
-        Some(sets) => sets.get(platform).is_some_and(|numbers| numbers.contains(number)),
-        // An old record has no history. Assume that the project used any set that a lock could
-        // name, which is any set whose description lists its packages.
-        None => !description.packages.is_empty(),
-    };
-    is_in_history || project.last_used(platform, number)
+    let mut uses = Vec::new();
+    if Lease::try_acquire_exclusive(&store.uses_dir(platform, number))?.is_none() {
+        uses.push("a command that is running uses it".to_owned());
+    }
+    for record in commands::read_records(store, platform, number)? {
+        uses.push(format!("`{}` in {} may have built with it", record.command, record.dir));
+    }
+    Ok(uses)
 }
 
 /// Says why a plain `cargo build` in an unknown project may need a set.
-fn use_by_plain_cargo(set: &Set, description: &SetDescription) -> Option<&'static str> {
+fn use_by_plain_cargo(set: &Set) -> Option<&'static str> {
     match use_mark::is_set(&set.path) {
         Some(true) => Some("plain cargo has built with it"),
-        // The set cannot record its use, so assume that it was used. A set that was installed for a
-        // lock is exempt: builds search it last, so other projects rarely choose it.
-        None if !description.for_lock => {
+        // The set cannot record its use, so assume that it was used. A set that a project brought
+        // is exempt: builds search it last, so other projects rarely choose it.
+        None if !set.is_for_project && set.problem.is_none() => {
             Some("nothing records whether plain cargo has built with it")
         }
         _ => None,
@@ -253,13 +266,21 @@ impl Set {
         // `nvidia-cudnn-cu12` gives the major.
         let add_on_major = installation.packages.iter().find_map(|package| package.cuda_suffix());
         let cuda = release::releases(&host, &installation).first().map(ToString::to_string);
-        let description = SetDescription::read(&path);
+        let (description, problem) = match SetDescription::read(&path) {
+            Ok(description) => (description, None),
+            Err(error) => (
+                SetDescription::new(Vec::new(), false, Vec::new()),
+                Some(error.message().to_owned()),
+            ),
+        };
         Self {
             name: format!("{platform}/{}", files::name_of(&path)),
             source: source_of(&path),
             cuda: cuda.or(add_on_major.map(|major| major.to_string())),
-            problem: description.as_ref().err().map(|error| error.message().to_owned()),
-            names: description.map(|description| description.names).unwrap_or_default(),
+            problem,
+            names: description.names,
+            packages: description.packages,
+            is_for_project: description.is_for_project,
             bytes: total_file_size(&path),
             users: Vec::new(),
             other_uses: Vec::new(),

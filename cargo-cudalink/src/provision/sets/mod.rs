@@ -14,7 +14,8 @@ mod removal;
 
 pub use commands::{Lease, record_edited_program};
 pub use inventory::{Inventory, Set, total_file_size};
-pub use removal::{dependents_of, remove};
+pub use projects::{last_used_by_project, toml_files_in};
+pub use removal::remove;
 
 use crate::helper::discover::{Selection, Source};
 use crate::helper::host::Host;

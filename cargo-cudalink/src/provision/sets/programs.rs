@@ -21,7 +21,7 @@ const INTERMEDIATE_DIRS: [&str; 5] = ["deps", "build", "incremental", ".fingerpr
 pub(super) struct StoreUser {
     pub path: PathBuf,
     /// The directories and libraries in the store, with their symlinks resolved.
-    places: Vec<PathBuf>,
+    pub places: Vec<PathBuf>,
 }
 
 impl StoreUser {
@@ -66,7 +66,8 @@ impl StoreUser {
             if place.starts_with(&views_dir) {
                 let names = files::names_in(&place).into_iter().flatten();
                 places.extend(names.map(|name| files::real(&place.join(name))));
-            } else if place.starts_with(&store_dir) {
+            }
+            if place.starts_with(&store_dir) {
                 places.push(place);
             }
         }

@@ -3,15 +3,15 @@
 //! A build script may not write to the store, so a project is recorded only once a `cargo cudalink`
 //! command has run in it. The project's lock is read anew each time, because git may change it.
 
-use crate::helper::discover::sources::LockStatus;
 use crate::helper::discover::{Selection, Source};
 use crate::helper::host::Host;
 use crate::helper::host::cargo_config::CargoConfig;
 use crate::helper::manifest::workspace;
-use crate::helper::store::Store;
-use crate::helper::store::lock::{self, Lock};
+use crate::helper::store::lock::{self, Lock, LockedPackage};
+use crate::helper::store::{InstalledSets, Store, find_lock};
 use crate::helper::util::files;
-use crate::helper::util::toml_file::{self, TomlFile};
+use crate::helper::util::toml_file::TomlFile;
+use crate::util::sharing;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -42,10 +42,16 @@ pub struct ProjectRecord {
 }
 
 impl ProjectRecord {
-    /// Reads the project's lock, if it has one.
-    pub fn lock(&self) -> Result<Option<Lock>> {
+    /// Reads the platform and the packages of each entry in the project's lock, if it has a lock.
+    pub fn locked_packages(&self) -> Result<Vec<(String, Vec<LockedPackage>)>> {
         let path = self.root.join(lock::FILE_NAME);
-        Ok(if path.exists() { Some(Lock::read(&path)?) } else { None })
+        let mut locked = Vec::new();
+        if path.exists() {
+            for (platform, entries) in Lock::read(&path)?.platforms {
+                locked.extend(entries.into_iter().map(|entry| (platform.clone(), entry.packages)));
+            }
+        }
+        Ok(locked)
     }
 
     /// Says why the project's directory cannot be read, or returns `None` if it can.
@@ -57,9 +63,16 @@ impl ProjectRecord {
         }
     }
 
-    /// Whether the last command in the project used this set. This is false for the locked set.
-    pub fn last_used(&self, platform: &str, number: &str) -> bool {
-        self.sets.get(platform).is_some_and(|numbers| numbers.iter().any(|own| own == number))
+    /// Names the sets that the last command in the project used, other than the locked ones, as in
+    /// `x86_64-linux/3`.
+    pub fn last_used(&self) -> impl Iterator<Item = String> {
+        self.sets.iter().flat_map(|(platform, numbers)| set_names(platform, numbers))
+    }
+
+    /// Names all the sets that the project has used. Returns `None` if the record does not tell.
+    pub fn history(&self) -> Option<impl Iterator<Item = String>> {
+        let platforms = self.ever_used.as_ref()?.iter();
+        Some(platforms.flat_map(|(platform, numbers)| set_names(platform, numbers)))
     }
 
     /// Adds sets to the project's history. A platform without sets gets no entry.
@@ -68,6 +81,10 @@ impl ProjectRecord {
         ever_used.entry(platform.to_owned()).or_default().extend(numbers);
         ever_used.retain(|_, numbers| !numbers.is_empty());
     }
+}
+
+fn set_names<'a>(platform: &str, numbers: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    numbers.into_iter().map(|number| format!("{platform}/{number}")).collect()
 }
 
 /// Returns the numbers of the installed sets that a selection is from.
@@ -80,10 +97,10 @@ pub(super) fn set_numbers(selection: &Selection) -> Vec<String> {
 /// selection.
 pub fn record_use(host: &Host, selection: &Selection, target_dir: Option<&Path>) -> Result<()> {
     let (platform, numbers) = (host.platform.key(), set_numbers(selection));
-    let locked = locked_set(host)?;
+    let locked = locked_sets(host)?;
 
     update(host, |project| {
-        let unlocked = numbers.iter().filter(|number| Some(*number) != locked.as_ref());
+        let unlocked = numbers.iter().filter(|number| !locked.contains(number));
         project.sets.insert(platform.clone(), unlocked.cloned().collect());
         project.sets.retain(|_, numbers| !numbers.is_empty());
         project.add_to_ever_used(&platform, numbers.iter().cloned());
@@ -91,24 +108,48 @@ pub fn record_use(host: &Host, selection: &Selection, target_dir: Option<&Path>)
     })
 }
 
-/// Records that the project exists and has used its locked set, so that `uninstall` keeps that set.
+/// Records that the project exists and has used its locked sets, so that `uninstall` keeps those.
 pub fn record_lock(host: &Host) -> Result<()> {
-    let locked = locked_set(host)?;
+    let locked = locked_sets(host)?;
     update(host, |project| project.add_to_ever_used(&host.platform.key(), locked))
 }
 
-/// Returns the number of the set that the project's lock names, if that set is installed.
-fn locked_set(host: &Host) -> Result<Option<String>> {
-    let set = LockStatus::load(&host.with_empty_cache())?.and_then(|lock| lock.set);
-    Ok(set.map(|set| files::name_of(&set).into_owned()))
+/// Returns the numbers of the sets that the last command in the host's project used without a lock.
+/// They are only a preference, so a record that cannot be read gives none.
+pub fn last_used_by_project(host: &Host) -> Vec<String> {
+    if let (Ok(Some(root)), Some(store)) = (project_root(host), Store::locate(host))
+        && let Ok(Some((_, mut project))) = find_record(&store, &root)
+    {
+        return project.sets.remove(&host.platform.key()).unwrap_or_default();
+    }
+    Vec::new()
+}
+
+/// Returns the numbers of the installed sets that the project's lock names for the host's platform.
+fn locked_sets(host: &Host) -> Result<Vec<String>> {
+    let host = &host.with_empty_cache();
+    let (Some(path), Some(sets)) = (find_lock(host)?, InstalledSets::locate(host)) else {
+        return Ok(Vec::new());
+    };
+
+    let lock = Lock::read(&path)?;
+    let entries = lock.entries(&host.platform.key()).iter();
+    let locked = entries.filter_map(|entry| sets.with_packages(host, &entry.packages));
+    Ok(locked.map(|set| files::name_of(&set).into_owned()).collect())
+}
+
+/// Returns the root of the workspace that contains `host.project_dir`, without symlinks.
+fn project_root(host: &Host) -> Result<Option<PathBuf>> {
+    let Some(package) = workspace::package_around(&host.project_dir) else { return Ok(None) };
+    Ok(Some(files::real(&workspace::root_of(package)?)))
 }
 
 /// Changes the record of the project that contains `host.project_dir`. A project that uses no set
 /// gets no record.
 fn update(host: &Host, change: impl FnOnce(&mut ProjectRecord)) -> Result<()> {
-    let package = workspace::package_around(&host.project_dir);
-    let (Some(package), Some(store)) = (package, Store::locate(host)) else { return Ok(()) };
-    let root = files::real(&workspace::root_of(package)?);
+    let (Some(root), Some(store)) = (project_root(host)?, Store::locate(host)) else {
+        return Ok(());
+    };
     let path = store.project_record(&root);
 
     let earlier = find_record(&store, &root)?;
@@ -125,7 +166,7 @@ fn update(host: &Host, change: impl FnOnce(&mut ProjectRecord)) -> Result<()> {
     change(&mut project);
 
     // Plain cargo builds where the environment and its configuration say, so record that place too.
-    let target_dir = CargoConfig::load(host, package)?.target_dir_of(host, &project.root);
+    let target_dir = CargoConfig::load(host, &host.project_dir)?.target_dir_of(host, &project.root);
     if target_dir != project.root.join("target") {
         project.target_dirs.insert(target_dir);
     }
@@ -137,10 +178,10 @@ fn update(host: &Host, change: impl FnOnce(&mut ProjectRecord)) -> Result<()> {
         Some((earlier_path, earlier)) if earlier_path == path && earlier == project => {}
         // The file was named by the first release's hash, so move the record to its current name.
         Some((earlier_path, _)) if earlier_path != path => {
-            toml_file::write(&path, &project)?;
+            sharing::write_record(&store, &path, &project)?;
             fs_err::remove_file(earlier_path)?;
         }
-        _ => toml_file::write(&path, &project)?,
+        _ => sharing::write_record(&store, &path, &project)?,
     }
     Ok(())
 }
@@ -169,7 +210,7 @@ pub(super) fn record_files(store: &Store) -> Result<Vec<PathBuf>> {
 }
 
 /// Lists the `.toml` files in a directory, sorted. A directory that does not exist has none.
-pub(super) fn toml_files_in(dir: &Path) -> Result<Vec<PathBuf>> {
+pub fn toml_files_in(dir: &Path) -> Result<Vec<PathBuf>> {
     let names = match files::names_in(dir) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
         outcome => outcome.with_context(|| format!("cannot read {}", dir.display()))?,

@@ -6,6 +6,7 @@
 use crate::helper::discover::packages::Package;
 use crate::helper::host::OnDisk;
 use crate::helper::util::files::{self, dir_of, name_of};
+use crate::provision::tools::LICENCES_DIR;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
@@ -76,9 +77,19 @@ impl Licences {
             .or_else(|| Self::from_dir(&package.name, dir_of(dir_of(library)), 1))
     }
 
-    /// Looks in conda's package cache, because conda does not copy licences into an environment.
+    /// Looks at the copies that `install` makes, and then in conda's package cache. Conda itself
+    /// does not copy licences into an environment.
     fn from_conda(library: &Path) -> Option<Self> {
-        let record = conda_record_owning(library)?;
+        let environment = library.ancestors().find(|dir| dir.join("conda-meta").is_dir())?;
+        let record = conda_record_owning(environment, library)?;
+
+        let copies = WalkDir::new(environment.join(LICENCES_DIR).join(&record.name));
+        let copies = copies.sort_by_file_name().into_iter().flatten().map(DirEntry::into_path);
+        let texts: Vec<PathBuf> = copies.filter(|path| path.is_file()).collect();
+        if !texts.is_empty() {
+            return Some(Self { package: record.name, texts });
+        }
+
         let cached_package =
             record.extracted_package_dir.or(record.link.map(|link| link.source))?;
         Self::from_dir(&record.name, &cached_package.join("info"), 2)
@@ -105,8 +116,7 @@ fn is_licence(path: &Path, dir: &Path) -> bool {
 }
 
 /// Finds the record of the conda package that installed a library.
-fn conda_record_owning(library: &Path) -> Option<LicenceRecord> {
-    let environment = library.ancestors().find(|dir| dir.join("conda-meta").is_dir())?;
+fn conda_record_owning(environment: &Path, library: &Path) -> Option<LicenceRecord> {
     let path_in_environment = library.strip_prefix(environment).ok()?;
 
     for entry in environment.join("conda-meta").read_dir().ok()?.flatten() {

@@ -57,6 +57,11 @@ impl<'s> Bundle<'s> {
         Ok(PlanOutcome::Ready(bundle))
     }
 
+    /// Yields each artifact with the libraries that the bundle takes for it.
+    pub fn cases(&self) -> impl Iterator<Item = &Case<'s>> {
+        self.artifacts.iter().map(|artifact| &artifact.case)
+    }
+
     /// Adds an artifact, with its libraries and run-time files.
     fn add_artifact(&mut self, source: &'s SourceArtifact, case: Case<'s>) -> Result<()> {
         let root = case.process.root();

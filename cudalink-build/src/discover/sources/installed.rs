@@ -25,9 +25,13 @@ pub(super) fn all(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
     sets.watch(host);
 
     let mut found = Vec::new();
+    let mut arrival = 0;
     for (set, description) in sets.in_search_order(host) {
         match description {
-            Ok(_) => found.push(open_set(host, ORIGIN, &set)),
+            Ok(description) => {
+                arrival += usize::from(description.is_for_project);
+                found.push(Installation { arrival, ..open_set(host, ORIGIN, &set) });
+            }
             Err(error) => {
                 let reason = error.to_string().replace('\n', "; ");
                 remarks.warnings.push(format!("ignoring an installed set: {reason}"));

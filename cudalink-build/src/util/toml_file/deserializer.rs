@@ -114,6 +114,11 @@ impl<'a> Deserializer<'a> for ValueDeserializer<'a> {
         visitor.visit_u32(number.ok_or_else(|| self.wrong_type("a whole number"))?)
     }
 
+    fn deserialize_u64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let number = self.text().and_then(|text| text.parse().ok());
+        visitor.visit_u64(number.ok_or_else(|| self.wrong_type("a whole number"))?)
+    }
+
     fn deserialize_string<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         let text = self.text().ok_or_else(|| self.wrong_type("a string"))?;
         visitor.visit_str(text).map_err(|error| self.locate(error))
@@ -161,7 +166,7 @@ impl<'a> Deserializer<'a> for ValueDeserializer<'a> {
 
     serde::forward_to_deserialize_any! {
         <V: Visitor<'a>>
-        i8 i16 i32 i64 u8 u16 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct
+        i8 i16 i32 i64 u8 u16 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct
         tuple tuple_struct enum identifier
     }
 }

@@ -1,5 +1,6 @@
 //! Parses the reports in which uv and pip say which wheels they would install.
 
+use super::Offer;
 use crate::helper::discover::packages::normalize;
 use crate::helper::store::lock::LockedPackage;
 use crate::helper::util::platform::Platform;
@@ -8,6 +9,14 @@ use crate::util::wheel_tags::{Tags, build_and_tags};
 use anyhow::{Context, Result};
 use cudalink_build::Version;
 use serde::Deserialize;
+
+/// A wheel that uv would install.
+#[derive(Debug)]
+pub struct ReportedWheel {
+    pub offer: Offer,
+    /// The wheel's URL or path.
+    pub url: String,
+}
 
 /// A `pylock.toml` as [PEP 751](https://peps.python.org/pep-0751/) defines it, which uv writes.
 #[derive(Debug, Deserialize)]
@@ -23,13 +32,17 @@ struct PylockPackage {
     name: String,
     version: String,
     /// Older releases of uv also list the wheels for other platforms and versions of Python.
+    #[serde(default)]
     wheels: Vec<PylockWheel>,
+    /// The file of a requirement that names a URL.
+    archive: Option<PylockWheel>,
 }
 
 #[derive(Debug, Deserialize)]
 struct PylockWheel {
     #[serde(alias = "path")]
     url: String,
+    size: Option<u64>,
     #[serde(default)]
     hashes: Hashes,
 }
@@ -71,8 +84,6 @@ struct PipDownload {
 #[serde(default)]
 struct PipArchive {
     hashes: Hashes,
-    /// Before pip 23.1 there is only this field, which reads `sha256=...`.
-    hash: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -81,49 +92,64 @@ struct Hashes {
 }
 
 /// Parses the output of `uv pip compile`, and picks the wheel of each package that suits `target`.
-pub fn parse_uv(output: &str, target: &Platform) -> Result<Vec<LockedPackage>> {
+pub fn parse_uv(output: &str, target: &Platform) -> Result<Vec<ReportedWheel>> {
     let pylock: Pylock = TomlFile::new("uv's answer", output).parse()?;
     let python = Version::leading(pylock.requires_python.trim_start_matches(['>', '=']));
     let python_minor =
         python.and_then(|version| version.minor()).context("uv's answer names no Python")?;
 
     let mut packages = Vec::new();
-    for PylockPackage { name, version, wheels } in pylock.packages {
+    for PylockPackage { name, version, wheels, .. } in pylock.packages {
         let wheel = wheels.into_iter().find(|wheel| wheel.is_compatible_with(target, python_minor));
         let wheel = wheel.with_context(|| format!("{name} has no wheel for {}", target.triple))?;
-        packages.push(locked_package(&name, version, &wheel.url, wheel.hashes.sha256)?);
+        let package = locked_package(&name, version, &wheel.url, wheel.hashes.sha256)?;
+        packages
+            .push(ReportedWheel { offer: Offer { package, bytes: wheel.size }, url: wheel.url });
     }
     Ok(packages)
 }
 
+/// Parses the output of `uv pip compile` for one wheel that was named by its URL, and returns that
+/// wheel's SHA-256.
+pub fn parse_uv_hash(output: &str) -> Result<String> {
+    let pylock: Pylock = TomlFile::new("uv's answer", output).parse()?;
+    let archive = pylock.packages.into_iter().find_map(|package| package.archive);
+    archive.and_then(|archive| archive.hashes.sha256).context("uv's answer has no SHA-256")
+}
+
 /// Parses the output of `pip install --report`, which names one wheel for each package.
-pub fn parse_pip(output: &str) -> Result<Vec<LockedPackage>> {
+pub fn parse_pip(output: &str) -> Result<Vec<Offer>> {
     let report: PipReport = serde_json::from_str(output).context("cannot read pip's report")?;
 
     let mut packages = Vec::new();
     for PipItem { metadata, download_info: PipDownload { url, archive_info } } in report.install {
-        let legacy_hash = archive_info.hash.strip_prefix("sha256=").map(str::to_owned);
-        let sha256 = archive_info.hashes.sha256.or(legacy_hash);
-        packages.push(locked_package(&metadata.name, metadata.version, &url, sha256)?);
+        let sha256 = archive_info.hashes.sha256;
+        let package = locked_package(&metadata.name, metadata.version, &url, sha256)?;
+        packages.push(Offer { package, bytes: None });
     }
     Ok(packages)
 }
 
-/// Makes the lock's entry for the wheel at `url`, and checks that the entry is well formed.
+/// Describes a downloaded wheel by its file name, which reads `NAME-VERSION-TAGS.whl`.
+pub fn package_of_file(file_name: &str, sha256: String) -> Result<LockedPackage> {
+    let mut parts = file_name.split('-');
+    let (name, version) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    locked_package(name, version.to_owned(), file_name, Some(sha256))
+}
+
+/// Describes the wheel at `url`. The hash is empty if the index tells none.
 fn locked_package(
     name: &str,
     version: String,
     url: &str,
     sha256: Option<String>,
 ) -> Result<LockedPackage> {
-    let package = LockedPackage {
+    let build =
+        build_and_tags(url).with_context(|| format!("the file of {name} is not a wheel"))?;
+    Ok(LockedPackage {
         name: normalize(name),
         version,
-        build: build_and_tags(url)
-            .with_context(|| format!("the file of {name} is not a wheel"))?
-            .to_owned(),
-        sha256: sha256.with_context(|| format!("the index tells no SHA-256 of {name}"))?,
-    };
-    package.check()?;
-    Ok(package)
+        build: build.to_owned(),
+        sha256: sha256.unwrap_or_default(),
+    })
 }

@@ -1,16 +1,14 @@
-//! Turns an install plan into packages of conda-forge, and reads which packages an environment has.
+//! Turns a list of packages into the specifications that conda's tools take.
 
-use super::plan::InstallPlan;
+use super::PackageList;
 use crate::helper::catalog::{self, HEADERS, LIBDEVICE, LibrarySpec};
 use crate::helper::host::Host;
 use crate::helper::store::lock::LockedPackage;
-use crate::helper::util::files;
 use crate::helper::util::text::push_unique;
-use crate::util::error::Failure;
-use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use crate::provision::install::PackageQuery;
+use anyhow::{Result, bail};
+use itertools::Itertools;
 use std::fmt;
-use std::path::Path;
 
 /// The package with nvcc, the runtime and all headers. Plain `cuda-nvcc` would bring conda's own
 /// gcc too.
@@ -30,15 +28,6 @@ pub struct MatchSpec {
     pub build: Option<String>,
 }
 
-/// The file in an environment's `conda-meta` that describes one installed package.
-#[derive(Debug, Deserialize)]
-struct CondaRecord {
-    name: String,
-    version: String,
-    build: String,
-    sha256: Option<String>,
-}
-
 impl MatchSpec {
     /// Asks for any version of a package.
     fn any(name: impl Into<String>) -> Self {
@@ -46,7 +35,7 @@ impl MatchSpec {
     }
 
     /// Asks for exactly the version and the build of a locked package.
-    pub fn exactly(package: &LockedPackage) -> Self {
+    fn exactly(package: &LockedPackage) -> Self {
         let LockedPackage { name, version, build, .. } = package.clone();
         Self { name, version: format!("=={version}"), build: Some(build) }
     }
@@ -63,12 +52,23 @@ impl fmt::Display for MatchSpec {
     }
 }
 
-/// Lists the packages to ask for in order to carry out a plan.
-pub fn specs(host: &Host, plan: &InstallPlan) -> Result<Vec<MatchSpec>> {
-    let cuda = MatchSpec { version: plan.cuda().for_conda(), ..MatchSpec::any("cuda-version") };
+/// Lists the specifications for a list of packages.
+pub fn specs(host: &Host, list: PackageList<'_>) -> Result<Vec<MatchSpec>> {
+    // Conda's tools take one specification for each package name. The exact ones go first, so that
+    // they win over a later specification with the same name.
+    let mut specs = list.pinned().iter().map(MatchSpec::exactly).collect_vec();
+    if let PackageList::Query(query) = list {
+        specs.extend(wanted(host, query)?);
+    }
+    Ok(specs.into_iter().unique_by(|spec| spec.name.clone()).collect())
+}
+
+/// Lists the packages that a query asks for, without regard to the packages that it keeps.
+pub fn wanted(host: &Host, query: &PackageQuery) -> Result<Vec<MatchSpec>> {
+    let cuda = MatchSpec { version: query.cuda().for_conda(), ..MatchSpec::any("cuda-version") };
     let mut specs = vec![cuda];
 
-    for (library, version) in plan.packages().libraries_with_their_needs() {
+    for (library, version) in query.packages().libraries_with_their_needs() {
         let Some(conda) = &library.conda else {
             bail!("conda-forge has no package of {}", library.title());
         };
@@ -77,25 +77,16 @@ pub fn specs(host: &Host, plan: &InstallPlan) -> Result<Vec<MatchSpec>> {
             ..MatchSpec::any(conda.for_building())
         });
     }
-    for name in supporting_packages(plan) {
+    for name in supporting_packages(query) {
         specs.push(MatchSpec::any(name.replace("{}", host.platform.conda_name())));
     }
-
-    // Conda's tools take one specification for each package name. The exact versions in `plan.kept`
-    // go first, so that they win over a later specification with the same name.
-    let mut merged: Vec<MatchSpec> = plan.kept.iter().map(MatchSpec::exactly).collect();
-    for spec in specs {
-        if !merged.iter().any(|known| known.name == spec.name) {
-            merged.push(spec);
-        }
-    }
-    Ok(merged)
+    Ok(specs.into_iter().unique_by(|spec| spec.name.clone()).collect())
 }
 
-/// Lists the packages that provide a plan's nvcc, static archives, and components such as the
+/// Lists the packages that provide a query's nvcc, static archives, and components such as the
 /// headers. `{}` in a name is a placeholder for conda's platform name, such as `linux-64`.
-fn supporting_packages(plan: &InstallPlan) -> Vec<String> {
-    let packages = plan.packages();
+fn supporting_packages(query: &PackageQuery) -> Vec<String> {
+    let packages = query.packages();
     let mut names = Vec::new();
     if packages.nvcc {
         names.push(NVCC.to_owned());
@@ -108,8 +99,8 @@ fn supporting_packages(plan: &InstallPlan) -> Vec<String> {
         }
     }
 
-    for request in plan.needs().requests.iter().filter(|request| request.statically) {
-        names.extend(static_link_packages(request.spec, plan.major));
+    for request in query.needs().requests.iter().filter(|request| request.statically) {
+        names.extend(static_link_packages(request.spec, query.major));
     }
     names
 }
@@ -137,43 +128,4 @@ fn static_link_packages(library: &LibrarySpec, major: u32) -> Vec<String> {
         }
     }
     names
-}
-
-/// Reads the packages of the environment at `prefix`, sorted. The hashes can be trusted, because
-/// the installer has checked each download against the hash in its record.
-pub fn packages_in(prefix: &Path) -> Result<Vec<LockedPackage>> {
-    let records = prefix.join("conda-meta");
-
-    let mut packages = Vec::new();
-    for name in files::names_in(&records)?.iter().filter(|name| name.ends_with(".json")) {
-        let CondaRecord { name, version, build, sha256 } =
-            serde_json::from_str(&files::read_text(&records.join(name))?)
-                .with_context(|| format!("cannot read conda's record {name}"))?;
-        let sha256 = sha256.with_context(|| format!("the channel tells no SHA-256 of {name}"))?;
-
-        let package = LockedPackage { name, version, build, sha256 };
-        package.check()?;
-        packages.push(package);
-    }
-    packages.sort();
-    Ok(packages)
-}
-
-/// Fails unless every locked package was installed with the same version, build and hash.
-pub fn ensure_same_files(locked: &[LockedPackage], installed: &[LockedPackage]) -> Result<()> {
-    let Some(expected) = locked.iter().find(|package| !installed.contains(package)) else {
-        return Ok(());
-    };
-
-    let found = installed.iter().find(|package| package.name == expected.name);
-    let problem = format!(
-        "hash mismatch for {} {}: the lock has sha256 {}, and the channel's file has {}; nothing \
-         was changed",
-        expected.name,
-        expected.version,
-        expected.sha256,
-        found.map_or("none", |package| &package.sha256)
-    );
-    let help = "if you trust the channel, `cargo cudalink install --upgrade` chooses anew";
-    bail!(Failure::new(problem, help))
 }

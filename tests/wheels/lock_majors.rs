@@ -1,0 +1,133 @@
+//! A lock with entries for several CUDA majors.
+
+use crate::prelude::*;
+
+const LOCK: &str = "cudalink.lock";
+
+const BY_FEATURE: &str = r#"link = [
+    { name = "cudart", version = "12.6", feature = "cu12" },
+    { name = "cudart", version = "13.0", feature = "cu13" },
+]
+[features]
+default = ["cu13"]
+cu12 = []
+cu13 = []"#;
+
+const CU12: [&str; 3] = ["--no-default-features", "--features", "cu12"];
+
+fn project(table: &str) -> Project {
+    Sandbox::new().with_callers_path().project(table, "cudart")
+}
+
+fn releases(project: &Project) -> Vec<String> {
+    let lock = project.read(LOCK);
+    lock.lines()
+        .filter_map(|line| line.strip_prefix("cuda = "))
+        .map(|value| value.replace('"', ""))
+        .collect()
+}
+
+#[test]
+fn a_feature_that_demands_another_major_adds_an_entry() {
+    let project = project(BY_FEATURE);
+    project.cudalink(&["install"]).ok();
+    let with_cu12 = |command: &[&str]| project.cudalink(&[command, &CU12].concat());
+    with_cu12(&["install", "--locked"]).refuses(2, "it has only CUDA 13.0");
+    with_cu12(&["install"]).ok().never_says("warning");
+    assert_eq!(releases(&project), ["12.6", "13.0"]);
+
+    let clone = project.clone_elsewhere().with("CUDALINK_REQUIRE", "1");
+    clone.cudalink(&[&["install", "--locked"][..], &CU12].concat()).ok().never_says("13.0");
+    run_bare(&clone.artifacts(&CU12)[0]).ok().prints("cudart 12060");
+    clone.cudalink(&["run", "--locked"]).ok().prints("cudart 13000");
+    clone.cudalink(&["uninstall", "--unused"]).ok().never_says("Removed x86_64");
+    assert_eq!(clone.read(LOCK), project.read(LOCK));
+}
+
+#[test]
+fn features_that_contradict_each_other_are_both_named() {
+    let project = project(BY_FEATURE);
+    let runs = [
+        project.cudalink(&["install", "--all-features"]),
+        project.cudalink(&["build", "--features", "cu12"]),
+        project.cargo(&["build", "--all-features"]),
+    ];
+    for run in runs {
+        run.fails().logs("feature `cu12` asks for cudart 12.6").logs("feature `cu13` asks for");
+    }
+    assert!(!project.path(LOCK).exists());
+}
+
+#[test]
+fn a_variable_or_the_target_chooses_and_otherwise_the_newest_is_taken() {
+    let project = project(LINK_CUDART);
+    project.cudalink(&["install", "--cuda=13.0"]).ok();
+    project.cudalink(&["install", "--add", "--cuda=12.6"]).ok().never_says("warning");
+
+    project.run_bare().ok().prints("cudart 13000");
+    project.with("CUDALINK_CUDA_VERSION", "12").run_bare().ok().prints("cudart 12060");
+    project.cudalink(&["run", "--locked", "--gpu=sm_70"]).ok().prints("cudart 12060");
+    let eleven = project.with("CUDALINK_CUDA_VERSION", "11");
+    eleven.cudalink(&["build", "--locked"]).refuses(2, "the project needs CUDA 11");
+
+    // Each entry moves by itself.
+    project.cudalink(&["install", "--cuda=12.9"]).ok();
+    project.set_table("link = ['cudart', 'nvtx']");
+    project.cudalink(&["install"]).ok().logs("CUDA 12 is out of date: it lacks nvtx");
+    project.cudalink(&["install", "--cuda=12"]).ok().never_says("warning");
+    assert_eq!(releases(&project), ["12.9", "13.0"]);
+}
+
+#[test]
+fn an_entry_goes_when_the_table_rules_it_out_or_when_it_is_dropped() {
+    let project = project("link = 'cudart'\ncuda-version = 13.0");
+    project.cudalink(&["install"]).ok();
+    project.set_table("link = 'cudart'\ncuda-version = 12.6");
+    project.cudalink(&["install"]).ok();
+    let only_twelve = project.read(LOCK);
+    assert_eq!(releases(&project), ["12.6"]);
+
+    project.set_table(LINK_CUDART);
+    project.cudalink(&["install", "--add", "--cuda=13.0", "nvtx"]).ok();
+    project.cudalink(&["install", "--drop=cudart"]).refuses(2, "the project needs it");
+    project.cudalink(&["install", "--drop=nvtx"]).ok();
+    assert!(!project.read(LOCK).contains("nvtx"));
+
+    project.cudalink(&["install", "--drop=13", "--locked"]).refuses(2, "--locked forbids");
+    project.cudalink(&["install", "--drop=11"]).refuses(2, "it has CUDA 12 and 13");
+    project.cudalink(&["install", "--drop=13", "--dry-run"]).ok().logs("Would drop");
+    project.cudalink(&["install", "--drop=13"]).ok();
+    project.cudalink(&["install", "--drop=12"]).refuses(2, "last entry");
+    assert_eq!(project.read(LOCK), only_twelve);
+}
+
+#[test]
+fn a_dependency_that_takes_another_major_gets_advice_that_cures_it() {
+    let sandbox = Sandbox::new().with_callers_path();
+    let sys = Project::new(&sandbox, "sys", LINK_CUDART, "empty");
+    sys.replace_in("Cargo.toml", "edition", "links = 'cudalink-majors-test'\nedition");
+    sys.write("src/lib.rs", "");
+    let table = format!("{BY_FEATURE}\n[dependencies]\n{} = {{ path = '../sys' }}", sys.name);
+    let project = sandbox.project(&table, "cudart");
+    let project = project.with("PWD", &project.dir);
+    project.cudalink(&["install"]).ok();
+    project.cudalink(&[&["install"][..], &CU12].concat()).ok();
+
+    project.cudalink(&[&["run", "--locked"][..], &CU12].concat()).ok().prints("cudart 12060");
+    project.cargo(&[&["build"][..], &CU12].concat()).fails().logs("set CUDALINK_CUDA_VERSION");
+    let chosen = project.with("CUDALINK_CUDA_VERSION", "12");
+    run_bare(&chosen.artifacts(&CU12)[0]).ok().prints("cudart 12060");
+}
+
+#[test]
+fn stored_settings_for_the_other_major_are_refused_under_locked() {
+    let project = project(LINK_CUDART);
+    project.cudalink(&["install", "--cuda=12.6"]).ok();
+    project.cudalink(&["install", "--add", "--cuda=13.0"]).ok();
+    project.cudalink(&["env", "--write"]).ok();
+
+    let twelve = project.with("CUDALINK_CUDA_VERSION", "12");
+    twelve.cudalink(&["build", "--locked"]).refuses(2, "forces CUDA 13.0");
+    twelve.cudalink(&["env", "--write"]).ok();
+    twelve.cudalink(&["run", "--locked"]).ok().prints("cudart 12060");
+}
