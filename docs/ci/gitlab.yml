@@ -15,6 +15,8 @@ cuda-audit:
       when: always
     - key:
         files: [cudalink.lock]
+        # Each job of a matrix installs another part of the lock.
+        prefix: $CI_JOB_NAME_SLUG
       paths: [.cache/cudalink/sets]
       when: always
   before_script:

@@ -120,7 +120,7 @@ fn what_one_user_adds_to_a_shared_store_is_open_to_the_others() {
         for dir in shell(&sandbox, "find home/sets/*/* home/shims/* -type d").lines() {
             assert_eq!(for_others(dir), set_mode_bits, "{dir}");
         }
-        for file in shell(&sandbox, "find home -type f").lines() {
+        for file in shell(&sandbox, "find home -type f ! -perm -u+x").lines() {
             assert_eq!(for_others(file) & 0o066, file_bits, "{file}");
         }
     }

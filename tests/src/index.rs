@@ -2,7 +2,7 @@
 
 use crate::Sandbox;
 use crate::stand_ins::StandIn;
-use sha2::{Digest, Sha256};
+use sha2::{Digest, Sha256, Sha512};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -20,12 +20,20 @@ pub struct Index {
     state: Arc<Mutex<State>>,
 }
 
+/// Which hash of each file the index tells.
+#[derive(Clone, Copy, Default)]
+pub enum Hashes {
+    #[default]
+    Sha256,
+    Sha512,
+    Absent,
+}
+
 #[derive(Default)]
 struct State {
     /// A path that contains this text gets this status.
     failure: Option<(String, u16)>,
-    /// What follows each link to a file, in place of its SHA-256.
-    fragment: Option<String>,
+    hashes: Hashes,
     /// The value that the `Authorization` header must have.
     login: Option<String>,
 }
@@ -70,9 +78,9 @@ impl Index {
         self.state.lock().unwrap().failure = Some((text.to_owned(), status));
     }
 
-    /// Tells no SHA-256 from now on, and ends each link in `fragment`.
-    pub fn hide_hashes(&self, fragment: &str) {
-        self.state.lock().unwrap().fragment = Some(fragment.to_owned());
+    /// Tells these hashes from now on.
+    pub fn tell(&self, hashes: Hashes) {
+        self.state.lock().unwrap().hashes = hashes;
     }
 
     /// Serves only the user `u` with the password `p` from now on.
@@ -146,9 +154,12 @@ impl Index {
         };
         let mut page = "<!DOCTYPE html>".to_owned();
         for entry in entries.flatten() {
-            let hash = Sha256::digest(fs::read(entry.path()).unwrap());
-            let hash: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
-            let fragment = state.fragment.clone().unwrap_or(format!("#sha256={hash}"));
+            let content = fs::read(entry.path()).unwrap();
+            let fragment = match state.hashes {
+                Hashes::Sha256 => format!("#sha256={}", hex(&Sha256::digest(content))),
+                Hashes::Sha512 => format!("#sha512={}", hex(&Sha512::digest(content))),
+                Hashes::Absent => String::new(),
+            };
             page += &format!(r#"<a href="{0}{fragment}">{0}</a>"#, entry.file_name().display());
         }
         (200, page.into())
@@ -164,4 +175,8 @@ fn collect_files(site: &Path, relative: &str, files: &mut Vec<(String, Vec<u8>)>
     for entry in entries.flatten() {
         collect_files(site, &format!("{relative}/{}", entry.file_name().display()), files);
     }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -140,11 +140,11 @@ impl Sandbox {
     /// The same sandbox with a `uv` that answers every request with the wheels in `site`. After it
     /// has copied them, it runs the shell command `finally`.
     pub fn with_uv_that_copies(&self, site: &Path, finally: &str) -> Self {
-        let answer = self.write("pylock.toml", pylock_of(site));
         let script = [
             r#"[ "$1" = --version ] && echo uv 1.0 && exit"#,
-            &format!(r#"[ "$2" = compile ] && exec cat '{}'"#, text(&answer)),
-            r#"echo uv $(printf '%s\n' "$@" | grep -v /)"#,
+            &format!(r#"[ "$2" = compile ] && echo "{}" && exit"#, pylock_of(site)),
+            r#"for word; do case $word in */*) ;; *) flags="$flags $word" ;; esac; done"#,
+            r#"echo "uv$flags""#,
             r#"while [ "$1" != --target ]; do shift; done"#,
             &format!(r#"cp -r '{}/.' "$2""#, text(site)),
             finally,

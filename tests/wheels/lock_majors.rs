@@ -38,7 +38,7 @@ fn a_feature_that_demands_another_major_adds_an_entry() {
 
     let clone = project.clone_elsewhere().with("CUDALINK_REQUIRE", "1");
     clone.cudalink(&[&["install", "--locked"][..], &CU12].concat()).ok().never_says("13.0");
-    run_bare(&clone.artifacts(&CU12)[0]).ok().prints("cudart 12060");
+    run_bare(&clone.artifacts(&[&["build"][..], &CU12].concat())[0]).ok().prints("cudart 12060");
     clone.cudalink(&["run", "--locked"]).ok().prints("cudart 13000");
     clone.cudalink(&["uninstall", "--unused"]).ok().never_says("Removed x86_64");
     assert_eq!(clone.read(LOCK), project.read(LOCK));
@@ -116,7 +116,7 @@ fn a_dependency_that_takes_another_major_gets_advice_that_cures_it() {
     project.cudalink(&[&["run", "--locked"][..], &CU12].concat()).ok().prints("cudart 12060");
     project.cargo(&[&["build"][..], &CU12].concat()).fails().logs("set CUDALINK_CUDA_VERSION");
     let chosen = project.with("CUDALINK_CUDA_VERSION", "12");
-    run_bare(&chosen.artifacts(&CU12)[0]).ok().prints("cudart 12060");
+    run_bare(&chosen.artifacts(&[&["build"][..], &CU12].concat())[0]).ok().prints("cudart 12060");
 }
 
 #[test]

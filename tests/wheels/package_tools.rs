@@ -1,7 +1,7 @@
 //! The real uv and pip, with the user's settings, and with an index that misbehaves.
 
 use crate::prelude::*;
-use cudalink_tests::index::Index;
+use cudalink_tests::index::{Hashes, Index};
 use cudalink_tests::stand_ins;
 
 const LOCK: &str = "cudalink.lock";
@@ -76,8 +76,8 @@ fn an_index_without_hashes_gives_the_same_lock() {
         let lock = project.read(LOCK);
 
         // uv hashes a wheel by itself only if the index tells no hash of any kind.
-        for fragment in ["", "#blake2b=00"] {
-            index.hide_hashes(fragment);
+        for hashes in [Hashes::Absent, Hashes::Sha512] {
+            index.tell(hashes);
             fs::remove_file(project.path(LOCK)).unwrap();
             fs::remove_dir_all(project.sandbox.path("home")).unwrap();
             project.cudalink(&["install"]).ok();
