@@ -49,6 +49,18 @@ fn a_view_or_a_wrapper_that_was_damaged_is_made_again() {
 }
 
 #[test]
+fn what_the_stored_settings_point_at_is_made_again_too() {
+    let project = plain_project(&Sandbox::new().with_stand_ins(&[CUDART_13]), "app");
+    project.write(".cargo/config.toml", "[env]\nCPATH = '/usr/include'");
+    project.cudalink(&["env", "--write"]).ok();
+
+    let header = project.path(".cudalink/cuda-13.0/cpath/cuda.h");
+    fs::remove_file(&header).unwrap();
+    project.cudalink(&["exec", "--", "true"]).ok();
+    assert!(header.is_file());
+}
+
+#[test]
 fn only_the_views_and_wrappers_that_nothing_uses_are_removed() {
     let sandbox = Sandbox::new().with_stand_ins(&[CUDART_13]);
     let project = plain_project(&sandbox, "app");

@@ -138,9 +138,11 @@ fn settings_for_an_index_apply_and_those_for_a_python_project_do_not() {
 fn a_dry_run_names_the_packages_and_writes_nothing() {
     with_each_tool(|tool, project, index| {
         let project = using(project, index);
+        let before = project.read("Cargo.lock");
         let preview = project.cudalink(&["install", "--dry-run"]).ok().prints("Would record");
         preview.prints(if tool == "pip==23.2.1" { "newest wheels for" } else { "runtime 13.0.96" });
         assert!(!project.path(LOCK).exists() && !project.sandbox.path("home/sets").exists());
+        assert_eq!(project.read("Cargo.lock"), before);
 
         project.cudalink(&["install"]).ok();
         project.cudalink(&["install", "--dry-run"]).ok().prints("Would download nothing");

@@ -5,7 +5,7 @@ use crate::build_env::env::{self, StoredSettings, WriteMode};
 use crate::helper::host::Host;
 use crate::helper::store::lock::{self, PackageSource};
 use crate::project::Project;
-use crate::project::cargo::{CargoFlags, Verbosity};
+use crate::project::cargo::{CargoFlags, LockBackup, Verbosity};
 use crate::provision::install::{
     Install, InstallOptions, InstallOutcome, InstallRequest, PlanOptions, Refusal, locking,
     why_builds_may_differ,
@@ -57,6 +57,15 @@ impl InstallArguments {
     /// Installs a set of packages, or reuses one. In a project, this also records the set in
     /// `cudalink.lock` and updates the settings that `env --write` has stored.
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        // Asking cargo about the project may write `Cargo.lock`, which a dry run must not leave.
+        let manifest = self.cargo.manifest()?.filter(|_| self.dry_run);
+        let backup = manifest.as_deref().map(LockBackup::take).unwrap_or_default();
+        let outcome = self.install(verbosity);
+        backup.restore()?;
+        outcome
+    }
+
+    fn install(self, verbosity: &Verbosity) -> Result<Passed> {
         let cargo = self.cargo.with_verbosity(verbosity);
         let command_line = Project {
             graph: None,

@@ -91,7 +91,15 @@ impl<'a> Project<'a> {
 impl ProjectRequirements {
     /// Works out what a scope needs, and the target that it is for.
     pub fn load(project: Project<'_>, scope: Scope<'_>) -> Result<Self> {
-        let mut requirements = match (scope, project.graph) {
+        let mut requirements = Self::load_without_target(project, scope)?;
+        requirements.resolve_target()?;
+        Ok(requirements)
+    }
+
+    /// Works out what a scope needs, and leaves the target for [`Self::resolve_target`], which may
+    /// have to ask `nvidia-smi`.
+    pub fn load_without_target(project: Project<'_>, scope: Scope<'_>) -> Result<Self> {
+        Ok(match (scope, project.graph) {
             (Scope::Names(names), _) => for_names(project, names)?,
             (Scope::SelectedOrRuntime, _) => for_selected_or_runtime(project)?,
             (Scope::SelectedPackages, _) => for_selected_packages(project)?,
@@ -99,9 +107,7 @@ impl ProjectRequirements {
             (Scope::WholeBuild, Some(graph)) => for_whole_build(project, graph)?,
             (Scope::BuildTools, Some(graph)) => for_build_tools(project, graph)?,
             (_, None) => without_needs(project)?,
-        };
-        requirements.resolve_target()?;
-        Ok(requirements)
+        })
     }
 
     /// Searches for an installation that has what is needed.
@@ -137,7 +143,8 @@ impl ProjectRequirements {
         }
     }
 
-    fn resolve_target(&mut self) -> Result<()> {
+    /// Fills in `needs.target`.
+    pub fn resolve_target(&mut self) -> Result<()> {
         self.needs.target = self.target_for(Job::Install)?;
         Ok(())
     }

@@ -25,7 +25,7 @@ pub struct SetDescription {
     format: u32,
     /// The names that the set was installed for, such as `cudart` or `cudnn >=9.1`.
     pub names: Vec<String>,
-    /// Whether a project or a build brought the set, rather than an `install` without a lock. This
+    /// Whether a project or a build brought the set, rather than an `install` outside any project. This
     /// decides only the set's [place in the search](InstalledSets::in_search_order).
     #[serde(default, rename = "for-lock", skip_serializing_if = "std::ops::Not::not")]
     pub is_for_project: bool,

@@ -27,7 +27,7 @@ mod view_contents;
 pub use gpus::KernelGpus;
 pub use library_dirs::add_library_path;
 pub use own_entries::{
-    derived_gpu_variables, has_missing_links, outranked_settings, stored_release,
+    derived_gpu_variables, has_broken_links, outranked_settings, stored_release,
 };
 pub use shim::{shim, write_script};
 pub use stored::{StoredSettings, WriteMode, lock_entry};

@@ -5,11 +5,14 @@ use crate::helper::discover::sources::ROOT_VARIABLE;
 use crate::helper::host::cargo_config::{CargoConfig, EnvEntry};
 use crate::helper::host::{Host, project_links};
 use crate::helper::needs::OTHER_GPU_VARIABLES;
+use crate::helper::store::Store;
 use crate::helper::util::files;
 use crate::project::cargo::{CargoFlags, config};
+use crate::provision::generated;
 use crate::util::path_list;
 use anyhow::Result;
 use cudalink_build::Version;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 /// The entry whose value lists the names of all other entries that `env --write` has written.
@@ -70,9 +73,14 @@ pub fn derived_gpu_variables(flags: &CargoFlags) -> Result<Vec<String>> {
 }
 
 /// Whether a path in the `[env]` table goes through a `.cudalink` link that is missing on this
-/// machine, as in a fresh clone.
-pub fn has_missing_links(config: &CargoConfig) -> bool {
-    config.env.iter().filter_map(project_link_in).any(|link| !link.exists())
+/// machine, as in a fresh clone, or that leads to a damaged view or shim.
+pub fn has_broken_links(config: &CargoConfig, host: &Host) -> bool {
+    let is_damaged = |link: &Path| match (Store::locate(host), link.read_link()) {
+        (Some(store), Ok(target)) => generated::is_in_damaged_dir(&store, &target),
+        _ => false,
+    };
+    let mut links = config.env.iter().filter_map(project_link_in).unique();
+    links.any(|link| !link.exists() || is_damaged(&link))
 }
 
 /// Returns the CUDA release that the stored settings point at, which the directory of their links

@@ -232,12 +232,12 @@ impl Execution {
     }
 
     /// Recreates the `.cudalink` symlinks that the paths in `.cargo/config.toml` go through, if any
-    /// is missing. A fresh clone has none.
+    /// is missing or broken. A fresh clone has none.
     fn restore_links(&self) -> Result<()> {
         let Some(graph) = &self.graph else { return Ok(()) };
 
         let flags = &self.line.flags;
-        if env::has_missing_links(&config::read(flags)?) {
+        if env::has_broken_links(&config::read(flags)?, &self.requirements.host) {
             let root = graph.metadata.workspace_root.as_std_path();
             StoredSettings::refresh(flags, root, WriteMode::LinksOnly)?;
         }

@@ -12,7 +12,6 @@ mod build_script;
 mod environment;
 mod feature;
 mod inference;
-mod lock_backup;
 mod maturin;
 mod packages;
 mod plan;

@@ -1,6 +1,5 @@
 //! Works out all the edits and notes of `init`, without changing a file.
 
-use super::lock_backup::LockBackup;
 use super::packages::{self, Member};
 use super::source::HelperSource;
 use super::{build_script, environment, inference, maturin, table};
@@ -9,12 +8,15 @@ use crate::helper::discover::remedy::{PackageRequest, newest_major};
 use crate::helper::manifest::{LibraryRequest, LinkMode};
 use crate::helper::needs::Needs;
 use crate::helper::util::text::push_unique;
-use crate::project::cargo::{AllBuilds, CargoFlags, Graph, depends_on_helper, package_dir};
+use crate::project::cargo::{
+    AllBuilds, CargoFlags, Graph, LockBackup, depends_on_helper, package_dir,
+};
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::util::edits::Edits;
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
 use cudalink_build::Rpath;
+use itertools::Itertools;
 
 /// Plans the edits that set up the packages which cargo's flags select.
 ///
@@ -45,6 +47,13 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
         all_requirements.extend(plan_package(&member, &graph, flags, source, &mut edits)?);
     }
 
+    // Searching for CUDA takes time, and members with the same needs get the same notes.
+    let mut all_requirements: Vec<ProjectRequirements> =
+        (all_requirements.into_iter()).unique_by(basis_of_notes).collect();
+    for requirements in &mut all_requirements {
+        requirements.resolve_target()?;
+    }
+
     // The selected package comes first, and its requirements include those of its dependencies.
     if let Some(requirements) = all_requirements.first() {
         environment::pin(&builds.graph, requirements, &mut edits)?;
@@ -71,7 +80,8 @@ fn plan_package(
 ) -> Result<Option<ProjectRequirements>> {
     let package = member.package;
     let project = Project::new(Some(graph), flags);
-    let mut requirements = ProjectRequirements::load(project, Scope::Package(package))?;
+    let mut requirements =
+        ProjectRequirements::load_without_target(project, Scope::Package(package))?;
 
     let mut entries = Vec::new();
     if graph.declares_libraries(package)? {
@@ -139,6 +149,13 @@ fn needs_to_write(
     let mut placeholder = Needs::default();
     placeholder.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
     Ok(Some(placeholder))
+}
+
+/// Sums up what the [`next_steps`] for a package depend on.
+fn basis_of_notes(requirements: &ProjectRequirements) -> (String, Vec<String>, [bool; 2]) {
+    let ProjectRequirements { needs, clients, .. } = requirements;
+    let flags = [needs.rpath == Some(Rpath::Wheel), clients.quirks().needs_variables()];
+    (needs.summary(), clients.advice(needs), flags)
 }
 
 /// Returns notes on what the user must still do before a package with these requirements builds.

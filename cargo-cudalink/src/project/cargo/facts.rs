@@ -72,6 +72,7 @@ impl BuildMessages {
             declares_libraries: false,
             build_dependencies: Vec::new(),
             build_variables: self.scripts.get(&package.id).map_or(&[], |script| &script.env),
+            scans: None,
         })
     }
 }

@@ -6,7 +6,7 @@ use super::flags::CargoFlags;
 use super::package_spec::{is_named, members_named};
 use crate::helper::manifest::{BuildSettings, Manifest};
 use crate::helper::util::files;
-use crate::project::clients::{Build, Crate};
+use crate::project::clients::{Build, Crate, SourceScans};
 use anyhow::{Result, bail};
 use cargo_metadata::{DependencyKind, Metadata, Node, NodeDep, Package, PackageId};
 use itertools::Itertools;
@@ -34,6 +34,7 @@ struct IndexEntry {
     is_member: bool,
     /// If a cudalink table applies to the package, its manifest, which is read on first use.
     manifest: Option<OnceCell<Manifest>>,
+    scans: SourceScans,
 }
 
 /// A package, with the features and dependencies that it has in this build.
@@ -111,7 +112,10 @@ impl Graph {
                 has_cudalink_table(&package.metadata) || inheriting.contains(&package.id);
             let (is_member, manifest) =
                 (members.contains(&package.id), has_table.then(OnceCell::new));
-            index.insert(package.id.clone(), IndexEntry { position, is_member, manifest });
+            index.insert(
+                package.id.clone(),
+                IndexEntry { position, is_member, manifest, scans: SourceScans::default() },
+            );
         }
 
         let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
@@ -282,6 +286,7 @@ impl Graph {
                 declares_libraries: self.declares_libraries(resolved.package)?,
                 build_dependencies: build_dependencies.collect(),
                 build_variables: &[],
+                scans: self.index.get(&resolved.package.id).map(|entry| &entry.scans),
             });
         }
         Ok(Build { crates, is_finished: false })

@@ -1,5 +1,6 @@
 //! The crates of a build, among which client crates are detected.
 
+use super::facts::ClientFacts;
 use crate::helper::catalog::LibrarySpec;
 use crate::helper::manifest::{LibraryRequest, LinkMode};
 use crate::helper::needs::Needs;
@@ -7,6 +8,7 @@ use crate::helper::util::files;
 use crate::project::source_files;
 use anyhow::Result;
 use cargo_metadata::Package;
+use std::cell::RefCell;
 use std::path::Path;
 
 /// A package and the crates that are linked into it.
@@ -43,9 +45,32 @@ pub struct Crate<'a> {
     pub build_dependencies: Vec<&'a str>,
     /// The variables that the build script set with `rustc-env`. Empty until the script has run.
     pub build_variables: &'a [(String, String)],
+    /// What earlier builds of the same graph have found in the package's sources.
+    pub scans: Option<&'a SourceScans>,
 }
 
+/// The results of searching one package's sources, each with the features that were on. Many members
+/// of a workspace may depend on one package, and its sources are then read only once.
+#[derive(Debug, Default)]
+pub struct SourceScans(RefCell<Vec<(Vec<String>, Vec<ClientFacts>)>>);
+
 impl Crate<'_> {
+    /// Returns what `scan` finds in the crate's sources, from an earlier call if there was one.
+    pub(super) fn scan_once(
+        &self,
+        scan: impl FnOnce() -> Result<Vec<ClientFacts>>,
+    ) -> Result<Vec<ClientFacts>> {
+        let Some(SourceScans(earlier)) = self.scans else { return scan() };
+        if let Some((_, found)) = earlier.borrow().iter().find(|(on, _)| *on == self.features) {
+            return Ok(found.clone());
+        }
+
+        let found = scan()?;
+        let features = self.features.iter().map(|feature| feature.to_string()).collect();
+        earlier.borrow_mut().push((features, found.clone()));
+        Ok(found)
+    }
+
     /// Returns the package name.
     pub fn name(&self) -> &str {
         &self.package.name

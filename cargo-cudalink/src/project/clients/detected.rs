@@ -32,21 +32,16 @@ impl Clients {
             detected.extend(client.detect(build)?);
         }
 
-        let mut found_by_sources = Vec::new();
-        for detect in BUILD_METHODS {
-            for krate in build.crates.iter().filter(|krate| should_search_sources(build, krate)) {
-                if let Some(facts) = detect(krate)? {
-                    detected.push(facts);
-                    found_by_sources.push(&krate.package.id);
-                }
-            }
-        }
-
         let mut recognised = Vec::new();
         for krate in &build.crates {
-            if is_known_by_name(krate) || found_by_sources.contains(&&krate.package.id) {
+            let mut found = Vec::new();
+            if should_search_sources(build, krate) {
+                found = krate.scan_once(|| search_sources(krate))?;
+            }
+            if is_known_by_name(krate) || !found.is_empty() {
                 push_unique(&mut recognised, krate.name().to_owned());
             }
+            detected.extend(found);
         }
         Ok(Self { detected, recognised })
     }
@@ -160,6 +155,11 @@ impl Clients {
     }
 }
 
+/// Finds the ways in which a crate's own sources use CUDA.
+fn search_sources(krate: &Crate<'_>) -> Result<Vec<ClientFacts>> {
+    BUILD_METHODS.iter().filter_map(|detect| detect(krate).transpose()).collect()
+}
+
 fn is_known_by_name(krate: &Crate<'_>) -> bool {
     NAMED_CLIENTS.iter().any(|client| client.has_package(krate.name()))
 }
@@ -182,6 +182,7 @@ mod tests {
             "dependencies": [], "targets": [], "features": {},
         });
         let krate = Crate {
+            scans: None,
             package: &serde_json::from_value(package).unwrap(),
             features: features.to_vec(),
             declares_libraries: false,

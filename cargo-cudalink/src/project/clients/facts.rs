@@ -11,7 +11,7 @@ use crate::project::dlopen::Dlopen;
 use cudalink_build::Version;
 
 /// How a build, or a built file, uses one client crate.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ClientFacts {
     /// The libraries, tools and CUDA releases to install for the client.
     pub needs: Needs,

@@ -36,7 +36,7 @@ mod nvml_wrapper;
 mod ort;
 mod tch;
 
-pub use build::{Build, Crate};
+pub use build::{Build, Crate, SourceScans};
 pub use built_file::{BuiltFile, BuiltLibrary, has_message};
 pub use chosen::{ChosenInstallation, ToolkitPaths, Variable};
 pub use cmake::imported_targets;

@@ -4,7 +4,7 @@ use crate::helper::util::text::push_unique;
 
 /// What a client crate does that a build must work around. After [`merge`](Self::merge), a quirk is
 /// set if any of the merged clients has it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct BuildQuirks {
     /// The client's build script looks for CUDA, and so needs the variables that
     /// `cargo cudalink env` sets.

@@ -1,7 +1,7 @@
 //! The file that marks a generated directory as complete, and says what it should hold.
 
 use super::GeneratedKind;
-use crate::helper::store::stable_hash;
+use crate::helper::store::{Store, stable_hash};
 use crate::helper::util::toml_file::{self, TomlFile};
 use anyhow::Result;
 use cudalink_build::ErrorKind;
@@ -48,6 +48,15 @@ pub fn is_intact(kind: GeneratedKind, dir: &Path) -> bool {
         Ok(marker) => digest(kind, dir).is_ok_and(|found| Some(found) == marker.digest),
         Err(error) => error.kind() == ErrorKind::NewerFormat,
     }
+}
+
+/// Whether a path leads into one of the store's generated directories that is not intact.
+pub fn is_in_damaged_dir(store: &Store, path: &Path) -> bool {
+    GeneratedKind::ALL.into_iter().any(|kind| {
+        let parent = kind.parent_in(store);
+        let name = path.strip_prefix(&parent).ok().and_then(|below| below.iter().next());
+        name.is_some_and(|name| !is_intact(kind, &parent.join(name)))
+    })
 }
 
 fn path_in(kind: GeneratedKind, dir: &Path) -> PathBuf {

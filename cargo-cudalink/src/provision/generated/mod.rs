@@ -12,7 +12,7 @@ mod users;
 
 pub use cleanup::Cleanup;
 pub use make::ensure;
-pub use marker::FORMAT;
+pub use marker::{FORMAT, is_in_damaged_dir};
 pub use users::GeneratedUser;
 
 use crate::helper::store::Store;

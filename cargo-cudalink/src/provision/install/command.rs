@@ -127,9 +127,13 @@ impl<'a> Install<'a> {
     }
 
     fn plan(&self) -> Result<(Provider<'_>, InstallPlan)> {
-        let (lock, audience) = match &self.lock {
-            Some((_, change)) => (LockRole::Updated(change), Audience::OneProject),
-            None => (LockRole::Absent, Audience::AnyBuild),
+        let lock = match &self.lock {
+            Some((_, change)) => LockRole::Updated(change),
+            None => LockRole::Absent,
+        };
+        let audience = match self.request.workspace_root {
+            Some(_) => Audience::OneProject,
+            None => Audience::AnyBuild,
         };
         let provider = Provider::new(&self.request.requirements, self.flags, audience)?;
         let plan = provider.plan(lock, self.options)?;

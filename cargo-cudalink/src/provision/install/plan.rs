@@ -174,11 +174,11 @@ fn for_locked_build(
     let why_not = why_outdated(entry, &needs)?;
 
     if why_versions_differ(entry, &needs).is_none() {
-        match set_with(sets, &entry.packages) {
-            Some(set) if set.has_needed_files => return Ok(InstallPlan::Reuse(set.dir.clone())),
-            // The set is whole, and was never meant to have what is needed.
-            Some(_) if why_not.is_some() => {}
-            _ => return Ok(InstallPlan::FetchLocked(entry.clone())),
+        let lacks_something = why_not.is_some()
+            && set_with(sets, &entry.packages)
+                .is_some_and(|set| set.is_whole && !set.has_needed_files);
+        if !lacks_something {
+            return Ok(reuse_or_fetch(entry, sets));
         }
     }
 
@@ -217,12 +217,7 @@ fn for_lock_update(
     let mut constraints = request.stated.narrowed()?;
 
     match (&change.current, why_lock_must_change(change, &constraints.needs, options)?) {
-        (Some(entry), None) => {
-            return Ok(match set_with(sets, &entry.packages) {
-                Some(set) if set.has_needed_files => InstallPlan::Reuse(set.dir.clone()),
-                _ => InstallPlan::FetchLocked(entry.clone()),
-            });
-        }
+        (Some(entry), None) => return Ok(reuse_or_fetch(entry, sets)),
         (_, Some(why)) if options.is_lock_binding => {
             return Ok(InstallPlan::Refuse(Refusal::LockMustChange(why)));
         }
@@ -262,6 +257,14 @@ fn for_lock_update(
     let locked_packages = change.current.as_ref().map(|entry| &entry.packages);
     reusable.retain(|set| set.can_be_verified || Some(&set.contents.packages) == locked_packages);
     Ok(InstallPlan::Resolve { queries, reusable })
+}
+
+/// Takes the set of a lock's entry, or fetches it if it is missing or damaged.
+fn reuse_or_fetch(entry: &LockedSet, sets: &[StoredSet]) -> InstallPlan {
+    match set_with(sets, &entry.packages) {
+        Some(set) if set.is_whole => InstallPlan::Reuse(set.dir.clone()),
+        _ => InstallPlan::FetchLocked(entry.clone()),
+    }
 }
 
 /// Says why `install` cannot just follow the lock.

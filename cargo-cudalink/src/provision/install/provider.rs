@@ -65,7 +65,7 @@ impl<'a> Provider<'a> {
     }
 
     /// Looks at the store and at this machine, and makes the plan. A set that has lost a file is
-    /// treated as lacking what is needed.
+    /// treated as damaged.
     pub fn plan(&self, lock: LockRole<'_>, options: PlanOptions) -> Result<InstallPlan> {
         let ProjectRequirements { host, needs, .. } = self.requirements;
         let stated = Constraints::stated_by(self.requirements)?;
@@ -83,7 +83,7 @@ impl<'a> Provider<'a> {
             match plan(&request, &sets)? {
                 InstallPlan::Reuse(dir) if !is_intact(&dir, Scrutiny::Sizes) => {
                     for set in sets.iter_mut().filter(|set| set.dir == dir) {
-                        set.has_needed_files = false;
+                        (set.has_needed_files, set.is_whole) = (false, false);
                     }
                 }
                 plan => return Ok(plan),

@@ -26,6 +26,8 @@ pub struct StoredSet {
     pub contents: LockedSet,
     /// Whether a search finds all the needed libraries and tools in the set.
     pub has_needed_files: bool,
+    /// Whether the set still has what it was installed for.
+    pub is_whole: bool,
     /// Whether the set lists its files, so that they can be checked before a lock vouches for them.
     pub can_be_verified: bool,
     /// Whether the project has been building with the set, or the user installed it for any build.
@@ -57,6 +59,8 @@ impl StoredSet {
             let cuda = selection.as_ref().and_then(|selection| selection.cuda).or_else(|| {
                 release::releases(host, &Arc::new(open_set(host, "", &dir))).first().copied()
             });
+            let is_whole = selection.is_some()
+                || Needs::from_names(&names).is_ok_and(|own| choose_in(host, &dir, &own).is_ok());
             let number = files::name_of(&dir).into_owned();
             all.push(Self {
                 contents: LockedSet {
@@ -67,6 +71,7 @@ impl StoredSet {
                     packages,
                 },
                 has_needed_files: selection.is_some(),
+                is_whole,
                 can_be_verified: checksums::are_recorded(&dir),
                 is_in_use: !is_for_project || last_used.contains(&number),
                 number: number.parse().unwrap_or(0),

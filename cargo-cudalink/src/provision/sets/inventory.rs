@@ -57,7 +57,7 @@ pub struct Set {
     pub problem: Option<String>,
     #[serde(skip)]
     packages: Vec<LockedPackage>,
-    /// Whether a project brought the set, rather than an `install` without a lock.
+    /// Whether a project brought the set, rather than an `install` outside any project.
     #[serde(skip)]
     is_for_project: bool,
 }

@@ -48,8 +48,9 @@ const OVERRIDES: [(&str, &str); 5] = [
 pub struct CondaTool<'a> {
     context: ToolContext<'a>,
     program: PathBuf,
-    /// conda-forge, or the URL of the user's mirror of it.
-    channel: String,
+    /// conda-forge, or the URL of the user's mirror of it. This is `None` if that URL has a secret,
+    /// which the tool does not tell. The tool then goes by the user's own list of channels.
+    channel: Option<String>,
 }
 
 /// What `install --dry-run --json` prints.
@@ -76,6 +77,7 @@ struct SolvedPackage {
     build: Option<String>,
     build_string: Option<String>,
     sha256: Option<String>,
+    channel: Option<String>,
     #[serde(alias = "size_bytes")]
     size: Option<u64>,
 }
@@ -148,7 +150,7 @@ impl<'a> CondaTool<'a> {
             let runs = version_output.is_ok_and(|output| output.status.success());
 
             // pixi installs only for the platform that it runs on.
-            let tool = Self { context, program, channel: CHANNEL.to_owned() };
+            let tool = Self { context, program, channel: Some(CHANNEL.to_owned()) };
             if runs && !(tool.is_pixi() && host.platform.is_foreign()) {
                 return Ok(tool.with_users_mirror());
             }
@@ -177,7 +179,8 @@ impl<'a> CondaTool<'a> {
             && let Some(channels) = settings["channels"].as_array()
             && let Some(url) = channels.iter().filter_map(Value::as_str).find(|url| is_mirror(url))
         {
-            url.clone_into(&mut self.channel);
+            let has_secret = url.contains('@') || url.contains("/t/");
+            self.channel = (!has_secret).then(|| url.to_owned());
         }
         self
     }
@@ -201,6 +204,13 @@ impl<'a> CondaTool<'a> {
 
         let mut offers = Vec::new();
         for linked in &actions.link {
+            ensure!(
+                linked.channel.as_ref().is_none_or(|channel| channel.contains(CHANNEL)),
+                Failure::new(
+                    format!("{} would come from another channel than {CHANNEL}", linked.name),
+                    "put your mirror of conda-forge first in conda's `channels`",
+                )
+            );
             let fetched = actions.fetch.iter().find(|package| package.name == linked.name);
             offers.push(fetched.unwrap_or(linked).clone().into());
         }
@@ -266,8 +276,11 @@ impl<'a> CondaTool<'a> {
         // `--copy` avoids links into the tool's cache. Cleaning or changing that cache could
         // otherwise damage the installed files.
         let mut command = self.command();
-        command.args(["install", "--yes", "--copy", "--no-pin", "--override-channels"]);
-        command.args(["--channel", &self.channel]).arg("--prefix").arg(prefix);
+        command.args(["install", "--yes", "--copy", "--no-pin", "--prefix"]).arg(prefix);
+        match &self.channel {
+            Some(channel) => command.args(["--override-channels", "--channel", channel]),
+            None => command.arg("--strict-channel-priority"),
+        };
         command.args(specs.iter().map(MatchSpec::to_string));
 
         let platform = &self.context.host.platform;

@@ -40,6 +40,7 @@ fn set(number: u32, release: &str) -> StoredSet {
         number,
         contents: entry(release),
         has_needed_files: true,
+        is_whole: true,
         can_be_verified: true,
         is_in_use: false,
     }
@@ -118,7 +119,8 @@ fn a_build_takes_the_locked_set_and_no_other() {
     assert_eq!(decide(OFFLINE, &[set(1, "13.0")]), "refuse: offline");
 
     // The lock selects the newest copy, so an older one does not make up for its damage.
-    assert_eq!(decide(DEFAULT, &[set(1, "12.6"), lacking(set(2, "12.6"))]), "fetch locked 12.6");
+    let damaged = StoredSet { is_whole: false, ..lacking(set(2, "12.6")) };
+    assert_eq!(decide(DEFAULT, &[set(1, "12.6"), damaged]), "fetch locked 12.6");
 }
 
 #[test]

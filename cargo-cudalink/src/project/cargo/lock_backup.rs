@@ -1,4 +1,4 @@
-//! Undoes what cargo does to `Cargo.lock` while `init` reads the dependency graph.
+//! Undoes what cargo does to `Cargo.lock` when a dry run reads the dependency graph.
 
 use crate::helper::util::files;
 use anyhow::Result;
