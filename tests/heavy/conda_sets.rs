@@ -105,7 +105,7 @@ fn the_users_pins_do_not_apply_and_the_licences_outlive_the_cache() {
     project
         .cudalink(&["bundle", "--out=dist"])
         .ok()
-        .prints("cuda-cudart/LICENSE")
+        .prints("cuda-cudart_linux-64/LICENSE")
         .never_says("no licence");
 }
 
@@ -115,8 +115,8 @@ fn a_name_that_is_dropped_takes_its_conda_packages_along() {
     project.cudalink(&["install", "--from", "conda", "--cuda", "12.8"]).ok();
     let first = project.read(LOCK);
 
-    project.cudalink(&["install", "nvtx"]).ok();
-    project.cudalink(&["install", "--drop", "nvtx"]).ok().logs("Fresh");
+    project.cudalink(&["install", "nvjpeg"]).ok();
+    project.cudalink(&["install", "--drop", "nvjpeg"]).ok().logs("Fresh");
     assert_eq!(project.read(LOCK), first);
 }
 
@@ -125,12 +125,40 @@ fn a_mirror_that_is_down_is_an_error_rather_than_a_reason_for_another_release() 
     let sandbox = bare_machine();
     let mirror = index::Index::start(&sandbox);
     sandbox.write("served/conda-forge/noarch/repodata.json", r#"{"packages": {}}"#);
-    mirror.fail("linux-64", 503);
 
     let settings = format!("channels: ['{}/conda-forge']\nremote_max_retries: 0", mirror.url);
     let sandbox = sandbox.with("CONDARC", sandbox.write("condarc.yml", settings));
     let sandbox = sandbox.with("CONDA_PKGS_DIRS", sandbox.path("cache"));
-    sandbox.cudalink(&["install", "static cufft"]).refuses(2, "503").never_says("Trying");
+    for status in [503, 403] {
+        mirror.fail("linux-64", status);
+        let run = sandbox.cudalink(&["install", "static cufft"]);
+        run.refuses(2, "nothing was changed").never_says("Trying");
+    }
+}
+
+#[test]
+fn the_login_in_a_mirrors_url_reaches_the_mirror() {
+    let sandbox = bare_machine();
+    let mirror = index::Index::start(&sandbox);
+    mirror.demand_login();
+    let record = |name| {
+        format!(
+            r#""{name}-12.9-0.tar.bz2": {{"name": "{name}", "version": "12.9", "build": "0", "build_number": 0, "depends": [], "size": 7}}"#
+        )
+    };
+    let packages = ["cuda-version", "libcurand-dev"].map(record).join(", ");
+    sandbox.write(
+        "served/conda-forge/linux-64/repodata.json",
+        format!(r#"{{"packages": {{{packages}}}}}"#),
+    );
+    sandbox.write("served/conda-forge/noarch/repodata.json", r#"{"packages": {}}"#);
+
+    let settings = format!("channels: ['{}/conda-forge']", mirror.url.replace("//", "//u:p@"));
+    let sandbox = sandbox.with("CONDARC", sandbox.write("condarc.yml", settings));
+    let sandbox = sandbox.with("CONDA_PKGS_DIRS", sandbox.path("cache"));
+    let preview =
+        sandbox.cudalink(&["install", "curand", "--from=conda", "--cuda=12", "--dry-run"]);
+    preview.ok().prints("libcurand-dev 12.9 (7 B)").never_says("u:p@");
 }
 
 const CALLS: &str = r#"unsafe extern "C" {

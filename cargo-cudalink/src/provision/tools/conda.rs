@@ -1,7 +1,9 @@
 //! Runs micromamba, pixi, mamba or conda to choose conda packages and install them.
 
 use super::conda_specs::{self, MatchSpec};
-use super::{Offer, PackageList, PackageTool, ToolContext, conda_records, unavailable};
+use super::{
+    Offer, PackageList, PackageTool, ToolContext, Unavailable, conda_records, unavailable,
+};
 use crate::helper::store::lock::LockedPackage;
 use crate::helper::util::files;
 use crate::helper::util::text::string_literal;
@@ -16,6 +18,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const CHANNEL: &str = "conda-forge";
+/// A package that conda-forge has for every platform with CUDA.
+const RUNTIME: &str = "cuda-cudart";
 const PIXI: &str = "pixi";
 
 /// The tools, in order of preference.
@@ -185,20 +189,37 @@ impl<'a> CondaTool<'a> {
         self
     }
 
-    /// Asks which packages the tool would install.
+    /// Asks which packages the tool would install for a list.
+    ///
+    /// mamba takes a platform's part of a channel for empty if it cannot fetch that part. So the
+    /// answer that no packages fit counts only if the channel then offers the CUDA runtime.
     fn solve(&self, list: PackageList<'_>) -> Result<Vec<Offer>> {
-        let specs = conda_specs::specs(self.context.host, list)?;
+        let outcome = self.solve_specs(&conda_specs::specs(self.context.host, list)?);
+        let seems_unavailable = outcome.as_ref().is_err_and(|error| error.is::<Unavailable>());
+        if seems_unavailable && let Err(error) = self.solve_specs(&[MatchSpec::any(RUNTIME)]) {
+            let platform = self.context.host.platform.conda_name();
+            let problem =
+                format!("the packages of {CHANNEL} for {platform} cannot be listed: {error}");
+            bail!(Failure::new(
+                problem,
+                "try again later, or correct your settings for that channel"
+            ));
+        }
+        outcome
+    }
+
+    fn solve_specs(&self, specs: &[MatchSpec]) -> Result<Vec<Offer>> {
         let scratch = tempfile::tempdir()?;
         let problem = format!("cannot read the answer of {}", files::name_of(&self.program));
 
         if self.is_pixi() {
-            let mut list = self.pixi_command("list", &specs, scratch.path())?;
+            let mut list = self.pixi_command("list", specs, scratch.path())?;
             let answer = self.run(list.args(["--json", "--no-install"]))?;
             let packages: Vec<SolvedPackage> = serde_json::from_slice(&answer).context(problem)?;
             return Ok(packages.into_iter().map(Offer::from).collect());
         }
 
-        let mut install = self.install_command(&specs, scratch.path())?;
+        let mut install = self.install_command(specs, scratch.path())?;
         let answer = self.run(install.args(["--dry-run", "--json"]))?;
         let DryRun { actions } = serde_json::from_slice(&answer).context(problem)?;
 

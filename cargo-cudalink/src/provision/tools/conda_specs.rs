@@ -30,7 +30,7 @@ pub struct MatchSpec {
 
 impl MatchSpec {
     /// Asks for any version of a package.
-    fn any(name: impl Into<String>) -> Self {
+    pub fn any(name: impl Into<String>) -> Self {
         Self { name: name.into(), version: String::new(), build: None }
     }
 

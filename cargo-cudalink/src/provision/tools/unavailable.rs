@@ -17,14 +17,11 @@ const SIGNS_OF_NO_SOLUTION: [&str; 7] = [
 ];
 
 /// What the tools print besides, if they found no packages because they could not look.
-const SIGNS_OF_NO_ANSWER: [&str; 7] = [
-    "could not be queried",   // uv, after a 401 or a 403
-    "returned a 403",         // uv
-    "network was disabled",   // uv
-    "Transfer finalized",     // mamba, with the status
-    "Download error",         // mamba
-    "Failed to load subdir",  // mamba
-    "Unable to retrieve rep", // mamba
+const SIGNS_OF_NO_ANSWER: [&str; 4] = [
+    "could not be queried", // uv, after a 401 or a 403
+    "returned a 403",       // uv
+    "network was disabled", // uv
+    "Retrying in",          // mamba
 ];
 
 /// How pip's log begins to say that it goes on without an index's page.
