@@ -139,7 +139,7 @@ pub mod link {
         pub use crate::link::lazy_driver::{is_supported, objects};
     }
     pub mod toolkit_default {
-        pub use crate::link::toolkit_default::{MARK, SHIPPED_ROOT};
+        pub use crate::link::toolkit_default::{DECLARED_MARK, MARK, SHIPPED_ROOT};
     }
     pub mod driver_functions {
         pub use crate::link::driver_functions::{is_function_name, read};

@@ -35,6 +35,7 @@ fn a_view_or_a_wrapper_that_was_damaged_is_made_again() {
         "find home/toolkits -type l -delete",
         "truncate -s 0 home/*/*/cudalink-*.toml",
         "rm -r home/shims/rustc-* home/toolkits/*/lib",
+        r#"for view in home/toolkits/*; do rm -r "$view"; touch "$view"; done"#,
     ] {
         shell(&sandbox, damage);
         project.cudalink(&["run"]).ok().prints("cudart 13000");

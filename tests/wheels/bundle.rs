@@ -121,3 +121,17 @@ fn libdevice_comes_with_nvvm_or_on_request() {
         .prints("cuda/nvvm/libdevice/libdevice.10.bc");
     listing("libnvvm.so.4", &[]).prints("cuda/nvvm/libdevice/libdevice.10.bc");
 }
+
+#[test]
+fn a_run_time_file_that_the_table_lists_is_shipped() {
+    let table = "link = 'cudart'\ncuda-version = 13.0\nrun-time-files = ['libdevice']";
+    let project = bare_machine().project(table, "empty");
+    let read =
+        r#"std::fs::read(std::env::var("CUDA_PATH").unwrap() + "/nvvm/libdevice/libdevice.10.bc")"#;
+    project.write("src/main.rs", format!("fn main() {{ {read}.unwrap(); }}"));
+    project.cudalink(&["install"]).ok();
+
+    project.audit(&[]).passes();
+    project.audit(&["--portable"]).has("error[not-portable]", "libdevice");
+    run_elsewhere(&project, "home").ok();
+}

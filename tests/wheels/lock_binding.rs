@@ -149,3 +149,14 @@ fn a_project_without_a_lock_keeps_its_cuda_when_others_are_built() {
     sandbox.cudalink(&["install", "cudart", "cufile", "--cuda=12.9"]).ok().logs("Fresh");
     uses(&steady, "12.9");
 }
+
+#[test]
+fn a_static_library_in_a_file_that_was_built_earlier_is_not_vouched_for() {
+    let table = "link = [{ name = 'cudart', static = true }]\ncuda-version = 13.0";
+    let project = Sandbox::new().with_callers_path().project(table, "cudart");
+    project.cudalink(&["install"]).ok();
+
+    project.cudalink(&["audit", "--locked"]).ok().never_says("cannot tell");
+    let named = project.cudalink(&["audit", "--locked", text(&project.binary())]).ok();
+    named.logs("cannot tell whether the named files were linked with the locked static cudart");
+}

@@ -131,3 +131,55 @@ fn stored_settings_for_the_other_major_are_refused_under_locked() {
     twelve.cudalink(&["env", "--write"]).ok();
     twelve.cudalink(&["run", "--locked"]).ok().prints("cudart 12060");
 }
+
+#[test]
+fn features_that_choose_cudarcs_major_get_an_entry_each() {
+    let project = with_cudarc(
+        &bare_machine(),
+        "0.19.5",
+        "nvrtc",
+        "cudarc::nvrtc::compile_ptx(\"\").unwrap()",
+    );
+    let dependency = "cudarc = { version = '0.19.5', default-features = false, features = ['std', 'nvrtc', 'dynamic-loading'] }";
+    let features = "default = ['cu13']\ncu12 = ['cudarc/cuda-12080']\ncu13 = ['cudarc/cuda-13000']";
+    project.set_manifest(&format!("[dependencies]\n{dependency}\n[features]\n{features}"));
+
+    project.cudalink(&["init"]).ok().never_says("cuda-version");
+    project.cudalink(&["install"]).ok();
+    project.cudalink(&[&["install"][..], &CU12].concat()).ok();
+    assert_eq!(releases(&project).len(), 2);
+    run_bare(&project.artifacts(&[&["build"][..], &CU12].concat())[0]).ok();
+
+    // A table that knows nothing of the features loses no entry either.
+    project.set_table(&format!(
+        "load = 'nvrtc'\n[dependencies]\n{dependency}\n[features]\n{features}"
+    ));
+    project.cudalink(&["install", "--drop=12"]).ok();
+    project.cudalink(&[&["install"][..], &CU12].concat()).ok();
+    assert_eq!(releases(&project).len(), 2);
+    for command in ["install", "build"] {
+        project
+            .cudalink(&[command, "--features=cu12"])
+            .refuses(2, "`cuda-12080`")
+            .logs("`cuda-13000`");
+    }
+}
+
+#[test]
+fn a_named_file_is_judged_by_the_given_features_and_by_its_own_platform() {
+    let project = project(BY_FEATURE);
+    project.cudalink(&[&["install"][..], &CU12].concat()).ok();
+    project.cudalink(&["install"]).ok();
+    let thirteen = project.binary_at("thirteen");
+
+    project.cudalink(&["audit", "--locked", text(&thirteen)]).ok();
+    let for_twelve = [&["audit", "--locked", text(&thirteen)][..], &CU12].concat();
+    project.cudalink(&for_twelve).refuses(2, "is not of the set");
+
+    let for_windows = ["install", "--target=x86_64-pc-windows-msvc", "--message-format=json"];
+    let installed = project.cudalink(&for_windows).ok().json();
+    let dll = Path::new(installed["libraries"][0]["path"].as_str().unwrap());
+    project.write("dist/cudart64_13.dll", fs::read(dll).unwrap());
+    project.write("dist/app.exe", handmade::exe(&["cudart64_13.dll"]));
+    project.cudalink(&["audit", "--locked", "dist", "--allow=missing-symbol"]).ok();
+}

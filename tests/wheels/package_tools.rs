@@ -135,6 +135,15 @@ fn settings_for_an_index_apply_and_those_for_a_python_project_do_not() {
 }
 
 #[test]
+fn a_mirror_that_only_pip_knows_of_is_used_beside_uv() {
+    with_each_tool(|_, project, index| {
+        let project = project.with("PIP_INDEX_URL", format!("{}/simple", index.url));
+        project.cudalink(&["install"]).ok().logs("Chose CUDA 13.0");
+        assert!(project.read(LOCK).contains("py3-none-any"));
+    });
+}
+
+#[test]
 fn a_dry_run_names_the_packages_and_writes_nothing() {
     with_each_tool(|tool, project, index| {
         let project = using(project, index);

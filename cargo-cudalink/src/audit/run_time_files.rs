@@ -2,7 +2,8 @@
 //! that it compiles kernels with. The environment of the `audit` command itself is ignored.
 
 use crate::audit::case::Case;
-use crate::helper::link::toolkit_default::{MARK, SHIPPED_ROOT};
+use crate::helper::catalog::Component;
+use crate::helper::link::toolkit_default::{DECLARED_MARK, MARK, SHIPPED_ROOT};
 use crate::loader::{Files, ObjectId};
 use crate::project::clients::RunTimeFile;
 use crate::util::text::os_string;
@@ -81,14 +82,35 @@ fn root_from_variable(case: &Case<'_>, variable: &str) -> Option<(ToolkitPlace, 
     }
 }
 
+/// Lists the run-time files that a program needs. A client crate such as cubecl knows best which it
+/// uses. Without one, they are those that the program's table lists.
+pub fn needed(case: &Case<'_>) -> Vec<RunTimeFile> {
+    let (program, clients) = (case.process.root(), case.clients());
+    if clients.may_use_run_time_files() {
+        return clients.run_time_files(program);
+    }
+
+    // Skip the search through NVIDIA's own large libraries, which never have the text.
+    if case.subject.is_vendors() {
+        return Vec::new();
+    }
+    let names = String::from_utf8_lossy(text_after(case, DECLARED_MARK).unwrap_or_default());
+    let components = names.split(' ').filter_map(|name| Component::parse(name).ok());
+    components
+        .map(|component| RunTimeFile { package_name: "the program", component, usual_roots: &[] })
+        .collect()
+}
+
 /// Reads from the program's strings the default value that it gives `variable` when it starts.
 fn built_in_root(case: &Case<'_>, variable: &str) -> Option<PathBuf> {
-    let prefix = format!("{MARK}{variable}=");
+    Some(os_string(text_after(case, &format!("{MARK}{variable}="))?).into())
+}
 
+/// Finds the C string in the program that starts with `prefix`, and returns the rest of it.
+fn text_after<'c>(case: &'c Case<'_>, prefix: &str) -> Option<&'c [u8]> {
     for data in case.process.root().binary.read_only_data() {
         if let Some(start) = memmem::find(data, prefix.as_bytes()) {
-            let value = data[start + prefix.len()..].split(|byte| *byte == 0).next()?;
-            return Some(os_string(value).into());
+            return data[start + prefix.len()..].split(|byte| *byte == 0).next();
         }
     }
     None

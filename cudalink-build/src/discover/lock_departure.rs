@@ -45,8 +45,10 @@ impl LockDeparture {
         if let Some(attempt) = rejected.iter().find(|attempt| attempt.installation.root() == set) {
             problem += &format!(": that {}", join(&attempt.reasons, "; "));
         } else if other.origin.starts_with(INHERITED_ORIGIN) {
-            remedy = "run `cargo cudalink env --write`, so that dependencies find the lock too"
-                .to_owned();
+            remedy = format!(
+                "run `cargo cudalink env --write` and build from within the project, or set \
+                 CUDALINK_LOCK to {path}, so that dependencies find the lock too"
+            );
         }
         Some(Self { problem, remedy })
     }

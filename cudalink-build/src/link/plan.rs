@@ -119,12 +119,8 @@ impl Plan {
         plan.add_libraries(needs, selection);
         plan.add_drivers(&host.platform, needs, selection);
         plan.library_dirs = search_path::ordered_dirs(&selection.files(), &mut plan.warnings);
-        plan.toolkit_defaults = toolkit_default::for_components(
-            host,
-            selection,
-            &needs.run_time_files,
-            &mut plan.warnings,
-        );
+        plan.toolkit_defaults =
+            toolkit_default::for_components(host, selection, needs, &mut plan.warnings);
 
         if is_elf {
             plan.add_companions(package, needs, selection);

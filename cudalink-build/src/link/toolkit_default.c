@@ -1,13 +1,13 @@
 /* Sets an environment variable to the toolkit's root before `main`, unless the user has set it.
-   toolkit_default.rs prepends the definitions of VARIABLE, ROOT, MARK and SHIPPED_ROOT. */
+   toolkit_default.rs prepends the definitions of the macros. */
 #define _POSIX_C_SOURCE 200809L
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The audit searches the built file for this string. `set_default` reads the root from it through
-   a volatile pointer, so that the compiler keeps the whole string. */
-static const char *volatile setting = MARK VARIABLE "=" ROOT;
+/* The audit searches the built file for these two strings. `set_default` reads the root from it through
+   a volatile pointer, so that the compiler keeps both. */
+static const char *volatile setting = MARK VARIABLE "=" ROOT "\0" DECLARED;
 
 __attribute__((constructor)) static void set_default(void) {
     static const char suffix[] = "/" SHIPPED_ROOT;

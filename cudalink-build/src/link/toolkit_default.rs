@@ -4,15 +4,19 @@
 //! an rpath does not help them. So a constructor, `toolkit_default.c`, sets the variable before
 //! `main` unless the user has set it.
 
-use crate::catalog::Component;
 use crate::discover::{Selection, layout};
 use crate::host::Host;
+use crate::needs::Needs;
 use crate::util::files;
 use crate::util::text::{join, unique};
 use std::path::PathBuf;
 
 /// The text that precedes `VARIABLE=ROOT` in a built file, by which the audit finds the default.
 pub const MARK: &str = "cudalink: by default ";
+
+/// The text that precedes the names of the run-time files that the program's table lists. The names
+/// are separated by spaces.
+pub const DECLARED_MARK: &str = "cudalink: run-time files ";
 
 /// Where `cargo cudalink bundle` puts the toolkit's files, relative to the program's directory. If
 /// this directory exists at run time, the variable is set to it instead of the root from the build.
@@ -23,16 +27,19 @@ pub const SHIPPED_ROOT: &str = "../cuda";
 pub struct ToolkitDefault {
     pub variable: &'static str,
     pub root: PathBuf,
+    /// The names of the run-time files that the program's table lists.
+    pub declared: Vec<&'static str>,
 }
 
-/// Chooses a default for each variable through which programs find `components`, the parts of the
-/// toolkit that are not libraries. Warns about each variable that cannot be given a default.
+/// Chooses a default for each variable through which programs find their run-time files: the parts
+/// of the toolkit that are not libraries. Warns about each variable that cannot be given a default.
 pub(super) fn for_components(
     host: &Host,
     selection: &Selection,
-    components: &[&Component],
+    needs: &Needs,
     warnings: &mut Vec<String>,
 ) -> Vec<ToolkitDefault> {
+    let components = &needs.run_time_files;
     let mut defaults = Vec::new();
     for variable in unique(components.iter().map(|component| component.root_variable)) {
         let mut file_names = Vec::new();
@@ -46,7 +53,8 @@ pub(super) fn for_components(
         if host.platform.is_windows() {
             warnings.push(format!("the program finds {titles} only where {variable} is set"));
         } else if let Some(root) = find_root(host, selection, variable, &file_names) {
-            defaults.push(ToolkitDefault { variable, root });
+            let declared = needs.declared_run_time_files.iter().map(|component| component.name);
+            defaults.push(ToolkitDefault { variable, root, declared: declared.collect() });
         } else {
             warnings.push(format!(
                 "the program will not find {titles}, because no one directory has all the files; \
@@ -93,6 +101,7 @@ impl ToolkitDefault {
             ("VARIABLE", self.variable),
             ("ROOT", &root),
             ("MARK", MARK),
+            ("DECLARED", &format!("{DECLARED_MARK}{}", self.declared.join(" "))),
             ("SHIPPED_ROOT", SHIPPED_ROOT),
         ] {
             source += &format!("#define {name} \"{text}\"\n");

@@ -27,6 +27,8 @@ pub struct Needs {
     pub components: Vec<&'static Component>,
     /// The components that the program looks for while it runs.
     pub run_time_files: Vec<&'static Component>,
+    /// Those of `run_time_files` that a table lists, rather than that a client crate implies.
+    pub declared_run_time_files: Vec<&'static Component>,
     /// The GPUs, driver and glibc that each package's tables declare.
     pub target_keys: Vec<TargetKeys>,
     /// The machines that the program must run on. This is resolved from `target_keys` after the
@@ -100,6 +102,7 @@ impl Needs {
         for name in &settings.run_time_files {
             needs.add_run_time_file(Component::parse(name)?);
         }
+        needs.declared_run_time_files = needs.run_time_files.clone();
 
         needs.apply_variables(host)?;
         Ok(Some(needs))
@@ -195,6 +198,9 @@ impl Needs {
         }
         for component in other.run_time_files {
             self.add_run_time_file(component);
+        }
+        for component in other.declared_run_time_files {
+            push_unique(&mut self.declared_run_time_files, component);
         }
         for request in other.requests {
             self.add(request)?;

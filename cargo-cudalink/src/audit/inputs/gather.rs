@@ -56,6 +56,9 @@ pub fn gather(request: &InputRequest) -> Result<Inputs> {
     }
 
     inputs.locked = LockedCuda::for_named_files(flags)?;
+    if let Some(locked) = &inputs.locked {
+        locked.warn_of_static_libraries();
+    }
     read_workspace_policies(&mut inputs, request)?;
     for path in paths {
         let path = std::path::absolute(path)

@@ -5,48 +5,46 @@
 
 use crate::audit::Case;
 use crate::helper::catalog::{self, LibrarySpec};
-use crate::helper::discover::sources::LockStatus;
-use crate::helper::discover::{Candidates, Selection};
+use crate::helper::discover::Candidates;
 use crate::helper::host::Host;
 use crate::helper::needs::Needs;
-use crate::helper::needs::coverage::{entry_for, locked_version};
-use crate::helper::store::InstalledSets;
-use crate::helper::store::lock::LockedSet;
+use crate::helper::needs::coverage::locked_version;
+use crate::helper::store::lock::{Lock, LockedSet};
 use crate::helper::util::files;
 use crate::loader::{Files, ObjectId};
 use crate::project::cargo::{CargoFlags, DevDependencies, config, recall_as_built};
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::provision::install::{self, ByLock, NeedsOf};
-use crate::provision::sets;
+use crate::provision::{locate_store, sets};
 use crate::util::error::Failure;
+use crate::util::events;
 use crate::util::text::display_path;
 use crate::vfs::MountKind;
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 /// The CUDA that a lock allows a command's files to use.
 #[derive(Debug)]
 pub struct LockedCuda {
-    lock: LockStatus,
-    /// The entries that the files may use.
-    entries: Vec<LockedSet>,
-    /// The installed sets of those entries, and the directories that outrank the lock. Their
+    path: PathBuf,
+    lock: Lock,
+    /// The installed sets that the files may use, and the directories that outrank the lock. Their
     /// symlinks are resolved.
     allowed_dirs: Vec<PathBuf>,
+    /// The platforms for which an entry is allowed, but its set is not installed.
+    not_installed: Vec<String>,
 }
 
 impl LockedCuda {
-    /// Prepares to check what cargo is about to build, and installs the locked set if it is missing.
-    /// Fails if the lock does not serve the build. Returns `None` if no lock is binding.
+    /// Prepares to check what cargo is about to build, and installs the locked set if it is
+    /// missing. Fails if the lock does not serve the build. Returns `None` if no lock is binding.
     pub fn for_build(flags: &CargoFlags) -> Result<Option<Self>> {
-        let Some(any_entry) = Self::for_named_files(flags)? else { return Ok(None) };
-
-        let graph = recall_as_built(flags, DevDependencies::Excluded)?;
-        let project = Project::new(Some(&graph), flags);
-        let mut requirements = ProjectRequirements::load(project, Scope::WholeBuild)?;
+        let Some((host, path)) = binding_lock(flags)? else { return Ok(None) };
+        let mut requirements = requirements_of_build(flags)?;
         if requirements.needs.is_empty() {
-            return Ok(Some(any_entry));
+            return Self::with_admitted_entries(&host, path, &requirements.needs).map(Some);
         }
 
         let ByLock::Selected(selection) =
@@ -55,35 +53,46 @@ impl LockedCuda {
             return Ok(None);
         };
         sets::record_use(&requirements.host, &selection, None, None);
-        Ok(Some(any_entry.narrowed_to(&selection, &requirements.needs)))
-    }
 
-    /// Prepares to check files that are built already. Their features are not known, so they may
-    /// use any entry that `CUDALINK_CUDA_VERSION` admits. Returns `None` if no lock is binding.
-    pub fn for_named_files(flags: &CargoFlags) -> Result<Option<Self>> {
-        let Some(manifest) = flags.manifest()?.filter(|_| flags.is_locked()) else {
-            return Ok(None);
-        };
-        let host = config::host(flags, Some(files::dir_of(&manifest)))?;
-        if host.platform.why_no_cuda().is_some() {
-            return Ok(None);
-        }
-
-        let mut needs = Needs::default();
-        needs.apply_variables(&host)?;
-        let Some(lock) = Candidates::new(&host, &needs)?.lock else { return Ok(None) };
-
-        let mut entries = lock.entries.clone();
-        entries.retain(|entry| entry.major().is_none_or(|major| needs.admit_major(major)));
-        let allowed_dirs = allowed_dirs(&host, &entries);
-        Ok(Some(Self { lock, entries, allowed_dirs }))
-    }
-
-    /// Allows only the entry that `needs` take, and the installations of `selection`.
-    fn narrowed_to(self, selection: &Selection, needs: &Needs) -> Self {
-        let entries = entry_for(&self.lock.entries, needs).into_iter().cloned().collect();
         let roots = selection.installations().flat_map(|installation| &installation.roots);
-        Self { entries, allowed_dirs: roots.map(|root| files::real(root)).collect(), ..self }
+        let allowed_dirs = roots.map(|root| files::real(root)).collect();
+        Ok(Some(Self { lock: Lock::read(&path)?, path, allowed_dirs, not_installed: Vec::new() }))
+    }
+
+    /// Prepares to check files that are built already. They may be for any platform, and may use any
+    /// major that `CUDALINK_CUDA_VERSION` and the features in `flags` admit. Returns `None` if no
+    /// lock is binding.
+    pub fn for_named_files(flags: &CargoFlags) -> Result<Option<Self>> {
+        let Some((host, path)) = binding_lock(flags)? else { return Ok(None) };
+        let mut needs = Needs::default();
+        if flags.features.features.is_empty() {
+            needs.apply_variables(&host)?;
+        } else {
+            needs = requirements_of_build(flags)?.needs;
+        }
+        Self::with_admitted_entries(&host, path, &needs).map(Some)
+    }
+
+    /// Allows the sets of all entries whose major `needs` admit, and the directories that a
+    /// variable such as `LIBTORCH` names.
+    fn with_admitted_entries(host: &Host, path: PathBuf, needs: &Needs) -> Result<Self> {
+        let (lock, store) = (Lock::read(&path)?, locate_store(host)?);
+        let variables = catalog::libraries().filter_map(|library| library.deciding_variable);
+        let mut dirs: Vec<PathBuf> = variables.filter_map(|name| host.path(name)).collect();
+
+        let mut not_installed = Vec::new();
+        for (platform, entries) in &lock.platforms {
+            let is_admitted =
+                |entry: &&LockedSet| entry.major().is_none_or(|major| needs.admit_major(major));
+            for entry in entries.iter().filter(is_admitted) {
+                match store.sets(platform).with_packages(host, &entry.packages) {
+                    Some(set) => dirs.push(set),
+                    None => not_installed.push(platform.clone()),
+                }
+            }
+        }
+        let allowed_dirs = dirs.iter().map(|dir| files::real(dir)).collect();
+        Ok(Self { path, lock, allowed_dirs, not_installed })
     }
 
     /// Fails if a case links or loads a library that the lock has, from anywhere else.
@@ -110,9 +119,26 @@ impl LockedCuda {
         Ok(())
     }
 
-    /// Whether some entry for the platform has a package of the library.
+    /// Warns if the lock has a static library. Only a build's receipt says where such a library
+    /// came from, and a file that was built earlier has none.
+    pub fn warn_of_static_libraries(&self) {
+        let names = self.entries().flat_map(|entry| &entry.names);
+        let archives = names.filter(|name| name.starts_with("static ")).unique().join(", ");
+        if !archives.is_empty() {
+            events::warning(format!(
+                "cannot tell whether the named files were linked with the locked {archives}; name no \
+                 path, so that they are built now"
+            ));
+        }
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &LockedSet> {
+        self.lock.platforms.values().flatten()
+    }
+
+    /// Whether some entry has a package of the library.
     fn is_locked(&self, library: &LibrarySpec) -> bool {
-        self.lock.entries.iter().any(|entry| locked_version(entry, library).is_some())
+        self.entries().any(|entry| locked_version(entry, library).is_some())
     }
 
     fn is_in_allowed_dir(&self, path: &Path) -> bool {
@@ -131,34 +157,47 @@ impl LockedCuda {
     }
 
     fn failure(&self, case: &Case<'_>, library: &str) -> Failure {
-        let (artifact, lock) = (case.display_path(ObjectId::ROOT), display_path(&self.lock.path));
+        let (artifact, lock) = (case.display_path(ObjectId::ROOT), display_path(&self.path));
         let problem = format!(
             "{artifact} uses {library}, which is not of the set that {lock} names, and --locked \
              forbids that"
         );
 
-        let help = if self.entries.is_empty() || self.allowed_dirs.is_empty() {
-            "run `cargo cudalink install`, and build again"
-        } else if self.lock.entries.len() > 1 {
-            "the lock has several CUDA majors; set CUDALINK_CUDA_VERSION, so that all crates take \
-             the same one, run `cargo cudalink install`, and build again"
-        } else {
-            "build again with `cargo cudalink build --locked`, or run `cargo cudalink env --write`, \
-             so that all crates find the locked set"
-        };
+        let mut help =
+            "build again with `cargo cudalink build --locked`, or run `cargo cudalink env \
+                        --write`, so that all crates find the locked set"
+                .to_owned();
+        if self.lock.platforms.values().any(|entries| entries.len() > 1) {
+            help += "; CUDALINK_CUDA_VERSION must name the major, both for the build and here";
+        }
+        if !self.not_installed.is_empty() {
+            let platforms = self.not_installed.iter().unique().join(" and ");
+            help += &format!(
+                "; a copy is recognised only once `cargo cudalink install` has fetched its set, \
+                 and a set for {platforms} is not installed"
+            );
+        }
         Failure::new(problem, help)
     }
 }
 
-/// Lists the installed sets of some entries, and the directories that a variable such as `LIBTORCH`
-/// names.
-fn allowed_dirs(host: &Host, entries: &[LockedSet]) -> Vec<PathBuf> {
-    let variables = catalog::libraries().filter_map(|library| library.deciding_variable);
-    let mut dirs: Vec<PathBuf> = variables.filter_map(|name| host.path(name)).collect();
-    if let Some(sets) = InstalledSets::locate(host) {
-        dirs.extend(entries.iter().filter_map(|entry| sets.with_packages(host, &entry.packages)));
+/// Finds the lock that `--locked` makes binding, and returns it with the environment. There is none
+/// without that flag, or if a variable such as `CUDALINK_ROOT` outranks the lock.
+fn binding_lock(flags: &CargoFlags) -> Result<Option<(Host, PathBuf)>> {
+    if !flags.is_locked() {
+        return Ok(None);
     }
-    dirs.iter().map(|dir| files::real(dir)).collect()
+    let Some(manifest) = flags.manifest()? else { return Ok(None) };
+
+    let host = config::host(flags, Some(files::dir_of(&manifest)))?;
+    let lock = Candidates::new(&host, &Needs::default())?.lock;
+    let lock = lock.filter(|_| host.platform.why_no_cuda().is_none());
+    Ok(lock.map(|lock| (host, lock.path)))
+}
+
+fn requirements_of_build(flags: &CargoFlags) -> Result<ProjectRequirements> {
+    let graph = recall_as_built(flags, DevDependencies::Excluded)?;
+    ProjectRequirements::load(Project::new(Some(&graph), flags), Scope::WholeBuild)
 }
 
 /// Whether the project decides which copy of a library is loaded. It does not for one that the

@@ -6,7 +6,7 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
-use crate::audit::run_time_files::{ToolkitPlace, search};
+use crate::audit::run_time_files::{ToolkitPlace, needed, search};
 use crate::loader::ObjectId;
 use crate::project::clients::RunTimeFile;
 use crate::util::text::display_path;
@@ -31,7 +31,7 @@ pub static MISSING_RUN_TIME_FILE: Code = Code {
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for file in &case.clients().run_time_files(case.process.root()) {
+    for file in &needed(case) {
         let outcome = search(case, file);
         if let Some(lacking) = outcome.lacking {
             findings.push(not_found(case, file, outcome.place, &outcome.root.join(lacking)));
@@ -58,7 +58,7 @@ fn not_found(
     } else {
         let setter = if place == ToolkitPlace::Variable { "image" } else { "program" };
         let missing = display_path(missing_path);
-        format!("the {setter} sets {variable} for {client}, but there is no {missing}")
+        format!("the {setter} sets {variable}, but there is no {missing}")
     };
 
     // This is only a warning for another kind of system, which may have the toolkit. It is also

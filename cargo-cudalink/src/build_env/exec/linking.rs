@@ -91,6 +91,7 @@ impl<'a> Linking<'a> {
         }
         for default in &plan.toolkit_defaults {
             lines.push(format!("default {}={}", default.variable, default.root.display()));
+            lines.extend(default.declared.iter().map(|name| format!("declared {name}")));
         }
 
         lines.extend(describe_files(&self.selection));

@@ -1,9 +1,12 @@
 //! Finds the cargo feature, if there is one, that turns on a package's use of CUDA.
 
+use crate::helper::needs::Needs;
+use crate::helper::needs::majors::admitted_majors;
 use crate::project::cargo::AllBuilds;
 use crate::project::clients::Clients;
 use anyhow::Result;
 use cargo_metadata::Package;
+use itertools::Itertools;
 
 /// The names that such a feature usually has.
 const USUAL_NAMES: [&str; 2] = ["cuda", "gpu"];
@@ -17,7 +20,7 @@ pub fn find_cuda_feature<'a>(
     package: &'a Package,
     given: &[&'a str],
 ) -> Result<Option<&'a str>> {
-    if package.features.is_empty() || dependencies_need_cuda(builds, package, &[])? {
+    if package.features.is_empty() || !needs_of_dependencies(builds, package, &[])?.is_empty() {
         return Ok(None);
     }
 
@@ -25,7 +28,7 @@ pub fn find_cuda_feature<'a>(
     let mut likely = [given, &USUAL_NAMES].concat();
     likely.retain(|name| *name != "default" && package.features.contains_key(*name));
     for feature in likely.iter().copied().chain(features_that_reach_dependencies(package)) {
-        if dependencies_need_cuda(builds, package, &[feature])? {
+        if !needs_of_dependencies(builds, package, &[feature])?.is_empty() {
             return Ok(Some(feature));
         }
     }
@@ -33,6 +36,25 @@ pub fn find_cuda_feature<'a>(
     // No feature adds a dependency that needs CUDA. The package may link CUDA itself, so guess from
     // the features' names.
     Ok(likely.first().copied())
+}
+
+/// Lists the features that each make a dependency such as cudarc need one CUDA major, with that
+/// major. The list is empty unless they name at least two majors.
+pub fn features_that_choose_a_major<'a>(
+    builds: &AllBuilds,
+    package: &'a Package,
+) -> Result<Vec<(&'a str, u32)>> {
+    let mut choosing = Vec::new();
+    for feature in features_that_reach_dependencies(package) {
+        let needs = needs_of_dependencies(builds, package, &[feature])?;
+        if let [major] = admitted_majors(&needs.cuda).as_slice() {
+            choosing.push((feature, *major));
+        }
+    }
+    if choosing.iter().map(|(_, major)| major).all_equal() {
+        choosing.clear();
+    }
+    Ok(choosing)
 }
 
 /// Lists the features, other than `default`, that turn on a dependency or a dependency's feature.
@@ -61,18 +83,18 @@ fn names_dependency(entry: &str, package: &Package) -> bool {
         || package.dependencies.iter().any(|dependency| dependency.name == entry)
 }
 
-/// Whether a dependency of `package` that cudalink recognises, such as cudarc, needs CUDA when only
-/// these `features` are on.
-fn dependencies_need_cuda(
+/// Returns the needs of the dependencies of `package` that cudalink recognises, such as cudarc, when
+/// only these `features` are on.
+fn needs_of_dependencies(
     builds: &AllBuilds,
     package: &Package,
     features: &[&str],
-) -> Result<bool> {
+) -> Result<Needs> {
     let graph = builds.build_of(package, features);
     let mut build = graph.planned_build(package)?;
 
     // Leave out the package itself. Its sources are scanned without regard to features, so they
     // would give the same answer for every feature.
     build.crates.retain(|krate| krate.package.id != package.id);
-    Ok(!Clients::detect(&build)?.needs()?.is_empty())
+    Clients::detect(&build)?.needs()
 }

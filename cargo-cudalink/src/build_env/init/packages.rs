@@ -1,6 +1,6 @@
 //! Lists the packages that `init` sets up.
 
-use super::feature::find_cuda_feature;
+use super::feature::{features_that_choose_a_major, find_cuda_feature};
 use crate::project::cargo::{AllBuilds, CargoFlags, DevDependencies, Graph};
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
@@ -15,6 +15,8 @@ pub struct Member<'w> {
     features: Vec<&'w str>,
     /// The feature without which the member does not use CUDA.
     pub feature: Option<&'w str>,
+    /// The features that each choose a CUDA major, with that major.
+    pub major_features: Vec<(&'w str, u32)>,
     /// Whether the user selected this package alone. Other members are set up only if they are
     /// known to use CUDA.
     pub is_named: bool,
@@ -51,8 +53,17 @@ impl<'w> Member<'w> {
     /// Finds the package's CUDA feature, and adds it to the `features` that are on.
     fn load(builds: &AllBuilds, package: &'w Package, mut features: Vec<&'w str>) -> Result<Self> {
         let feature = find_cuda_feature(builds, package, &features)?;
-        features.extend(feature);
-        Ok(Self { package, features, feature, is_named: false })
+        let major_features = features_that_choose_a_major(builds, package)?;
+
+        // Do not turn on the feature for one major if the default features have another's.
+        let graph = builds.build_of(package, &features);
+        let is_on = |name| graph.resolved(package).is_some_and(|own| own.has_feature(name));
+        let is_major_chosen = major_features.iter().any(|(name, _)| is_on(name));
+        let chooses_major = major_features.iter().any(|(name, _)| Some(*name) == feature);
+        if !(is_major_chosen && chooses_major) {
+            features.extend(feature);
+        }
+        Ok(Self { package, features, feature, major_features, is_named: false })
     }
 
     /// Returns the dependency graph of the build in which the member uses CUDA.

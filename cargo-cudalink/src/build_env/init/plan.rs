@@ -90,7 +90,7 @@ fn plan_package(
         let Some(needs) = needs_to_write(member, graph, &requirements, edits)? else {
             return Ok(None);
         };
-        entries = table::entries_for(&needs, &requirements.clients, member.feature);
+        entries = table::entries_for(&needs, &requirements.clients, member);
         requirements.needs.merge(needs)?;
     }
 

@@ -1,6 +1,7 @@
 //! Fills in `[package.metadata.cudalink]`. A key that the user has written is never changed.
 
-use crate::helper::catalog::DRIVER;
+use super::packages::Member;
+use crate::helper::catalog::{Abi, DRIVER};
 use crate::helper::manifest::{LibraryRequest, LinkMode, Manifest};
 use crate::helper::needs::Needs;
 use crate::project::clients::Clients;
@@ -11,17 +12,26 @@ use toml_edit::{Array, DocumentMut, InlineTable, Value};
 /// A key of the table, with its value.
 pub type TableEntry = (&'static str, Value);
 
-/// Returns the entries that state `needs`, in the order in which they are written. `feature` is the
-/// cargo feature without which the package does not use CUDA.
-pub fn entries_for(needs: &Needs, clients: &Clients, feature: Option<&str>) -> Vec<TableEntry> {
+/// Returns the entries that state the `needs` of a member, in the order in which they are written.
+///
+/// If features choose the CUDA major, each library is listed once for each such feature, in place of
+/// one `cuda-version`.
+pub fn entries_for(needs: &Needs, clients: &Clients, member: &Member<'_>) -> Vec<TableEntry> {
     let mut entries = Vec::new();
-    if !needs.cuda.is_any() {
+    let choices = &member.major_features;
+    if !needs.cuda.is_any() && choices.is_empty() {
         entries.push(("cuda-version", needs.cuda.to_string().into()));
     }
 
     for (key, mode) in [("link", LinkMode::Link), ("load", LinkMode::Load)] {
-        let requests = needs.requests.iter().filter(|request| request.mode == mode);
-        entries.extend(list_entry(key, requests.map(library_value).collect()));
+        let mut list = Array::new();
+        for request in needs.requests.iter().filter(|request| request.mode == mode) {
+            if choices.is_empty() {
+                list.push(library_value(request, None));
+            }
+            list.extend(choices.iter().map(|choice| library_value(request, Some(*choice))));
+        }
+        entries.extend(list_entry(key, list));
     }
 
     // A tool that is needed at run time is listed under `run-time-files` alone.
@@ -35,7 +45,8 @@ pub fn entries_for(needs: &Needs, clients: &Clients, feature: Option<&str>) -> V
     if links_driver && clients.quirks().wants_lazy_driver {
         entries.push(("driver", "lazy".into()));
     }
-    if let Some(feature) = feature
+    if let Some(feature) = member.feature
+        && choices.iter().all(|(choosing, _)| *choosing != feature)
         && !needs.is_empty()
     {
         entries.push(("feature", feature.into()));
@@ -55,14 +66,21 @@ fn list_entry(key: &'static str, list: Array) -> Option<TableEntry> {
 }
 
 /// Formats a library for the `link` or `load` list: as its name, or as an inline table if it has
-/// options.
-fn library_value(request: &LibraryRequest) -> Value {
-    if !request.keep && !request.statically {
+/// options. `choice` is a feature that the entry is for, with that feature's CUDA major.
+fn library_value(request: &LibraryRequest, choice: Option<(&str, u32)>) -> Value {
+    if !request.keep && !request.statically && choice.is_none() {
         return request.spec.name.into();
     }
 
     let mut table = InlineTable::new();
     table.insert("name", request.spec.name.into());
+    if let Some((feature, major)) = choice {
+        // Other libraries, such as cuRAND, have version numbers of their own.
+        if request.spec.follows_cuda_version || matches!(request.spec.abi, Abi::SameAsCuda) {
+            table.insert("version", major.to_string().into());
+        }
+        table.insert("feature", feature.into());
+    }
     if request.keep {
         table.insert("keep", true.into());
     }

@@ -1,6 +1,7 @@
 //! The dependency graph of a workspace, and the *tables* of its packages. A table is
 //! `[package.metadata.cudalink]` or `[workspace.metadata.cudalink]`.
 
+use super::as_built::read_as_built;
 use super::config;
 use super::flags::CargoFlags;
 use super::package_spec::{is_named, members_named};
@@ -149,6 +150,11 @@ impl Graph {
             }
         }
 
+        // `cargo metadata` unifies the features of all members, and one that is not selected may
+        // ask for another CUDA major.
+        if graph.selected(flags)?.len() < graph.metadata.workspace_members.len() {
+            return read_as_built(&with_features, DevDependencies::Excluded).map(Some);
+        }
         if with_features.features == flags.features {
             return Ok(Some(graph));
         }

@@ -137,6 +137,11 @@ impl Clients {
         ggml::backend_dlopens(library)
     }
 
+    /// Whether some client may look for files of the toolkit while the program runs.
+    pub fn may_use_run_time_files(&self) -> bool {
+        self.detected.iter().any(|facts| facts.run_time_file.is_some())
+    }
+
     /// Returns the toolkit files, other than libraries, that the clients in a built file look for.
     pub fn run_time_files(&self, object: &Object) -> Vec<RunTimeFile> {
         let finders = self.detected.iter().filter_map(|facts| facts.run_time_file);

@@ -64,8 +64,10 @@ impl Claim {
         let locked = LockedStore::acquire(store)?;
         let is_empty = !marker::is_intact(kind, &dir);
         if is_empty {
-            if dir.exists() {
-                fs::remove_dir_all(&dir).with_context(|| cannot_write(store))?;
+            if let Ok(found) = dir.symlink_metadata() {
+                let removal =
+                    if found.is_dir() { fs::remove_dir_all(&dir) } else { fs::remove_file(&dir) };
+                removal.with_context(|| cannot_write(store))?;
             }
             fs::create_dir_all(&dir).with_context(|| cannot_write(store))?;
         }

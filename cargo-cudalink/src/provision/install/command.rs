@@ -4,7 +4,7 @@ use super::constraints::Constraints;
 use super::entry_change::{EntryChange, EntryOptions};
 use super::locking;
 use super::outcome::InstallOutcome;
-use super::plan::{InstallPlan, LockRole, PlanOptions};
+use super::plan::{InstallPlan, LockRole, PlanOptions, Refusal};
 use super::preview::Preview;
 use super::provider::{Audience, Provider};
 use super::request::InstallRequest;
@@ -102,7 +102,14 @@ impl<'a> Install<'a> {
     /// Gets the set, and brings the lock up to date.
     pub fn run(&self) -> Result<InstallOutcome> {
         let (provider, plan) = self.plan()?;
-        let outcome = provider.carry_out(&plan)?;
+        let outcome = provider.carry_out(&plan).map_err(|error| match plan {
+            InstallPlan::FetchLocked(_) | InstallPlan::Resolve { .. }
+                if provider.tools.is_offline =>
+            {
+                error.context(Refusal::Offline.to_failure())
+            }
+            _ => error,
+        })?;
         let Some((path, change)) = &self.lock else { return Ok(outcome) };
 
         let requirements = &self.request.requirements;

@@ -8,6 +8,7 @@ use crate::helper::catalog::{KNOWN_MAJORS, Role};
 use crate::helper::manifest::LibraryRequest;
 use crate::helper::needs::majors::{admits_major_or_later, admitted_majors, may_be_in};
 use crate::helper::needs::{Limit, Needs};
+use crate::helper::util::text::unique;
 use crate::project::ProjectRequirements;
 use crate::util::error::Failure;
 use anyhow::{Result, bail, ensure};
@@ -87,9 +88,11 @@ impl Constraints {
     /// Narrows CUDA to the releases that the client crates accept. If a library is requested in any
     /// version and a client crate expects a particular one, pins the library to that `major.minor`.
     fn constrain_by_clients(&mut self, requirements: &ProjectRequirements) -> Result<()> {
-        let accepted = requirements.clients.needs()?.cuda;
-        if !accepted.is_any() {
-            self.needs.cuda.narrow(&accepted);
+        let Needs { cuda: accepted, cuda_origins, .. } = requirements.clients.needs()?;
+        self.needs.cuda.narrow(&accepted);
+        if !cuda_origins.is_empty() {
+            self.reasons = unique([self.reasons.as_slice(), &cuda_origins].concat());
+        } else if !accepted.is_any() {
             self.reasons.push(format!("the project's dependencies accept CUDA {accepted}"));
         }
 

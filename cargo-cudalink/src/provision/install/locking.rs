@@ -41,6 +41,12 @@ pub fn record(
     edit(host, path, |lock| {
         warn_of_other_releases(lock, &platform, &entry);
         for major in &change.replaced_majors {
+            if let Some(major) = major.filter(|major| Some(*major) != entry.major()) {
+                events::status(
+                    "Replacing",
+                    format!("CUDA {major} in the lock; --add would keep it"),
+                );
+            }
             lock.remove(&platform, *major);
         }
         lock.insert(&platform, entry);

@@ -70,7 +70,8 @@ impl InstallRequest {
         }
 
         if request.requirements.needs.is_empty() && !has_lock {
-            let help = "name the libraries, as in `cargo cudalink install cudart`";
+            let help = "name the libraries, as in `cargo cudalink install cudart`, or turn on the \
+                        feature that needs them with --features";
             bail!(Failure::new("nothing here asks for CUDA", help));
         }
         Ok(request)
@@ -106,7 +107,8 @@ impl InstallRequest {
         if project.selected_packages()?.len() < graph.metadata.workspace_members.len() {
             constrain_by_other_members(&mut requirements, project)?;
         }
-        let needs_of_builds = Needs { target: Target::default(), ..requirements.needs.clone() };
+        let needs_of_builds =
+            Needs { target: Target::default(), ..Constraints::stated_by(&requirements)?.needs };
 
         let added = names_beyond(&named, &requirements.needs);
         requirements.needs.merge(named)?;

@@ -2,7 +2,8 @@
 
 use super::conda_specs::{self, MatchSpec};
 use super::{
-    Offer, PackageList, PackageTool, ToolContext, Unavailable, conda_records, unavailable,
+    Offer, PackageList, PackageTool, ToolContext, Unavailable, conda_records, conda_reports,
+    unavailable,
 };
 use crate::helper::store::lock::LockedPackage;
 use crate::helper::util::files;
@@ -12,12 +13,11 @@ use crate::provision::install::PackageQuery;
 use crate::util::error::Failure;
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
-use serde::Deserialize;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-const CHANNEL: &str = "conda-forge";
+pub const CHANNEL: &str = "conda-forge";
 /// A package that conda-forge has for every platform with CUDA.
 const RUNTIME: &str = "cuda-cudart";
 const PIXI: &str = "pixi";
@@ -55,47 +55,6 @@ pub struct CondaTool<'a> {
     /// conda-forge, or the URL of the user's mirror of it. This is `None` if that URL has a secret,
     /// which the tool does not tell. The tool then goes by the user's own list of channels.
     channel: Option<String>,
-}
-
-/// What `install --dry-run --json` prints.
-#[derive(Debug, Deserialize)]
-struct DryRun {
-    actions: Actions,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-struct Actions {
-    /// Every package. conda tells no hash and no size here.
-    link: Vec<SolvedPackage>,
-    /// The packages that are not in the tool's cache.
-    #[serde(default)]
-    fetch: Vec<SolvedPackage>,
-}
-
-/// A package in a [`DryRun`], or in the output of `pixi list --json`.
-#[derive(Clone, Debug, Deserialize)]
-struct SolvedPackage {
-    name: String,
-    version: String,
-    build: Option<String>,
-    build_string: Option<String>,
-    sha256: Option<String>,
-    channel: Option<String>,
-    #[serde(alias = "size_bytes")]
-    size: Option<u64>,
-}
-
-impl From<SolvedPackage> for Offer {
-    fn from(solved: SolvedPackage) -> Self {
-        let package = LockedPackage {
-            name: solved.name,
-            version: solved.version,
-            build: solved.build.or(solved.build_string).unwrap_or_default(),
-            sha256: solved.sha256.unwrap_or_default(),
-        };
-        Self { package, bytes: solved.size }
-    }
 }
 
 impl PackageTool for CondaTool<'_> {
@@ -210,32 +169,13 @@ impl<'a> CondaTool<'a> {
 
     fn solve_specs(&self, specs: &[MatchSpec]) -> Result<Vec<Offer>> {
         let scratch = tempfile::tempdir()?;
-        let problem = format!("cannot read the answer of {}", files::name_of(&self.program));
-
         if self.is_pixi() {
             let mut list = self.pixi_command("list", specs, scratch.path())?;
-            let answer = self.run(list.args(["--json", "--no-install"]))?;
-            let packages: Vec<SolvedPackage> = serde_json::from_slice(&answer).context(problem)?;
-            return Ok(packages.into_iter().map(Offer::from).collect());
+            conda_reports::parse_pixi_list(&self.run(list.args(["--json", "--no-install"]))?)
+        } else {
+            let mut install = self.install_command(specs, scratch.path())?;
+            conda_reports::parse_dry_run(&self.run(install.args(["--dry-run", "--json"]))?)
         }
-
-        let mut install = self.install_command(specs, scratch.path())?;
-        let answer = self.run(install.args(["--dry-run", "--json"]))?;
-        let DryRun { actions } = serde_json::from_slice(&answer).context(problem)?;
-
-        let mut offers = Vec::new();
-        for linked in &actions.link {
-            ensure!(
-                linked.channel.as_ref().is_none_or(|channel| channel.contains(CHANNEL)),
-                Failure::new(
-                    format!("{} would come from another channel than {CHANNEL}", linked.name),
-                    "put your mirror of conda-forge first in conda's `channels`",
-                )
-            );
-            let fetched = actions.fetch.iter().find(|package| package.name == linked.name);
-            offers.push(fetched.unwrap_or(linked).clone().into());
-        }
-        Ok(offers)
     }
 
     /// Runs a command, and returns its standard output. The rest is shown only after a failure.
@@ -244,7 +184,8 @@ impl<'a> CondaTool<'a> {
         let output = command.output().with_context(|| format!("cannot run {name}"))?;
         if !output.status.success() {
             let problem = format!("{name} could not get the packages from {CHANNEL}");
-            let printed = messages_in(&output.stdout) + &String::from_utf8_lossy(&output.stderr);
+            let printed = conda_reports::messages_in(&output.stdout)
+                + &String::from_utf8_lossy(&output.stderr);
             return Err(unavailable::failure(&problem, &printed));
         }
         Ok(output.stdout)
@@ -340,17 +281,6 @@ impl<'a> CondaTool<'a> {
 fn is_mirror(channel: &str) -> bool {
     let last_part = channel.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     channel.contains("://") && last_part.contains(CHANNEL)
-}
-
-/// Returns the text of a tool's standard output. With `--json`, a failure is in there too: conda
-/// has it under `error`, and mamba in the messages of `log_history`.
-fn messages_in(stdout: &[u8]) -> String {
-    let Ok(answer) = serde_json::from_slice::<Value>(stdout) else {
-        return String::from_utf8_lossy(stdout).into_owned();
-    };
-    let log = answer["log_history"].as_array().into_iter().flatten();
-    let messages = log.map(|entry| &entry["message"]).chain([&answer["error"]]);
-    messages.filter_map(Value::as_str).map(|message| format!("{message}\n")).collect()
 }
 
 /// Formats a `pixi.toml` that asks for these packages, on the platform that conda calls `platform`.

@@ -7,6 +7,7 @@
 
 mod conda;
 mod conda_records;
+mod conda_reports;
 mod conda_specs;
 mod pip;
 mod pip_settings;

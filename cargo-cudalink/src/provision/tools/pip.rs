@@ -41,6 +41,11 @@ impl<'a> Pip<'a> {
         Ok(Self { context, launcher, variables, scratch: tempfile::tempdir()? })
     }
 
+    /// Whether the user has replaced the public index, or turned it off.
+    pub fn has_own_index(&self) -> bool {
+        ["PIP_INDEX_URL", "PIP_NO_INDEX"].iter().any(|name| self.variables.contains_key(*name))
+    }
+
     /// The directory that [`Self::download`] puts the wheels in.
     fn downloads_dir(&self) -> PathBuf {
         self.scratch.path().join("wheels")

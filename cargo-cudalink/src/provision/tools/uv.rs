@@ -34,6 +34,11 @@ impl<'a> Uv<'a> {
         Ok(Self { context, launcher, config_file, scratch })
     }
 
+    /// Whether the user has told uv where to look for wheels.
+    pub fn has_own_index(&self) -> Result<bool> {
+        uv_settings::name_an_index(self.context.host, &self.config_file)
+    }
+
     /// Asks which wheels uv would install.
     fn report(&self, list: PackageList<'_>) -> Result<Vec<ReportedWheel>> {
         let arguments = wheels::write_requirements(list, self.scratch.path())?;

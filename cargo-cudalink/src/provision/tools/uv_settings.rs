@@ -17,6 +17,10 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
 /// The keys that name indexes, by URL or by a path that is relative to the key's file.
 const INDEX_KEYS: [&str; 4] = ["index", "index-url", "extra-index-url", "find-links"];
 
+/// The variables that name indexes.
+const INDEX_VARIABLES: [&str; 5] =
+    ["UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_INDEX", "UV_INDEX_URL"];
+
 /// The other keys that apply.
 const OTHER_KEYS: [&str; 15] = [
     "allow-insecure-host",
@@ -88,6 +92,16 @@ pub fn write_config(host: &Host, dir: &Path) -> Result<PathBuf> {
     let mut file = tempfile::Builder::new().suffix("-uv.toml").tempfile_in(dir)?;
     write!(file, "{}", DocumentMut::from(merged.into_table()))?;
     Ok(file.keep()?.1)
+}
+
+/// Whether a variable, or the file that [`write_config`] has written, says where wheels are.
+pub fn name_an_index(host: &Host, config_file: &Path) -> Result<bool> {
+    let settings = read_settings(config_file)?;
+    let for_pip = settings.get("pip").and_then(Value::as_inline_table);
+    let mut keys = [&settings].into_iter().chain(for_pip).flatten().map(|(key, _)| key);
+
+    Ok(keys.any(|key| INDEX_KEYS.contains(&key) || key == "no-index")
+        || INDEX_VARIABLES.iter().any(|name| host.var(name).is_some()))
 }
 
 /// Lists the files that uv would take settings from, the strongest first.

@@ -70,20 +70,32 @@ impl Launcher {
     }
 }
 
-/// Finds uv, or else pip.
+/// Finds uv, or else pip. pip is also taken if only pip has been told of another index than the
+/// public one, because uv does not read pip's settings.
 pub fn find_tool(context: ToolContext<'_>, job: ToolJob) -> Result<Box<dyn PackageTool + '_>> {
+    let find_pip = || {
+        let mut launchers = PIP_LAUNCHERS.into_iter();
+        let launcher =
+            launchers.find_map(|(name, first)| Launcher::find(context.host, name, first));
+        launcher.map(|launcher| Pip::new(context, launcher))
+    };
+
     let uv = Launcher::find(context.host, "uv", &[]);
     let has_uv = uv.is_some();
     if let Some(uv) = uv
         && (job == ToolJob::FetchLocked || uv.is_at_least(&uv::OLDEST_RESOLVER))
     {
-        return Ok(Box::new(Uv::new(context, uv)?));
-    }
-
-    for (name, first_arguments) in PIP_LAUNCHERS {
-        if let Some(pip) = Launcher::find(context.host, name, first_arguments) {
-            return Ok(Box::new(Pip::new(context, pip)?));
+        let uv = Uv::new(context, uv)?;
+        if !uv.has_own_index()?
+            && let Some(Ok(pip)) = find_pip()
+            && pip.has_own_index()
+        {
+            return Ok(Box::new(pip));
         }
+        return Ok(Box::new(uv));
+    }
+    if let Some(pip) = find_pip() {
+        return Ok(Box::new(pip?));
     }
 
     if has_uv {

@@ -84,7 +84,7 @@ impl<'s> Bundle<'s> {
                 format!("{place} names {path}; if it opens that, it needs that very path");
             self.warnings.push(warning);
         }
-        for file in case.clients().run_time_files(root) {
+        for file in audit::run_time_files::needed(&case) {
             self.add_run_time_file(&case, &file)?;
         }
 

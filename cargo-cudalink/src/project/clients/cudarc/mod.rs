@@ -20,6 +20,7 @@ use crate::loader::Object;
 use crate::util::error::Failure;
 use anyhow::{Context, Result};
 use cudalink_build::{Requirement, Version};
+use itertools::Itertools;
 use modules::{MODULES, Module};
 
 pub const PACKAGE: &str = "cudarc";
@@ -41,6 +42,8 @@ pub struct Cudarc {
     /// The CUDA release that cudarc is built for, if it is known from a feature or from a finished
     /// build.
     cuda: Option<Version>,
+    /// The enabled features that fix the release, such as `cuda-12080`, each with that release.
+    release_features: Vec<(String, Version)>,
     /// The CUDA releases that this cudarc can be built for, oldest first. Empty if not known.
     supported_cuda: Vec<Version>,
 }
@@ -119,11 +122,15 @@ impl Cudarc {
             defined_features.filter_map(|feature| cuda_of_feature(feature)).collect();
         supported_cuda.sort();
 
+        let with_release = |feature: &&str| Some((feature.to_string(), cuda_of_feature(feature)?));
+        let release_features: Vec<(String, Version)> =
+            cudarc.features.iter().filter_map(with_release).collect();
+
         let built_for =
             cudarc.build_variables.iter().find(|(name, _)| name == "CUDA_MAJOR_VERSION");
         let cuda = match built_for {
             Some((_, major)) => Version::exact(major),
-            None => cudarc.features.iter().filter_map(|feature| cuda_of_feature(feature)).max(),
+            None => release_features.iter().map(|(_, release)| *release).max(),
         };
 
         Self {
@@ -133,6 +140,7 @@ impl Cudarc {
             is_linked: cudarc.has_feature("dynamic-linking")
                 || cudarc.has_feature("static-linking"),
             cuda,
+            release_features,
             supported_cuda,
         }
     }
@@ -156,6 +164,17 @@ impl Cudarc {
             && let Some(newest) = self.supported_cuda.last()
         {
             needs.cuda = format!(">={oldest}, <={newest}").parse()?;
+        }
+
+        // cudarc does not compile with the features of two majors.
+        if !self.release_features.iter().map(|(_, release)| release.major()).all_equal() {
+            for (feature, release) in &self.release_features {
+                let major = release.major();
+                needs.cuda.narrow(&Requirement::within_major(major));
+                needs
+                    .cuda_origins
+                    .push(format!("cudarc's feature `{feature}` asks for CUDA {major}"));
+            }
         }
 
         let mode = if self.is_linked { LinkMode::Link } else { LinkMode::Load };
