@@ -68,8 +68,11 @@ fn only_a_package_that_does_not_exist_leads_to_another_release() {
     for (output, goes_on) in
         [("Could not solve for environment specs", true), ("Download error", false)]
     {
-        sandbox
-            .script("bin/micromamba", &format!(r#"[ "$1" = --version ] || ! echo {output} >&2"#));
+        // The channel has packages, and only those for cuFFT fail.
+        let nothing_to_do = r#"echo '{"actions": {"LINK": []}}'"#;
+        let script =
+            format!("case $* in *cufft*) ! echo {output} >&2 ;; *) {nothing_to_do} ;; esac");
+        sandbox.script("bin/micromamba", &script);
         let run = sandbox.cudalink(&["install", "static cufft"]).refuses(2, output);
         assert_eq!(run.stderr.contains("cuda-version>=12,<13"), goes_on, "{run}");
     }

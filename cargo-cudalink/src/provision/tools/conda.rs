@@ -174,7 +174,8 @@ impl<'a> CondaTool<'a> {
             conda_reports::parse_pixi_list(&self.run(list.args(["--json", "--no-install"]))?)
         } else {
             let mut install = self.install_command(specs, scratch.path())?;
-            conda_reports::parse_dry_run(&self.run(install.args(["--dry-run", "--json"]))?)
+            let answer = self.run(install.args(["--dry-run", "--json"]))?;
+            conda_reports::parse_dry_run(&answer, self.channel.is_none())
         }
     }
 

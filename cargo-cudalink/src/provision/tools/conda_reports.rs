@@ -49,16 +49,17 @@ impl From<SolvedPackage> for Offer {
     }
 }
 
-/// Parses the output of `install --dry-run --json`. Fails if a package is not from conda-forge,
-/// because a lock names no channel.
-pub fn parse_dry_run(output: &[u8]) -> Result<Vec<Offer>> {
+/// Parses the output of `install --dry-run --json`. If the tool was free to use any of the user's
+/// channels, this fails for a package that is not from conda-forge, because a lock names no channel.
+pub fn parse_dry_run(output: &[u8], has_any_channel: bool) -> Result<Vec<Offer>> {
     let DryRun { actions } =
         serde_json::from_slice(output).context("cannot read which packages were chosen")?;
 
     let mut offers = Vec::new();
     for linked in &actions.link {
         ensure!(
-            linked.channel.as_ref().is_none_or(|channel| channel.contains(CHANNEL)),
+            !has_any_channel
+                || linked.channel.as_ref().is_none_or(|channel| channel.contains(CHANNEL)),
             Failure::new(
                 format!("{} would come from another channel than {CHANNEL}", linked.name),
                 "put your mirror of conda-forge first in conda's `channels`",
