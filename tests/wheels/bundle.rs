@@ -133,5 +133,8 @@ fn a_run_time_file_that_the_table_lists_is_shipped() {
 
     project.audit(&[]).passes();
     project.audit(&["--portable"]).has("error[not-portable]", "libdevice");
-    run_elsewhere(&project, "home").ok();
+
+    project.cudalink(&["bundle", "--out=dist"]).ok();
+    fs::remove_dir_all(project.sandbox.path("home")).unwrap();
+    run_bare(&project.path("dist/bin").join(&project.name)).ok();
 }

@@ -19,6 +19,11 @@ fn project(table: &str) -> Project {
     Sandbox::new().with_callers_path().project(table, "cudart")
 }
 
+/// Chooses CUDA as `build --locked` does, but compiles nothing.
+fn exec_locked(project: &Project, flags: &[&str]) -> Run {
+    project.cudalink(&[&["exec", "--locked"], flags, &["--", "true"]].concat())
+}
+
 fn releases(project: &Project) -> Vec<String> {
     let lock = project.read(LOCK);
     lock.lines()
@@ -39,7 +44,7 @@ fn a_feature_that_demands_another_major_adds_an_entry() {
     let clone = project.clone_elsewhere().with("CUDALINK_REQUIRE", "1");
     clone.cudalink(&[&["install", "--locked"][..], &CU12].concat()).ok().never_says("13.0");
     run_bare(&clone.artifacts(&[&["build"][..], &CU12].concat())[0]).ok().prints("cudart 12060");
-    clone.cudalink(&["run", "--locked"]).ok().prints("cudart 13000");
+    exec_locked(&clone, &[]).ok().logs("Using CUDA 13.0");
     clone.cudalink(&["uninstall", "--unused"]).ok().never_says("Removed x86_64");
     assert_eq!(clone.read(LOCK), project.read(LOCK));
 }
@@ -66,7 +71,7 @@ fn a_variable_or_the_target_chooses_and_otherwise_the_newest_is_taken() {
 
     project.run_bare().ok().prints("cudart 13000");
     project.with("CUDALINK_CUDA_VERSION", "12").run_bare().ok().prints("cudart 12060");
-    project.cudalink(&["run", "--locked", "--gpu=sm_70"]).ok().prints("cudart 12060");
+    exec_locked(&project, &["--gpu=sm_70"]).ok().logs("Using CUDA 12.6");
     let eleven = project.with("CUDALINK_CUDA_VERSION", "11");
     eleven.cudalink(&["build", "--locked"]).refuses(2, "the project needs CUDA 11");
 
@@ -113,7 +118,7 @@ fn a_dependency_that_takes_another_major_gets_advice_that_cures_it() {
     project.cudalink(&["install"]).ok();
     project.cudalink(&[&["install"][..], &CU12].concat()).ok();
 
-    project.cudalink(&[&["run", "--locked"][..], &CU12].concat()).ok().prints("cudart 12060");
+    exec_locked(&project, &CU12).ok().logs("Using CUDA 12.6");
     project.cargo(&[&["build"][..], &CU12].concat()).fails().logs("set CUDALINK_CUDA_VERSION");
     let chosen = project.with("CUDALINK_CUDA_VERSION", "12");
     run_bare(&chosen.artifacts(&[&["build"][..], &CU12].concat())[0]).ok().prints("cudart 12060");
@@ -129,7 +134,8 @@ fn stored_settings_for_the_other_major_are_refused_under_locked() {
     let twelve = project.with("CUDALINK_CUDA_VERSION", "12");
     twelve.cudalink(&["build", "--locked"]).refuses(2, "forces CUDA 13.0");
     twelve.cudalink(&["env", "--write"]).ok();
-    twelve.cudalink(&["run", "--locked"]).ok().prints("cudart 12060");
+    exec_locked(&twelve, &[]).ok().logs("Using CUDA 12.6");
+    twelve.run_bare().ok().prints("cudart 12060");
 }
 
 #[test]

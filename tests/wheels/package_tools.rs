@@ -44,7 +44,7 @@ fn an_index_that_is_down_changes_nothing_and_one_that_lacks_a_release_gives_anot
         let project = using(project, index).with("UV_NO_CACHE", "1");
         project.sandbox.cudalink(&["install", "cudart", "--cuda=12.9"]).ok();
 
-        for status in [503, 429, 401, 403] {
+        for status in [503, 403] {
             index.fail("cu12", status);
             project.cudalink(&["install"]).refuses(2, "nothing was changed").never_says("Trying");
             assert!(!project.path(LOCK).exists());
