@@ -13,12 +13,9 @@ fn asked_for(sandbox: &Sandbox, table: &str) -> Run {
 
     let project = Project::bare(sandbox, "app", &format!("[package.metadata.cudalink]\n{table}"));
     project.write("src/lib.rs", "");
-    Project {
-        sandbox: sandbox.with_on_path(&sandbox.path("bin")).with("UV_FIND_LINKS", "."),
-        ..project
-    }
-    .cudalink(&["install"])
-    .exits(2)
+    Project { sandbox: sandbox.with_on_path(&sandbox.path("bin")), ..project }
+        .cudalink(&["install"])
+        .exits(2)
 }
 
 #[test]

@@ -95,6 +95,9 @@ impl Sandbox {
             .with("ProgramFiles", dir.join("system"))
             .with("CUDALINK_HOME", dir.join("home"))
             .with("PYTHONNOUSERSITE", "1")
+            // A uv that has been told of any place for wheels is used without asking pip about a
+            // mirror. So the same tool runs on every machine.
+            .with("UV_FIND_LINKS", crate::fixture("programs"))
             // Where a line breaks would depend on the length of this machine's paths.
             .with("COLUMNS", "10000")
             // A test that needs patchelf calls `with_patchelf`, and never gets the machine's.

@@ -150,8 +150,7 @@ impl Sandbox {
             finally,
         ];
         self.script("bin/uv", &script.join("\n"));
-        // Without an index of its own, uv would give way to a pip that has a mirror.
-        self.with_on_path(&self.path("bin")).with("UV_FIND_LINKS", site)
+        self.with_on_path(&self.path("bin"))
     }
 }
 

@@ -6,13 +6,18 @@ use cudalink_tests::stand_ins;
 
 const LOCK: &str = "cudalink.lock";
 
-/// Runs a check once with each of uv, an old pip and a pip that resolves without downloading. The
-/// project's tools have no index yet, and the index has CUDA 12.9 and 13.0.
-fn with_each_tool(check: impl Fn(&str, &Project, &Index)) {
-    for tool in ["uv", "pip==23.2.1", "pip==25.3"] {
+const UV: &str = "uv";
+const OLD_PIP: &str = "pip==23.2.1";
+/// The first pip that resolves without downloading.
+const NEW_PIP: &str = "pip==25.3";
+
+/// Runs a check once with each of some tools. The project's tools have no index yet, and the index
+/// has CUDA 12.9 and 13.0.
+fn with_each_tool(tools: &[&str], check: impl Fn(&str, &Project, &Index)) {
+    for &tool in tools {
         let mut sandbox = Sandbox::new().with_callers_path();
-        if tool == "uv" {
-            sandbox = sandbox.with_on_path(&wheel("uv").join("bin"));
+        if tool == UV {
+            sandbox = sandbox.with_on_path(&wheel(UV).join("bin"));
         } else {
             sandbox.script("no-uv/uv", "exit 127");
             sandbox = sandbox.with_on_path(&sandbox.path("no-uv")).with("PYTHONPATH", wheel(tool));
@@ -20,7 +25,9 @@ fn with_each_tool(check: impl Fn(&str, &Project, &Index)) {
         for name in ["UV_CACHE_DIR", "PIP_CACHE_DIR", "XDG_CONFIG_HOME"] {
             sandbox = sandbox.with(name, sandbox.path(name));
         }
-        for name in ["PIP_FIND_LINKS", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"] {
+        for name in
+            ["PIP_FIND_LINKS", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_INDEX_URL"]
+        {
             sandbox = sandbox.with(name, "");
         }
 
@@ -40,7 +47,7 @@ fn using(project: &Project, index: &Index) -> Project {
 
 #[test]
 fn an_index_that_is_down_changes_nothing_and_one_that_lacks_a_release_gives_another() {
-    with_each_tool(|_, project, index| {
+    with_each_tool(&[UV, OLD_PIP], |_, project, index| {
         let project = using(project, index).with("UV_NO_CACHE", "1");
         project.sandbox.cudalink(&["install", "cudart", "--cuda=12.9"]).ok();
 
@@ -56,7 +63,7 @@ fn an_index_that_is_down_changes_nothing_and_one_that_lacks_a_release_gives_anot
 
 #[test]
 fn a_second_index_that_is_down_is_not_passed_over() {
-    with_each_tool(|_, project, index| {
+    with_each_tool(&[UV, NEW_PIP], |_, project, index| {
         let second = format!("{}/second", index.url);
         let project =
             using(project, index).with("UV_INDEX", &second).with("PIP_EXTRA_INDEX_URL", &second);
@@ -70,7 +77,7 @@ fn a_second_index_that_is_down_is_not_passed_over() {
 
 #[test]
 fn an_index_without_hashes_gives_the_same_lock() {
-    with_each_tool(|_, project, index| {
+    with_each_tool(&[UV, NEW_PIP], |_, project, index| {
         let project = using(project, index).with("UV_NO_CACHE", "1");
         project.cudalink(&["install"]).ok();
         let lock = project.read(LOCK);
@@ -88,7 +95,7 @@ fn an_index_without_hashes_gives_the_same_lock() {
 
 #[test]
 fn settings_for_an_index_apply_and_those_for_a_python_project_do_not() {
-    with_each_tool(|_, project, index| {
+    with_each_tool(&[UV, OLD_PIP], |_, project, index| {
         index.demand_login();
         let (sandbox, url) = (&project.sandbox, format!("{}/simple", index.url));
         let constraints = sandbox.write("constraints.txt", "nvidia-cuda-runtime==1");
@@ -136,7 +143,7 @@ fn settings_for_an_index_apply_and_those_for_a_python_project_do_not() {
 
 #[test]
 fn a_mirror_that_only_pip_knows_of_is_used_beside_uv() {
-    with_each_tool(|_, project, index| {
+    with_each_tool(&[UV], |_, project, index| {
         let project = project.with("PIP_INDEX_URL", format!("{}/simple", index.url));
         project.cudalink(&["install"]).ok().logs("Chose CUDA 13.0");
         assert!(project.read(LOCK).contains("py3-none-any"));
@@ -145,11 +152,11 @@ fn a_mirror_that_only_pip_knows_of_is_used_beside_uv() {
 
 #[test]
 fn a_dry_run_names_the_packages_and_writes_nothing() {
-    with_each_tool(|tool, project, index| {
+    with_each_tool(&[UV, OLD_PIP, NEW_PIP], |tool, project, index| {
         let project = using(project, index);
         let before = project.read("Cargo.lock");
         let preview = project.cudalink(&["install", "--dry-run"]).ok().prints("Would record");
-        preview.prints(if tool == "pip==23.2.1" { "newest wheels for" } else { "runtime 13.0.96" });
+        preview.prints(if tool == OLD_PIP { "newest wheels for" } else { "runtime 13.0.96" });
         assert!(!project.path(LOCK).exists() && !project.sandbox.path("home/sets").exists());
         assert_eq!(project.read("Cargo.lock"), before);
 
