@@ -91,7 +91,9 @@ impl PackageTool for CondaTool<'_> {
             fs::remove_dir(prefix)?;
             fs::rename(workspace.join(".pixi/envs/default"), prefix)?;
         } else {
-            self.run_with_progress(&mut self.install_command(&specs, prefix)?)?;
+            // mamba would warn on every install that packages may have scripts.
+            let mut install = self.install_command(&specs, prefix)?;
+            self.run_with_progress(install.env("MAMBA_LOG_LEVEL", "error"))?;
         }
 
         let installed = conda_records::packages_in(prefix)?;
