@@ -123,7 +123,7 @@ fn the_action_installs_the_locked_set_once_and_annotates_a_fault() {
     fs::rename(sandbox.path("runner"), sandbox.path("earlier")).unwrap();
     let earlier_sets =
         sandbox.path("earlier").join(sets.strip_prefix(sandbox.path("runner")).unwrap());
-    copy_tree(&earlier_sets, sets);
+    link_tree(&earlier_sets, sets);
     copy_tree(&sandbox.path("earlier/cudalink-wheel"), first.outputs["command-dir"].as_ref());
 
     let mut second = Job::start(&project.with("CUDALINK_RPATH", "none"));
@@ -141,7 +141,10 @@ fn the_action_installs_the_locked_set_once_and_annotates_a_fault() {
 
 #[test]
 fn each_leg_of_a_matrix_has_a_cache_of_its_own() {
-    let project = new_machine().project(LINK_CUDART, "cudart").with("FLAGS", "--workspace");
+    let project = Sandbox::new()
+        .with_callers_path()
+        .project(LINK_CUDART, "cudart")
+        .with("FLAGS", "--workspace");
     project.cudalink(&["install", "--cuda=13.0"]).ok();
     project.cudalink(&["env", "--write"]).ok();
     assert!(!Job::start(&project).outputs.contains_key("renew-settings"));
