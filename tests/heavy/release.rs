@@ -123,7 +123,8 @@ fn the_action_installs_the_locked_set_once_and_annotates_a_fault() {
     fs::rename(sandbox.path("runner"), sandbox.path("earlier")).unwrap();
     let earlier_sets =
         sandbox.path("earlier").join(sets.strip_prefix(sandbox.path("runner")).unwrap());
-    link_tree(&earlier_sets, sets);
+    fs::create_dir_all(sets.parent().unwrap()).unwrap();
+    fs::rename(earlier_sets, sets).unwrap();
     copy_tree(&sandbox.path("earlier/cudalink-wheel"), first.outputs["command-dir"].as_ref());
 
     let mut second = Job::start(&project.with("CUDALINK_RPATH", "none"));
