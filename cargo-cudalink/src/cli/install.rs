@@ -58,8 +58,10 @@ impl InstallArguments {
     /// `cudalink.lock` and updates the settings that `env --write` has stored.
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         // Asking cargo about the project may write `Cargo.lock`, which a dry run must not leave.
-        let manifest = self.cargo.manifest()?.filter(|_| self.dry_run);
-        let backup = manifest.as_deref().map(LockBackup::take).unwrap_or_default();
+        let backup = match self.cargo.manifest()? {
+            Some(manifest) if self.dry_run => LockBackup::take(&manifest),
+            _ => LockBackup::default(),
+        };
         let outcome = self.install(verbosity);
         backup.restore()?;
         outcome

@@ -191,7 +191,9 @@ fn binding_lock(flags: &CargoFlags) -> Result<Option<(Host, PathBuf)>> {
 
     let host = config::host(flags, Some(files::dir_of(&manifest)))?;
     let lock = Candidates::new(&host, &Needs::default())?.lock;
-    let lock = lock.filter(|_| host.platform.why_no_cuda().is_none());
+    if host.platform.why_no_cuda().is_some() {
+        return Ok(None);
+    }
     Ok(lock.map(|lock| (host, lock.path)))
 }
 

@@ -220,7 +220,7 @@ impl Execution {
         let is_lock_binding = self.line.flags.is_locked() || host.setting_flag(REQUIRE_VARIABLE)?;
         let is_forbidden = is_lock_binding && search.lock_departure.is_some();
 
-        let selection = search.selection.filter(|_| !is_forbidden);
+        let selection = if is_forbidden { None } else { search.selection };
         if selection.is_some() {
             self.requirements.needs = needs;
         } else {
