@@ -59,7 +59,6 @@ pub mod manifest {
             has_members, member_patterns, package_around, root_of,
         };
     }
-    #[cfg(feature = "schema")]
     pub mod schema {
         pub use crate::manifest::schema::table_schema;
     }
@@ -75,7 +74,7 @@ pub mod discover {
         pub use crate::discover::advice::downloads;
     }
     pub mod driver {
-        pub use crate::discover::driver::{NIX_DRIVER_DIR, installed, source};
+        pub use crate::discover::driver::{NIX_DRIVER_DIR, installed, source_for};
     }
     pub mod evidence {
         pub use crate::discover::evidence::{built_for, marked_major, strings_starting_with};
@@ -130,13 +129,19 @@ pub mod kernels {
 }
 
 pub mod link {
-    pub use crate::link::{CargoPackage, Compiler, Plan, Staged, stage};
+    pub use crate::link::{CargoPackage, Compiler, Link, Plan, Staged, stage};
 
     pub mod arguments {
         pub use crate::link::arguments::{for_library, for_rpath};
     }
-    pub mod lazy_driver {
-        pub use crate::link::lazy_driver::{is_supported, objects};
+    pub mod lazy {
+        pub use crate::link::lazy::{
+            AT_START_MARK, FUNCTION_MARK, LIBRARY_MARK, LazyLibrary, NOTE_FEATURE, OpenedFile,
+            Visibility, is_supported, objects,
+        };
+    }
+    pub mod lookup_mode {
+        pub use crate::link::lookup_mode::{HAS_RPATH_VARIABLE, LookupMode};
     }
     pub mod toolkit_default {
         pub use crate::link::toolkit_default::{DECLARED_MARK, MARK, SHIPPED_ROOT};
@@ -160,8 +165,8 @@ pub mod link {
 
 pub mod needs {
     pub use crate::needs::{
-        Architectures, Consequence, DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job, Limit,
-        Needs, OTHER_GPU_VARIABLES, Target, TargetFlags, TargetSources,
+        Architectures, Consequence, DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job,
+        LAZY_VARIABLE, Limit, Needs, OTHER_GPU_VARIABLES, Target, TargetFlags, TargetSources,
     };
 
     pub mod coverage {
@@ -176,9 +181,7 @@ pub mod needs {
 }
 
 pub mod store {
-    pub use crate::store::{
-        InstalledSets, SetDescription, Store, find_lock, source_of, stable_hash,
-    };
+    pub use crate::store::{InstalledSets, SetDescription, Store, find_lock, source_of};
 
     pub mod use_mark {
         pub use crate::store::use_mark::{RECORDED_VARIABLE, create, is_set, set};

@@ -19,6 +19,13 @@
 //! ```
 //!
 //! [`Config`] offers the same settings in code, and returns what was found as data.
+//!
+//! The feature `kernels`, which is on by default, compiles `.cu` files. A package without kernels
+//! builds faster with `default-features = false`.
+
+// The command shares these modules, and some of their smaller items have no other user. A build
+// with the feature `command` still reports the items that nothing uses.
+#![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
 
 mod api;
 mod binary;
@@ -26,9 +33,10 @@ mod catalog;
 mod discover;
 mod emit;
 mod host;
-#[cfg(not(doc))]
+#[cfg(all(feature = "command", not(doc)))]
 #[doc(hidden)]
 pub mod internal;
+#[cfg(feature = "kernels")]
 mod kernels;
 mod link;
 mod manifest;
@@ -43,7 +51,7 @@ pub use api::*;
 /// The package's code can test `#[cfg(cudalink)]`, which is set when CUDA was found.
 pub fn setup() {
     if let Err(error) = Config::from_manifest().and_then(|config| config.emit()) {
-        eprintln!("error: {error}");
+        eprintln!("error: {error:?}");
         std::process::exit(1);
     }
 }

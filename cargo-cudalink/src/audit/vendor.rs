@@ -9,17 +9,8 @@ use std::path::Path;
 
 /// The stems of the driver's libraries that are not in the catalog, because no build links them
 /// through cudalink.
-const OTHER_DRIVER_STEMS: &[&str] = &[
-    "nvcuvid",
-    "cudadebugger",
-    "nvoptix",
-    "nvapi",
-    "nvapi64",
-    "nvEncodeAPI",
-    "nvEncodeAPI64",
-    "nvofapi",
-    "nvofapi64",
-];
+const OTHER_DRIVER_STEMS: &[&str] =
+    &["cudadebugger", "nvoptix", "nvapi", "nvapi64", "nvEncodeAPI", "nvofapi", "nvofapi64"];
 
 /// The stems of the libraries that come with the toolkit or an add-on, and are not in the catalog.
 const OTHER_NVIDIA_STEMS: &[&str] = &[

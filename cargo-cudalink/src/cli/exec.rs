@@ -20,6 +20,9 @@ pub struct ExecArguments {
     names: Vec<String>,
     #[command(flatten)]
     target: TargetArguments,
+    /// Open each CUDA library at its first call, so that the program starts without CUDA
+    #[arg(long)]
+    lazy: bool,
     /// The program and its arguments
     #[arg(value_name = "COMMAND", last = true, required = true)]
     command: Vec<OsString>,
@@ -30,9 +33,9 @@ pub struct ExecArguments {
 impl ExecArguments {
     /// Runs the command with CUDA.
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
-        let Self { names, target, command, cargo } = self;
+        let Self { names, target, lazy, command, cargo } = self;
         let flags = cargo.with_verbosity(verbosity);
-        execute(CommandLine { names, target_flags: target.into(), flags, command })
+        execute(CommandLine { names, target_flags: target.into(), is_lazy: lazy, flags, command })
     }
 }
 
@@ -75,6 +78,9 @@ pub struct TestArguments {
 pub struct ShorthandArguments {
     #[command(flatten)]
     target: TargetArguments,
+    /// Open each CUDA library at its first call, so that the program starts without CUDA
+    #[arg(long)]
+    lazy: bool,
     /// Any arguments of cargo's own subcommand
     #[arg(value_name = "ARGUMENT", allow_hyphen_values = true)]
     arguments: Vec<OsString>,
@@ -85,7 +91,8 @@ impl ShorthandArguments {
     pub fn run(self, subcommand: &str, verbosity: &Verbosity) -> Result<Passed> {
         let command = [vec![program(), subcommand.into()], self.arguments].concat();
         let flags = CargoFlags::default().with_verbosity(verbosity);
-        execute(CommandLine { names: Vec::new(), target_flags: self.target.into(), flags, command })
+        let (target_flags, is_lazy) = (self.target.into(), self.lazy);
+        execute(CommandLine { names: Vec::new(), target_flags, is_lazy, flags, command })
     }
 }
 
@@ -110,7 +117,9 @@ pub fn separate_cargos_arguments(mut line: Vec<OsString>) -> Vec<OsString> {
             let value = rest.next();
             line.push(word);
             line.extend(value);
-        } else if word == "-h" || word == "--help" || is_target_flag_with_value(&word) {
+        } else if ["-h", "--help", "--lazy"].iter().any(|flag| word == *flag)
+            || is_target_flag_with_value(&word)
+        {
             line.push(word);
         } else {
             for_cargo.push(word);

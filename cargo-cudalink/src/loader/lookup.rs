@@ -34,6 +34,16 @@ impl Process<'_> {
         matches!(self.search_for_dlopen(opener, name), Hit::Bad { .. })
     }
 
+    /// Records that `opener` opens the library `name` before anything else asks for it, from
+    /// `fallback` if the search finds none. Every later request for `name` gets that file.
+    pub fn open_in_advance(&mut self, opener: ObjectId, name: &OsStr, fallback: Option<&Path>) {
+        let names = [Some(name), fallback.map(Path::as_os_str)];
+        let mut hits = names.into_iter().flatten().map(|name| self.search_for_dlopen(opener, name));
+        if let Some(hit) = hits.find(|hit| matches!(hit, Hit::File { .. })) {
+            self.opened_in_advance.insert(name.to_owned(), hit);
+        }
+    }
+
     fn search_for_dlopen(&self, opener: ObjectId, name: &OsStr) -> Hit {
         let is_at_run_time = true;
         self.search(opener, name, RequestKind::Opened, is_at_run_time)
@@ -72,6 +82,10 @@ impl Process<'_> {
             && let Some(object) = self.files().object(path)
         {
             return Hit::File { path: path.clone(), object, via: Via::Preloaded, by_origin: true };
+        }
+
+        if let Some(hit) = self.opened_in_advance.get(name) {
+            return hit.clone();
         }
 
         let query = self.query(requester, name, kind, is_at_run_time);

@@ -8,6 +8,7 @@ use super::ids::{GroupId, ObjectId, RequestId};
 use super::object::Object;
 use super::options::LoadOptions;
 use super::records::{LoadedObject, LoaderKind, Request};
+use super::search::Hit;
 use super::search_dir::{SearchDir, Via};
 use super::system::{Loader, LoaderSystem};
 use super::tokens;
@@ -40,6 +41,8 @@ pub struct Process<'m> {
     /// which it got the name.
     names: FxHashMap<OsString, Vec<(ObjectId, GroupId)>>,
     by_file: FxHashMap<FileId, ObjectId>,
+    /// The libraries that are opened before anything asks for them by name, by that name.
+    pub(super) opened_in_advance: FxHashMap<OsString, Hit>,
     /// For each group, the group of the object that opened it.
     group_parents: Vec<Option<GroupId>>,
     /// How many files the searches have tried. Loading fails when this reaches `FILES_TRIED`.
@@ -65,6 +68,7 @@ impl<'m> Process<'m> {
             host,
             names: FxHashMap::default(),
             by_file: FxHashMap::default(),
+            opened_in_advance: FxHashMap::default(),
             group_parents: vec![None],
             files_tried: Cell::new(0),
         }

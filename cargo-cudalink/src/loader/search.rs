@@ -53,7 +53,7 @@ pub struct Query<'a> {
 }
 
 /// The result of a search. It becomes the request's `Outcome` once the file is loaded.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Hit {
     /// The loader can use this file.
     File { path: PathBuf, object: Rc<Object>, via: Via, by_origin: bool },

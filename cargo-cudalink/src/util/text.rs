@@ -80,6 +80,12 @@ pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// Hashes content into 16 hex digits for a file's name. The result is the same in every release
+/// and on every platform.
+pub fn stable_hash(content: impl AsRef<[u8]>) -> String {
+    sha256(content.as_ref())[..16].to_owned()
+}
+
 /// Returns the SHA-256 digest of `bytes` in lower-case hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))

@@ -1,16 +1,17 @@
 //! [`Config`], the entry point for build scripts that want more than `setup()` does.
 
 use crate::api::probe::Probe;
-use crate::discover::REQUIRE_VARIABLE;
-use crate::emit::{self, Directives};
+use crate::discover::{REQUIRE_VARIABLE, ways};
+use crate::emit::{self, CHECK_ONLY_VARIABLE, Directives};
 use crate::host::Host;
 use crate::host::cargo_config::with_origins;
 use crate::manifest::{
-    BuildSettings, Driver, Kernels, Library, LinkMode, Manifest, Origin, Rpath, Sourced,
+    BuildSettings, BuildingWorkspace, Driver, Kernels, Library, LinkMode, Manifest, Origin, Rpath,
+    Sourced,
 };
 use crate::needs::{Job, Needs, Target, TargetSources};
 use crate::store::receipt;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -125,6 +126,13 @@ impl Config {
         self
     }
 
+    /// If `lazy` is true, each library is opened at its first call, so that the program starts on a
+    /// machine without CUDA.
+    pub fn lazy(&mut self, lazy: bool) -> &mut Self {
+        self.settings.lazy = lazy;
+        self
+    }
+
     /// Chooses how the built file finds its libraries.
     pub fn rpath(&mut self, rpath: Rpath) -> &mut Self {
         self.settings.rpath = Some(rpath);
@@ -153,8 +161,7 @@ impl Config {
 
         let mut directives = Directives::default();
         let is_feature_on = needs.is_some();
-        // Blank settings are no mistake if a dependency passes on its own choice of libraries.
-        if self.settings.is_blank() && is_feature_on && !receipt::any_is_passed_on(&host) {
+        if self.settings.is_blank() && is_feature_on && !may_get_libraries_from_dependency(&host) {
             directives.warn(
                 "cudalink has nothing to link: name libraries in `link` or `load` under \
                  [package.metadata.cudalink]",
@@ -173,6 +180,12 @@ impl Config {
                 }
                 emit::warn_of_absence(&mut directives, &host, &needs, &error);
                 Probe::new(host, Some(needs), None)
+            }
+            (Err(error), Some(needs)) if error.is_not_found() => {
+                if !host.setting_flag(CHECK_ONLY_VARIABLE)? {
+                    return Err(with_help_for_strangers(error, &host, &needs));
+                }
+                Probe::for_checking(host, needs)
             }
             (outcome, _) => outcome?,
         };
@@ -215,6 +228,20 @@ impl Config {
         needs.target = Target::resolve(Job::Search, sources)?;
         Ok(Some(needs))
     }
+}
+
+/// Adds the usual ways to get CUDA to the error for its absence, and the way to do without.
+fn with_help_for_strangers(error: Error, host: &Host, needs: &Needs) -> Error {
+    let error = ways::usual_ways(host, needs).into_iter().fold(error, Error::with_help);
+    error.with_help(format!(
+        "to use `cargo check`, `cargo doc` and an editor without CUDA, set {CHECK_ONLY_VARIABLE}=1"
+    ))
+}
+
+/// Whether a dependency may link CUDA for this package, so that blank settings are no mistake.
+fn may_get_libraries_from_dependency(host: &Host) -> bool {
+    receipt::any_is_passed_on(host)
+        || BuildingWorkspace::candidates(host).any(|found| found.has_other_users_of_helper())
 }
 
 /// Pairs a value with the builder method that set it, so that errors can name the method.

@@ -20,6 +20,8 @@ pub struct Probe {
     needs: Option<Needs>,
     /// What the search chose, or `None` if there was no search or optional CUDA is absent.
     selection: Option<Selection>,
+    /// Whether CUDA is absent, and the package is compiled as if it were there.
+    is_only_checked: bool,
     libraries: Vec<FoundLibrary>,
     include_dirs: Vec<PathBuf>,
     library_dirs: Vec<PathBuf>,
@@ -66,7 +68,13 @@ impl Probe {
             include_dirs = selection.include_dirs(&host);
             library_dirs = unique(selection.found().map(|found| found.dir().to_owned()));
         }
-        Self { host, needs, selection, libraries, include_dirs, library_dirs }
+        let is_only_checked = needs.is_some() && emit::is_for_docs(&host);
+        Self { host, needs, selection, is_only_checked, libraries, include_dirs, library_dirs }
+    }
+
+    /// Makes the result for a package that is checked or documented without CUDA.
+    pub(crate) fn for_checking(host: Arc<Host>, needs: Needs) -> Self {
+        Self { is_only_checked: true, ..Self::new(host, Some(needs), None) }
     }
 
     /// Tells cargo to link the chosen libraries, to set the search path, and when to rerun the
@@ -77,11 +85,13 @@ impl Probe {
 
     /// Like [`emit`](Self::emit), but first prints the `directives` that the caller has collected.
     pub(crate) fn emit_after(&self, directives: Directives) -> Result<()> {
-        emit::outcome(directives, &self.host, self.needs.as_ref(), self.selection.as_ref())
+        let Self { host, needs, selection, is_only_checked, .. } = self;
+        emit::outcome(directives, host, needs.as_ref(), selection.as_ref(), *is_only_checked)
     }
 
     /// Whether the search found CUDA. This is false if the cargo feature that enables CUDA is off,
-    /// if nothing was asked for, if `optional` CUDA is absent, and on docs.rs.
+    /// if nothing was asked for, if `optional` CUDA is absent, on docs.rs, and if
+    /// `CUDALINK_CHECK_ONLY` makes up for absent CUDA.
     pub fn is_found(&self) -> bool {
         self.selection.is_some()
     }

@@ -21,6 +21,7 @@ mod file;
 mod hash_table;
 mod pe;
 pub mod pe_exports;
+#[cfg(feature = "command")]
 pub mod pe_imports;
 mod symbol_table;
 pub mod versions;

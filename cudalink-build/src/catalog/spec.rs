@@ -80,6 +80,8 @@ pub struct LibrarySpec {
     /// Whether the library compiles kernels to PTX, which only a driver as new as the library can
     /// load.
     pub writes_ptx: bool,
+    /// Whether programs use the library through C++ classes, so that it cannot be lazy.
+    pub has_cxx_interface: bool,
     /// How to make a stub of the library. Only the driver's libraries have this.
     pub driver_api: Option<DriverApi>,
 }
@@ -196,9 +198,8 @@ pub struct DriverApi {
     pub extra_headers: &'static [&'static str],
     /// The name of the import library on Windows.
     pub import_library: &'static str,
-    /// Whether `driver = "lazy"` replaces the library with trampolines that `dlopen` it at the
-    /// first call.
-    pub can_be_lazy: bool,
+    /// The library's functions, if no package has its headers. The first is in every release.
+    pub functions: &'static [&'static str],
 }
 
 impl LibrarySpec {
@@ -237,6 +238,7 @@ impl LibrarySpec {
             split: None,
             has_kernels: true,
             writes_ptx: false,
+            has_cxx_interface: false,
             driver_api: None,
         }
     }

@@ -32,6 +32,7 @@ pub static TORCH: LibrarySpec = LibrarySpec {
         DlopenNeed::Optional,
         Naming::Unversioned,
     )],
+    has_cxx_interface: true,
     split: Some(Split { cpu_part: "torch_cpu", gpu_part: "torch_cuda" }),
     ..LibrarySpec::add_on(
         "torch",

@@ -6,7 +6,7 @@
 //! the same CUDA major.
 
 use super::candidates::Candidates;
-use super::driver::{self, DriverSource};
+use super::driver;
 use super::installation::Installation;
 use super::lookup::{self, LocatedLibrary};
 use super::rejection::{Attempt, Rejection};
@@ -343,8 +343,8 @@ impl<'a> Chooser<'a> {
 
         let mut selection = Selection::default();
         for request in requests.iter().filter(|request| request.links_driver()) {
-            let file = driver::installed(self.host, request.spec)?;
-            selection.drivers.push((request.clone(), DriverSource::Installed(file)));
+            let source = driver::source_without_toolkit(self.host, request.spec)?;
+            selection.drivers.push((request.clone(), source));
         }
         Some(selection)
     }

@@ -30,12 +30,10 @@ pub(super) fn find(
 
     let mut queue = Vec::new();
     for chosen in selection.shared_libraries() {
-        let is_linked = chosen.request.mode == LinkMode::Link;
         queue.push(Visit {
             path: chosen.found.path.clone(),
             owner: &chosen.found,
-            is_opened: !is_linked,
-            is_behind_link: is_linked,
+            is_opened: chosen.request.mode != LinkMode::Link,
         });
     }
 
@@ -57,19 +55,17 @@ pub(super) fn find(
     companions
 }
 
-/// Adds the companion at `path`. If it is listed already, its entry keeps the worse `reach`, and is
-/// behind a link if any of its requesters is.
+/// Adds the companion at `path`. If it is listed already, its entry keeps the worse `reach`.
 fn record(companions: &mut Vec<Companion>, requester: &Visit<'_>, path: &Path, reach: Reach) {
     match companions.iter_mut().find(|known| known.path == path) {
         Some(known) => {
             known.reach = known.reach.max(reach);
-            known.is_behind_link |= requester.is_behind_link;
+            push_unique(&mut known.requesters, requester.path.clone());
         }
         None => companions.push(Companion {
             path: path.to_owned(),
-            requester: requester.path.clone(),
+            requesters: vec![requester.path.clone()],
             reach,
-            is_behind_link: requester.is_behind_link,
         }),
     }
 }
@@ -82,8 +78,6 @@ struct Visit<'a> {
     owner: &'a LocatedLibrary,
     /// Whether the file, or any file on the way to it, is loaded with `dlopen`.
     is_opened: bool,
-    /// Whether the program links `owner`, as opposed to loading it with `dlopen`.
-    is_behind_link: bool,
 }
 
 impl Visit<'_> {

@@ -4,6 +4,7 @@
 use super::installation::Installation;
 use super::layout;
 use super::lookup::open_for_platform;
+use super::selection::Selection;
 use crate::catalog::LibrarySpec;
 use crate::host::Host;
 use crate::host::nvidia_smi::WSL_DRIVER_DIR;
@@ -18,13 +19,16 @@ pub enum DriverSource {
     Installed(PathBuf),
     /// The directory of headers to make a stub from.
     Headers(PathBuf),
+    /// The catalog's list of functions, for a library whose headers no package has.
+    Catalog,
 }
 
 impl DriverSource {
-    /// The file, or the directory of headers.
+    /// The file, or the directory of headers. The path is empty for the catalog.
     pub fn path(&self) -> &Path {
         match self {
             Self::Stub(path) | Self::Installed(path) | Self::Headers(path) => path,
+            Self::Catalog => Path::new(""),
         }
     }
 }
@@ -72,14 +76,36 @@ pub fn source(
         return Some(DriverSource::Stub(stub));
     }
 
-    if let Some(dir) = layout::header_dir(host, toolkit, spec, Some(cuda_major)) {
+    if !is_in_catalog(spec)
+        && let Some(dir) = layout::header_dir(host, toolkit, spec, Some(cuda_major))
+    {
         toolkit.watch(host, &dir.join(spec.header));
         return Some(DriverSource::Headers(dir));
     }
 
-    let driver = installed(host, spec)?;
+    source_without_toolkit(host, spec)
+}
+
+/// Chooses what to link a driver library against that `selection` was not asked for.
+pub fn source_for(host: &Host, selection: &Selection, spec: &LibrarySpec) -> Option<DriverSource> {
+    match (&selection.installation, selection.cuda_major()) {
+        (Some(toolkit), Some(major)) => source(host, toolkit, spec, major),
+        _ => source_without_toolkit(host, spec),
+    }
+}
+
+/// Chooses this machine's driver, or else the catalog's list of functions if it has one.
+pub(super) fn source_without_toolkit(host: &Host, spec: &LibrarySpec) -> Option<DriverSource> {
+    let Some(driver) = installed(host, spec) else {
+        return is_in_catalog(spec).then_some(DriverSource::Catalog);
+    };
     host.disk.watch(&driver);
     Some(DriverSource::Installed(driver))
+}
+
+/// Whether the catalog lists the functions of a driver library.
+fn is_in_catalog(spec: &LibrarySpec) -> bool {
+    spec.driver_api.as_ref().is_some_and(|api| !api.functions.is_empty())
 }
 
 /// Finds the stub or import library that came with the toolkit.

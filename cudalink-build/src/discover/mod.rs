@@ -28,6 +28,7 @@ mod selection;
 pub mod sources;
 #[cfg(test)]
 mod tests;
+pub mod ways;
 
 pub use candidates::Candidates;
 pub use driver::DriverSource;
@@ -35,4 +36,4 @@ pub use installation::{Installation, Layout, Source};
 pub use lock_departure::LockDeparture;
 pub use lookup::LocatedLibrary;
 pub use search::{REQUIRE_VARIABLE, Search, select};
-pub use selection::{Companion, Reach, Selection};
+pub use selection::{ChosenLibrary, Companion, Reach, Selection};

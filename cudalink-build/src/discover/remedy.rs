@@ -127,6 +127,13 @@ impl PackageRequest {
         unique(wheels)
     }
 
+    /// The conda packages that make one whole matching set for a CUDA major.
+    pub(super) fn conda_set(&self, host: &Host, major: u32) -> Vec<String> {
+        let mut packages = self.conda_names(host);
+        packages.push(format!("cuda-version={major}"));
+        packages
+    }
+
     /// The conda packages that add these libraries and tools to an environment. The list includes
     /// `cuda-version=<cuda>`, unless the environment has a `cuda-version` package already.
     fn conda_packages(
@@ -135,6 +142,15 @@ impl PackageRequest {
         environment: &Installation,
         cuda: Version,
     ) -> Vec<String> {
+        let mut packages = self.conda_names(host);
+        if !packages.is_empty() && environment.package("cuda-version").is_none() {
+            packages.push(format!("cuda-version={cuda}"));
+        }
+        packages
+    }
+
+    /// The conda packages that have these libraries and tools.
+    fn conda_names(&self, host: &Host) -> Vec<String> {
         let mut packages = Vec::new();
         for (spec, version) in &self.libraries {
             if let Some(name) = spec.conda.as_ref().map(|conda| conda.name) {
@@ -147,11 +163,13 @@ impl PackageRequest {
         for name in self.components.iter().flat_map(|component| component.conda_packages) {
             packages.push(name.replace("{}", host.platform.conda_name()));
         }
-
-        if !packages.is_empty() && environment.package("cuda-version").is_none() {
-            packages.push(format!("cuda-version={cuda}"));
-        }
         packages
+    }
+
+    /// Whether a static library other than cudart is needed. Only cudart's archive is in the same
+    /// package as its shared library.
+    pub(super) fn needs_archives(&self) -> bool {
+        self.static_libraries.iter().any(|spec| **spec != CUDART)
     }
 
     /// The command that installs these packages into a conda or Python environment of the user's.
@@ -162,9 +180,7 @@ impl PackageRequest {
         installation: &Installation,
         cuda: Version,
     ) -> Option<String> {
-        // Suggest nothing if a static library other than cudart is needed. Only cudart's archive is
-        // in the same package as its shared library.
-        if self.static_libraries.iter().any(|spec| **spec != CUDART) {
+        if self.needs_archives() {
             return None;
         }
 

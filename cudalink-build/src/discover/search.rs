@@ -211,6 +211,6 @@ fn trace(selection: &Selection) {
         log::debug!("{} is {}", found.spec.name, found.path.display());
     }
     for companion in &selection.companions {
-        log::debug!("{} loads {}", companion.requester.display(), companion.path.display());
+        log::debug!("{} loads {}", companion.requesters[0].display(), companion.path.display());
     }
 }

@@ -10,7 +10,7 @@ use crate::manifest::LibraryRequest;
 use crate::needs::{Limit, Needs, Target};
 use crate::util::text::unique;
 use crate::util::version::Version;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// One coherent set of libraries, with nvcc if that was needed.
@@ -39,13 +39,10 @@ pub struct ChosenLibrary {
 #[derive(Clone, Debug)]
 pub struct Companion {
     pub path: PathBuf,
-    /// The first library that links or opens the companion.
-    pub requester: PathBuf,
+    /// The libraries that link or open the companion. There is at least one.
+    pub requesters: Vec<PathBuf>,
     /// The worst [`Reach`] among all libraries that link or open the companion.
     pub reach: Reach,
-    /// Whether the companion is loaded, directly or indirectly, by a library in `link`, rather than
-    /// only by libraries in `load`.
-    pub is_behind_link: bool,
 }
 
 /// Says whose rpath a library needs in order to find a companion. The variants go from best to
@@ -106,6 +103,20 @@ impl Selection {
     /// The chosen libraries that are not linked statically.
     pub fn shared_libraries(&self) -> impl Iterator<Item = &ChosenLibrary> {
         self.libraries.iter().filter(|chosen| !chosen.request.statically)
+    }
+
+    /// Lists the companions that `library` loads, directly or through other companions.
+    pub fn companions_of(&self, library: &Path) -> Vec<&Companion> {
+        let mut reached = vec![library];
+        let mut companions = Vec::new();
+        while let Some(next) = self.companions.iter().find(|companion| {
+            !reached.contains(&companion.path.as_path())
+                && companion.requesters.iter().any(|path| reached.contains(&path.as_path()))
+        }) {
+            reached.push(&next.path);
+            companions.push(next);
+        }
+        companions
     }
 
     /// Every shared library that a program loads from this choice.

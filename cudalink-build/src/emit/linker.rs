@@ -1,4 +1,4 @@
-//! The directives that link the libraries and the kernels.
+//! The directives that link the libraries.
 //!
 //! Each input is named twice, once with `rustc-link-lib` and once with `rustc-link-arg`. Cargo
 //! gives [`rustc-link-lib`] only to the package's library, if it has one, and puts it before the
@@ -9,11 +9,9 @@
 
 use super::directives::Directives;
 use crate::host::Host;
-use crate::kernels::Compiled;
 use crate::link::paths::plain_text;
 use crate::link::{CargoPackage, Plan, Staged, arguments};
 use crate::util::error::Result;
-use crate::util::files;
 
 /// Adds the directives that link the plan's libraries. `staged` describes the files that were
 /// written to `OUT_DIR` for the link, including the *marks*: object files that record facts in the
@@ -26,10 +24,17 @@ pub fn add_libraries(
     staged: &Staged,
 ) -> Result<()> {
     directives.link_search(plain_text(&staged.link_dir)?);
+    if let Some(dir) = &staged.shared_dir {
+        // Cargo puts a directory on `LD_LIBRARY_PATH` only if its path starts with that of the
+        // target directory. `/..` is the root directory too.
+        let detour = if cfg!(unix) { "/.." } else { "" };
+        directives.link_search(format_args!("{detour}{}", plain_text(dir)?));
+    }
     if let Some(marks) = &staged.marks {
         directives.link_lib("static:+whole-archive", &marks.archive_name);
     }
-    for link in &plan.links {
+    // The marks' archive has the functions of lazy libraries.
+    for link in plan.links.iter().filter(|link| link.input.as_lazy().is_none()) {
         directives.link_lib("dylib", &link.name);
     }
 
@@ -66,38 +71,9 @@ fn add_elf_arguments(
         }
     }
 
-    let libraries = plan.links.iter().flat_map(arguments::for_library);
+    let libraries = plan.links.iter().flat_map(|link| arguments::for_library(link, package));
     for argument in libraries.chain(arguments::for_rpath(plan)) {
         directives.link_arg(argument);
-    }
-    Ok(())
-}
-
-/// Adds the compiler's warnings, and the directives that link the kernels' archive together with
-/// the device runtime and the C++ runtime that it needs.
-pub fn add_kernels(directives: &mut Directives, host: &Host, compiled: &Compiled) -> Result<()> {
-    for warning in &compiled.warnings {
-        directives.warn(warning);
-    }
-    let Some(archive) = &compiled.archive else { return Ok(()) };
-
-    let dir = files::dir_of(&archive.path);
-    directives.link_search(plain_text(dir)?);
-    directives.link_lib("static", &archive.name);
-    directives.link_arg(plain_text(&archive.path)?);
-
-    if let Some(device_runtime) = &archive.device_runtime {
-        // Link a copy, to keep the toolkit's whole library directory off the search path.
-        let private_copy = dir.join(&*files::name_of(device_runtime));
-        files::link_or_copy(device_runtime, &private_copy)?;
-        directives.link_lib("static", "cudadevrt");
-        directives.link_arg(plain_text(&private_copy)?);
-    }
-
-    if !host.platform.is_msvc() {
-        let cxx_runtime = if host.platform.triple.contains("apple") { "c++" } else { "stdc++" };
-        directives.link_lib("dylib", cxx_runtime);
-        directives.link_arg(format_args!("-l{cxx_runtime}"));
     }
     Ok(())
 }

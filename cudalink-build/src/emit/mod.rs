@@ -4,6 +4,8 @@
 //! No other module prints.
 
 mod directives;
+#[cfg(feature = "kernels")]
+mod kernels;
 mod linker;
 mod metadata;
 mod outcome;
@@ -11,4 +13,4 @@ mod records;
 mod reruns;
 
 pub use directives::Directives;
-pub use outcome::{after_failed_probe, is_for_docs, outcome, warn_of_absence};
+pub use outcome::{CHECK_ONLY_VARIABLE, after_failed_probe, is_for_docs, outcome, warn_of_absence};

@@ -4,7 +4,6 @@ use super::directives::Directives;
 use super::{linker, metadata, records, reruns};
 use crate::discover::Selection;
 use crate::host::Host;
-use crate::kernels;
 use crate::link::{self, CargoPackage, Plan, build_dir};
 use crate::manifest::{Output, Rpath};
 use crate::needs::Needs;
@@ -14,6 +13,12 @@ use crate::util::files;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+/// The variable that lets a package be checked and documented where there is no CUDA.
+pub const CHECK_ONLY_VARIABLE: &str = "CUDALINK_CHECK_ONLY";
+
+/// A library that does not exist, and whose name tells why the link fails.
+const REFUSE_TO_LINK: &str = "CUDA-is-absent-and-CUDALINK_CHECK_ONLY-cannot-build-programs";
+
 /// Whether this build runs on docs.rs. That site has no CUDA and links nothing, but the
 /// documentation should still show the items that need CUDA.
 pub fn is_for_docs(host: &Host) -> bool {
@@ -22,12 +27,14 @@ pub fn is_for_docs(host: &Host) -> bool {
 
 /// Compiles the kernels, links the selection if there is one, and prints the directives.
 ///
-/// `needs` is `None` if the cargo feature that enables CUDA is off.
+/// `needs` is `None` if the cargo feature that enables CUDA is off. With `is_only_checked` there is
+/// no selection, but the package's code is compiled as if there were.
 pub fn outcome(
     mut directives: Directives,
     host: &Host,
     needs: Option<&Needs>,
     selection: Option<&Selection>,
+    is_only_checked: bool,
 ) -> Result<()> {
     static HAS_LINKED: AtomicBool = AtomicBool::new(false);
     if HAS_LINKED.load(Ordering::Relaxed) {
@@ -37,22 +44,18 @@ pub fn outcome(
         Error::config("OUT_DIR is not set")
             .with_help("call this from a build script, or use `probe()` alone")
     })?;
-    let is_for_docs = needs.is_some() && is_for_docs(host);
 
     // The kernels come first on the linker's command line, because they refer to the libraries.
-    if let Some(needs) = needs
-        && let Some(settings) = &needs.kernels
-    {
-        if is_for_docs {
-            kernels::declare(host, settings, &out_dir)?;
-        } else {
-            let compiled =
-                kernels::compile(host, settings, &needs.target_keys, selection, &out_dir)?;
-            linker::add_kernels(&mut directives, host, &compiled)?;
-        }
+    #[cfg(feature = "kernels")]
+    if let Some(needs) = needs {
+        super::kernels::add(&mut directives, host, needs, selection, &out_dir, is_only_checked)?;
     }
-    if selection.is_some() || is_for_docs {
+    if selection.is_some() || is_only_checked {
         directives.add("rustc-cfg", "cudalink");
+    }
+    // A program that only opens its libraries would link, and then not find them.
+    if is_only_checked && !is_for_docs(host) {
+        directives.link_lib("dylib", REFUSE_TO_LINK);
     }
 
     let receipt = Receipt::path_in(&out_dir);

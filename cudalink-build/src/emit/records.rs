@@ -35,6 +35,7 @@ pub fn receipt(package: &str, needs: &Needs, selection: &Selection) -> Receipt {
     Receipt {
         toolkit: toolkit.map(|installation| installation.roots.clone()).unwrap_or_default(),
         lazy_driver: needs.driver == Driver::Lazy,
+        lazy: needs.lazy,
         pinned: needs.rpath == Some(Rpath::Pinned),
         wheel: needs.rpath == Some(Rpath::Wheel),
         libraries,
@@ -61,10 +62,11 @@ pub fn mark_unrecorded_sets(host: &Host, selection: &Selection, out_dir: &Path) 
     Ok(())
 }
 
-/// The one key of a project's record in `CUDALINK_HOME` that a build script reads.
+/// The keys of a project's record in `CUDALINK_HOME` that a build script reads.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct RecordedDirs {
+    root: PathBuf,
     #[serde(default)]
     target_dirs: Vec<PathBuf>,
 }
@@ -76,11 +78,24 @@ fn is_in_recorded_dir(host: &Host, out_dir: &Path) -> Result<bool> {
         return Ok(false);
     };
     let root = files::real(files::dir_of(&lock));
-    let record = TomlFile::read(&store.project_record(&root)).and_then(|file| file.parse());
-    // Without a readable record the set gets the mark, which can only keep it longer.
-    let Ok(RecordedDirs { mut target_dirs }) = record else { return Ok(false) };
+    let Some(mut target_dirs) = recorded_target_dirs(host, &store, &root) else { return Ok(false) };
 
     target_dirs.push(root.join("target"));
     let out_dir = files::real(out_dir);
     Ok(target_dirs.iter().any(|dir| out_dir.starts_with(files::real(dir))))
+}
+
+/// Reads the target directories from the record of the project at `root`. A record that cannot be
+/// read is passed over. The set then gets the mark, which can only keep it longer.
+fn recorded_target_dirs(host: &Host, store: &Store, root: &Path) -> Option<Vec<PathBuf>> {
+    let dir = store.projects_dir();
+    for name in host.disk.list(&dir).iter() {
+        let record = TomlFile::read(&dir.join(name)).and_then(|file| file.parse::<RecordedDirs>());
+        if let Ok(record) = record
+            && record.root == root
+        {
+            return Some(record.target_dirs);
+        }
+    }
+    None
 }

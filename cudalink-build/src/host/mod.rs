@@ -4,6 +4,7 @@
 //! choice depended on, so that cargo can rerun the build script exactly when one of them changes.
 
 pub mod cargo_config;
+mod cargo_process;
 mod disk;
 mod environment;
 mod file_source;

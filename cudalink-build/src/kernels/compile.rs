@@ -284,7 +284,7 @@ impl<'a> KernelBuild<'a> {
     /// fail the build.
     fn store(&self, slot: &Slot, entry: &Entry) {
         if let Err(error) = slot.store(entry) {
-            self.why_uncached.get_or_init(|| error.to_string());
+            self.why_uncached.get_or_init(|| format!("{error:?}"));
         }
     }
 

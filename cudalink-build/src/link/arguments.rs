@@ -2,17 +2,26 @@
 //!
 //! The options are those of GNU ld: <https://sourceware.org/binutils/docs/ld/Options.html>.
 
+use super::input::Link;
+use super::package::CargoPackage;
 use super::paths::{is_system_dir, rpath_entry};
-use super::plan::{Link, Plan};
+use super::plan::Plan;
 
 /// The arguments that link one library. Unless `link.keep` is set, the linker's `--as-needed` drops
 /// the library if none of its symbols is used.
-pub fn for_library(link: &Link) -> Vec<String> {
+pub fn for_library(link: &Link, package: &CargoPackage) -> Vec<String> {
     let library = format!("-l{}", link.name);
     if !link.keep {
         return vec![library];
     }
-    vec!["-Wl,--push-state,--no-as-needed".to_owned(), library, "-Wl,--pop-state".to_owned()]
+
+    // zig does not know `--push-state`.
+    let (before, after) = if package.is_linked_by_zig {
+        ("-Wl,--no-as-needed", "-Wl,--as-needed")
+    } else {
+        ("-Wl,--push-state,--no-as-needed", "-Wl,--pop-state")
+    };
+    vec![before.to_owned(), library, after.to_owned()]
 }
 
 /// The arguments that set the rpath, and that let the linker find indirect dependencies.

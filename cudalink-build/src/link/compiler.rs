@@ -36,6 +36,11 @@ impl Compiler {
         Ok(command)
     }
 
+    /// Whether the compiler is installed.
+    pub fn exists(&self) -> bool {
+        self.build.try_get_compiler().is_ok_and(|tool| which::which(tool.path()).is_ok())
+    }
+
     /// Writes `source` to `path`, compiles it, and returns the path of the object file beside it.
     pub fn object(&self, path: &Path, source: &str) -> Result<PathBuf> {
         files::write(path, source)?;

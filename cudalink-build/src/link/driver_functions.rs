@@ -1,5 +1,5 @@
 //! Lists the functions of a driver library such as `libcuda`. The list is used to generate a
-//! link-time [stub](super::stub) or the [lazy driver](super::lazy_driver).
+//! link-time [stub](super::stub) or [trampolines](super::lazy).
 
 use super::stub::open_library;
 use crate::catalog::LibrarySpec;
@@ -15,6 +15,9 @@ pub fn read(spec: &LibrarySpec, source: &DriverSource) -> Result<Vec<String>> {
     let api = spec.driver_api.as_ref().expect("only driver libraries have a driver source");
 
     let (path, mut names) = match source {
+        DriverSource::Catalog => {
+            return Ok(api.functions.iter().map(|name| name.to_string()).collect());
+        }
         DriverSource::Headers(dir) => {
             let headers = [&[spec.header], api.extra_headers].concat();
             (dir, candidates_in_headers(dir, &headers)?)

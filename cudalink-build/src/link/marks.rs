@@ -5,9 +5,7 @@
 //! in a `.note.dlopen` note, as <https://systemd.io/ELF_DLOPEN_METADATA/> specifies. On Windows the
 //! same JSON goes into the section [`PE_SECTION`].
 
-use super::plan::{Input, OpenedLibrary, Plan};
-use super::stub;
-use crate::util::error::Result;
+use super::{lazy, stub};
 use crate::util::platform::Arch;
 use crate::util::text::{join, string_literal};
 use goblin::pe::header::{COFF_MACHINE_ARM64, COFF_MACHINE_X86_64, CoffHeader, SIZEOF_COFF_HEADER};
@@ -17,6 +15,7 @@ use goblin::pe::section_table::{
 };
 use goblin::pe::symbol::{COFF_SYMBOL_SIZE, IMAGE_SYM_CLASS_EXTERNAL, Symbol};
 use scroll::{LE, Pwrite};
+use std::fmt;
 
 /// The owner's name in a `.note.dlopen` note.
 pub const DLOPEN_NOTE_OWNER: &str = "FDO";
@@ -28,64 +27,77 @@ pub const PE_SECTION: &str = ".dlopen";
 /// A symbol in [`PE_SECTION`]. The linker is told to require it, and therefore keeps the section.
 pub const PE_SYMBOL: &str = "cudalink";
 
-/// The assembly source of the ELF marks, or `None` if the plan needs none.
-pub fn elf_assembly(plan: &Plan) -> Result<Option<String>> {
-    let mut source = String::new();
-    if !plan.opened.is_empty() {
-        source += &dlopen_note(&plan.opened);
-    }
-    if plan.is_pinned {
-        source += &references_to_kept_libraries(plan)?;
-    }
+/// The `feature` of the entries for libraries that the program's own code opens.
+const FEATURE: &str = "cudalink";
 
-    if source.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(source + stub::NO_EXECUTABLE_STACK))
+/// A library that the program opens with `dlopen`.
+#[derive(Debug)]
+pub struct OpenedLibrary {
+    pub file_name: String,
+    pub priority: DlopenPriority,
 }
 
-/// Assembly that refers to one symbol of each shared library that must stay a dependency.
-///
-/// This has the effect of `--no-as-needed`, but also works when a dependent crate is linked, where
-/// cargo does not pass this package's linker flags. The section flag `R` (retain) keeps the linker
-/// from discarding the references.
-fn references_to_kept_libraries(plan: &Plan) -> Result<String> {
-    let mut source = String::new();
-    for link in &plan.links {
-        if link.keep
-            && let Input::Shared(library) = &link.input
-            && let Some(symbol) = stub::any_export(library)?
-        {
-            source += ".section .data.cudalink_keep,\"awR\",%progbits\n";
-            source += &format!(".balign 8\n.quad {symbol}\n");
-        }
+/// How much a program needs a library that it opens, in the terms of `.note.dlopen`.
+#[derive(Clone, Copy, Debug)]
+pub enum DlopenPriority {
+    /// The program does not work without the library.
+    Required,
+    /// The program can run without the library, because the package has `optional = true`.
+    Recommended,
+    /// A driver library or a lazy library, which the program may run without.
+    Suggested,
+}
+
+impl fmt::Display for DlopenPriority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Required => "required",
+            Self::Recommended => "recommended",
+            Self::Suggested => "suggested",
+        })
     }
-    Ok(source)
+}
+
+/// The assembly source of the ELF marks, or `None` if no library is opened.
+pub fn elf_assembly(opened: &[OpenedLibrary]) -> Option<String> {
+    (!opened.is_empty()).then(|| dlopen_note(opened, FEATURE) + stub::NO_EXECUTABLE_STACK)
+}
+
+/// Assembly for a note that lists the files which [`lazy`]'s code may open. The note stays in the
+/// built file even if the linker drops that code.
+pub fn note_for_lazy(file_names: &[&str]) -> String {
+    let mut opened = Vec::new();
+    for name in file_names {
+        let file_name = name.to_string();
+        opened.push(OpenedLibrary { file_name, priority: DlopenPriority::Suggested });
+    }
+    dlopen_note(&opened, lazy::NOTE_FEATURE)
 }
 
 /// Assembly for the `.note.dlopen` note that lists `opened`.
-fn dlopen_note(opened: &[OpenedLibrary]) -> String {
-    let json = json_with_nul(opened);
+fn dlopen_note(opened: &[OpenedLibrary], feature: &str) -> String {
+    let json = json_with_nul(opened, feature);
     let owner_size = DLOPEN_NOTE_OWNER.len() + 1;
     let json_size = json.len();
     let json_bytes = join(json.bytes(), ",");
     format!(
-        r#".section .note.dlopen,"a",%note
+        r#".pushsection .note.dlopen,"a",%note
 .balign 4
 .long {owner_size}, {json_size}, {DLOPEN_NOTE_TYPE}
 .asciz "{DLOPEN_NOTE_OWNER}"
 .byte {json_bytes}
 .balign 4
+.popsection
 "#
     )
 }
 
 /// The content of the note: a NUL-terminated JSON array, with an object for each library.
-fn json_with_nul(opened: &[OpenedLibrary]) -> String {
+fn json_with_nul(opened: &[OpenedLibrary], feature: &str) -> String {
     let entries = opened.iter().map(|library| {
         let name = string_literal(&library.file_name);
         let priority = library.priority;
-        format!(r#"{{"soname":[{name}],"feature":"cudalink","priority":"{priority}"}}"#)
+        format!(r#"{{"soname":[{name}],"feature":"{feature}","priority":"{priority}"}}"#)
     });
     format!("[{}]\0", join(entries, ","))
 }
@@ -93,7 +105,7 @@ fn json_with_nul(opened: &[OpenedLibrary]) -> String {
 /// The Windows marks: a COFF object with [`PE_SECTION`] and [`PE_SYMBOL`]. It is written directly,
 /// because MSVC's compiler cannot assemble.
 pub fn coff_object(opened: &[OpenedLibrary], arch: Arch) -> Vec<u8> {
-    let json = json_with_nul(opened);
+    let json = json_with_nul(opened, FEATURE);
     let json_offset = SIZEOF_COFF_HEADER + SIZEOF_SECTION_TABLE;
     let symbol_offset = json_offset + json.len();
     let strings_offset = symbol_offset + COFF_SYMBOL_SIZE;

@@ -6,18 +6,22 @@
 //! [`arguments`] converts the plan to linker arguments, which `emit` passes to cargo.
 //!
 //! The staged files are [`linker_script`]s that point at the real libraries, link-time [`stub`]s,
-//! the [`lazy_driver`] that can replace `libcuda`, and [`marks`], which are objects that record
-//! information in the built file. Windows has no rpath and needs import libraries, so [`windows`]
-//! stages the files for Windows targets.
+//! the trampolines of [`lazy`] libraries, and [`marks`], which are objects that record information
+//! in the built file. [`lookup_mode`] explains how a dependent crate finds the libraries, and
+//! [`agreement`] how all crates are held to one CUDA. Windows has no rpath and needs import
+//! libraries, so [`windows`] stages the files for Windows targets.
 
+mod agreement;
 pub mod arguments;
 pub mod build_dir;
 mod compiler;
 mod device_link;
 pub mod driver_functions;
 mod import_library;
-pub mod lazy_driver;
+mod input;
+pub mod lazy;
 mod linker_script;
+pub mod lookup_mode;
 pub mod marks;
 mod package;
 pub mod paths;
@@ -29,6 +33,7 @@ pub mod toolkit_default;
 mod windows;
 
 pub use compiler::Compiler;
+pub use input::Link;
 pub use package::CargoPackage;
 pub use plan::Plan;
 pub use stage::{Staged, stage};

@@ -4,6 +4,7 @@
 //! install the extension module. So these are read from `Cargo.toml` and `pyproject.toml`.
 
 use crate::host::Host;
+use crate::util::files;
 use crate::util::toml_file::TomlFile;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -23,10 +24,14 @@ pub struct CargoPackage {
     pub name: String,
     /// Whether the package has a library target.
     pub has_library: bool,
+    /// Whether other crates can depend on that library.
+    pub has_rust_library: bool,
     /// Whether the library or an example has the crate type `cdylib`.
     pub has_cdylib: bool,
     /// How many directories below site-packages maturin puts the Python extension.
     pub extension_depth: usize,
+    /// Whether the linker is zig, as with cargo-zigbuild and `maturin --zig`.
+    pub is_linked_by_zig: bool,
 }
 
 impl CargoPackage {
@@ -35,12 +40,15 @@ impl CargoPackage {
         let dir = &host.project_dir;
         let name = host.unwatched_var("CARGO_PKG_NAME").unwrap_or_default();
         let manifest: CargoTargets = read_or_default(&dir.join("Cargo.toml"));
+        let has_library = manifest.lib.is_some() || dir.join("src/lib.rs").is_file();
 
         Self {
             name: name.to_string_lossy().into_owned(),
-            has_library: manifest.lib.is_some() || dir.join("src/lib.rs").is_file(),
+            has_library,
+            has_rust_library: has_library && manifest.lib.iter().all(CargoTarget::is_rust_library),
             has_cdylib: manifest.lib.iter().chain(&manifest.example).any(CargoTarget::is_cdylib),
             extension_depth: MIN_EXTENSION_DEPTH,
+            is_linked_by_zig: is_linked_by_zig(host),
         }
     }
 
@@ -55,6 +63,16 @@ impl CargoPackage {
         self.extension_depth = enclosing_packages.max(MIN_EXTENSION_DEPTH);
         self
     }
+}
+
+/// Whether cargo's linker is a script that runs zig, such as cargo-zigbuild's `zigcc-….sh`.
+fn is_linked_by_zig(host: &Host) -> bool {
+    // cargo-zigbuild sets this variable, and shares its target directory with plain cargo.
+    let triple = host.platform.triple.to_uppercase().replace(['-', '.'], "_");
+    host.watch_var(&format!("CARGO_TARGET_{triple}_LINKER"));
+
+    let linker = Path::new(host.unwatched_var("RUSTC_LINKER").unwrap_or_default());
+    files::name_of(linker).contains("zig")
 }
 
 /// Parses a TOML file, treating a missing or invalid one as empty. Mistakes in these files are for
@@ -83,9 +101,17 @@ struct CargoTarget {
 }
 
 impl CargoTarget {
+    fn crate_types(&self) -> Option<&Vec<String>> {
+        self.crate_types.as_ref().or(self.legacy_crate_types.as_ref())
+    }
+
     fn is_cdylib(&self) -> bool {
-        let crate_types = self.crate_types.as_ref().or(self.legacy_crate_types.as_ref());
-        crate_types.is_some_and(|types| types.iter().any(|name| name == "cdylib"))
+        self.crate_types().is_some_and(|types| types.iter().any(|name| name == "cdylib"))
+    }
+
+    fn is_rust_library(&self) -> bool {
+        let is_for_rust = |name: &String| matches!(name.as_str(), "lib" | "rlib" | "dylib");
+        self.crate_types().is_none_or(|types| types.iter().any(is_for_rust))
     }
 }
 
@@ -112,7 +138,6 @@ struct Maturin {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::util::files;
     use crate::util::platform::Platform;
 
     fn package_with(file: &str, text: &str) -> CargoPackage {

@@ -104,8 +104,28 @@ fn empty_definition(name: &str, symbol: &Symbol<'_>) -> String {
     )
 }
 
-/// Picks an export of `library` that an object can refer to, in order to keep the library linked.
-pub fn any_export(library: &Path) -> Result<Option<String>> {
+/// The C source of an object that refers to one export of each library, so that the linker keeps
+/// them all as dependencies. Returns `None` if there is nothing to refer to.
+pub fn references_to<'a>(libraries: impl Iterator<Item = &'a Path>) -> Result<Option<String>> {
+    let (mut declarations, mut addresses) = (String::new(), String::new());
+    for (number, library) in libraries.enumerate() {
+        if let Some(name) = any_export(library)? {
+            declarations += &format!("extern char kept{number} __asm__(\"{name}\");\n");
+            addresses += &format!("&kept{number}, ");
+        }
+    }
+
+    // The linker never discards a constructor, nor what a constructor reads.
+    Ok((!addresses.is_empty()).then(|| {
+        format!(
+            "{declarations}static void *volatile kept[] = {{{addresses}}};\n\
+             __attribute__((constructor)) static void keep(void) {{ (void)kept[0]; }}\n"
+        )
+    }))
+}
+
+/// Picks an export of `library` that an object can refer to.
+fn any_export(library: &Path) -> Result<Option<String>> {
     let binary = open_library(library)?;
     let symbols = DynamicSymbols::new(binary.elf().ok_or_else(|| unreadable(library))?);
 
@@ -115,6 +135,30 @@ pub fn any_export(library: &Path) -> Result<Option<String>> {
         }
     }
     Ok(None)
+}
+
+/// The exports of a library that have C names.
+#[derive(Debug, Default)]
+pub struct CInterface {
+    pub functions: Vec<String>,
+    pub variables: Vec<String>,
+}
+
+/// Reads the C interface of `library`. C++ names are left out, because a C library exports them
+/// only by accident.
+pub fn c_interface(library: &Path) -> Result<CInterface> {
+    let binary = open_library(library)?;
+    let symbols = DynamicSymbols::new(binary.elf().ok_or_else(|| unreadable(library))?);
+
+    let mut interface = CInterface::default();
+    for (name, symbol) in linkable_exports(&symbols).filter(|(name, _)| !name.starts_with("_Z")) {
+        if symbol.is_function() {
+            interface.functions.push(name.to_owned());
+        } else {
+            interface.variables.push(name.to_owned());
+        }
+    }
+    Ok(interface)
 }
 
 /// The exports that a program can link to, with their names. Absolute symbols and hidden symbol

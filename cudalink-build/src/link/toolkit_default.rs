@@ -8,7 +8,7 @@ use crate::discover::{Selection, layout};
 use crate::host::Host;
 use crate::needs::Needs;
 use crate::util::files;
-use crate::util::text::{join, unique};
+use crate::util::text::{c_string_literal, unique};
 use std::path::PathBuf;
 
 /// The text that precedes `VARIABLE=ROOT` in a built file, by which the audit finds the default.
@@ -92,14 +92,10 @@ fn find_root(
 impl ToolkitDefault {
     /// The C source of the constructor that sets the variable.
     pub(super) fn c_source(&self) -> String {
-        // Octal escapes let any path be written as a C string.
-        let bytes = self.root.as_os_str().as_encoded_bytes();
-        let root = join(bytes.iter().map(|byte| format!("\\{byte:03o}")), "");
-
-        let mut source = String::new();
+        let root = c_string_literal(self.root.as_os_str().as_encoded_bytes());
+        let mut source = format!("#define ROOT {root}\n");
         for (name, text) in [
             ("VARIABLE", self.variable),
-            ("ROOT", &root),
             ("MARK", MARK),
             ("DECLARED", &format!("{DECLARED_MARK}{}", self.declared.join(" "))),
             ("SHIPPED_ROOT", SHIPPED_ROOT),

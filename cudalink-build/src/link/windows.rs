@@ -6,9 +6,11 @@
 use super::compiler::{Compiler, run};
 use super::driver_functions::exported_by;
 use super::import_library::is_import_library;
+use super::input::{Input, Link};
+use super::linker_script::LinkerScript;
 use super::paths::plain_text;
-use super::plan::{Input, Link, Plan};
-use super::{driver_functions, import_library, linker_script, marks, stub};
+use super::plan::Plan;
+use super::{driver_functions, import_library, marks, stub};
 use crate::catalog;
 use crate::catalog::LibrarySpec;
 use crate::discover::{DriverSource, Selection, layout};
@@ -18,6 +20,8 @@ use crate::util::files;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
+
+const ONLY_FOR_ELF: &str = "a plan has pins and trampolines only for an ELF target";
 
 /// Writes the staged files for a Windows target.
 pub struct WindowsStage<'a> {
@@ -56,7 +60,8 @@ impl WindowsStage<'_> {
                 self.write_msvc_library(link, &self.link_dir.join(&name))?;
                 arguments.push(name);
             } else {
-                linker_script::write(self.link_dir, &link.name, &[self.dll_for_mingw(link)?], "")?;
+                let script = LinkerScript::new(vec![self.dll_for_mingw(link)?], "");
+                script.write(&self.link_dir.join(format!("lib{}.a", link.name)))?;
                 arguments.push(format!("-l{}", link.name));
             }
         }
@@ -96,7 +101,7 @@ impl WindowsStage<'_> {
             Input::Shared(dll)
             | Input::SharedByFileName(dll)
             | Input::Driver(_, DriverSource::Installed(dll)) => Ok(dll.clone()),
-            Input::Driver(spec, source) | Input::LazyDriver(spec, source) => {
+            Input::Driver(spec, source) => {
                 let name = spec.driver_file_name(/* is_dll */ true);
                 let dll = self.private_dir.join(&name);
                 stub::build(self.compiler, &dll, &name, &driver_functions::read(spec, source)?)?;
@@ -110,6 +115,7 @@ impl WindowsStage<'_> {
                 Err(Error::config(problem)
                     .with_help("remove `static`, or build for an -msvc target"))
             }
+            _ => unreachable!("{ONLY_FOR_ELF}"),
         }
     }
 
@@ -128,7 +134,7 @@ impl WindowsStage<'_> {
             {
                 files::link_or_copy(library, output)
             }
-            Input::Driver(spec, source) | Input::LazyDriver(spec, source) => {
+            Input::Driver(spec, source) => {
                 let functions = self.driver_functions(spec, source)?;
                 let dll_name = spec.driver_file_name(/* is_dll */ true);
                 self.build_import_library(&dll_name, &functions, output)
@@ -143,6 +149,7 @@ impl WindowsStage<'_> {
                     }
                 }
             }
+            _ => unreachable!("{ONLY_FOR_ELF}"),
         }
     }
 
@@ -187,10 +194,11 @@ fn function_to_import(link: &Link) -> Result<Option<String>> {
     Ok(match &link.input {
         Input::Shared(dll) | Input::SharedByFileName(dll) => exported_by(dll)?.pop(),
         // The function must exist in every release of the driver, as `cuInit` and `nvmlInit` do.
-        Input::Driver(spec, _) => {
-            spec.driver_api.as_ref().map(|api| format!("{}Init", api.function_prefix))
-        }
-        Input::LazyDriver(..) | Input::Archives { .. } => None,
+        Input::Driver(spec, _) => spec.driver_api.as_ref().map(|api| match api.functions.first() {
+            Some(function) => function.to_string(),
+            None => format!("{}Init", api.function_prefix),
+        }),
+        _ => None,
     })
 }
 

@@ -30,6 +30,7 @@ pub struct BuildSettings {
     pub feature: Option<String>,
     pub(crate) optional: bool,
     pub(crate) driver: Option<Driver>,
+    pub(crate) lazy: bool,
     pub rpath: Option<Rpath>,
     pub(crate) kernels: Option<Kernels>,
     /// The workspace's manifest, if the settings were read from manifests.
@@ -59,6 +60,7 @@ impl Manifest {
             feature: tables.convert(|table| &table.feature, |name| self.check_feature(name))?,
             optional: tables.value(|table| &table.optional).unwrap_or(false),
             driver: tables.convert(|table| &table.driver, Driver::parse)?,
+            lazy: tables.value(|table| &table.lazy).unwrap_or(false),
             rpath: self.rpath()?,
             kernels: self.kernels()?,
             ..self.limits_only()?

@@ -5,23 +5,27 @@
 //! [`TargetKeys`] and the [`AuditSettings`]. The module `table` defines the keys, and `layers`
 //! implements the inheritance.
 
+#[cfg(feature = "command")]
 mod audit_settings;
 mod build_settings;
+mod building;
 mod kernels;
 mod layers;
 mod library;
 mod modes;
 mod reader;
 mod request;
-#[cfg(feature = "schema")]
+#[cfg(feature = "command")]
 pub mod schema;
 mod table;
 mod target_keys;
 mod tool;
 pub mod workspace;
 
+#[cfg(feature = "command")]
 pub use audit_settings::{AllowEntry, AuditSettings};
 pub use build_settings::BuildSettings;
+pub use building::BuildingWorkspace;
 pub use kernels::{Context, Kernels, Output};
 pub use library::Library;
 pub use modes::{Driver, Rpath};

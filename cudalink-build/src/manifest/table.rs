@@ -76,7 +76,7 @@ struct Dependency {
 
 /// The table `[package.metadata.cudalink]` or `[workspace.metadata.cudalink]` of `Cargo.toml`.
 #[derive(Debug, Default, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Table {
     /// The CUDA releases that the crate accepts, such as `12` or `>=12.4, <14`.
@@ -101,12 +101,14 @@ pub struct Table {
     pub optional: Option<bool>,
     /// With `lazy`, the program starts on a machine that has no driver.
     pub driver: Option<Text>,
+    /// Open each library at its first call, so that the program starts without CUDA.
+    pub lazy: Option<bool>,
     /// How the built file finds its libraries: a mode, or a list of directories.
     pub rpath: Option<Spanned<TextOr<Vec<String>>>>,
     /// CUDA sources to compile.
     pub kernels: Option<Spanned<KernelsTable>>,
     /// Only whether the key is there. [`AuditHolder`] reads its content.
-    #[cfg_attr(feature = "schema", schemars(skip))]
+    #[cfg_attr(feature = "command", schemars(skip))]
     pub audit: Option<IgnoredAny>,
 }
 
@@ -114,7 +116,7 @@ pub struct Table {
 pub type LibraryEntry = Spanned<TextOr<LibraryTable>>;
 
 #[derive(Debug, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct LibraryTable {
     /// The library's link name, such as `cudnn`.
@@ -132,7 +134,7 @@ pub struct LibraryTable {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct KernelsTable {
     /// The `.cu` files. One `*` in a file's name matches several.
@@ -161,13 +163,13 @@ pub struct KernelsTable {
 
 /// The audit's flags. Some keys have a plural too, and both may be given.
 #[derive(Debug, Default, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct AuditTable {
     /// With `warnings`, a warning fails the audit too.
     pub deny: Vec<Text>,
     /// Findings to suppress, each with a reason.
-    #[cfg_attr(feature = "schema", schemars(with = "Vec<AllowTable>"))]
+    #[cfg_attr(feature = "command", schemars(with = "Vec<AllowTable>"))]
     pub allow: Vec<Spanned<TextOr<AllowTable>>>,
     /// Check that the files run on another machine as they are.
     pub portable: Option<bool>,
@@ -202,7 +204,7 @@ pub struct AuditTable {
 }
 
 #[derive(Debug, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AllowTable {
     /// The code of the findings to suppress.
@@ -211,7 +213,7 @@ pub struct AllowTable {
     pub name: Option<Text>,
     /// Why these findings do not matter.
     #[serde(default)]
-    #[cfg_attr(feature = "schema", schemars(!default))]
+    #[cfg_attr(feature = "command", schemars(!default))]
     pub reason: String,
 }
 

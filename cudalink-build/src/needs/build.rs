@@ -13,6 +13,9 @@ use crate::util::requirement::Requirement;
 use crate::util::text::push_unique;
 use std::path::PathBuf;
 
+/// The variable that overrides `lazy`.
+pub const LAZY_VARIABLE: &str = "CUDALINK_LAZY";
+
 /// The libraries, tools and CUDA releases that a build needs, and how they are to be linked.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
@@ -38,6 +41,8 @@ pub struct Needs {
     /// Whether the build goes on without CUDA if none is found.
     pub optional: bool,
     pub driver: Driver,
+    /// Whether each library is opened at its first call.
+    pub lazy: bool,
     pub rpath: Option<Rpath>,
     /// Each installation that a dependency chose from, as the dependency's name and the
     /// installation's roots.
@@ -64,6 +69,7 @@ impl Needs {
         let mut needs = Self {
             optional: settings.optional,
             driver: settings.driver.unwrap_or_default(),
+            lazy: settings.lazy,
             rpath: settings.rpath.clone(),
             target_keys: vec![settings.target_keys.clone()],
             ..Self::default()
@@ -130,6 +136,12 @@ impl Needs {
     }
 
     fn add_kernels(&mut self, kernels: &Kernels, host: &Host) -> Result<()> {
+        if !cfg!(feature = "kernels") {
+            return Err(Error::config(
+                "this package has kernels, and cudalink-build cannot compile them",
+            )
+            .with_help("add `features = [\"kernels\"]` to the build dependency cudalink-build"));
+        }
         self.kernels = Some(kernels.clone());
         self.nvcc = kernels.context_in(host)? == Context::Cuda;
         // The generated wrappers launch kernels through cudart, so it must be linked.
@@ -193,6 +205,7 @@ impl Needs {
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.constrain_by(&other);
         self.nvcc |= other.nvcc;
+        self.lazy |= other.lazy;
         for component in other.components {
             push_unique(&mut self.components, component);
         }
@@ -217,7 +230,7 @@ impl Needs {
         self.target_keys.extend_from_slice(&other.target_keys);
     }
 
-    /// Applies `CUDALINK_CUDA_VERSION` and `CUDALINK_RPATH`.
+    /// Applies `CUDALINK_CUDA_VERSION`, `CUDALINK_RPATH` and [`LAZY_VARIABLE`].
     pub fn apply_variables(&mut self, host: &Host) -> Result<()> {
         if let Some(cuda) = host.parse_setting("CUDALINK_CUDA_VERSION", Requirement::parse_cuda)? {
             self.cuda.narrow(&cuda);
@@ -225,6 +238,9 @@ impl Needs {
         }
         if let Some(rpath) = host.parse_setting("CUDALINK_RPATH", Rpath::parse)? {
             self.rpath = Some(rpath);
+        }
+        if host.setting(LAZY_VARIABLE).is_some() {
+            self.lazy = host.setting_flag(LAZY_VARIABLE)?;
         }
         Ok(())
     }

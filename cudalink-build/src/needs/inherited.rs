@@ -46,6 +46,7 @@ impl Needs {
         if receipt.lazy_driver {
             self.driver = Driver::Lazy;
         }
+        self.lazy |= receipt.lazy;
         if receipt.pinned {
             self.rpath.get_or_insert(Rpath::Pinned);
         }

@@ -4,6 +4,7 @@
 //! been applied. Its [`Target`], the machines to run on, puts [`Limit`]s on the releases of CUDA,
 //! and gives the [`Architectures`] that kernels are compiled for.
 
+#[cfg(feature = "kernels")]
 mod architectures;
 mod build;
 pub mod coverage;
@@ -12,8 +13,9 @@ mod limits;
 pub mod majors;
 mod target;
 
+#[cfg(feature = "kernels")]
 pub use architectures::Architectures;
-pub use build::Needs;
+pub use build::{LAZY_VARIABLE, Needs};
 pub use limits::{Consequence, Limit};
 pub use target::{
     DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job, OTHER_GPU_VARIABLES, Target, TargetFlags,

@@ -3,7 +3,7 @@
 use super::layout::Store;
 use super::lock::{FILE_NAME, VARIABLE};
 use crate::host::Host;
-use crate::manifest::workspace;
+use crate::manifest::{BuildingWorkspace, workspace};
 use crate::util::error::Result;
 use crate::util::files;
 use std::ffi::OsStr;
@@ -27,13 +27,13 @@ pub fn find_lock(host: &Host) -> Result<Option<PathBuf>> {
     }
 
     let building_root = building_workspace(host, member_path);
-    if let Some(root) = building_root
+    if let Some(root) = &building_root
         && own_root.as_deref().map(files::real) != Some(files::real(root))
     {
         rerun_for_other_workspaces(host, root);
     }
 
-    for root in building_root.into_iter().chain(own_root.as_deref()) {
+    for root in building_root.iter().chain(&own_root) {
         let lock = root.join(FILE_NAME);
         if exists_and_watch(host, &lock) {
             return Ok(Some(lock));
@@ -64,33 +64,22 @@ fn exists_and_watch(host: &Host, path: &Path) -> bool {
     path.exists()
 }
 
-/// Finds the root of the workspace that the host's package is being built for.
-///
-/// Cargo does not give this root to a dependency's build script, so it is guessed: the nearest
-/// directory with a `Cargo.lock` above `PWD`, or else above `OUT_DIR`, provided that this
-/// `Cargo.lock` lists the package.
+/// Finds the root of the workspace that the host's package is being built for, unless that is the
+/// package's own.
 ///
 /// `member_path` is the package's directory, relative to the root of its own workspace.
-fn building_workspace<'h>(host: &'h Host, member_path: Option<&Path>) -> Option<&'h Path> {
-    let out_dir = host.unwatched_var("OUT_DIR")?;
+fn building_workspace(host: &Host, member_path: Option<&Path>) -> Option<PathBuf> {
     let package = host.unwatched_var("CARGO_PKG_NAME")?;
 
-    for start in [host.unwatched_var("PWD"), Some(out_dir)].into_iter().flatten() {
-        let mut dirs = Path::new(start).ancestors();
-        let Some(root) = dirs.find(|dir| dir.join("Cargo.lock").is_file()) else { continue };
-
-        // Skip a root that has its own copy of the package at `member_path`. That may be a second
-        // checkout of the package's workspace, which lists the package but is not being built.
-        let is_other_checkout = member_path
-            .is_some_and(|path| names_package(&root.join(path).join("Cargo.toml"), package));
-        if names_package(&root.join("Cargo.lock"), package) && !is_other_checkout {
-            return Some(root);
-        }
-    }
-    None
+    // Skip a root that has its own copy of the package at `member_path`. That may be a second
+    // checkout of the package's workspace, which lists the package but is not being built.
+    let mut roots = BuildingWorkspace::candidates(host).map(|workspace| workspace.root);
+    roots.find(|root| {
+        member_path.is_none_or(|path| !names_package(&root.join(path).join("Cargo.toml"), package))
+    })
 }
 
-/// Whether a `Cargo.toml` or `Cargo.lock` exists and has a package of this name.
+/// Whether a `Cargo.toml` exists and has a package of this name.
 fn names_package(file: &Path, package: &OsStr) -> bool {
     let entry = format!("name = \"{}\"", package.display());
     files::read_text(file).is_ok_and(|text| text.contains(&entry))

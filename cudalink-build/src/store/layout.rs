@@ -2,9 +2,7 @@
 
 use super::sets::InstalledSets;
 use crate::host::Host;
-use crate::util::text::hex;
-use sha2::{Digest, Sha256};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// The *store*: the directory `CUDALINK_HOME`. Each method gives the path of one entry in it.
 #[derive(Clone, Debug)]
@@ -55,11 +53,6 @@ impl Store {
         self.dir.join("projects")
     }
 
-    /// The record of the project whose workspace is at `root`, a path without symlinks.
-    pub fn project_record(&self, root: &Path) -> PathBuf {
-        self.projects_dir().join(stable_hash(root.as_os_str().as_encoded_bytes()) + ".toml")
-    }
-
     /// `uses/<platform>/<number>`, which has a record of each command that uses or has used a set.
     pub fn uses_dir(&self, platform: &str, number: &str) -> PathBuf {
         self.dir.join("uses").join(platform).join(number)
@@ -99,21 +92,5 @@ impl Store {
     /// `lock`, which a command locks for the moment in which it changes the store.
     pub fn lock_file(&self) -> PathBuf {
         self.dir.join("lock")
-    }
-}
-
-/// Hashes content into 16 hex digits for a file's name. The result is the same in every release
-/// and on every platform.
-pub fn stable_hash(content: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(content)[..8])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_is_the_start_of_a_sha256() {
-        assert_eq!(stable_hash("abc"), "ba7816bf8f01cfea");
     }
 }

@@ -12,5 +12,5 @@ mod sets;
 pub mod use_mark;
 
 pub use find_lock::find_lock;
-pub use layout::{Store, stable_hash};
+pub use layout::Store;
 pub use sets::{DESCRIPTION_FILE, InstalledSets, SetDescription, source_of};

@@ -28,7 +28,10 @@ pub struct Receipt {
     /// Whether the driver is opened at its first call.
     #[serde(default)]
     pub lazy_driver: bool,
-    /// Whether the libraries are linked by absolute path.
+    /// Whether the package has `lazy = true`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lazy: bool,
+    /// Whether the package has `rpath = "pinned"`.
     #[serde(default)]
     pub pinned: bool,
     /// Whether the rpath is relative to a Python extension's place in site-packages.

@@ -27,8 +27,9 @@ pub enum ErrorKind {
 
 /// Why CUDA could not be set up, and what to do about it.
 ///
-/// `Display` prints the whole report: the message, its cause, and lines of notes and help. `Debug`
-/// prints the same, so `unwrap()` in a build script reads well.
+/// `Display` prints the message, and lines of notes and help. The cause is left to
+/// [`source`](std::error::Error::source), so that a reporter such as anyhow shows it once. `Debug`
+/// prints the whole report with the cause, so `unwrap()` and `?` in a build script read well.
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -90,7 +91,7 @@ impl Error {
         Self::new(ErrorKind::Io, format!("cannot {action} {}", path.display())).with_source(cause)
     }
 
-    /// Sets the cause, which is printed after the message.
+    /// Sets the cause.
     pub(crate) fn with_source(
         mut self,
         cause: impl std::error::Error + Send + Sync + 'static,
@@ -118,14 +119,8 @@ impl Error {
         self.message = format!("{place}: {}", self.message);
         self
     }
-}
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
-        if let Some(cause) = &self.source {
-            write!(f, ": {cause}")?;
-        }
+    fn write_notes_and_help(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for note in &self.notes {
             write!(f, "\nnote: {note}")?;
         }
@@ -136,9 +131,20 @@ impl fmt::Display for Error {
     }
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.write_notes_and_help(f)
+    }
+}
+
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        f.write_str(&self.message)?;
+        if let Some(cause) = &self.source {
+            write!(f, ": {cause}")?;
+        }
+        self.write_notes_and_help(f)
     }
 }
 
@@ -171,8 +177,9 @@ mod tests {
         assert_eq!(error.message(), "cannot write /out/a");
         let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
         assert_eq!(source.kind(), io::ErrorKind::StorageFull);
+        assert!(!error.to_string().contains("no space"));
         assert_eq!(
-            error.to_string(),
+            format!("{error:?}"),
             "cannot write /out/a: no space\nnote: nothing was changed\nhelp: free some space"
         );
     }

@@ -41,6 +41,11 @@ pub fn string_literal(text: &str) -> String {
     literal + "\""
 }
 
+/// Quotes any bytes as a C string, in which each is an octal escape.
+pub fn c_string_literal(bytes: &[u8]) -> String {
+    format!("\"{}\"", join(bytes.iter().map(|byte| format!("\\{byte:03o}")), ""))
+}
+
 /// Quotes `text` as one word for a POSIX shell, unless it needs no quotes.
 pub fn shell_word(text: &str) -> String {
     // This cannot fail: shlex refuses only NUL, and that is allowed here.

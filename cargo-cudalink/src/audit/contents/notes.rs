@@ -4,9 +4,11 @@
 //! was built with cudalink has the same JSON in a section.
 
 use crate::helper::binary::Binary;
+use crate::helper::link::lazy::NOTE_FEATURE;
 use crate::helper::link::marks::{DLOPEN_NOTE_OWNER, DLOPEN_NOTE_TYPE, PE_SECTION};
 use crate::helper::util::text::push_unique;
 use anyhow::{Context, Result};
+use memchr::memmem;
 use serde::Deserialize;
 
 /// One entry of a `.note.dlopen`: a library that the object opens.
@@ -16,6 +18,16 @@ pub struct DeclaredLoad {
     pub soname: Vec<String>,
     #[serde(default)]
     pub priority: Priority,
+    /// What the library is for.
+    #[serde(default)]
+    feature: String,
+}
+
+impl DeclaredLoad {
+    /// Whether the entry is for cudalink's own code, which the linker may have dropped.
+    pub fn is_lazy(&self) -> bool {
+        self.feature == NOTE_FEATURE
+    }
 }
 
 /// How much an object needs a library that it declares.
@@ -48,6 +60,11 @@ pub fn declared_loads(binary: &Binary) -> Result<Vec<DeclaredLoad>> {
         }
     }
     Ok(loads)
+}
+
+/// Whether a file may have cudalink's code for opening libraries.
+pub fn has_lazy_entry(binary: &Binary) -> bool {
+    note_contents(binary).iter().any(|json| memmem::find(json, NOTE_FEATURE.as_bytes()).is_some())
 }
 
 fn note_contents(binary: &Binary) -> Vec<&[u8]> {

@@ -20,6 +20,7 @@ mod expected_release;
 mod glibc_floor;
 mod gpu;
 mod image_library_path;
+mod lazy_libraries;
 mod libraries;
 mod missing_export;
 mod mixed_versions;
@@ -68,6 +69,7 @@ pub(super) static RULES: &[&Rule] = &[
     &refusals::RULE,
     &run_time_files::RULE,
     &symbols::RULE,
+    &lazy_libraries::RULE,
     &mixed_versions::RULE,
     &paired_releases::RULE,
     &not_checked::RULE,

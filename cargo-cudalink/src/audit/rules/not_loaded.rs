@@ -68,8 +68,12 @@ fn shared_expectations(case: &Case<'_>) -> Vec<SharedExpectation> {
         }
     }
 
+    // A library is declared for all that use the package. So a test or an example may meet the
+    // expectation, but need not. Nor need any artifact of a package that others depend on.
+    let facts = case.subject.facts.as_ref();
+    let must_use = facts.is_some_and(|facts| !facts.is_for_development && !facts.has_dependents);
     for entry in declared_shared_libraries(case) {
-        if entry.linked && !entry.keep {
+        if entry.linked && !entry.keep && (must_use || counts_as_used(case, &entry.name)) {
             expectations.push(expect_used(case, &entry.name));
         }
     }

@@ -1,6 +1,7 @@
 //! The `dlopen` calls that are declared: by an object in its `.note.dlopen`, or by the user.
 
 use crate::audit::case::Case;
+use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::contents::notes::{self, DeclaredLoad, Priority};
 use crate::audit::vendor::is_driver;
 use crate::helper::catalog::TypedName;
@@ -9,16 +10,35 @@ use crate::project::dlopen::{Dlopen, Likelihood};
 use anyhow::Result;
 use std::ffi::OsString;
 
-/// Returns the calls that an object's `.note.dlopen` lists. Fails if the note is damaged.
+/// Returns the calls that an object's `.note.dlopen` lists, and those for its lazy libraries. Fails
+/// if the note is damaged.
 pub fn in_notes(case: &Case<'_>, opener: ObjectId) -> Result<Vec<Dlopen>> {
-    let entries = notes::declared_loads(&case.process.objects[opener].object.binary)?;
+    let object = &case.process.objects[opener].object;
+    let mut entries = notes::declared_loads(&object.binary)?;
+    entries.retain(|entry| !entry.is_lazy());
+
     let dlopens = entries.into_iter().map(|entry| Dlopen {
         likelihood: likelihood(case, opener, &entry),
         names: entry.soname.into_iter().map(OsString::from).collect(),
         reason: Some("its .note.dlopen says so".to_owned()),
         ..Dlopen::default()
     });
-    Ok(dlopens.collect())
+    Ok(dlopens
+        .chain(LazyLoads::read(object).libraries.iter().map(|name| lazy_dlopen(name)))
+        .collect())
+}
+
+/// Describes the opening of a library at the first call to it.
+///
+/// The program starts without such a library, and may then use the CPU in silence. That is what the
+/// audit is there to catch, so only the driver may be absent.
+fn lazy_dlopen(name: &str) -> Dlopen {
+    Dlopen {
+        names: vec![name.into()],
+        likelihood: if is_driver(name) { Likelihood::Extra } else { Likelihood::Always },
+        reason: Some("it is linked lazily, so the program starts, but cannot use it".to_owned()),
+        ..Dlopen::default()
+    }
 }
 
 /// Converts the priority of an entry in the `.note.dlopen` of `opener` to a [`Likelihood`].

@@ -7,6 +7,7 @@
 
 use crate::audit::case::Case;
 use crate::audit::contents::cuda_major;
+use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::parts;
 use crate::helper::catalog::{
     self, Abi, CUDART, DlopenNeed, FileName, KNOWN_MAJORS, LibrarySpec, Naming, Opens, Role,
@@ -147,7 +148,11 @@ impl Opener<'_> {
 
         let caller = &self.case.process.objects[request.requester].object;
         let library = &self.loaded.object;
-        if request.kind == RequestKind::Opened {
+        let lazy = LazyLoads::read(caller);
+        if lazy.libraries.iter().any(|name| request.name == name.as_str()) {
+            let mut functions = lazy.calls.iter().map(|call| &call.function);
+            functions.any(|name| contains_any(name.as_bytes(), words) && library.exports(name))
+        } else if request.kind == RequestKind::Opened {
             // The caller gets the functions from `dlsym`, so their names are among its strings.
             let mut exports = library.binary.exported_names().into_iter();
             exports.any(|name| contains_any(name, words) && caller.mentions(&lossy(name)))

@@ -4,6 +4,7 @@
 use super::expected;
 use crate::audit::advice::copies::unsearched_driver_dir;
 use crate::audit::case::Case;
+use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::extension::{ExtensionKind, host_program};
 use crate::audit::subject::Subject;
 use crate::audit::vendor::is_driver;
@@ -82,6 +83,9 @@ fn open_all(case: &mut Case<'_>) -> Result<()> {
         // The list of objects grows while it is walked.
         while let Some(opener) = case.process.object_ids().nth(visited) {
             visited += 1;
+            for file in &LazyLoads::read(&case.process.objects[opener].object).files {
+                case.process.open_in_advance(opener, file.name.as_ref(), file.fallback.as_deref());
+            }
             for dlopen in expected::dlopens(case, opener)? {
                 if dlopen.is_required() {
                     open(case, opener, dlopen)?;

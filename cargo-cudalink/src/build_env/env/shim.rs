@@ -4,9 +4,9 @@
 //! A shim is named by a hash of what it holds.
 
 use crate::helper::host::Host;
-use crate::helper::store::stable_hash;
 use crate::helper::util::files;
 use crate::provision::generated::{self, GeneratedKind};
+use crate::util::text::stable_hash;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 

@@ -10,7 +10,8 @@ use crate::helper::catalog::gpu::Gpu;
 use crate::helper::catalog::{self, DRIVER, archive_name};
 use crate::helper::discover::{Layout, Selection};
 use crate::helper::host::Host;
-use crate::helper::link::{Compiler, driver_functions, lazy_driver};
+use crate::helper::link::Compiler;
+use crate::helper::link::lazy::{self, LazyLibrary, Visibility};
 use crate::helper::util::files;
 use crate::helper::util::text::{push_unique, shell_word, unique};
 use crate::project::clients::ToolkitPaths;
@@ -134,9 +135,7 @@ fn empty_archives_shim(host: &Host, root: &Path) -> Result<Option<PathBuf>> {
 ///
 /// [`CUDA::cuda_driver`]: https://cmake.org/cmake/help/latest/module/FindCUDAToolkit.html
 fn lazy_driver_shim(host: &Host, selection: &Selection) -> Result<Option<PathBuf>> {
-    if selection.nvcc.is_none()
-        || host.platform.is_foreign()
-        || !lazy_driver::is_supported(&host.platform)
+    if selection.nvcc.is_none() || host.platform.is_foreign() || !lazy::is_supported(&host.platform)
     {
         return Ok(None);
     }
@@ -146,8 +145,8 @@ fn lazy_driver_shim(host: &Host, selection: &Selection) -> Result<Option<PathBuf
     let key = format!("{} {release}", source.path().display());
     let dir = shim(host, "driver", &key, |dir| {
         let compiler = Compiler::new(&host.platform, dir);
-        let functions = driver_functions::read(&DRIVER, &source)?;
-        let objects = lazy_driver::objects(&compiler, dir, &functions)?;
+        let driver = LazyLibrary::for_driver(&DRIVER, &source)?;
+        let objects = lazy::objects(&compiler, dir, &[&driver], Visibility::Hidden)?;
         compiler.archive(dir, "cuda_driver", &objects)?;
         Ok(())
     })?;

@@ -10,9 +10,9 @@ use crate::helper::catalog::DRIVER;
 use crate::helper::discover::{DriverSource, Selection, driver};
 use crate::helper::host::Host;
 use crate::helper::link::{Compiler, driver_functions, stub};
-use crate::helper::store::stable_hash;
 use crate::helper::util::text::{shell_word, unique};
 use crate::provision::generated::{self, GeneratedKind};
+use crate::util::text::stable_hash;
 use anyhow::Result;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
@@ -38,7 +38,7 @@ pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
 /// Finds where the list of the driver's functions can be read for a selection: in a stub library,
 /// the headers or the installed driver.
 pub fn driver_source(host: &Host, selection: &Selection) -> Option<DriverSource> {
-    driver::source(host, selection.installation.as_ref()?, &DRIVER, selection.cuda_major()?)
+    driver::source_for(host, selection, &DRIVER)
 }
 
 /// Names a view by a hash of its content. Changing the hashed text gives every user a second view
@@ -107,7 +107,7 @@ fn add_driver_stub(host: &Host, source: &DriverSource, view: &Path) -> Result<()
     let path = view.join("lib/stubs").join(DRIVER.file_name(None, false));
     match source {
         DriverSource::Stub(file) | DriverSource::Installed(file) => symlink::create(file, &path),
-        DriverSource::Headers(_) => {
+        DriverSource::Headers(_) | DriverSource::Catalog => {
             let compiler = Compiler::new(&host.platform, view);
             let soname = DRIVER.driver_file_name(false);
             let functions = driver_functions::read(&DRIVER, source)?;

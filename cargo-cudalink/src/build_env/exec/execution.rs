@@ -8,7 +8,9 @@ use crate::helper::catalog::CUDART;
 use crate::helper::discover::{REQUIRE_VARIABLE, Search, Selection};
 use crate::helper::host::Host;
 use crate::helper::manifest::{LibraryRequest, LinkMode};
-use crate::helper::needs::{DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Needs, TargetFlags};
+use crate::helper::needs::{
+    DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, LAZY_VARIABLE, Needs, TargetFlags,
+};
 use crate::helper::store::use_mark;
 use crate::project::cargo::{
     CargoFlags, DevDependencies, Graph, Invocation, config, recall_as_built,
@@ -32,12 +34,17 @@ const NEED_NVCC: [&str; 2] = ["cmake", "nvcc"];
 /// is scanned, so that `exec` can suggest what to add.
 const BUILD_TOOLS: [&str; 6] = ["cargo", "cmake", "make", "ninja", "meson", "maturin"];
 
+/// The variables in which `--gpu`, `--driver`, `--glibc` and `--lazy` are passed on.
+const FOR_FLAGS: [&str; 4] = [GPUS_VARIABLE, DRIVER_VARIABLE, GLIBC_VARIABLE, LAZY_VARIABLE];
+
 /// The arguments of `exec`, or of a shorthand such as `build`.
 #[derive(Debug)]
 pub struct CommandLine {
     /// The libraries and tools that the command needs besides those of the project.
     pub names: Vec<String>,
     pub target_flags: TargetFlags,
+    /// Whether `--lazy` is given.
+    pub is_lazy: bool,
     pub flags: CargoFlags,
     /// The program, and then its arguments.
     pub command: Vec<OsString>,
@@ -79,6 +86,7 @@ impl CommandLine {
         for request in &mut needs.requests {
             request.mode = LinkMode::Link;
         }
+        needs.lazy = self.is_lazy;
         needs.nvcc |= NEED_NVCC.contains(&self.program_name());
         Ok(needs)
     }
@@ -253,11 +261,10 @@ impl Execution {
     ) -> Result<()> {
         let variables = variables::prepare(self, selection, lease)?;
 
-        // `--gpu`, `--driver` and `--glibc` are passed on in variables such as `CUDALINK_GPUS`.
-        // Remove the more specific variants, such as `CUDALINK_GPUS_<triple>`, which would take
+        // Remove the more specific variants of the flags' variables, such as `CUDALINK_GPUS_<triple>`, which would take
         // precedence if the user's shell set them.
         for (name, _) in &variables {
-            if [GPUS_VARIABLE, DRIVER_VARIABLE, GLIBC_VARIABLE].contains(&name.as_str()) {
+            if FOR_FLAGS.contains(&name.as_str()) {
                 for variant in self.requirements.host.names_of_setting(name) {
                     command.env_remove(variant);
                 }

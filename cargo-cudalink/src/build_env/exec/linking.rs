@@ -3,8 +3,9 @@
 use crate::helper::catalog::DRIVER;
 use crate::helper::discover::{Selection, driver};
 use crate::helper::host::Host;
+use crate::helper::link::lookup_mode::LookupMode;
 use crate::helper::link::paths::rpath_entry;
-use crate::helper::link::{CargoPackage, Plan, Staged, arguments, stage};
+use crate::helper::link::{CargoPackage, Link, Plan, Staged, arguments, stage};
 use crate::helper::manifest::{Driver, LibraryRequest, LinkMode, Rpath};
 use crate::helper::needs::Needs;
 use crate::helper::util::text::push_unique;
@@ -76,12 +77,22 @@ impl<'a> Linking<'a> {
         let plan = &self.plan;
         let mut lines = vec![
             format!("platform {}", self.host.platform.triple),
-            format!("pinned {}", plan.is_pinned),
+            format!("lazy {}", plan.lazy_libraries().len()),
         ];
 
-        let for_libraries = plan.links.iter().flat_map(arguments::for_library);
+        let for_libraries = plan.links.iter().flat_map(library_arguments);
         for argument in for_libraries.chain(arguments::for_rpath(plan)) {
             lines.push(format!("argument {argument}"));
+        }
+        for link in &plan.offered {
+            lines.push(format!("offered {}", link.name));
+        }
+        for file in plan.all_links().flat_map(|link| link.input.opened_files()) {
+            let fallback = file.fallback.as_deref().unwrap_or(Path::new(""));
+            lines.push(format!("opens {} {}", file.name, fallback.display()));
+        }
+        if plan.lookup_mode == LookupMode::Pinned {
+            lines.push("pinned".to_owned());
         }
         for dir in &self.search_dirs {
             lines.push(format!("directory {}", dir.display()));
@@ -97,6 +108,11 @@ impl<'a> Linking<'a> {
         lines.extend(describe_files(&self.selection));
         lines.join("\n")
     }
+}
+
+/// The arguments that link one library.
+pub fn library_arguments(link: &Link) -> Vec<String> {
+    arguments::for_library(link, &CargoPackage::default())
 }
 
 /// Describes the files that a plan's `-l` arguments resolve to, one to a line.
@@ -127,8 +143,7 @@ fn describe_files(selection: &Selection) -> Vec<String> {
 fn with_driver(host: &Host, selection: &Selection) -> Selection {
     let mut selection = selection.clone();
     if !selection.drivers.iter().any(|(request, _)| *request.spec == DRIVER)
-        && let (Some(toolkit), Some(major)) = (&selection.installation, selection.cuda_major())
-        && let Some(source) = driver::source(host, toolkit, &DRIVER, major)
+        && let Some(source) = driver::source_for(host, &selection, &DRIVER)
     {
         selection.drivers.push((LibraryRequest::new(&DRIVER, LinkMode::Link), source));
     }
@@ -163,7 +178,7 @@ mod tests {
         };
 
         let expected = "platform x86_64-unknown-linux-gnu\n\
-                        pinned false\n\
+                        lazy 0\n\
                         argument -Wl,-rpath,/cuda/lib\n\
                         argument -Wl,--disable-new-dtags\n\
                         directory /cuda/lib64\n\

@@ -6,11 +6,11 @@
 
 use super::execution::Execution;
 use crate::build_env::env::BuildEnvironment;
-use crate::helper::store::stable_hash;
 use crate::helper::util::files;
 use crate::helper::util::toml_file::{self, TomlFile};
 use crate::project::cargo::{CargoFlags, config};
 use crate::util::events;
+use crate::util::text::stable_hash;
 use anyhow::{Context, Result, ensure};
 use glob::Pattern;
 use itertools::Itertools;

@@ -7,7 +7,9 @@ use crate::build_env::env::{self, BuildEnvironment, KernelGpus, OnPath};
 use crate::helper::discover::{Selection, Source};
 use crate::helper::host::Host;
 use crate::helper::link::CargoPackage;
+use crate::helper::link::lookup_mode::HAS_RPATH_VARIABLE;
 use crate::helper::manifest::LinkMode;
+use crate::helper::needs::LAZY_VARIABLE;
 use crate::helper::util::files;
 use crate::helper::util::platform::Platform;
 use crate::project::cargo::{CargoFlags, DevDependencies, Graph, config};
@@ -45,7 +47,14 @@ pub fn prepare(
 
     let mut variables: CommandVariables =
         environment.settings.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
+    if execution.line.is_lazy {
+        variables.push((LAZY_VARIABLE.to_owned(), "1".into()));
+    }
+
     let host = &requirements.host;
+    if host.platform.is_windows() && execution.line.is_lazy {
+        events::warning("--lazy has no effect for Windows: the program needs CUDA to start");
+    }
     if !host.platform.is_windows() {
         variables.extend(linking_variables(execution, selection, &environment, lease)?);
     } else if !host.platform.is_foreign() {
@@ -149,6 +158,7 @@ fn linking_variables(
 
     let mut variables = wrappers::variables(&platforms)?;
     variables.extend(package_lists(execution)?);
+    variables.push((HAS_RPATH_VARIABLE.to_owned(), "1".into()));
     if execution.cargo.is_none() {
         variables.extend(other_tools::variables(execution.line.program_name(), &for_target)?);
     }

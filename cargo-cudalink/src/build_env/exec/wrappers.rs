@@ -5,7 +5,7 @@
 //! the linker's path changes. So cargo never reuses a file that was linked without these arguments,
 //! or for another installation.
 
-use super::linking::Linking;
+use super::linking::{Linking, library_arguments};
 use super::variables::CommandVariables;
 use crate::build_env::env::{shim, write_script};
 use crate::helper::host::Host;
@@ -86,22 +86,23 @@ fn linker_functions(linking: &Linking<'_>, staged: &Staged) -> String {
 
     let mut used = dirs.clone();
     used.push("-Wl,--as-needed,-Bdynamic".to_owned());
-    used.extend(as_needed.into_iter().flat_map(arguments::for_library));
+    used.extend(as_needed.into_iter().flat_map(library_arguments));
     used.extend(arguments::for_rpath(plan));
 
     let mut all = used.clone();
-    all.extend(kept.into_iter().flat_map(arguments::for_library));
+    all.extend(kept.into_iter().flat_map(library_arguments));
     if let Some(marks) = &staged.marks {
         all.extend(marks.objects.iter().map(|object| object.display().to_string()));
     }
 
-    // The staged directory comes first, so that every crate's `-lcuda` finds the lazy driver there.
-    // That static library opens the real `libcuda` only on first use.
-    let staged_dir = format!("-L{}", quoted(&staged.link_dir));
+    // The staged directories come first, so that every crate's `-lcuda` finds the lazy driver there,
+    // which opens the real `libcuda` only on first use.
+    let staged_dirs = [&staged.link_dir].into_iter().chain(&staged.shared_dir);
+    let staged_dirs = staged_dirs.map(|dir| format!("-L{}", quoted(dir))).join(" ");
     [
         linker_function("with_directories", "", &dirs),
-        linker_function("with_used_libraries", &staged_dir, &used),
-        linker_function("with_all_libraries", &staged_dir, &all),
+        linker_function("with_used_libraries", &staged_dirs, &used),
+        linker_function("with_all_libraries", &staged_dirs, &all),
     ]
     .concat()
 }

@@ -6,8 +6,7 @@ use super::graph::{DevDependencies, Graph, depends_on_helper};
 use super::owners::is_shared_library;
 use crate::util::error::Failure;
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{Artifact, Message, Package};
-use cudalink_build::Rpath;
+use cargo_metadata::{Artifact, Message};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::io::BufReader;
@@ -110,33 +109,10 @@ fn advice_after_failure(flags: &CargoFlags) -> Option<String> {
     let quiet_flags =
         flags.clone().with_verbosity(&Verbosity { quiet: true, ..Verbosity::default() });
     let metadata = quiet_flags.metadata_command(&[]).exec().ok()?;
-    let graph = Graph::new(metadata).ok()?;
 
-    if !graph.metadata.packages.iter().any(depends_on_helper) {
-        let help = "if it lacks CUDA, run `cargo cudalink build` and give this command the \
-                    program's path, or set the project up with `cargo cudalink init`";
-        return Some(help.to_owned());
-    }
-
-    // Look for a build script or macro that links CUDA and may fail to load it. Such a program gets
-    // no rpath from its dependencies, and has no build script of its own to set one.
-    let build_tools = graph.build_tools();
-    let unpinned = build_tools.iter().find(|tool| links_cuda_unpinned(&graph, tool.package))?;
-    let name = &unpinned.package.name;
-    Some(format!(
-        "a build script or procedural macro links CUDA through {name}; if it cannot load a library, \
-         set `rpath = \"pinned\"` in that crate's table, or put `cargo cudalink exec --` before \
-         this command"
-    ))
-}
-
-/// Whether a package declares CUDA libraries without `rpath = "pinned"`. A dependent crate that has
-/// no build script finds the libraries at run time only with that setting.
-fn links_cuda_unpinned(graph: &Graph, package: &Package) -> bool {
-    match (graph.declares_libraries(package), graph.build_settings(package)) {
-        (Ok(true), Ok(settings)) => settings.rpath != Some(Rpath::Pinned),
-        _ => false,
-    }
+    let help = "if it lacks CUDA, run `cargo cudalink build` and give this command the program's \
+                path, or set the project up with `cargo cudalink init`";
+    (!metadata.packages.iter().any(depends_on_helper)).then(|| help.to_owned())
 }
 
 /// Lists the executable and the shared libraries among an artifact's files.

@@ -20,6 +20,10 @@ pub struct BuildFacts {
     pub manifest: PathBuf,
     /// Whether every member of the package's workspace was built too.
     pub is_whole_workspace: bool,
+    /// Whether the files are the package's tests and examples.
+    pub is_for_development: bool,
+    /// Whether a member of the workspace depends on the package.
+    pub has_dependents: bool,
     /// Cargo's target and build directories, with their symlinks resolved.
     pub build_dirs: Vec<PathBuf>,
     /// The receipts of the build scripts that call cudalink-build, each of which records the
@@ -95,6 +99,8 @@ impl BuildFacts {
             package: package.name.to_string(),
             manifest: package.manifest_path.clone().into(),
             is_whole_workspace: members.iter().all(|id| messages.was_built(id)),
+            is_for_development: dev == DevDependencies::Included,
+            has_dependents: graph.members().iter().any(|member| depends_on(member, package)),
             build_dirs: build_dirs(&graph.metadata, flags),
             clients: Clients::detect(&build)?,
             ..Self::default()
@@ -143,6 +149,12 @@ impl BuildFacts {
     pub fn chosen_libraries(&self) -> impl Iterator<Item = &ReceiptEntry> {
         self.receipts.iter().flat_map(|receipt| &receipt.libraries)
     }
+}
+
+/// Whether `member` is another package than `package`, and has it as a dependency.
+fn depends_on(member: &Package, package: &Package) -> bool {
+    member.id != package.id
+        && member.dependencies.iter().any(|dependency| dependency.name == *package.name)
 }
 
 /// Lists the directories that cargo may have built in, with their symlinks resolved.

@@ -1,8 +1,9 @@
 //! The file that marks a generated directory as complete, and says what it should hold.
 
 use super::GeneratedKind;
-use crate::helper::store::{Store, stable_hash};
+use crate::helper::store::Store;
 use crate::helper::util::toml_file::{self, TomlFile};
+use crate::util::text::stable_hash;
 use anyhow::Result;
 use cudalink_build::ErrorKind;
 use serde::{Deserialize, Serialize};

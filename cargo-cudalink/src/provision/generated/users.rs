@@ -4,9 +4,10 @@
 //! symlink of another generated directory. So the paths tell what it uses.
 
 use crate::helper::host::Host;
-use crate::helper::store::{Store, stable_hash};
+use crate::helper::store::Store;
 use crate::helper::util::toml_file::TomlFile;
 use crate::util::sharing;
+use crate::util::text::stable_hash;
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};

@@ -11,7 +11,7 @@ use crate::helper::discover::{Candidates, Source, advice, release};
 use crate::helper::host::Host;
 use crate::helper::needs::Needs;
 use crate::helper::store::lock::{LockedPackage, LockedSet};
-use crate::helper::store::{SetDescription, Store, stable_hash, use_mark};
+use crate::helper::store::{SetDescription, Store, use_mark};
 use crate::project::ProjectRequirements;
 use crate::project::cargo::{CargoFlags, config};
 use crate::provision::checksums::{self, Scrutiny};
@@ -21,6 +21,7 @@ use crate::provision::tools::{self, Offer, PackageTool, ToolContext, ToolJob, Un
 use crate::provision::{LockedStore, locate_store};
 use crate::util::error::Failure;
 use crate::util::sharing;
+use crate::util::text::stable_hash;
 use crate::util::text::{count, display_path};
 use crate::util::{events, file_lock};
 use anyhow::{Context, Result, bail};

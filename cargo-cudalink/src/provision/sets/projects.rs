@@ -12,6 +12,7 @@ use crate::helper::store::{InstalledSets, Store, find_lock};
 use crate::helper::util::files;
 use crate::helper::util::toml_file::TomlFile;
 use crate::util::sharing;
+use crate::util::text::stable_hash;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,11 @@ pub struct ProjectRecord {
     /// consulted when the project's directory cannot be read. It is `None` in records that
     /// cudalink's first release wrote.
     pub ever_used: Option<BTreeMap<String, BTreeSet<String>>>,
+}
+
+/// The record of the project whose workspace is at `root`, a path without symlinks.
+fn record_path(store: &Store, root: &Path) -> PathBuf {
+    store.projects_dir().join(stable_hash(root.as_os_str().as_encoded_bytes()) + ".toml")
 }
 
 impl ProjectRecord {
@@ -150,7 +156,7 @@ fn update(host: &Host, change: impl FnOnce(&mut ProjectRecord)) -> Result<()> {
     let (Some(root), Some(store)) = (project_root(host)?, Store::locate(host)) else {
         return Ok(());
     };
-    let path = store.project_record(&root);
+    let path = record_path(&store, &root);
 
     let earlier = find_record(&store, &root)?;
     let mut project = match &earlier {
@@ -189,7 +195,7 @@ fn update(host: &Host, change: impl FnOnce(&mut ProjectRecord)) -> Result<()> {
 /// Finds a project's record and its file. If the file is not under its usual name, all records are
 /// searched, because cudalink's first release named the files by another hash.
 fn find_record(store: &Store, root: &Path) -> Result<Option<(PathBuf, ProjectRecord)>> {
-    let path = store.project_record(root);
+    let path = record_path(store, root);
     if path.exists() {
         return Ok(Some((path.clone(), read_record(&path)?)));
     }

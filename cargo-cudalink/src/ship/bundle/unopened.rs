@@ -4,6 +4,7 @@
 //! catches that. So when in doubt, these functions assume that the call can happen.
 
 use crate::audit::Case;
+use crate::audit::contents::lazy::LazyLoads;
 use crate::helper::catalog::FileName;
 use crate::loader::{Object, ObjectId, Request};
 use crate::project::dlopen::Likelihood;
@@ -55,8 +56,11 @@ fn is_users_code(case: &Case<'_>, id: ObjectId) -> bool {
     !is_nvidias && !case.is_from_system(id)
 }
 
-/// Whether an object imports one of the functions, or has its name in a string for `dlsym`.
+/// Whether an object imports one of the functions, calls it lazily, or has its name in a string for
+/// `dlsym`.
 fn refers_to_any(object: &Object, functions: &[String]) -> bool {
-    let imports = object.imported_names();
-    functions.iter().any(|name| imports.contains(&name.as_bytes()) || object.mentions(name))
+    let (imports, lazy) = (object.imported_names(), LazyLoads::read(object));
+    functions.iter().any(|name| {
+        imports.contains(&name.as_bytes()) || lazy.calls_function(name) || object.mentions(name)
+    })
 }

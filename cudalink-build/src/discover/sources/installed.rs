@@ -33,7 +33,7 @@ pub(super) fn all(host: &Host, remarks: &mut Remarks) -> Vec<Installation> {
                 found.push(Installation { arrival, ..open_set(host, ORIGIN, &set) });
             }
             Err(error) => {
-                let reason = error.to_string().replace('\n', "; ");
+                let reason = format!("{error:?}").replace('\n', "; ");
                 remarks.warnings.push(format!("ignoring an installed set: {reason}"));
             }
         }

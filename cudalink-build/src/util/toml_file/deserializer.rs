@@ -140,7 +140,11 @@ impl<'a> Deserializer<'a> for ValueDeserializer<'a> {
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.wrong_type("a table"))?;
-        let entries = table.iter().map(|(key, value)| {
+        // Go through the keys in the file's order, so that the first mistake is the one reported.
+        let mut entries: Vec<_> = table.iter().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+
+        let entries = entries.into_iter().map(|(key, value)| {
             let name: &str = key.get_ref();
             (KeyDeserializer { name, offset: key.span().start }, Self::new(name, value))
         });

@@ -6,10 +6,10 @@ use std::marker::PhantomData;
 
 /// A table's keys and values in the file's order, which std's maps would lose.
 #[derive(Debug)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schema", schemars(bound = "T: schemars::JsonSchema", description = ""))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", schemars(bound = "T: schemars::JsonSchema", description = ""))]
 pub struct Entries<T>(
-    #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, T>"))]
+    #[cfg_attr(feature = "command", schemars(with = "std::collections::BTreeMap<String, T>"))]
     Vec<(String, T)>,
 );
 

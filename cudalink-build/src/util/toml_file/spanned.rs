@@ -6,11 +6,11 @@ use std::ops::Deref;
 /// A value and its byte range in the file. It wraps the type of `serde_spanned` only so that it can
 /// have a JSON schema.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schema", schemars(bound = "T: schemars::JsonSchema", description = ""))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", schemars(bound = "T: schemars::JsonSchema", description = ""))]
 #[serde(transparent)]
 pub struct Spanned<T>(
-    #[cfg_attr(feature = "schema", schemars(with = "T"))] pub(super) serde_spanned::Spanned<T>,
+    #[cfg_attr(feature = "command", schemars(with = "T"))] pub(super) serde_spanned::Spanned<T>,
 );
 
 impl<T> Deref for Spanned<T> {

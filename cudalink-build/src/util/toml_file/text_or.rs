@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 ///
 /// serde's `untagged` would do this too, but would hide which key inside `T` is wrong.
 #[derive(Debug, PartialEq)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schema", schemars(untagged, description = ""))]
+#[cfg_attr(feature = "command", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "command", schemars(untagged, description = ""))]
 pub enum TextOr<T> {
     Text(String),
     Other(T),

@@ -1,4 +1,4 @@
-//! Bindings to NVRTC whose absolute path reaches every dependent.
+//! Bindings to NVRTC. Only this crate uses cudalink, and every dependent finds the library.
 
 use std::ffi::{c_char, c_void};
 

@@ -1,3 +1,0 @@
-fn main() {
-    cudalink_build::setup();
-}
