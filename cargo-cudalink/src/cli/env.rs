@@ -18,6 +18,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use std::path::Path;
 
+/// The variables besides `CUDA_HOME` that say which toolkit compiles kernels.
+const TOOLKIT_NAMES: [&str; 3] = ["NVCC", "CUDA_PATH", "CUDA_ROOT"];
+
 /// Print settings that point other build scripts at the same installation
 #[derive(Debug, Args)]
 pub struct EnvArguments {
@@ -44,7 +47,7 @@ impl EnvArguments {
     /// Chooses an installation, and prints or stores the settings that point at it.
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let cargo = self.cargo.with_verbosity(verbosity);
-        let mut requirements = load_requirements(&self.names, self.gpu, &cargo)?;
+        let (graph, mut requirements) = load_requirements(&self.names, self.gpu, &cargo)?;
         let stored = if self.write { Some(StoredSettings::load(&cargo)?) } else { None };
 
         // Save the host's current variables, to compare with the new settings later. `select_anew`
@@ -77,7 +80,11 @@ impl EnvArguments {
 
         let is_for_cargo_config = self.write || self.format == Syntax::Cargo;
         let on_path = if is_for_cargo_config { OnPath::IfNeeded } else { OnPath::Always };
-        let environment = env::for_build_scripts(&requirements, &selection, &gpus, on_path)?;
+        let mut environment = env::for_build_scripts(&requirements, &selection, &gpus, on_path)?;
+        if let Some(stored) = &stored {
+            let mode = WriteMode::Everything;
+            stored.drop_unread(&mut environment, graph.as_ref(), &requirements, mode)?;
+        }
         if !verbosity.quiet {
             print_notes(&requirements, &selection, &gpus, &environment);
         }
@@ -106,12 +113,13 @@ impl EnvArguments {
     }
 }
 
-/// Loads the requirements of the named libraries, or of the project if no library is named.
+/// Loads the project's graph, and the requirements of the named libraries, or of the project if no
+/// library is named.
 fn load_requirements(
     names: &[String],
     gpus: Vec<GpuArgument>,
     cargo: &CargoFlags,
-) -> Result<ProjectRequirements> {
+) -> Result<(Option<Graph>, ProjectRequirements)> {
     let (graph, scope) = if names.is_empty() {
         (Graph::read_with_cuda_on(cargo)?, Scope::SelectedOrRuntime)
     } else {
@@ -120,7 +128,8 @@ fn load_requirements(
 
     let target_flags = TargetFlags { gpus: GpuArgument::join(gpus), ..TargetFlags::NONE };
     let project = Project { target_flags: &target_flags, ..Project::new(graph.as_ref(), cargo) };
-    ProjectRequirements::load(project, scope)
+    let requirements = ProjectRequirements::load(project, scope)?;
+    Ok((graph, requirements))
 }
 
 /// Says which GPUs kernels are compiled for, and which static libraries are replaced by shared
@@ -151,8 +160,11 @@ fn warn_of_stale_packages(
     environment: &BuildEnvironment,
 ) {
     let quirks = requirements.clients.quirks();
-    let has_changed =
-        environment.kernel_settings().any(|(name, value)| differs(earlier_host, name, value));
+    // `CUDA_HOME` need not be among the settings, but a crate that compiles kernels reads `NVCC` or
+    // one of the toolkit's other names.
+    let others = environment.settings.iter().filter(|(name, _)| TOOLKIT_NAMES.contains(name));
+    let mut for_kernels = environment.kernel_settings().chain(others);
+    let has_changed = for_kernels.any(|(name, value)| differs(earlier_host, name, value));
     if quirks.caching_packages.is_empty() || !has_changed {
         return;
     }

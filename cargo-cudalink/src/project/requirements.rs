@@ -177,6 +177,11 @@ fn for_package(
         from_clients.requests.clear();
         from_clients.cuda = Requirement::default();
     }
+    // A dependency's table also decides how its libraries are linked.
+    let named = &requirements.needs.requests;
+    for request in &mut from_clients.requests {
+        request.statically &= named.iter().all(|other| other.spec != request.spec);
+    }
     requirements.needs.merge(from_clients)?;
     Ok(requirements)
 }

@@ -5,7 +5,7 @@ use crate::util::draft::{Draft, Finished, remove_leftovers};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
-use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -31,16 +31,24 @@ pub struct Change {
 pub type Log = Vec<String>;
 
 impl Edits {
-    /// Plans a change to a text file. `edit` gets the current text, which is empty if the file does
-    /// not exist, and returns the new text.
+    /// Plans a change to a text file. `edit` gets the text as the earlier changes leave it, which is
+    /// empty if the file does not exist, and returns the new text.
     pub fn text(
         &mut self,
         path: &Path,
         edit: impl FnOnce(&str, &mut Log) -> Result<String>,
     ) -> Result<()> {
-        let change = Change::plan(path, edit)
+        let earlier = self.changes.iter_mut().find(|change| change.path == path);
+        let change = Change::plan(path, earlier.as_deref(), edit)
             .with_context(|| format!("cannot edit {}, so nothing was changed", path.display()))?;
-        self.changes.extend(change);
+
+        match (earlier, change) {
+            (Some(earlier), Some(change)) => {
+                earlier.content = change.content;
+                earlier.log.extend(change.log);
+            }
+            (_, change) => self.changes.extend(change),
+        }
         Ok(())
     }
 
@@ -90,9 +98,14 @@ impl Change {
     /// logs nothing.
     fn plan(
         path: &Path,
+        earlier: Option<&Self>,
         edit: impl FnOnce(&str, &mut Log) -> Result<String>,
     ) -> Result<Option<Self>> {
-        let old = if path.exists() { fs::read_to_string(path)? } else { String::new() };
+        let old = match earlier {
+            Some(earlier) => earlier.content.clone(),
+            None if path.exists() => fs::read_to_string(path)?,
+            None => String::new(),
+        };
         let text = old.trim_start_matches(BYTE_ORDER_MARK);
         let byte_order_mark = &old[..old.len() - text.len()];
         // A file with mixed line endings is not converted.
@@ -134,6 +147,24 @@ fn write_beside(path: &Path, content: &str) -> Result<Finished> {
     Draft::from_text(path, content)
 }
 
+/// Appends a value to a list, on a line of its own if the last value has one.
+pub fn push_like_last(list: &mut Array, value: Value) {
+    let last_prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());
+    let indent = last_prefix.and_then(|prefix| Some(prefix.rsplit_once('\n')?.1.to_owned()));
+    let Some(indent) = indent else { return list.push(value) };
+
+    // What follows the last value, such as its comment, stays on that value's line.
+    let last = list.iter_mut().last().expect("the list has a last value");
+    let mut after_last =
+        last.decor().suffix().and_then(|text| text.as_str()).unwrap_or("").to_owned();
+    last.decor_mut().set_suffix("");
+    after_last += list.trailing().as_str().unwrap_or_default();
+
+    let (same_line, closing) = after_last.rsplit_once('\n').unwrap_or((&after_last, ""));
+    list.push_formatted(value.decorated(format!("{same_line}\n{indent}"), ""));
+    list.set_trailing(format!("\n{closing}"));
+}
+
 /// Returns the table at the dotted path `keys`, and creates it and its parents if they are missing.
 pub fn table_at<'d>(document: &'d mut DocumentMut, keys: &[&str]) -> Result<&'d mut dyn TableLike> {
     let not_a_table = |depth: usize| format!("`{}` is not a table", keys[..depth].join("."));
@@ -158,6 +189,20 @@ pub fn table_at<'d>(document: &'d mut DocumentMut, keys: &[&str]) -> Result<&'d 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_list_keeps_its_layout_and_its_comments() {
+        for (before, after) in [
+            ("[]", r#"["b"]"#),
+            (r#"["a"]"#, r#"["a", "b"]"#),
+            ("[\n  \"a\", # why\n]", "[\n  \"a\", # why\n  \"b\",\n]"),
+            ("[\n\t\"a\" # why\n]", "[\n\t\"a\", # why\n\t\"b\"\n]"),
+        ] {
+            let mut value: Value = before.parse().unwrap();
+            push_like_last(value.as_array_mut().unwrap(), "b".into());
+            assert_eq!(value.to_string(), after);
+        }
+    }
 
     fn with_new_table(old: &str) -> String {
         let dir = tempfile::tempdir().unwrap();

@@ -32,7 +32,7 @@ pub struct BuildSettings {
     pub(crate) driver: Option<Driver>,
     pub(crate) lazy: bool,
     pub rpath: Option<Rpath>,
-    pub(crate) kernels: Option<Kernels>,
+    pub kernels: Option<Kernels>,
     /// The workspace's manifest, if the settings were read from manifests.
     pub(crate) workspace_manifest: Option<PathBuf>,
 }

@@ -13,11 +13,13 @@
 mod gpus;
 mod library_dirs;
 mod links;
+mod local_config;
 mod own_entries;
+mod readers;
+mod rustc_search;
 mod setting;
 mod shim;
 mod stored;
-mod stored_path;
 mod symlink;
 mod toolkit;
 mod toolkit_view;

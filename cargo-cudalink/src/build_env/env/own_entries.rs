@@ -86,7 +86,7 @@ pub fn has_broken_links(config: &CargoConfig, host: &Host) -> bool {
 /// Returns the CUDA release that the stored settings point at, which the directory of their links
 /// is named after.
 pub fn stored_release(config: &CargoConfig) -> Option<Version> {
-    let link = project_link_in(config.entry(TOOLKIT_VARIABLE)?)?;
+    let link = config.env.iter().find_map(project_link_in)?;
     Version::exact(files::name_of(files::dir_of(&link)).strip_prefix("cuda-")?)
 }
 
@@ -98,13 +98,15 @@ pub fn outranked_settings(
     settings: &[Setting],
 ) -> Vec<&'static str> {
     let mut names = Vec::new();
+    let mut has_compared_link = false;
     for (name, value) in settings {
-        if let Some(entry) = config.entry(name)
-            && entry.is_forced()
-            && conflicts_with(entry, host, name, value)
-        {
+        let Some(entry) = config.entry(name).filter(|entry| entry.is_forced()) else { continue };
+        // The links are written together, so comparing the first is enough.
+        let is_link = project_link_in(entry).is_some() && *name != ROOT_VARIABLE;
+        if !(is_link && has_compared_link) && conflicts_with(entry, host, name, value) {
             names.push(*name);
         }
+        has_compared_link |= is_link;
     }
     names
 }
@@ -122,8 +124,9 @@ fn conflicts_with(entry: &EnvEntry, host: &Host, name: &str, value: &str) -> boo
         return false;
     }
 
-    // The links are written together, so comparing the toolkit's link is enough.
-    name == TOOLKIT_VARIABLE && host.behind_project_link(&link) != Path::new(value)
+    let chosen = path_list::split(Some(value.as_ref()));
+    let target = host.behind_project_link(&link);
+    name != ROOT_VARIABLE && chosen.first().is_some_and(|path| !path.starts_with(target))
 }
 
 /// Returns the link in `.cudalink` that the first path of an entry goes through, if there is one.

@@ -5,10 +5,11 @@
 
 use super::gpus::KernelGpus;
 use super::links::{ProjectLinks, SEARCH_LISTS, all_link_targets, backup_variable};
+use super::local_config::{self, LocalConfig};
 use super::own_entries::{LIST_VARIABLE, own_names};
 use super::setting::Setting;
-use super::stored_path;
 use super::variables::{BuildEnvironment, OnPath, for_build_scripts};
+use super::{readers, rustc_search};
 use crate::helper::discover::Selection;
 use crate::helper::discover::sources::{LockStatus, ROOT_VARIABLE};
 use crate::helper::host::cargo_config::CargoConfig;
@@ -64,8 +65,10 @@ pub enum WriteMode {
 struct NewSettings {
     /// The entries of the `[env]` table.
     entries: Vec<NewEntry>,
-    /// Whether `PATH` is stored too, in the file that `stored_path` writes.
+    /// Whether `PATH` is stored too, in [`LocalConfig::Path`].
     has_path: bool,
+    /// Whether [`LocalConfig::Archives`] is written.
+    has_archives: bool,
 }
 
 impl StoredSettings {
@@ -95,7 +98,9 @@ impl StoredSettings {
             mode = WriteMode::LinksOnly;
         }
 
-        let environment = for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
+        let mut environment =
+            for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
+        stored.drop_unread(&mut environment, graph.as_ref(), &requirements, mode)?;
         let was_out_of_date = stored.write(&requirements.host, &selection, &environment, mode)?;
         if was_out_of_date {
             let file = display_path(&stored.file);
@@ -170,6 +175,24 @@ impl StoredSettings {
         requirements.select().or(outcome)
     }
 
+    /// Takes the variables that no crate of `graph` reads out of `environment`. A variable that stays
+    /// in the file in this `mode` is left in, so that it stays up to date.
+    pub fn drop_unread(
+        &self,
+        environment: &mut BuildEnvironment,
+        graph: Option<&Graph>,
+        requirements: &ProjectRequirements,
+        mode: WriteMode,
+    ) -> Result<()> {
+        let graph = graph.unwrap_or(&self.graph);
+        let mut unread = readers::unread_names(graph, requirements, &environment.settings)?;
+        if mode != WriteMode::Everything {
+            unread.retain(|name| !self.is_own(name));
+        }
+        environment.settings.retain(|(name, _)| !unread.contains(name));
+        Ok(())
+    }
+
     /// Makes the links and writes the settings. Returns whether the committed file was out of date.
     pub fn write(
         &self,
@@ -195,6 +218,11 @@ impl StoredSettings {
             }
         }
 
+        if let Some(text) = rustc_search::config_for(host, environment)? {
+            LocalConfig::Archives.write(self.workspace_root(), text, &mut edits)?;
+            new.has_archives = true;
+        }
+
         let mut committed = Edits::default();
         committed.toml(&self.file, |document, log| {
             let before = document.to_string();
@@ -213,6 +241,8 @@ impl StoredSettings {
         edits.apply()?;
 
         let values = environment.settings.iter().map(|(_, value)| value.clone());
+        let searched = environment.archive_search.iter().flat_map(|search| &search.dirs);
+        let values = values.chain(searched.map(|dir| dir.display().to_string()));
         let link_targets = all_link_targets(self.workspace_root());
         GeneratedUser::StoredSettings(self.workspace_root())
             .record(host, values.chain(link_targets));
@@ -231,17 +261,17 @@ impl StoredSettings {
             events::warning(format!("a dependency needs nvcc on the PATH that {file} sets"));
             return Ok(false);
         }
-        if !stored_path::is_supported_by_cargo()? {
+        if !local_config::is_supported_by_cargo()? {
             events::warning(format!(
                 "a dependency needs nvcc on PATH, and cargo can store that from {} on; run \
                  `eval \"$(cargo cudalink env)\"` before building",
-                Version::new(&stored_path::FIRST_CARGO)
+                Version::new(&local_config::FIRST_CARGO)
             ));
             return Ok(false);
         }
 
         other_files.check("PATH")?;
-        stored_path::write(self.workspace_root(), value, edits)?;
+        LocalConfig::Path.write(self.workspace_root(), local_config::setting_path(value), edits)?;
         Ok(true)
     }
 
@@ -282,9 +312,14 @@ impl StoredSettings {
     ) -> Result<()> {
         let names = self.own_names_after_writing(new, mode);
         if names.contains(&"PATH") {
-            stored_path::add_include(document)?;
+            LocalConfig::Path.add_include(document)?;
         } else {
-            stored_path::remove_include(document);
+            LocalConfig::Path.remove_include(document);
+        }
+        if new.has_archives {
+            LocalConfig::Archives.add_include(document)?;
+        } else if mode == WriteMode::Everything {
+            LocalConfig::Archives.remove_include(document);
         }
         write_list_of_names(document, &names)?;
 

@@ -15,6 +15,7 @@ use crate::project::clients::{BuildQuirks, ChosenInstallation, ToolkitPaths, Var
 use crate::util::path_list;
 use anyhow::Result;
 use itertools::Itertools;
+use std::path::PathBuf;
 
 /// The variables in which build scripts look for the toolkit. All are set, because some scripts use
 /// every one of them, so an outdated value in the user's shell would mix two toolkits.
@@ -28,6 +29,15 @@ pub struct BuildEnvironment {
     pub toolkit: Option<ToolkitPaths>,
     /// The variables to set, in the order in which `env` prints them.
     pub settings: Vec<Setting>,
+    /// Where rustc must look for static archives, if a crate asks it for one.
+    pub archive_search: Option<ArchiveSearch>,
+}
+
+/// The directories of CUDA's static archives, and the packages that ask rustc for them.
+#[derive(Debug)]
+pub struct ArchiveSearch {
+    pub packages: Vec<String>,
+    pub dirs: Vec<PathBuf>,
 }
 
 /// When the directory of nvcc is put on `PATH`.
@@ -72,7 +82,17 @@ pub fn for_build_scripts(
     variables.extend(extra_rpath_variable(&chosen, &quirks)?);
 
     let settings = variables.into_iter().map(|(name, value)| setting(name, value)).try_collect()?;
-    Ok(BuildEnvironment { toolkit, settings })
+
+    let mut archive_search = None;
+    if let Some(toolkit) = &toolkit
+        && !quirks.archive_users.is_empty()
+        && !host.platform.is_windows()
+    {
+        let dirs =
+            [toolkit.root.join("lib64")].into_iter().chain(toolkit.stand_ins_dir()).collect();
+        archive_search = Some(ArchiveSearch { packages: quirks.archive_users, dirs });
+    }
+    Ok(BuildEnvironment { toolkit, settings, archive_search })
 }
 
 /// Returns `CUDALINK_ROOT`, which points the search in `cudalink-build` at the selection's

@@ -1,12 +1,10 @@
 //! Edits a manifest's build dependency on the helper, `cudalink-build`.
 
+use crate::project::cargo::HELPER;
 use crate::util::edits::table_at;
 use anyhow::{Context, Result};
 use cargo_metadata::semver::{Version, VersionReq};
 use toml_edit::{DocumentMut, InlineTable, Item, Value};
-
-/// The helper's package name.
-pub const HELPER: &str = "cudalink-build";
 
 /// The two spellings of the table's name. Cargo ignores the second if a manifest has the first.
 const TABLE_NAMES: [&str; 2] = ["build-dependencies", "build_dependencies"];

@@ -1,11 +1,11 @@
 //! Adds a call to `cudalink_build::setup()` to a package's `build.rs`, and creates the file if
 //! needed.
 
-use super::build_dependency::HELPER;
 use crate::helper::util::files;
-use crate::project::cargo::package_dir;
+use crate::helper::util::text::push_unique;
+use crate::project::cargo::{HELPER, package_dir};
 use crate::project::rust_source;
-use crate::util::edits::{Edits, Log};
+use crate::util::edits::{Edits, Log, push_like_last};
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
 use cargo_metadata::{DependencyKind, Package};
@@ -24,22 +24,27 @@ struct HelperInScript {
 }
 
 impl HelperInScript {
-    /// Reads the package's build dependency on the helper. If there is none yet, `init` adds a
-    /// plain one.
-    fn new(package: &Package) -> Self {
+    /// Reads the package's build dependency on the helper. If there is none yet, `init` adds
+    /// one that `new_features` turn on.
+    fn new(package: &Package, new_features: &[String]) -> Self {
         let dependency = package.dependencies.iter().find(|dependency| {
             dependency.name == HELPER && dependency.kind == DependencyKind::Build
         });
         let key = dependency.and_then(|dependency| dependency.rename.as_deref()).unwrap_or(HELPER);
 
-        let mut conditions = Vec::new();
-        if dependency.is_some_and(|dependency| dependency.optional) {
+        let mut features = Vec::new();
+        if dependency.is_none() {
+            features.extend(new_features);
+        } else if dependency.is_some_and(|dependency| dependency.optional) {
             for (feature, entries) in &package.features {
                 if entries.iter().any(|entry| enables_dependency(entry, key)) {
-                    conditions.push(format!("feature = {feature:?}"));
+                    features.push(feature);
                 }
             }
         }
+
+        let conditions: Vec<String> =
+            features.iter().map(|feature| format!("feature = {feature:?}")).collect();
         let attribute = match conditions.as_slice() {
             [] => String::new(),
             [only] => format!("#[cfg({only})]"),
@@ -71,7 +76,8 @@ fn enables_dependency(entry: &str, key: &str) -> bool {
 }
 
 /// Plans to make a package's build script call the helper, and to create the script if necessary.
-pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
+/// `features` are those that turn the helper on, if `init` adds it.
+pub fn add_call(package: &Package, features: &[String], edits: &mut Edits) -> Result<()> {
     let manifest: DocumentMut = files::read_text(package.manifest_path.as_ref())?.parse()?;
     let build = package_key(&manifest, "build");
     if build.and_then(toml_edit::Item::as_bool) == Some(false) {
@@ -85,12 +91,32 @@ pub fn add_call(package: &Package, edits: &mut Edits) -> Result<()> {
         && let Some(included) = package_key(&manifest, "include")
         && !included.to_string().contains("build.rs")
     {
-        let note = "add build.rs to `include`, or `cargo package` will leave it out";
-        edits.notes.push(note.to_owned());
+        include_in_package(package, edits)?;
     }
 
-    let helper = HelperInScript::new(package);
+    let helper = HelperInScript::new(package, features);
     edits.text(&path, |source, log| with_call(source, &helper, log))
+}
+
+/// Plans to add `build.rs` to the package's `include`, without which `cargo package` would leave it
+/// out. A list that the workspace provides gets a note instead.
+fn include_in_package(package: &Package, edits: &mut Edits) -> Result<()> {
+    let mut is_own_list = false;
+    edits.toml(package.manifest_path.as_ref(), |manifest, log| {
+        if let Some(list) = manifest["package"]["include"].as_array_mut() {
+            push_like_last(list, "/build.rs".into());
+            log.push("added /build.rs to `include`".to_owned());
+            is_own_list = true;
+        }
+        Ok(())
+    })?;
+
+    if !is_own_list {
+        let note =
+            "add build.rs to the workspace's `include`, or `cargo package` will leave it out";
+        push_unique(&mut edits.notes, note.to_owned());
+    }
+    Ok(())
 }
 
 /// Returns the value of a key in the manifest's `[package]` table.

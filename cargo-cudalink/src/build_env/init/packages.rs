@@ -66,6 +66,17 @@ impl<'w> Member<'w> {
         Ok(Self { package, features, feature, major_features, is_named: false })
     }
 
+    /// Lists the features of which one must be on for the member to use CUDA. The list is empty if
+    /// it always does.
+    pub fn cuda_features(&self) -> Vec<String> {
+        let Some(feature) = self.feature else { return Vec::new() };
+        let mut features: Vec<&str> = self.major_features.iter().map(|(name, _)| *name).collect();
+        if !features.contains(&feature) {
+            features = vec![feature];
+        }
+        features.into_iter().map(str::to_owned).collect()
+    }
+
     /// Returns the dependency graph of the build in which the member uses CUDA.
     pub fn graph(&self, builds: &AllBuilds) -> Graph {
         builds.build_of(self.package, &self.features)
@@ -79,10 +90,8 @@ fn features_given_for<'f>(package: &Package, flags: &'f CargoFlags) -> Vec<&'f s
     given.map(|feature| feature.strip_prefix(&own_prefix).unwrap_or(feature)).collect()
 }
 
-/// Loads the selected packages, and then the members that they depend on.
-///
-/// Cargo gives a build script's rpath only to the script's own package. So each crate in a chain of
-/// dependencies needs a build script for its own tests.
+/// Loads the selected packages, and then the members that they depend on. A member that uses CUDA
+/// is set up itself, so that its own tests run too.
 pub fn members_to_set_up<'w>(
     builds: &'w AllBuilds,
     flags: &'w CargoFlags,

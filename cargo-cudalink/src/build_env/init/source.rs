@@ -1,10 +1,11 @@
 //! Decides where the build dependency on the helper, `cudalink-build`, comes from: a registry, git
 //! or a directory.
 
-use super::build_dependency::{self, HELPER};
+use super::build_dependency;
 use crate::helper::SOURCE_DIR;
 use crate::helper::util::files;
 use crate::helper::util::toml_file::{Entries, TomlFile};
+use crate::project::cargo::HELPER;
 use crate::util::edits::Log;
 use crate::util::text::relative_path_in_one_tree;
 use anyhow::{Context, Result, ensure};
@@ -54,7 +55,7 @@ impl HelperSource {
             return None;
         }
 
-        // An error is ignored here, because `add_to` hits the same error and reports it.
+        // An error is ignored here, because adding the dependency hits the same error and reports it.
         let dependency = default_dependency(workspace_root).ok()?;
         if !dependency.as_inline_table()?.contains_key("path") {
             return None;
@@ -64,22 +65,31 @@ impl HelperSource {
         Some(format!("{HELPER} comes from a directory of this machine; {advice}"))
     }
 
-    /// Adds the build dependency to a manifest. An existing dependency changes only if a flag names
-    /// a source.
-    pub(super) fn add_to(
+    /// Makes the workspace's entry for the helper come from the source that a flag names, if any
+    /// does.
+    pub(super) fn update_in_workspace(
+        &self,
+        entry: &mut Item,
+        root: &Path,
+        log: &mut Log,
+    ) -> Result<()> {
+        if self.is_set_by_flag() {
+            let source = self.dependency(root)?;
+            if build_dependency::set_source(entry, &source)? {
+                log.push(format!("took {HELPER} in [workspace.dependencies] from {source}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a package's dependencies on the helper come from the source that a flag names, if any
+    /// does.
+    pub(super) fn update(
         &self,
         manifest: &mut DocumentMut,
         package_dir: &Path,
         log: &mut Log,
     ) -> Result<()> {
-        if build_dependency::entries_in(manifest).is_empty() {
-            let dependency = match build_dependency::other_entries_in(manifest).first() {
-                Some(other) if !self.is_set_by_flag() => build_dependency::source_of(other),
-                _ => self.dependency(package_dir)?,
-            };
-            log.push(format!("added the build dependency {HELPER} = {dependency}"));
-            build_dependency::add(manifest, dependency)?;
-        }
         if !self.is_set_by_flag() {
             return Ok(());
         }
@@ -100,7 +110,7 @@ impl HelperSource {
     }
 
     /// Returns the dependency as it is written in the manifest of the package in `package_dir`.
-    fn dependency(&self, package_dir: &Path) -> Result<Value> {
+    pub(super) fn dependency(&self, package_dir: &Path) -> Result<Value> {
         if let Some(path) = &self.path {
             return path_dependency(path, package_dir);
         }

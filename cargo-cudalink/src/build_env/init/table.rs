@@ -1,13 +1,16 @@
-//! Fills in `[package.metadata.cudalink]`. A key that the user has written is never changed.
+//! Fills in `[package.metadata.cudalink]`. A list that the user has written is extended, and any
+//! other key is left as it is.
 
 use super::packages::Member;
 use crate::helper::catalog::{Abi, DRIVER};
 use crate::helper::manifest::{LibraryRequest, LinkMode, Manifest};
 use crate::helper::needs::Needs;
-use crate::project::clients::Clients;
-use crate::util::edits::{Log, table_at};
+use crate::util::edits::{Log, push_like_last, table_at};
 use anyhow::Result;
-use toml_edit::{Array, DocumentMut, InlineTable, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+
+/// The keys that lead to the table.
+const PATH: [&str; 3] = ["package", "metadata", "cudalink"];
 
 /// A key of the table, with its value.
 pub type TableEntry = (&'static str, Value);
@@ -16,7 +19,7 @@ pub type TableEntry = (&'static str, Value);
 ///
 /// If features choose the CUDA major, each library is listed once for each such feature, in place of
 /// one `cuda-version`.
-pub fn entries_for(needs: &Needs, clients: &Clients, member: &Member<'_>) -> Vec<TableEntry> {
+pub fn entries_for(needs: &Needs, member: &Member<'_>) -> Vec<TableEntry> {
     let mut entries = Vec::new();
     let choices = &member.major_features;
     if !needs.cuda.is_any() && choices.is_empty() {
@@ -40,9 +43,8 @@ pub fn entries_for(needs: &Needs, clients: &Clients, member: &Member<'_>) -> Vec
     entries.extend(list_entry("tools", tools.into_iter().collect()));
     entries.extend(entry_for_run_time_files(needs));
 
-    let links_driver =
-        needs.requests.iter().any(|request| request.links_driver() && *request.spec == DRIVER);
-    if links_driver && clients.quirks().wants_lazy_driver {
+    // As under `cargo cudalink build`, the program starts without a driver.
+    if needs.requests.iter().any(|request| request.links_driver() && *request.spec == DRIVER) {
         entries.push(("driver", "lazy".into()));
     }
     if let Some(feature) = member.feature
@@ -55,7 +57,7 @@ pub fn entries_for(needs: &Needs, clients: &Clients, member: &Member<'_>) -> Vec
 }
 
 /// Returns the entry `run-time-files`, or `None` if the program needs no such files.
-pub fn entry_for_run_time_files(needs: &Needs) -> Option<TableEntry> {
+fn entry_for_run_time_files(needs: &Needs) -> Option<TableEntry> {
     let names = needs.run_time_files.iter().map(|component| component.name);
     list_entry("run-time-files", names.collect())
 }
@@ -90,22 +92,61 @@ fn library_value(request: &LibraryRequest, choice: Option<(&str, u32)>) -> Value
     table.into()
 }
 
-/// Writes `entries` into the table in `document`, except for the keys that `existing` has already.
-/// `existing` is the package's table as it was read, if the package has one.
+/// Writes `entries` into the table in `document`. `existing` has the package's tables as they were
+/// read, if it has any.
+///
+/// Returns a note for each list that only the workspace's table has. Other members use that list
+/// too, so it is not extended.
 pub fn add_missing(
     entries: Vec<TableEntry>,
     existing: Option<&Manifest>,
     document: &mut DocumentMut,
     log: &mut Log,
-) -> Result<()> {
+) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
     for (key, value) in entries {
-        if let Some(existing) = existing
-            && existing.has_key(key)?
-        {
-            continue;
+        let has_key = existing.map(|existing| existing.has_key(key)).transpose()?;
+        if has_key != Some(true) {
+            log.push(format!("set {key} = {value} in [package.metadata.cudalink]"));
+            table_at(document, &PATH)?.insert(key, value.into());
+        } else if let Value::Array(additions) = value {
+            match own_value(document, key) {
+                Some(list) => {
+                    log.push(format!(
+                        "added {additions} to `{key}` in [package.metadata.cudalink]"
+                    ));
+                    extend(list, additions);
+                }
+                None => notes
+                    .push(format!("add {additions} to `{key}` in [workspace.metadata.cudalink]")),
+            }
         }
-        log.push(format!("set {key} = {value} in [package.metadata.cudalink]"));
-        table_at(document, &["package", "metadata", "cudalink"])?.insert(key, value.into());
     }
-    Ok(())
+    Ok(notes)
+}
+
+/// Finds the value of a key in the package's own table.
+fn own_value<'d>(document: &'d mut DocumentMut, key: &str) -> Option<&'d mut Value> {
+    let mut item: &mut Item = document.as_item_mut();
+    for part in PATH.into_iter().chain([key]) {
+        item = item.as_table_like_mut()?.get_mut(part)?;
+    }
+    // A list may be written as `[[package.metadata.cudalink.link]]`.
+    item.make_value();
+    item.as_value_mut()
+}
+
+/// Appends `additions` to a list, or to a single value that stands for a list of one.
+fn extend(list: &mut Value, additions: Array) {
+    if !list.is_array() {
+        let (only, decor) = (list.clone().decorated("", ""), list.decor().clone());
+        *list = [only].into_iter().collect::<Array>().into();
+        *list.decor_mut() = decor;
+    }
+    if let Value::Array(list) = list {
+        for mut value in additions {
+            value.decor_mut().clear();
+            push_like_last(list, value);
+        }
+    }
 }

@@ -16,6 +16,9 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::rc::Rc;
 
+/// The helper's package name.
+pub const HELPER: &str = "cudalink-build";
+
 /// The packages of a build and their dependencies, as `cargo metadata` describes them.
 #[derive(Debug)]
 pub struct Graph {
@@ -55,11 +58,6 @@ impl<'g> ResolvedPackage<'g> {
     /// Whether a feature is enabled.
     pub fn has_feature(&self, name: &str) -> bool {
         self.features().contains(&name)
-    }
-
-    /// Whether `other` is a direct dependency of any kind.
-    pub fn depends_directly_on(&self, other: &Package) -> bool {
-        self.node.dependencies.contains(&other.id)
     }
 
     /// Whether the package has `[package.metadata.cudalink]`, of its own or from its workspace.
@@ -402,7 +400,7 @@ fn uses_cudalink(package: &Package) -> bool {
 
 /// Whether a package's manifest lists `cudalink-build`, even as an optional dependency.
 pub fn depends_on_helper(package: &Package) -> bool {
-    package.dependencies.iter().any(|dependency| dependency.name == "cudalink-build")
+    package.dependencies.iter().any(|dependency| dependency.name == HELPER)
 }
 
 fn is_proc_macro(package: &Package) -> bool {

@@ -29,7 +29,6 @@ pub fn detect(krate: &Crate<'_>) -> Result<Option<ClientFacts>> {
     krate.add_guesses(&[&CUDART], &mut facts.needs)?;
     krate.add_guesses(&imported_targets(&code), &mut facts.needs)?;
     facts.quirks.searches_by_itself = true;
-    facts.quirks.wants_lazy_driver = true;
     facts.quirks.caching_packages.push(krate.name().to_owned());
     Ok(Some(facts))
 }

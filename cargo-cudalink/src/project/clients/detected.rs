@@ -13,6 +13,7 @@ use crate::helper::util::text::push_unique;
 use crate::loader::Object;
 use crate::project::dlopen::{Dlopen, Likelihood};
 use anyhow::Result;
+use cargo_metadata::Package;
 use itertools::Itertools;
 
 /// The client crates that a build or a built file uses. The default has none.
@@ -65,6 +66,14 @@ impl Clients {
     /// Drops the clients that do not limit the CUDA release.
     pub fn keep_release_limits(&mut self) {
         self.detected.retain(|facts| facts.limits_cuda_release);
+    }
+
+    /// Stops treating `packages` as users of archives, because `setup()` will provide theirs.
+    pub fn forget_archive_users(&mut self, packages: &[&Package]) {
+        for facts in &mut self.detected {
+            let users = &mut facts.quirks.archive_users;
+            users.retain(|name| packages.iter().all(|package| *package.name != *name));
+        }
     }
 
     /// Returns the libraries, tools and CUDA releases that the clients need together.

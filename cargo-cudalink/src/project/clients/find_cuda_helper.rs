@@ -18,7 +18,6 @@ pub fn detect(krate: &Crate<'_>) -> Result<Option<ClientFacts>> {
     // script names any other library, and `linked_by_hand` detects that.
     krate.add_guesses(&[&DRIVER], &mut facts.needs)?;
     facts.quirks.searches_by_itself = true;
-    facts.quirks.wants_lazy_driver = true;
     Ok(Some(facts))
 }
 

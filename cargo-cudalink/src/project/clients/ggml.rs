@@ -15,7 +15,6 @@ pub const ROW: Row = Row {
     tools: &["nvcc"],
     caches_kernels: true,
     searches_by_itself: true,
-    wants_lazy_driver: true,
     ..Row::EMPTY
 };
 

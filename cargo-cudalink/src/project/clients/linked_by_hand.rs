@@ -32,6 +32,9 @@ pub fn detect(krate: &Crate<'_>) -> Result<Option<ClientFacts>> {
     // A script with a string that starts with `CUDA_` probably reads a variable such as
     // `CUDA_PATH`.
     facts.quirks.searches_by_itself = script.contains("\"CUDA_");
+    if requests.iter().any(|request| request.statically) {
+        facts.quirks.archive_users.push(krate.name().to_owned());
+    }
     for request in requests {
         // `links_archives` is about archives that wheels lack, so cudart's archive is exempt.
         facts.quirks.links_archives |= request.statically && *request.spec != CUDART;

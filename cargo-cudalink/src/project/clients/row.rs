@@ -27,7 +27,6 @@ pub struct Row {
     pub caches_kernels: bool,
     // The rest are copied to the `BuildQuirks` fields of the same names.
     pub searches_by_itself: bool,
-    pub wants_lazy_driver: bool,
     pub links_from_fixed_dirs: bool,
 }
 
@@ -60,7 +59,6 @@ impl Row {
         tools: &[],
         caches_kernels: false,
         searches_by_itself: false,
-        wants_lazy_driver: false,
         links_from_fixed_dirs: false,
     };
 
@@ -79,7 +77,6 @@ impl Row {
 
         let mut facts = ClientFacts { needs: self.needs()?, ..ClientFacts::default() };
         facts.quirks.searches_by_itself = self.searches_by_itself;
-        facts.quirks.wants_lazy_driver = self.wants_lazy_driver;
         facts.quirks.links_from_fixed_dirs = self.links_from_fixed_dirs;
         for krate in crates {
             facts.quirks.runs_nvcc_from_path |= kernel_builders::runs_nvcc_from_path(krate);

@@ -68,7 +68,6 @@ pub fn detect(build: &Build<'_>) -> Result<Option<ClientFacts>> {
         ClientFacts { needs: cudarc.needs()?, limits_cuda_release: true, ..ClientFacts::default() };
     // cudarc's build script looks for CUDA to link it, or to find out which release to build for.
     facts.quirks.searches_by_itself = cudarc.is_linked || cudarc.cuda.is_none();
-    facts.quirks.wants_lazy_driver = true;
     facts.quirks.opens_by_link_name = cudarc.opens_by_link_name();
     facts.cudarc = Some(cudarc);
     Ok(Some(facts))
