@@ -23,7 +23,7 @@ cudalink() { "$unfinished/cargo-cudalink" "$@"; }
 step "Get CUDA, and build the programs"
 cudalink install --locked --workspace
 CUDALINK_REQUIRE=1 cargo build --locked --workspace --target-dir "$target/gpu-check"
-cp "$target"/gpu-check/debug/{driver,libraries,numbers} "$unfinished/programs"
+cp "$target"/gpu-check/debug/{driver,lazy,libraries,numbers} "$unfinished/programs"
 
 step "Build a program for each verdict of the audit"
 (

@@ -84,12 +84,13 @@ for kind in ptx fatbin; do
 done
 
 # The bundle gets this machine's libraries: the wheels, unless the search finds a toolkit first.
-if check "bundle" cudalink bundle "$here"/programs/{numbers,libraries} --out dist; then
+if check "bundle" cudalink bundle "$here"/programs/{numbers,libraries,lazy} --out dist; then
     for name in launches scalars atomics streams crates; do
         check "kernels: $name" bare dist/bin/numbers $name
     done
     for name in cublas cudnn; do
         check "$name computes, from the bundle alone" bare dist/bin/libraries $name
+        check "lazy $name computes the same" bare dist/bin/lazy $name
     done
     check "the audit passes the bundle for this machine" cudalink audit dist --gpu "$gpu" --driver "$driver"
 fi

@@ -106,4 +106,11 @@ fn candle_works_untouched() {
     project.build_untouched(&[]).logs("sm_75");
     run_bare(&project.program()).ok().prints("sum 6");
     sandbox.audit(&project.program(), &["--gpu", "sm_75"]).passes();
+
+    // With `--lazy`, it also runs once CUDA is gone.
+    project.cudalink(&["build", "--lazy"]).ok();
+    sandbox.audit(&project.program(), &["--gpu", "sm_75"]).passes();
+    fs::remove_dir_all(sandbox.path("home/sets")).unwrap();
+    run_bare(&project.program()).ok().prints("sum 6 on the CPU");
+    sandbox.audit(&project.program(), &[]).has("error[missing-dlopen]", "libcublas");
 }

@@ -76,6 +76,17 @@ fn the_lazy_driver_and_pinning_work_on_aarch64() {
 }
 
 #[test]
+fn every_kind_of_argument_reaches_a_lazy_library_on_aarch64() {
+    let sandbox = Sandbox::new().cross(AARCH64);
+    let project = with_every_kind_of_argument(&sandbox, "aarch64-linux-gnu-gcc");
+    run_in_qemu(&project.binary()).ok().prints("every argument arrived");
+
+    let sandbox = sandbox.with("CUDALINK_ROOT", foreign_wheel("aarch64", CUDART_12));
+    let real = sandbox.project("link = [\"cudart\"]\nlazy = true\nrpath = \"absolute\"", "cudart");
+    run_in_qemu(&real.binary()).ok().prints("cudart 12090");
+}
+
+#[test]
 fn on_macos_there_is_no_cuda_and_optional_crates_build() {
     let sandbox = Sandbox::new().cross("aarch64-apple-darwin").with_venv(&[CUDART_12]);
     let project = sandbox.project(LINK_CUDART, "optional");

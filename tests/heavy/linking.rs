@@ -62,3 +62,40 @@ fn a_lazy_driver_reaches_the_real_one() {
     // 3 is the real driver's "not initialized".
     run.ok().prints("driver status 0, version 13020").prints("3 3");
 }
+
+/// Calls a function that cuDNN forwards to one of its parts, and that needs no GPU.
+const CALLS_CUDNN: &str = r#"unsafe extern "C" { safe fn cudnnCreateTensorDescriptor(tensor: &mut usize) -> i32; }
+pub fn run() { println!("cudnn status {}", cudnnCreateTensorDescriptor(&mut 0)); }"#;
+
+#[test]
+fn a_dependent_finds_the_parts_of_cudnn_whether_or_not_it_is_lazy() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_12, NVRTC_12, CUBLAS_12, CUDNN_9_1]);
+    for lazy in [false, true] {
+        let sys = sys_crate(&sandbox, &format!("link = [\"cudnn\"]\nlazy = {lazy}"), "empty");
+        sys.write("src/lib.rs", CALLS_CUDNN);
+        let program = dependent_of(&sys);
+        program.run_bare().ok().prints("cudnn status 0");
+        program.audit(&[]).is_clean().loads("libcudnn_ops", &sandbox.path("venv"));
+    }
+}
+
+#[test]
+fn torch_says_that_it_cannot_be_lazy() {
+    let sandbox = Sandbox::new().with("CUDALINK_ROOT", torch());
+    let run = sandbox.project("link = [\"torch\"]\nlazy = true", "empty").run_setup().ok();
+    run.prints("torch cannot be lazy, because its interface is C++").prints("link-lib=dylib=torch");
+}
+
+#[test]
+fn build_makes_a_crate_lazy_that_knows_nothing_of_it() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
+    let project = Project::bare(&sandbox, "app", "").apart();
+    project.write("src/main.rs", CALLS_CUDART);
+    project.cudalink(&["build", "--lazy"]).ok();
+    run_bare(&project.program()).ok().prints("12090");
+    sandbox.audit(&project.program(), &["--deny", "warnings"]).passes();
+
+    fs::remove_dir_all(sandbox.path("venv")).unwrap();
+    run_bare(&project.program()).ok().prints("0");
+    sandbox.audit(&project.program(), &[]).is(&["error[missing-dlopen]"]);
+}

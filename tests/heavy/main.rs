@@ -22,6 +22,7 @@ mod gpu_check;
 mod images;
 mod kernel_cache;
 mod kernels;
+mod linkers;
 mod linking;
 mod manifest_schema;
 mod other_crates;

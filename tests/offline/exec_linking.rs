@@ -83,7 +83,7 @@ fn build_scripts_and_macros_link_cuda_also_with_a_named_target() {
 }
 
 #[test]
-fn a_build_script_that_cannot_load_gets_advice_that_cures_it() {
+fn a_build_script_finds_the_libraries_of_its_dependency() {
     let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
     let sys = Project::new(&sandbox, "sys", LINK_CUDART, "empty");
     sys.write("src/lib.rs", CALLS_CUDART);
@@ -93,13 +93,7 @@ fn a_build_script_that_cannot_load_gets_advice_that_cures_it() {
     let app = Project::bare(&sandbox, "app", &dependency);
     app.write("build.rs", "fn main() { sys::main() }");
     app.write("src/main.rs", "fn main() {}");
-    app.cudalink(&["audit"]).exits(2).logs("set `rpath = \"pinned\"`");
-
-    sys.replace_in("Cargo.toml", LINK_CUDART, &format!("{LINK_CUDART}\nrpath = 'pinned'"));
     app.cudalink(&["audit"]).ok();
-
-    app.write("build.rs", "fn main() { panic!() }");
-    app.cudalink(&["audit"]).exits(2).never_says("pinned");
 }
 
 /// Any program that uses syn at run time links `proc_macro` too.

@@ -24,7 +24,7 @@ fn chain() -> Project {
 }
 
 #[test]
-fn each_crate_of_a_chain_is_set_up() {
+fn each_crate_of_a_chain_works() {
     let app = chain();
     app.cudalink(&["init"]).ok().never_says("tool/").never_says("warning");
     app.cudalink(&["init"]).ok().logs("nothing was changed");
@@ -40,7 +40,7 @@ fn the_whole_workspace_is_set_up_where_it_uses_cuda() {
     let app = chain();
     app.cudalink(&["init", "--workspace"]).ok().never_says("warning");
 
-    for (dir, is_set_up) in [(".", true), ("wrapper", true), ("sys", true), ("tool", false)] {
+    for (dir, is_set_up) in [(".", false), ("wrapper", false), ("sys", true), ("tool", false)] {
         assert_eq!(app.path(dir).join("build.rs").exists(), is_set_up, "{dir}");
     }
 }
@@ -152,12 +152,14 @@ fn every_dependency_on_the_helper_gets_one_source() {
 #[test]
 fn a_whole_workspace_takes_one_run_of_cargo() {
     let sandbox = Sandbox::new();
-    sandbox.write("Cargo.toml", "[workspace]\nmembers = ['m*']\nresolver = '3'");
+    sandbox
+        .write("Cargo.toml", "[workspace]\nmembers = ['m[1-3]']\nexclude = ['m0']\nresolver = '3'");
     sandbox.write("m0/build.rs", r#"fn main() { println!("cargo:rustc-link-lib=cudart"); }"#);
+    sandbox.write("m0/Cargo.toml", "[package]\nname = 'm0'");
+    sandbox.write("m0/src/lib.rs", "");
     let gated =
         "[dependencies]\nm0 = { path = '../m0', optional = true }\n[features]\nfast = ['dep:m0']";
-    for (name, rest) in [("m0", ""), ("m1", gated), ("m2", gated), ("m3", "[features]\nfast = []")]
-    {
+    for (name, rest) in [("m1", gated), ("m2", gated), ("m3", "[features]\nfast = []")] {
         sandbox.write(&format!("{name}/Cargo.toml"), format!("[package]\nname = '{name}'\n{rest}"));
         sandbox.write(&format!("{name}/src/lib.rs"), "");
     }

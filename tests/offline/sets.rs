@@ -49,10 +49,11 @@ fn a_set_is_used_by_a_lock_or_by_the_last_command() {
 
 #[test]
 fn an_unused_set_goes_with_its_views_and_its_number_is_not_used_again() {
-    let project = two_sets();
+    let project = two_sets().reading("CUDA_HOME");
     let sandbox = &project.sandbox;
     sandbox.cudalink(&["uninstall", "1"]).ok();
-    let other = Project::new(sandbox, "other", "link = 'cudart'\ncuda-version = 13", "cudart");
+    let other = Project::new(sandbox, "other", "link = 'cudart'\ncuda-version = 13", "cudart")
+        .reading("CUDA_HOME");
     sandbox.cudalink(&["install", "cudart", "--cuda=13"]).ok().logs("x86_64-linux/3");
     other.cudalink(&["env", "--write"]).ok();
     project.cudalink(&["env", "--write"]).ok();

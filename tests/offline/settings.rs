@@ -55,7 +55,7 @@ fn an_error_names_the_file_with_the_setting() {
 #[test]
 fn writing_again_follows_the_search_and_keeps_the_users_text() {
     let sandbox = Sandbox::new().with_stand_ins(&[CUDART_13]);
-    let project = sandbox.project(LINK_CUDART, "cudart");
+    let project = sandbox.project(LINK_CUDART, "cudart").reading("CUDA_HOME");
     project.write(
         CONFIG,
         "# top\r\n[env]\r\n# above\r\nCUDA_HOME = '/old' # beside\r\nMINE = '1'\r\n",
@@ -134,7 +134,7 @@ fn the_block_of_release_0_1_is_renewed_in_a_clone() {
 #[test]
 fn what_cargo_could_not_merge_is_not_written() {
     let sandbox = Sandbox::new().with_stand_ins(&[CUDART_13]);
-    let project = sandbox.project(LINK_CUDART, "cudart");
+    let project = sandbox.project(LINK_CUDART, "cudart").reading("CUDA_HOME CUDARC_CUDA_VERSION");
     let outer = sandbox.write(CONFIG, "env.CUDA_HOME = '/usr/local/cuda'");
     project.cudalink(&["env", "--write"]).refuses(2, text(&outer)).logs("CUDA_HOME = { value");
     assert!(!project.path(CONFIG).exists() && !project.path(".cudalink").exists());
@@ -180,7 +180,7 @@ fn the_workspaces_keys_reach_builds_and_commands() {
 #[test]
 fn the_users_own_search_list_is_kept() {
     let sandbox = Sandbox::new().with_stand_ins(&[CUDART_13]);
-    let project = sandbox.project(LINK_CUDART, "cudart");
+    let project = sandbox.project(LINK_CUDART, "cudart").reading("CPATH");
     project.write("inc/mine.h", "");
     project.write(CONFIG, "env.CPATH = { value = 'inc', relative = true }");
 

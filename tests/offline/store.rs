@@ -51,7 +51,8 @@ fn a_view_or_a_wrapper_that_was_damaged_is_made_again() {
 
 #[test]
 fn what_the_stored_settings_point_at_is_made_again_too() {
-    let project = plain_project(&Sandbox::new().with_stand_ins(&[CUDART_13]), "app");
+    let project =
+        plain_project(&Sandbox::new().with_stand_ins(&[CUDART_13]), "app").reading("CPATH");
     project.write(".cargo/config.toml", "[env]\nCPATH = '/usr/include'");
     project.cudalink(&["env", "--write"]).ok();
 
@@ -72,6 +73,7 @@ fn only_the_views_and_wrappers_that_nothing_uses_are_removed() {
     plain_project(&sandbox, "gone").with("CUDALINK_ROOT", root("one")).cudalink(&["build"]).ok();
     sandbox.with("CUDALINK_ROOT", root("two")).cudalink(&["env", "cudart"]).ok();
     plain_project(&sandbox, "stored")
+        .reading("CUDA_HOME")
         .with("CUDALINK_ROOT", root("three"))
         .cudalink(&["env", "--write"])
         .ok();

@@ -93,6 +93,13 @@ impl Project {
         write(&self.dir.join(name), content);
     }
 
+    /// Makes the build script name these variables, as one that reads them does.
+    pub fn reading(self, variables: &str) -> Self {
+        let script = fs::read_to_string(self.path("build.rs")).unwrap_or("fn main() {}".into());
+        self.write("build.rs", format!("{script}\n// {variables}\n"));
+        self
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.dir.join(name)).unwrap()
     }
@@ -139,9 +146,9 @@ impl Project {
     /// Runs a cargo subcommand, and returns the programs and cdylibs that it built.
     #[track_caller]
     pub fn artifacts(&self, arguments: &[&str]) -> Vec<PathBuf> {
-        Self::built(
-            self.cargo(&[arguments, &["--message-format=json-render-diagnostics"]].concat()).ok(),
-        )
+        let (subcommand, rest) = arguments.split_at(1);
+        let json = ["--message-format=json-render-diagnostics"];
+        Self::built(self.cargo(&[subcommand, &json, rest].concat()).ok())
     }
 
     fn built(run: Run) -> Vec<PathBuf> {

@@ -127,3 +127,37 @@ pub fn kernel_library(sandbox: &Sandbox, toolkit: &Path, name: &str, modules: &[
     }
     sandbox.compiler("c++").library(name, "", &Vec::from_iter(arguments.iter().map(String::as_str)))
 }
+
+/// A program that calls a lazy library in every way, from many threads. `compiler` builds that
+/// library, which stands in for cuRAND.
+pub fn with_every_kind_of_argument(sandbox: &Sandbox, compiler: &str) -> Project {
+    let cc = sandbox.compiler(compiler);
+    cc.library("cuda/lib/libcudart.so.12", "int cudaFree(void *p) { return 0; }", &[]);
+    cc.library("cuda/lib/libcurand.so.10", include_str!("../fixtures/arguments.c"), &[]);
+    sandbox
+        .with("CUDALINK_ROOT", sandbox.path("cuda"))
+        .project("link = [\"curand\"]\nlazy = true\nrpath = \"absolute\"", "arguments")
+}
+
+/// A library crate in `sys` with this table, whose `run()` is the `main` of a program in
+/// `fixtures/programs`.
+pub fn sys_crate(sandbox: &Sandbox, table: &str, program: &str) -> Project {
+    let sys = Project::new(sandbox, "sys", &format!("{table}\n[lib]\nname = \"sys\""), program);
+    sys.write("src/lib.rs", sys.read("src/main.rs").replacen("fn main()", "pub fn run()", 1));
+    std::fs::remove_file(sys.path("src/main.rs")).unwrap();
+    sys
+}
+
+/// A program that reaches `sys` through a crate in between. Neither has a build script.
+pub fn dependent_of(sys: &Project) -> Project {
+    let on = |project: &Project| {
+        format!("[dependencies]\n{} = {{ path = {:?} }}", project.name, project.dir)
+    };
+    let between =
+        Project::bare(&sys.sandbox, "between", &(on(sys) + "\n[lib]\nname = \"between\""));
+    between.write("src/lib.rs", "pub use sys::run;");
+
+    let program = Project::bare(&sys.sandbox, "dependent", &on(&between));
+    program.write("src/main.rs", "fn main() { between::run() }");
+    program
+}

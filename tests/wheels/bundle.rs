@@ -32,7 +32,7 @@ fn nvrtc_from_wheels_with_its_builtins_and_licence() {
 #[test]
 fn a_pinned_program() {
     let sandbox = with_patchelf(&Sandbox::new().with_venv(&[NVRTC_13]));
-    run_elsewhere(&Project::example(&sandbox, "pinned/app"), "venv").prints("compiled");
+    run_elsewhere(&Project::example(&sandbox, "library/app"), "venv").prints("compiled");
 }
 
 #[test]

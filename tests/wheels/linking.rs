@@ -219,34 +219,12 @@ fn a_listed_rpath_is_written_as_it_is() {
 }
 
 #[test]
-fn a_dependent_follows_the_choice_of_a_sys_crate() {
-    let sandbox = Sandbox::new();
-    let project = Project::example(&sandbox, "handoff/app");
-    // Only the bindings can see the older runtime, and the newer one would win everywhere else.
-    let own = sandbox.venv("examples/handoff/runtime-sys/.venv", &[CUDART_12]);
-    let project = project.with("CUDA_HOME", sandbox.toolkit("cuda", &[CUDART_13, NVRTC_13]));
-    project.run_bare().ok().prints("CUDA runtime 12");
-    project.audit(&[]).is_clean().loads("libcudart", &own);
-
-    project.write(
-        "Cargo.toml",
-        project.read("Cargo.toml") + "[package.metadata.cudalink]\nload = [\"nvrtc\"]\n",
-    );
-    project.build().refuses(101, "(chosen by runtime), CUDA 12.9: lacks nvrtc");
-}
-
-#[test]
-fn a_pinned_library_needs_no_build_script_above_it() {
+fn a_pinned_program_has_no_rpath() {
     let sandbox = Sandbox::new().with_venv(&[NVRTC_13]);
-    let project = Project::example(&sandbox, "pinned/app");
-    run_bare(&project.linked_by_gnu_ld(&[])).ok().prints("compiled");
+    let project = sandbox.project("load = [\"nvrtc\"]\nrpath = \"pinned\"", "open_nvrtc");
+    for binary in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {
+        run_bare(&binary).ok().prints("nvrtc status 0");
+        dynamic_section(&binary).never_says("RPATH").prints(text(&sandbox.path("venv")));
+    }
     project.audit(&[]).is_clean();
-    project
-        .cargo(&["install", "--debug", "--path", ".", "--root", text(&sandbox.path("installed"))])
-        .ok();
-    project.cargo(&["clean", "-p", "compiler-sys", "-p", "compiler", "-p", "pinned"]).ok();
-    let installed = sandbox.path("installed/bin/pinned");
-    run_bare(&installed).ok().prints("compiled");
-    dynamic_section(&installed).never_says("RPATH").prints(text(&sandbox.path("venv")));
-    sandbox.audit(&installed, &[]).is_clean();
 }

@@ -82,8 +82,7 @@ impl EnvArguments {
         let on_path = if is_for_cargo_config { OnPath::IfNeeded } else { OnPath::Always };
         let mut environment = env::for_build_scripts(&requirements, &selection, &gpus, on_path)?;
         if let Some(stored) = &stored {
-            let mode = WriteMode::Everything;
-            stored.drop_unread(&mut environment, graph.as_ref(), &requirements, mode)?;
+            stored.drop_unread(&mut environment, graph.as_ref(), &requirements)?;
         }
         if !verbosity.quiet {
             print_notes(&requirements, &selection, &gpus, &environment);

@@ -28,7 +28,8 @@ impl Driver {
 #[non_exhaustive]
 pub enum Rpath {
     /// Through an rpath with the absolute directories where the libraries are at build time. This
-    /// is the default, except in cross builds.
+    /// is the default, except in cross builds. By default, a package that has dependents also names
+    /// by absolute path the libraries that the loader would not find.
     Absolute,
     /// Through the system's own search, as distribution packages do.
     None,

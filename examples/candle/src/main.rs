@@ -1,4 +1,4 @@
-//! candle with its `cuda` feature, from wheels alone. With no CUDA or no driver it uses the CPU.
+//! candle with its `cuda` feature, from wheels alone. With no driver it falls back to the CPU.
 
 use candle_core::{Device, Result, Tensor};
 

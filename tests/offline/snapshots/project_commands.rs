@@ -28,7 +28,8 @@ fn doctor() {
 #[test]
 fn env() {
     let sandbox = sandbox_without_python().with_stand_ins(&[CUDART_13, NVRTC_13]);
-    let project = app_with_table(&sandbox, r#"link = ["cudart", "nvrtc"]"#);
+    let project =
+        app_with_table(&sandbox, r#"link = ["cudart", "nvrtc"]"#).reading("CUDA_HOME CPATH");
     project.write(".cargo/config.toml", "[alias]\nb = \"build\"\n");
 
     let mut transcript = Transcript::new(&sandbox);

@@ -100,7 +100,7 @@ impl StoredSettings {
 
         let mut environment =
             for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
-        stored.drop_unread(&mut environment, graph.as_ref(), &requirements, mode)?;
+        stored.drop_unread(&mut environment, graph.as_ref(), &requirements)?;
         let was_out_of_date = stored.write(&requirements.host, &selection, &environment, mode)?;
         if was_out_of_date {
             let file = display_path(&stored.file);
@@ -175,20 +175,17 @@ impl StoredSettings {
         requirements.select().or(outcome)
     }
 
-    /// Takes the variables that no crate of `graph` reads out of `environment`. A variable that stays
-    /// in the file in this `mode` is left in, so that it stays up to date.
+    /// Takes the variables that no crate of `graph` reads out of `environment`. A variable that was
+    /// stored before is left in, because the user's own tools may have come to rely on it.
     pub fn drop_unread(
         &self,
         environment: &mut BuildEnvironment,
         graph: Option<&Graph>,
         requirements: &ProjectRequirements,
-        mode: WriteMode,
     ) -> Result<()> {
         let graph = graph.unwrap_or(&self.graph);
         let mut unread = readers::unread_names(graph, requirements, &environment.settings)?;
-        if mode != WriteMode::Everything {
-            unread.retain(|name| !self.is_own(name));
-        }
+        unread.retain(|name| !self.is_own(name));
         environment.settings.retain(|(name, _)| !unread.contains(name));
         Ok(())
     }

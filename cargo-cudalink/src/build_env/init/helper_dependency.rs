@@ -8,9 +8,12 @@ use super::source::HelperSource;
 use crate::project::cargo::{Graph, HELPER, package_dir};
 use crate::util::edits::{Edits, Log, push_like_last, table_at};
 use anyhow::{Context, Result};
-use cargo_metadata::Package;
 use cargo_metadata::semver::Version;
+use cargo_metadata::{DependencyKind, Package};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+
+/// The helper's feature that compiles kernels.
+const KERNELS: &str = "kernels";
 
 /// How a package is to depend on the helper.
 #[derive(Debug)]
@@ -22,7 +25,8 @@ pub struct HelperUse<'a> {
 }
 
 impl HelperUse<'_> {
-    /// Plans to add the dependency. An existing one changes only if a flag names a source.
+    /// Plans to add the dependency. An existing one changes only if a flag names a source, or if it
+    /// cannot compile the package's kernels.
     pub fn plan(&self, graph: &Graph, source: &HelperSource, edits: &mut Edits) -> Result<()> {
         let root = graph.metadata.workspace_root.as_std_path();
         let is_shared = graph.metadata.workspace_members.len() > 1;
@@ -39,6 +43,8 @@ impl HelperUse<'_> {
                     None => without_default_features(source.dependency(own_dir)?),
                 };
                 self.add(manifest, dependency, log)?;
+            } else if self.lacks_feature_for_kernels() {
+                add_feature_for_kernels(manifest, log)?;
             }
 
             let entries = build_dependency::entries_in(manifest);
@@ -65,7 +71,7 @@ impl HelperUse<'_> {
     fn add(&self, manifest: &mut DocumentMut, source: Value, log: &mut Log) -> Result<()> {
         let mut dependency = as_table(source);
         if self.has_kernels {
-            dependency.insert("features", ["kernels"].into_iter().collect::<Array>().into());
+            dependency.insert("features", [KERNELS].into_iter().collect::<Array>().into());
         }
         if !self.features.is_empty() {
             dependency.insert("optional", true.into());
@@ -84,6 +90,17 @@ impl HelperUse<'_> {
             log.push(format!("added dep:{HELPER} to the feature `{feature}`"));
         }
         Ok(())
+    }
+
+    /// Whether the package has kernels, and a dependency on the helper that leaves their feature out.
+    fn lacks_feature_for_kernels(&self) -> bool {
+        self.has_kernels
+            && self.package.dependencies.iter().any(|dependency| {
+                dependency.name == HELPER
+                    && dependency.kind == DependencyKind::Build
+                    && !dependency.uses_default_features
+                    && !dependency.features.iter().any(|feature| feature == KERNELS)
+            })
     }
 
     /// Returns a warning if the package promises to build with an older Rust than the helper does.
@@ -105,6 +122,23 @@ impl HelperUse<'_> {
             self.package.name, declared.major, declared.minor
         ))
     }
+}
+
+fn add_feature_for_kernels(manifest: &mut DocumentMut, log: &mut Log) -> Result<()> {
+    for entry in build_dependency::entries_in(manifest) {
+        let table =
+            entry.as_table_like_mut().with_context(|| format!("`{HELPER}` is not a table"))?;
+        let features = table.entry("features").or_insert(Array::new().into());
+        push_like_last(
+            features.as_array_mut().context("`features` is not a list")?,
+            KERNELS.into(),
+        );
+        if let Some(inline) = entry.as_inline_table_mut() {
+            inline.fmt();
+        }
+    }
+    log.push(format!("turned on the feature `{KERNELS}` of {HELPER}"));
+    Ok(())
 }
 
 fn has_workspace_dependencies(manifest: &DocumentMut) -> bool {

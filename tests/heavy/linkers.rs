@@ -1,0 +1,45 @@
+//! Linkers besides GNU ld and lld, which the other tests use.
+
+use crate::prelude::*;
+
+/// Checks each way to link NVRTC, which cannot find its builtins by itself. `build` returns the
+/// program of a project.
+fn check_each_way(sandbox: &Sandbox, build: impl Fn(&Project) -> PathBuf) {
+    for (table, program) in [
+        ("link = [\"nvrtc\"]\ndriver = \"lazy\"", "nvrtc"),
+        ("load = [\"nvrtc\"]", "open_nvrtc"),
+        ("link = [\"nvrtc\"]\nlazy = true", "nvrtc"),
+    ] {
+        let own = sandbox.project(table, program);
+        let dependent = dependent_of(&sys_crate(sandbox, table, program));
+        for project in [own, dependent] {
+            let binary = build(&project);
+            run_bare(&binary).ok().prints("nvrtc status 0");
+            sandbox.audit(&binary, &["--deny", "warnings"]).passes();
+        }
+    }
+}
+
+#[test]
+fn mold() {
+    check_each_way(&Sandbox::new().with_venv(&[NVRTC_13, CUDART_13]), |project| {
+        let binary = project.artifacts(&["rustc", "--", "-Clink-arg=-fuse-ld=mold"]).remove(0);
+        project.command("readelf").args(["-p", ".comment"]).arg(&binary).run().prints("mold");
+        binary
+    });
+}
+
+#[test]
+#[ignore = "slow: fetches zig, which first builds its own libraries"]
+fn zig() {
+    let tools = wheel_with_dependencies("cargo-zigbuild");
+    let sandbox = Sandbox::new()
+        .with_venv(&[NVRTC_13, CUDART_13])
+        .with_on_path(&tools.join("bin"))
+        .with("CARGO_ZIGBUILD_ZIG_PATH", tools.join("ziglang/zig"))
+        .with("XDG_CACHE_HOME", cache().join("zig"));
+
+    check_each_way(&sandbox, |project| {
+        project.artifacts(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"]).remove(0)
+    });
+}
