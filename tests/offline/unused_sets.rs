@@ -203,3 +203,23 @@ fn a_tool_in_cargos_install_root_keeps_its_set() {
     sandbox.write(".cargo/config.toml", "install.root = 'tools'");
     assert_kept(&sandbox, "tool loads from it");
 }
+
+#[test]
+fn a_program_that_opens_a_library_by_its_path_keeps_the_set() {
+    use cudalink_build::internal::link::lazy::{LIBRARY_MARK, NOTE_FEATURE};
+    let sandbox = with_one_set();
+    let project = plain_project(&sandbox);
+    project.cudalink(&["build"]).ok();
+    with_another_cuda(&project).cudalink(&["build"]).ok();
+
+    // This is what the dependent of a lazy crate holds.
+    let library = sandbox.path(SET).join("libcudart.so.13");
+    let list =
+        format!("char list[] = \"{LIBRARY_MARK}\\0libcudart.so.13\\0{}\\0\";", text(&library));
+    let source = [&dlopen_note("libcudart.so.13", NOTE_FEATURE), &list, MAIN].concat();
+    let program = sandbox.cc().program("built/release/dependent", &source, &[]);
+    assert_kept(&sandbox, "release/dependent loads from it");
+
+    fs::remove_file(program).unwrap();
+    assert_removed(&sandbox);
+}

@@ -95,6 +95,17 @@ fn lists_that_exist_are_extended() {
     let table = "link = [\"nvrtc\", \"cudart\"] # mine\ntools = [\"headers\", \"nvcc\"]";
     assert!(project.read("Cargo.toml").contains(table), "{}", project.read("Cargo.toml"));
     project.cudalink(&["init"]).ok().logs("nothing was changed");
+
+    // An entry without a feature would make a build without CUDA fail.
+    project.set_table("link = [{ name = \"nvrtc\", feature = \"jit\" }]\n[features]\njit = []");
+    project
+        .cudalink(&["init"])
+        .ok()
+        .logs("also seems to need cudart, nvcc")
+        .logs("nothing was changed");
+
+    project.set_table("tools = [\"nvcc\"]");
+    project.cudalink(&["init"]).ok().logs("set link = [\"cudart\"]").never_says("`tools`");
 }
 
 /// A program whose dependency has this build script.

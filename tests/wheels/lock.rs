@@ -214,13 +214,15 @@ fn a_dependency_outside_the_workspace_follows_the_lock_too() {
         sandbox.project(&format!("[dependencies]\n{} = {{ path = '../sys' }}", sys.name), "cudart");
     project.cudalink(&["install", "--cuda", "12.6"]).ok();
 
-    // The target directory is elsewhere, so without a shell the dependency has no clue.
-    project.with("PWD", "").build().ok().logs("so that dependencies find the lock too");
+    // The target directory is elsewhere, and an alias hides the project, so the dependency has no clue.
+    sandbox.write(".cargo/config.toml", "alias.hidden = 'build --manifest-path app/Cargo.toml'");
+    let run = sandbox.with("PWD", "").command(sandbox.cargo()).arg("hidden").run();
+    run.ok().logs("so that dependencies find the lock too");
     project.cudalink(&["init"]).ok().logs("set CUDALINK_LOCK");
     project.with("PWD", "").run_bare().ok().prints("cudart 12060");
 
     fs::remove_dir_all(project.path(".cargo")).unwrap();
-    project.with("PWD", &project.dir).run_bare().ok().prints("cudart 12060");
+    project.with("PWD", "").run_bare().ok().prints("cudart 12060");
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn a_dependency_that_takes_another_major_gets_advice_that_cures_it() {
 
 #[test]
 fn stored_settings_for_the_other_major_are_refused_under_locked() {
-    let project = project(LINK_CUDART);
+    let project = project(LINK_CUDART).reading("CUDA_PATH");
     project.cudalink(&["install", "--cuda=12.6"]).ok();
     project.cudalink(&["install", "--add", "--cuda=13.0"]).ok();
     project.cudalink(&["env", "--write"]).ok();

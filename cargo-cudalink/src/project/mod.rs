@@ -8,6 +8,7 @@ pub mod cargo;
 pub mod clients;
 pub mod dlopen;
 pub mod installation_index;
+pub mod lazy_loads;
 pub mod local_driver;
 mod requirements;
 pub mod rust_source;

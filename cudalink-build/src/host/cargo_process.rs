@@ -6,8 +6,8 @@ use super::Host;
 use std::path::PathBuf;
 
 impl Host {
-    /// The directory from which cargo looks for its workspace: that of its `--manifest-path`, or
-    /// else its working directory. Returns `None` on a system without `/proc`.
+    /// The directory from which cargo looks for its workspace: the one that `--manifest-path` or
+    /// `cargo install --path` names, or else its working directory. Returns `None` on a system without `/proc`.
     #[cfg(unix)]
     pub fn cargos_dir(&self) -> Option<PathBuf> {
         use crate::util::files;
@@ -16,12 +16,13 @@ impl Host {
         let working_dir = process.join("cwd").read_link().ok()?;
         let command_line = files::read_text(&process.join("cmdline")).ok()?;
 
-        let command_line = command_line.replace("--manifest-path=", "--manifest-path\0");
-        let mut from_flag = command_line.split('\0').skip_while(|word| *word != "--manifest-path");
-        Some(match from_flag.nth(1) {
-            Some(manifest) => files::real(files::dir_of(&working_dir.join(manifest))),
-            None => working_dir,
-        })
+        // What follows `--` is for another program.
+        let command_line = command_line.replace("-path=", "-path\0");
+        let words = command_line.split('\0').take_while(|word| *word != "--");
+        let named = words.skip_while(|word| !["--manifest-path", "--path"].contains(word)).nth(1);
+
+        let path = files::real(&working_dir.join(named.unwrap_or(".")));
+        Some(if path.is_dir() { path } else { files::dir_of(&path).to_owned() })
     }
 
     /// Returns `None`, because only Unix has `/proc`.

@@ -101,18 +101,34 @@ fn has_dependents_without_rpath(host: &Host, package: &CargoPackage) -> bool {
 
 /// Whether the loader finds exactly this file by its name, with no rpath.
 fn is_found_by_loader(library: &Path) -> bool {
-    is_system_dir(files::dir_of(library)) || is_only_copy_in_cache(library)
+    // A system without the cache, such as NixOS, has listed nothing.
+    is_system_dir(files::dir_of(library))
+        || std::fs::read("/etc/ld.so.cache").is_ok_and(|cache| is_only_copy_in(&cache, library))
 }
 
-/// Whether `ldconfig` has listed `library`, and no other file of its name. The cache holds each
+/// Whether the loader's `cache` lists `library`, and no other file of its name. The cache holds each
 /// path as a string: see <https://man7.org/linux/man-pages/man8/ldconfig.8.html>.
-fn is_only_copy_in_cache(library: &Path) -> bool {
-    // A system without the cache, such as NixOS, has listed nothing.
-    let Ok(cache) = std::fs::read("/etc/ld.so.cache") else { return false };
+fn is_only_copy_in(cache: &[u8], library: &Path) -> bool {
     let ending = format!("/{}", files::name_of(library));
-
     let strings = cache.split(|byte| *byte == 0).filter_map(|bytes| str::from_utf8(bytes).ok());
     let copies: Vec<&str> = strings.filter(|text| text.ends_with(&ending)).collect();
     !copies.is_empty()
         && copies.iter().all(|copy| files::real(copy.as_ref()) == files::real(library))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_must_list_this_file_and_no_namesake() {
+        let library = Path::new("/cuda-13.5/libcudart.so.13");
+        for (cache, is_found) in [
+            ("libcudart.so.13\0/cuda-13.5/libcudart.so.13\0/cuda-12/libcudart.so.12\0", true),
+            ("libcudart.so.13\0/cuda-13.0/libcudart.so.13\0/cuda-13.5/libcudart.so.13\0", false),
+            ("libcudart.so.13\0", false),
+        ] {
+            assert_eq!(is_only_copy_in(cache.as_bytes(), library), is_found, "{cache:?}");
+        }
+    }
 }

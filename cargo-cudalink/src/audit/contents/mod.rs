@@ -5,8 +5,8 @@
 //! alternatives, and [`compatibility`] decides which GPUs and drivers can run each alternative.
 //! [`Modules`](modules::Modules) holds all the containers of a loaded object, with who built them.
 //!
-//! Each of the other files answers one question: which libraries a file declares ([`notes`]),
-//! opens lazily ([`lazy`]) or names ([`sonames`]), whether it is a [`stub`], its [`cuda_major`], its C++ ABI ([`cxx`]), and
+//! Each of the other files answers one question: which libraries a file declares ([`notes`]) or
+//! names ([`sonames`]), whether it is a [`stub`], its [`cuda_major`], its C++ ABI ([`cxx`]), and
 //! how new the [`driver_functions`] are that it calls.
 
 pub mod compatibility;
@@ -15,7 +15,6 @@ pub mod cxx;
 pub mod driver_functions;
 pub mod fatbin;
 pub mod gpu_code;
-pub mod lazy;
 mod loadable;
 pub mod modules;
 pub mod notes;

@@ -8,7 +8,6 @@ use crate::helper::link::lazy::NOTE_FEATURE;
 use crate::helper::link::marks::{DLOPEN_NOTE_OWNER, DLOPEN_NOTE_TYPE, PE_SECTION};
 use crate::helper::util::text::push_unique;
 use anyhow::{Context, Result};
-use memchr::memmem;
 use serde::Deserialize;
 
 /// One entry of a `.note.dlopen`: a library that the object opens.
@@ -60,11 +59,6 @@ pub fn declared_loads(binary: &Binary) -> Result<Vec<DeclaredLoad>> {
         }
     }
     Ok(loads)
-}
-
-/// Whether a file may have cudalink's code for opening libraries.
-pub fn has_lazy_entry(binary: &Binary) -> bool {
-    note_contents(binary).iter().any(|json| memmem::find(json, NOTE_FEATURE.as_bytes()).is_some())
 }
 
 fn note_contents(binary: &Binary) -> Vec<&[u8]> {

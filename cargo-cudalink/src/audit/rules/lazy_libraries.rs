@@ -8,11 +8,11 @@ use super::rule::Rule;
 use super::symbol_causes;
 use super::symbols::MISSING_SYMBOL;
 use crate::audit::case::Case;
-use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::finding::{Finding, Level};
 use crate::audit::vendor::{is_driver, is_in_catalog};
 use crate::helper::util::files::name_of;
 use crate::loader::{GroupId, ObjectId};
+use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::some_of;
 use anyhow::Result;
 

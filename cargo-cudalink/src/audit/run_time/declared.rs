@@ -1,12 +1,12 @@
 //! The `dlopen` calls that are declared: by an object in its `.note.dlopen`, or by the user.
 
 use crate::audit::case::Case;
-use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::contents::notes::{self, DeclaredLoad, Priority};
 use crate::audit::vendor::is_driver;
 use crate::helper::catalog::TypedName;
 use crate::loader::ObjectId;
 use crate::project::dlopen::{Dlopen, Likelihood};
+use crate::project::lazy_loads::LazyLoads;
 use anyhow::Result;
 use std::ffi::OsString;
 

@@ -7,7 +7,6 @@
 
 use crate::audit::case::Case;
 use crate::audit::contents::cuda_major;
-use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::parts;
 use crate::helper::catalog::{
     self, Abi, CUDART, DlopenNeed, FileName, KNOWN_MAJORS, LibrarySpec, Naming, Opens, Role,
@@ -17,6 +16,7 @@ use crate::helper::discover::evidence::strings_starting_with;
 use crate::helper::util::text::push_unique;
 use crate::loader::{GroupId, LoadedObject, ObjectId, Request, RequestKind};
 use crate::project::dlopen::{Dlopen, Likelihood};
+use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::lossy;
 use cudalink_build::Version;
 use itertools::Itertools;

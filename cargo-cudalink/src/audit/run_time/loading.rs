@@ -4,13 +4,13 @@
 use super::expected;
 use crate::audit::advice::copies::unsearched_driver_dir;
 use crate::audit::case::Case;
-use crate::audit::contents::lazy::LazyLoads;
 use crate::audit::extension::{ExtensionKind, host_program};
 use crate::audit::subject::Subject;
 use crate::audit::vendor::is_driver;
 use crate::helper::util::files::dir_of;
 use crate::loader::{self, LoadOptions, Object, ObjectId};
 use crate::project::dlopen::{Dlopen, Likelihood};
+use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::display_path;
 use anyhow::{Context, Result};
 use std::ffi::OsString;

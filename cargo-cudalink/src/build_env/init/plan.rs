@@ -1,24 +1,16 @@
 //! Works out all the edits and notes of `init`, without changing a file.
 
-use super::helper_dependency::HelperUse;
-use super::inference::{Inference, PlannedTable, PlannedTables};
-use super::packages::{self, Member};
+use super::member::Planner;
 use super::source::HelperSource;
-use super::table::TableEntry;
-use super::{build_script, environment, inference, maturin, table};
-use crate::helper::catalog::CUDART;
+use super::{environment, packages};
 use crate::helper::discover::remedy::{PackageRequest, newest_major};
-use crate::helper::manifest::{LibraryRequest, LinkMode};
 use crate::helper::needs::Needs;
 use crate::helper::util::text::push_unique;
-use crate::project::cargo::{
-    AllBuilds, CargoFlags, DevDependencies, Graph, LockBackup, depends_on_helper,
-};
-use crate::project::{Project, ProjectRequirements, Scope};
+use crate::project::ProjectRequirements;
+use crate::project::cargo::{AllBuilds, CargoFlags, DevDependencies, LockBackup};
 use crate::util::edits::Edits;
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
-use cargo_metadata::Package;
 use cudalink_build::Rpath;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -51,8 +43,7 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
         builds.graph.closure(member.package, DevDependencies::Excluded).len()
     });
 
-    let mut planner =
-        Planner { flags, source, edits: Edits::default(), tables: PlannedTables::default() };
+    let mut planner = Planner::new(flags, source);
     let mut by_position = BTreeMap::new();
     for (position, member) in lowest_first {
         by_position.insert(position, planner.plan_member(member, &member.graph(&builds))?);
@@ -80,162 +71,6 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
         edits.warnings.push(warning.to_owned());
     }
     Ok(edits)
-}
-
-/// Plans the edits to the members, one after the other.
-struct Planner<'a> {
-    flags: &'a CargoFlags,
-    source: &'a HelperSource,
-    edits: Edits,
-    tables: PlannedTables,
-}
-
-impl Planner<'_> {
-    /// Plans the edits to one member. Returns what the member will require after the edits, or
-    /// `None` if it does not use CUDA.
-    fn plan_member(
-        &mut self,
-        member: &Member<'_>,
-        graph: &Graph,
-    ) -> Result<Option<ProjectRequirements>> {
-        let package = member.package;
-        let project = Project::new(Some(graph), self.flags);
-        let mut requirements =
-            ProjectRequirements::load_without_target(project, Scope::Package(package))?;
-        requirements.clients.forget_archive_users(&graph.members());
-
-        let pyproject = maturin::find_pyproject(package);
-        let needs_own_rpath = pyproject.is_some() || needs_extra_rpath(package, &requirements);
-        let Inference { mut own, providers } =
-            inference::infer(graph, package, &requirements, &self.tables, needs_own_rpath)?;
-
-        let has_own_list = graph.declares_libraries(package)?;
-        if has_own_list {
-            keep_only_additions(&mut own, graph, package, &requirements)?;
-        } else if own.is_empty() && !providers.is_empty() {
-            if member.is_named {
-                self.edits.notes.push(format!(
-                    "{} gets CUDA through {}, and needs no build script for that",
-                    package.name,
-                    providers.join(" and ")
-                ));
-            }
-            return Ok(Some(requirements));
-        } else if own.is_empty() && !self.add_placeholder(member, &requirements, &mut own)? {
-            return Ok(None);
-        }
-
-        let mut entries = table::entries_for(&own, member);
-        if has_own_list {
-            // The user has decided when the table applies, and to which releases.
-            entries.retain(|(key, _)| !["feature", "cuda-version"].contains(key));
-        }
-        if let Some(pyproject) = pyproject {
-            entries.push(("rpath", "wheel".into()));
-            requirements.needs.rpath = Some(Rpath::Wheel);
-            maturin::keep_libraries_out(&pyproject, &mut self.edits)?;
-        }
-
-        let features = match graph.build_settings(package)?.feature {
-            Some(feature) => vec![feature],
-            None if has_own_list => Vec::new(),
-            None => member.cuda_features(),
-        };
-        self.plan_files(graph, package, entries, &features)?;
-
-        for request in &mut requirements.needs.requests {
-            request.statically &= own.requests.iter().all(|own| own.spec != request.spec);
-        }
-        requirements.needs.merge(own.clone())?;
-        self.tables.insert(package.id.clone(), PlannedTable { needs: own, features });
-        Ok(Some(requirements))
-    }
-
-    /// Plans the edits to a package's manifest and build script. `features` turn its CUDA on.
-    fn plan_files(
-        &mut self,
-        graph: &Graph,
-        package: &Package,
-        entries: Vec<TableEntry>,
-        features: &[String],
-    ) -> Result<()> {
-        let edits = &mut self.edits;
-        let has_kernels = graph.build_settings(package)?.kernels.is_some();
-        let helper = HelperUse { package, features, has_kernels };
-        helper.plan(graph, self.source, edits)?;
-
-        if !depends_on_helper(package) {
-            edits.warnings.extend(helper.warning_on_rust_version());
-            if let Some(note) = self.source.note_on_sharing(graph.metadata.workspace_root.as_ref())
-            {
-                push_unique(&mut edits.notes, note);
-            }
-        }
-
-        let mut notes = Vec::new();
-        edits.toml(package.manifest_path.as_ref(), |manifest, log| {
-            notes = table::add_missing(entries, graph.manifest(package)?, manifest, log)?;
-            Ok(())
-        })?;
-        for note in notes {
-            push_unique(&mut edits.notes, note);
-        }
-        build_script::add_call(package, features, edits)
-    }
-
-    /// Adds cudart to the empty `needs` of a package that the user named, and that is not known to
-    /// use CUDA in any way. Returns whether it did.
-    fn add_placeholder(
-        &mut self,
-        member: &Member<'_>,
-        requirements: &ProjectRequirements,
-        needs: &mut Needs,
-    ) -> Result<bool> {
-        if !member.is_named {
-            return Ok(false);
-        }
-
-        let name = &member.package.name;
-        let clients = &requirements.clients.recognised;
-        if !clients.is_empty() {
-            self.edits.notes.push(format!(
-                "{name} uses {}, and with these features needs nothing of CUDA installed",
-                clients.join(" and ")
-            ));
-            return Ok(false);
-        }
-
-        self.edits.warnings.push(format!(
-            "recognised no use of CUDA in {name}, so `link = [\"cudart\"]` is only a placeholder; \
-             list the libraries that it needs there, and `tools = [\"nvcc\"]` if it compiles kernels"
-        ));
-        needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
-        Ok(true)
-    }
-}
-
-/// Whether a package builds a program that finds some library only through its own rpath.
-fn needs_extra_rpath(package: &Package, requirements: &ProjectRequirements) -> bool {
-    let quirks = requirements.clients.quirks();
-    package.targets.iter().any(|target| target.is_bin() || target.is_cdylib())
-        && (quirks.opens_by_link_name || !quirks.libraries_beside_program.is_empty())
-}
-
-/// Reduces `needs` to what must be added to a table that names libraries already.
-fn keep_only_additions(
-    needs: &mut Needs,
-    graph: &Graph,
-    package: &Package,
-    requirements: &ProjectRequirements,
-) -> Result<()> {
-    let settings = graph.build_settings(package)?;
-    let treat_feature_as_enabled = |_: &str| true;
-    let named = Needs::from_settings(&settings, &requirements.host, treat_feature_as_enabled)?;
-    inference::remove(needs, &named.unwrap_or_default());
-
-    // If the table omits a `dlopen`ed library, the user did so on purpose. Do not add it back.
-    needs.requests.retain(|request| request.mode == LinkMode::Link);
-    Ok(())
 }
 
 /// Sums up what the [`next_steps`] for a package depend on.

@@ -3,6 +3,7 @@
 use crate::helper::store::Store;
 use crate::helper::util::files;
 use crate::loader::Files;
+use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::os_string;
 use anyhow::{Result, bail};
 use std::io::ErrorKind;
@@ -49,17 +50,19 @@ impl StoreUser {
         self.places.iter().any(|place| place.starts_with(set))
     }
 
-    /// Reads a file's rpath and its needed libraries. Returns `None` if the file is no program or
-    /// library, or if none of those paths points into the store.
+    /// Reads a file's rpath, and the paths of the libraries that it links or opens. Returns `None`
+    /// if the file is no program or library, or if none of those paths points into the store.
     pub fn read(path: PathBuf, store: &Store) -> Option<Self> {
         let disk = Files::default();
         let object = disk.object(&path)?;
         let search_path = object.search_path().map(|entry| PathBuf::from(os_string(entry)));
         let needed = object.binary.needed().into_iter().map(|name| PathBuf::from(&*name));
+        let lazy = LazyLoads::read(&object);
+        let opened = lazy.files.iter().filter_map(|file| file.fallback.clone());
         let (store_dir, views_dir) = (files::real(&store.dir), files::real(&store.views_dir()));
 
         let mut places = Vec::new();
-        for place in search_path.chain(needed).filter(|place| place.is_absolute()) {
+        for place in search_path.chain(needed).chain(opened).filter(|place| place.is_absolute()) {
             let place = files::real(&place);
             // A toolkit view is a tree of symlinks into sets, so follow each symlink in the
             // directory.

@@ -4,10 +4,10 @@
 //! catches that. So when in doubt, these functions assume that the call can happen.
 
 use crate::audit::Case;
-use crate::audit::contents::lazy::LazyLoads;
 use crate::helper::catalog::FileName;
 use crate::loader::{Object, ObjectId, Request};
 use crate::project::dlopen::Likelihood;
+use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::lossy;
 
 /// Whether a request is a `dlopen` that cannot happen. There are two such cases: the program never

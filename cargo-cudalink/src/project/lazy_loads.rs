@@ -5,8 +5,9 @@
 //! its writable data, of which the linker has kept only those that the program uses. The helper's
 //! `link/lazy.rs` defines the strings.
 
-use super::notes;
-use crate::helper::link::lazy::{AT_START_MARK, FUNCTION_MARK, LIBRARY_MARK, OpenedFile};
+use crate::helper::link::lazy::{
+    AT_START_MARK, FUNCTION_MARK, LIBRARY_MARK, NOTE_FEATURE, OpenedFile,
+};
 use crate::loader::Object;
 use crate::util::text::{lossy, os_string};
 use goblin::elf::program_header::{PF_W, PT_LOAD};
@@ -40,7 +41,8 @@ impl LazyLoads {
     fn from_strings(object: &Object) -> Self {
         let mut loads = Self::default();
         let Some(elf) = object.elf() else { return loads };
-        if !notes::has_lazy_entry(&object.binary) {
+        // Search the data only if a note says that there is something to find.
+        if elf.notes().all(|note| memmem::find(note.desc, NOTE_FEATURE.as_bytes()).is_none()) {
             return loads;
         }
 
