@@ -24,7 +24,8 @@ pub mod parsers {
     pub use crate::audit::python::imports::in_source as python_imports;
     pub use crate::audit::wheel::requirements::parse as python_requirement;
     pub use crate::project::cargo::Invocation;
-    pub use crate::project::rust_source::{identifiers, link_attribute_names, strings};
+    pub use crate::project::conditional_code::ConditionalCode;
+    pub use crate::project::rust_source::{identifiers, strings};
     pub use crate::provision::tools::wheel_reports::{
         parse_pip as pip_report, parse_uv as uv_report,
     };

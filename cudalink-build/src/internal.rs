@@ -152,6 +152,9 @@ pub mod link {
     pub mod marks {
         pub use crate::link::marks::{DLOPEN_NOTE_OWNER, DLOPEN_NOTE_TYPE, PE_SECTION};
     }
+    pub mod old_constructors {
+        pub use crate::link::old_constructors::MARK;
+    }
     pub mod paths {
         pub use crate::link::paths::{is_system_dir, rpath_entry};
     }

@@ -15,9 +15,23 @@ fn check_each_way(sandbox: &Sandbox, build: impl Fn(&Project) -> PathBuf) {
         for project in [own, dependent] {
             let binary = build(&project);
             run_bare(&binary).ok().prints("nvrtc status 0");
-            sandbox.audit(&binary, &["--deny", "warnings"]).passes();
+            let audit = sandbox.audit(&binary, &["--deny", "warnings"]).passes();
+            audit.loads("libnvrtc-builtins", &sandbox.path("venv"));
         }
     }
+}
+
+/// A program whose two crates chose different CUDA majors.
+fn with_two_majors(sandbox: &Sandbox) -> Project {
+    let sites = [CUDART_12, CUDART_13].map(|runtime| text(&wheel(runtime)).to_owned());
+    let sandbox = sandbox.with("CUDALINK_ROOT", sites.join(":"));
+    let sys = sys_crate(&sandbox, &format!("{LINK_CUDART}\ncuda-version = 13"), "cudart");
+
+    let dependency = format!("[dependencies]\n{} = {{ path = \"../sys\" }}", sys.name);
+    let program =
+        sandbox.project(&format!("{LINK_CUDART}\ncuda-version = 12\n{dependency}"), "empty");
+    program.write("src/main.rs", "fn main() { sys::run() }");
+    program
 }
 
 #[test]
@@ -27,6 +41,9 @@ fn mold() {
         project.command("readelf").args(["-p", ".comment"]).arg(&binary).run().prints("mold");
         binary
     });
+    with_two_majors(&Sandbox::new())
+        .cargo(&["rustc", "--", "-Clink-arg=-fuse-ld=mold"])
+        .refuses(101, "two crates differ in their CUDA major");
 }
 
 #[test]
@@ -42,4 +59,7 @@ fn zig() {
     check_each_way(&sandbox, |project| {
         project.artifacts(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"]).remove(0)
     });
+    with_two_majors(&sandbox)
+        .cargo(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"])
+        .refuses(101, "two crates differ in their CUDA major");
 }

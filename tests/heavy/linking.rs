@@ -11,6 +11,15 @@ fn a_static_library_brings_its_chain() {
     dynamic_section(&project.binary()).never_says("libnvrtc");
     project.audit(&[]).is_clean();
 
+    // Its constructors run once with each linker, also in a dependent.
+    let table = r#"link = [{ name = "nvrtc", static = true }]"#;
+    let dependent = dependent_of(&sys_crate(&project.sandbox, table, "nvrtc"));
+    for linker in ["lld", "bfd", "mold"] {
+        let built = dependent.artifacts(&["rustc", "--", &format!("-Clink-arg=-fuse-ld={linker}")]);
+        run_bare(&built[0]).ok().prints("nvrtc status 0");
+        project.sandbox.audit(&built[0], &[]).is_clean();
+    }
+
     // Linked by hand, and so by rust-lld.
     let archives = ["nvrtc", "nvrtc-builtins", "nvptxcompiler"]
         .map(|name| conda_12().join(CONDA_LIB).join(format!("lib{name}_static.a")));

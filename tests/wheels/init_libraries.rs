@@ -167,3 +167,83 @@ fn the_helper_without_kernels_is_small_and_says_what_it_lacks() {
         tree.lines().filter_map(|line| line.split(' ').next()).collect();
     assert!(crates.len() <= 28, "{crates:?}");
 }
+
+/// The table that `init` writes for a library with these features and files.
+fn table_for(features: &str, files: &[(&str, &str)]) -> (String, Run) {
+    let project = Project::bare(&Sandbox::new(), "app", &format!("[features]\n{features}"));
+    for (name, text) in files {
+        project.write(name, text);
+    }
+    let run = project.cudalink(&["init"]).ok();
+    (project.read("Cargo.toml"), run)
+}
+
+#[test]
+fn the_feature_is_the_one_that_the_code_asks_for() {
+    let files = [
+        ("src/lib.rs", "#[cfg(feature = \"nv\")] mod ffi;"),
+        (
+            "src/ffi/mod.rs",
+            "#[link(name = \"cublas\")] unsafe extern \"C\" {} #[cfg(feature = \"dnn\")] mod dnn;",
+        ),
+        ("src/ffi/dnn.rs", "#[link(name = \"cudnn\")] unsafe extern \"C\" {}"),
+    ];
+    let (manifest, run) = table_for(
+        "gpu = []\nnv = [\"gpu\"]\nmetal = [\"gpu\"]\ndnn = [\"nv\"]\nall = [\"dnn\"]",
+        &files,
+    );
+    let table = "link = [\"cublas\", { name = \"cudnn\", feature = \"dnn\" }]\nfeature = \"nv\"";
+    assert!(manifest.contains(table), "{manifest}");
+    run.never_says("only its name says").logs("-F nv,dnn");
+
+    let always = [("src/lib.rs", "#[link(name = \"cublas\")] unsafe extern \"C\" {}")];
+    table_for("cuda = []", &always).1.logs("only its name says that `cuda` turns CUDA on");
+}
+
+#[test]
+fn two_features_may_each_use_cuda() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_13, NVRTC_13]);
+    let project = Project::bare(&sandbox, "app", "[features]\nrun = []\njit = []");
+    let module = |feature: &str, library: &str, program: &str| {
+        let source = fs::read_to_string(fixture(&format!("programs/{program}.rs"))).unwrap();
+        let source = source.replacen("fn main", "pub fn main", 1);
+        let linked = source
+            .replace("unsafe extern", &format!("#[link(name = \"{library}\")] unsafe extern"));
+        project.write(&format!("src/{feature}.rs"), linked);
+        format!("#[cfg(feature = \"{feature}\")] mod {feature};\n")
+    };
+    let main = r#"fn main() { #[cfg(feature = "run")] run::main(); #[cfg(feature = "jit")] jit::main(); }"#;
+    project.write(
+        "src/main.rs",
+        module("run", "cudart", "cudart") + &module("jit", "nvrtc", "nvrtc") + main,
+    );
+    project.cudalink(&["init"]).ok().never_says("warning");
+
+    project.cargo(&["tree"]).ok().never_says("cudalink-build");
+    for (feature, printed) in [("run", "cudart 13000"), ("jit", "nvrtc status 0")] {
+        run_bare(&project.artifacts(&["build", "-F", feature])[0]).ok().prints(printed);
+        project.audit(&["-F", feature, "--deny", "warnings"]).is_clean();
+    }
+}
+
+#[test]
+fn a_build_script_is_read_with_the_files_that_it_brings_in() {
+    let search = r#"fn root() { std::env::var("CUDA_PATH"); Command::new("nvcc"); }"#;
+    let files = [
+        ("build.rs", "include!(\"src/search.rs\"); fn main() {}"),
+        ("src/search.rs", search),
+        ("src/lib.rs", ""),
+    ];
+    let (manifest, run) = table_for("", &files);
+    assert!(manifest.contains("tools = [\"nvcc\"]"), "{manifest}");
+    run.logs("also looks for CUDA by itself, which fails for dependents");
+}
+
+#[test]
+fn a_library_that_a_dependency_links_need_not_be_called() {
+    let sandbox = Sandbox::new().with_venv(&[CUDART_13, NVRTC_13]);
+    let script = r#"for name in ["cudart", "nvrtc"] { println!("cargo:rustc-link-lib={name}"); }"#;
+    let project = above_script(&sandbox, script);
+    project.cudalink(&["init"]).ok().logs(r#"link = ["cudart", "nvrtc"]"#);
+    project.audit(&["--deny", "warnings"]).is_clean();
+}

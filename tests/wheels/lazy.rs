@@ -88,6 +88,11 @@ fn a_dependent_of_a_lazy_crate_finds_its_libraries_and_starts_without_them() {
     run_bare(&binary).ok().prints("nvrtc status 0");
     program.audit(&[]).is_clean();
 
+    // The small download must not fall back on this machine's copy.
+    let small = sandbox.path("small");
+    program.cudalink(&["bundle", "--out", text(&small), "--exclude", "lib*"]).ok();
+    run_bare(&small.join("bin").join(&program.name)).exits(127);
+
     run_elsewhere(&program, "venv").prints("nvrtc status 0");
     run_bare(&binary).exits(127).logs("libnvrtc.so.13 cannot be loaded");
 }

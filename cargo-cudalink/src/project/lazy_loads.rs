@@ -73,9 +73,34 @@ impl LazyLoads {
         }
     }
 
+    /// Whether the file names a library by a path of the machine that built it.
+    pub fn has_fallbacks(&self) -> bool {
+        self.files.iter().any(|file| file.fallback.is_some())
+    }
+
     /// Whether the file calls a function of this name.
     pub fn calls_function(&self, name: &str) -> bool {
         self.calls.iter().any(|call| call.function == name)
+    }
+}
+
+/// Removes the fallback paths from the bytes of a built file. Each list is written again without
+/// them, and padded with zeros.
+pub fn remove_fallbacks(file: &mut [u8]) {
+    for mark in [LIBRARY_MARK, AT_START_MARK] {
+        for start in memmem::find_iter(file, mark).collect::<Vec<_>>() {
+            let rest = &mut file[start + mark.len()..];
+            let (mut list, mut old_length) = (vec![0], 1);
+            for OpenedFile { name, fallback } in listed_files(rest) {
+                list.extend([name.as_bytes(), b"\0\0"].concat());
+                old_length += name.len() + fallback.unwrap_or_default().as_os_str().len() + 2;
+            }
+
+            list.resize(old_length, 0);
+            if let Some(old_list) = rest.get_mut(..old_length) {
+                old_list.copy_from_slice(&list);
+            }
+        }
     }
 }
 
@@ -122,5 +147,12 @@ mod tests {
             loads.files.iter().map(|file| (&*file.name, file.fallback.is_some())).collect();
         assert_eq!(files, [("liba.so.1", true), ("libb.so.2", false), ("libc.so.3", false)]);
         assert!(loads.calls_function("bInit") && !loads.calls_function("b"));
+
+        let mut edited = data.into_bytes();
+        remove_fallbacks(&mut edited);
+        let mut unpinned = LazyLoads::default();
+        unpinned.add_from(&edited);
+        assert!(loads.has_fallbacks() && !unpinned.has_fallbacks());
+        assert_eq!((unpinned.files.len(), unpinned.calls.len()), (3, 1));
     }
 }

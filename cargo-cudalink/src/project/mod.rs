@@ -6,6 +6,7 @@
 
 pub mod cargo;
 pub mod clients;
+pub mod conditional_code;
 pub mod dlopen;
 pub mod installation_index;
 pub mod lazy_loads;

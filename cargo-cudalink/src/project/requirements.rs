@@ -304,7 +304,7 @@ fn from_tables(
 }
 
 /// Reads the needs in one crate's table. Returns `None` if the crate has no table, or if the table
-/// does not apply to this build, as when its `feature` is off.
+/// does not apply to this build, as when its `feature` or the helper itself is off.
 fn needs_in_table(
     graph: &Graph,
     host: &Host,
@@ -312,6 +312,9 @@ fn needs_in_table(
 ) -> Result<Option<Needs>> {
     let Some(manifest) = graph.manifest(resolved.package)? else { return Ok(None) };
     let settings = manifest.build_settings()?;
+    if graph.is_helper_turned_off(resolved) {
+        return Ok(None);
+    }
     let mut needs = Needs::from_settings(&settings, host, |name| resolved.has_feature(name))?;
 
     // Ignore the target that a crate from a registry or from git declares. Only the user's own

@@ -4,9 +4,7 @@
 //! Text that does not parse gives no results and no error, because rustc will report it.
 
 use proc_macro2::{TokenStream, TokenTree};
-use syn::punctuated::Punctuated;
-use syn::visit::Visit;
-use syn::{Attribute, Expr, ExprLit, Item, Lit, Meta, Token};
+use syn::{Expr, ExprLit, Item, Lit};
 
 /// Whether `source` contains the tokens of `code`, consecutively. Spacing and brackets are ignored.
 pub fn has_code(source: &str, code: &str) -> bool {
@@ -83,64 +81,6 @@ pub fn string_constant(source: &str, name: &str) -> Option<String> {
     None
 }
 
-/// Returns the name in each `#[link(name = "...")]`, which may be inside a `cfg_attr`.
-pub fn link_attribute_names(source: &str) -> Vec<String> {
-    let mut names = LinkNames::default();
-    if let Ok(file) = syn::parse_file(source) {
-        names.visit_file(&file);
-    }
-    names.0
-}
-
-/// A visitor that collects the names in `#[link]` attributes.
-#[derive(Default)]
-struct LinkNames(Vec<String>);
-
-impl LinkNames {
-    /// Collects the names in the content of one attribute, if that is `link` or `cfg_attr`.
-    fn add(&mut self, meta: &Meta) {
-        let Meta::List(list) = meta else { return };
-        // Ignore a parse error, because attributes other than `link` and `cfg_attr` may have
-        // arguments of any form.
-        let parser = Punctuated::<Meta, Token![,]>::parse_terminated;
-        let Ok(arguments) = list.parse_args_with(parser) else { return };
-
-        for argument in arguments {
-            if list.path.is_ident("cfg_attr") {
-                self.add(&argument);
-            } else if list.path.is_ident("link")
-                && let Meta::NameValue(pair) = argument
-                && pair.path.is_ident("name")
-                && let Expr::Lit(ExprLit { lit: Lit::Str(name), .. }) = pair.value
-            {
-                self.0.push(name.value());
-            }
-        }
-    }
-}
-
-impl Visit<'_> for LinkNames {
-    fn visit_attribute(&mut self, attribute: &Attribute) {
-        self.add(&attribute.meta);
-    }
-
-    /// Finds attributes inside macros such as `cfg_if!`. syn leaves a macro's arguments as tokens,
-    /// so each bracketed group is tried as the content of an attribute.
-    fn visit_macro(&mut self, call: &syn::Macro) {
-        let mut pending = vec![call.tokens.clone()];
-        while let Some(stream) = pending.pop() {
-            for token in stream {
-                if let TokenTree::Group(group) = token {
-                    match syn::parse2(group.stream()) {
-                        Ok(meta) => self.add(&meta),
-                        Err(_) => pending.push(group.stream()),
-                    }
-                }
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -157,7 +97,6 @@ mod tests {
 
     #[test]
     fn comments_are_not_code() {
-        assert_eq!(link_attribute_names(SOURCE), ["cudart", "cublas"]);
         assert_eq!(strings(SOURCE), ["2.9.0", "dylib", "cudart", "C", "cublas", "{}"]);
         assert!(identifiers(SOURCE).contains(&"driver".to_owned()));
         assert!(!identifiers(SOURCE).contains(&"cudnn".to_owned()));

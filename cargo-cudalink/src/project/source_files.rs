@@ -4,7 +4,9 @@
 //! So a file or directory that cannot be read is skipped. If the build needs it, cargo reports the
 //! error.
 
+use super::conditional_code::ConditionalCode;
 use crate::helper::util::files;
+use crate::helper::util::text::push_unique;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
@@ -42,6 +44,43 @@ fn is_skipped(entry: &DirEntry) -> bool {
 /// Returns the text of a source file, or `None` if the file cannot be read.
 pub fn text(path: &Path) -> Option<String> {
     files::read_text(path).ok()
+}
+
+/// Returns the text of a Rust file, followed by that of the files that it brings in, at any depth.
+pub fn with_modules(root: &Path) -> String {
+    let mut paths = vec![files::real(root)];
+    let mut sources = String::new();
+
+    let mut next = 0;
+    while let Some(path) = paths.get(next).cloned() {
+        next += 1;
+        let Some(source) = text(&path) else { continue };
+        // Parsing is slow, so the source is first searched as plain text.
+        if source.contains("mod ") || source.contains("include!") {
+            for name in ConditionalCode::read(&source).modules.iter().map(|(name, _)| name) {
+                if let Some(module) = find_module(&path, name, &source) {
+                    push_unique(&mut paths, module);
+                }
+            }
+        }
+        sources += &source;
+        sources.push('\n');
+    }
+    sources
+}
+
+/// Finds the file for an entry of [`ConditionalCode::modules`]. `source` is the text of `parent`.
+fn find_module(parent: &Path, name: &str, source: &str) -> Option<PathBuf> {
+    let dir = files::dir_of(parent);
+    let candidates = if name.ends_with(".rs") {
+        // A script may also name the files that it generates.
+        let is_brought_in = [format!("include!(\"{name}\")"), format!("path = \"{name}\"")];
+        is_brought_in.iter().any(|code| source.contains(code)).then(|| vec![dir.join(name)])?
+    } else {
+        let file = format!("{name}.rs");
+        vec![dir.join(&file), dir.join(name).join("mod.rs"), parent.with_extension("").join(file)]
+    };
+    candidates.iter().find(|path| path.is_file()).map(|path| files::real(path))
 }
 
 /// Returns the text of each file that can be read.

@@ -216,11 +216,14 @@ impl Elf {
     }
 
     /// The notes of every note segment. Reading a segment stops at its first damaged note.
+    ///
+    /// The segment's alignment is ignored, because mold puts notes that are aligned to four bytes into
+    /// a segment that is aligned to eight. The one kind of note that is aligned to eight reads the
+    /// same either way.
     pub fn notes(&self) -> impl Iterator<Item = Note<'_>> {
         self.segments_with_content(PT_NOTE).flat_map(|segment| {
             let data = self.content(segment);
-            let alignment = if segment.p_align == 8 { 8 } else { 4 };
-            NoteDataIterator { data, size: data.len(), offset: 0, ctx: (alignment, self.ctx) }
+            NoteDataIterator { data, size: data.len(), offset: 0, ctx: (4, self.ctx) }
                 .map_while(Result::ok)
         })
     }

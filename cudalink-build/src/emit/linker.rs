@@ -48,18 +48,13 @@ pub fn add_libraries(
     Ok(())
 }
 
-/// Adds the linker arguments for an ELF target: the choice of linker, the marks' object files, the
-/// libraries and the rpath.
+/// Adds the linker arguments for an ELF target: the marks' object files, the libraries and the rpath.
 fn add_elf_arguments(
     directives: &mut Directives,
     package: &CargoPackage,
     plan: &Plan,
     staged: &Staged,
 ) -> Result<()> {
-    if plan.needs_gnu_ld {
-        directives.link_arg("-fuse-ld=bfd");
-    }
-
     // If the package has a library target, only that target gets the marks' archive from
     // `rustc-link-lib`, so pass the object files to every target. Otherwise every target already
     // has the archive.

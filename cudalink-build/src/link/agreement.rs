@@ -58,14 +58,15 @@ pub fn file_name(package: &str, choices: &[Choice]) -> String {
     name + ".s"
 }
 
-/// The assembly that records `choices`.
+/// The assembly that records `choices`. Its sections are not loaded, because mold would drop unused
+/// sections of the other kind before it looks for duplicates.
 pub fn assembly(choices: &[Choice]) -> String {
     let mut source = String::from(NO_EXECUTABLE_STACK);
     for Choice { subject, version } in choices {
         let group = format!("cudalink.{}.{version}", subject.replace([' ', '-'], "_"));
         let symbol = format!("cudalink: two crates differ in their {subject} - {ADVICE}");
         source += &format!(
-            r#".section .rodata.{group},"aG",%progbits,{group},comdat
+            r#".section .{group},"G",%progbits,{group},comdat
 .globl "{symbol}"
 .hidden "{symbol}"
 "{symbol}": .byte 0

@@ -1,7 +1,6 @@
 //! What the linker gets for each `-l` option.
 
 use super::lazy::{LazyLibrary, OpenedFile, Opening};
-use crate::binary::Bytes;
 use crate::catalog::{LibrarySpec, Role};
 use crate::discover::DriverSource;
 use std::path::PathBuf;
@@ -74,15 +73,5 @@ impl Input {
     pub fn is_from_driver(&self) -> bool {
         matches!(self, Self::Driver(..))
             || self.as_lazy().is_some_and(|library| library.spec.role == Role::Driver)
-    }
-
-    /// Whether one of the archives has a `.ctors` section, the forerunner of `.init_array`. An
-    /// unreadable archive is left for the linker to report.
-    pub(super) fn has_ctors_section(&self) -> bool {
-        let Self::Archives { files: archives, .. } = self else { return false };
-        archives.iter().any(|archive| {
-            Bytes::open(archive)
-                .is_ok_and(|bytes| memchr::memmem::find(&bytes, b".ctors\0").is_some())
-        })
     }
 }

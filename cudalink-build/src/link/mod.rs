@@ -23,6 +23,7 @@ pub mod lazy;
 mod linker_script;
 pub mod lookup_mode;
 pub mod marks;
+pub mod old_constructors;
 mod package;
 pub mod paths;
 mod plan;

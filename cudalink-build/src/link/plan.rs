@@ -33,9 +33,6 @@ pub struct Plan {
     /// The `-l` names that the package does not use, but that it answers if another crate does.
     pub offered: Vec<Link>,
     pub lookup_mode: LookupMode,
-    /// Whether GNU ld must link. Some of NVIDIA's archives have constructors in `.ctors`, which
-    /// never run in a program that lld links.
-    pub needs_gnu_ld: bool,
     /// The entries of the rpath.
     pub search_path: Vec<String>,
     /// The directories of the selected libraries on this machine, including directories that are
@@ -70,7 +67,6 @@ impl Plan {
         plan.toolkit_defaults =
             toolkit_default::for_components(host, selection, needs, &mut plan.warnings);
         if is_elf {
-            plan.needs_gnu_ld = plan.links.iter().any(|link| link.input.has_ctors_section());
             plan.search_path = search_path::entries(
                 host,
                 package,

@@ -23,7 +23,7 @@ use super::package::CargoPackage;
 use super::paths::rpath_entry;
 use super::plan::Plan;
 use super::windows::WindowsStage;
-use super::{agreement, device_link, driver_functions, marks, stub};
+use super::{agreement, device_link, driver_functions, marks, old_constructors, stub};
 use crate::catalog::CUDART;
 use crate::discover::{DriverSource, Selection};
 use crate::host::Host;
@@ -212,6 +212,10 @@ impl ElfStage<'_> {
         }
 
         let mut inputs = archives.to_vec();
+        if old_constructors::are_in(archives) {
+            let source = self.private_dir.join(format!("constructors-{name}.c"));
+            inputs.insert(0, self.compiler.object(&source, &old_constructors::c_source())?);
+        }
         if let (Some(archive), Some(nvcc)) = (needs_device_link, &self.selection.nvcc) {
             let dir = self.private_dir;
             inputs.push(device_link::build_archive(self.host, self.compiler, nvcc, archive, dir)?);

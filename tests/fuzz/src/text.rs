@@ -54,5 +54,5 @@ pub fn cargo_config(data: &[u8]) {
 pub fn rust_source(data: &[u8]) {
     let source = String::from_utf8_lossy(data);
     black_box((parsers::identifiers(&source), parsers::strings(&source)));
-    black_box(parsers::link_attribute_names(&source));
+    black_box(parsers::ConditionalCode::read(&source));
 }

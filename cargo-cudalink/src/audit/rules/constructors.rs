@@ -4,6 +4,7 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
+use crate::helper::link::old_constructors;
 use crate::loader::ObjectId;
 use anyhow::Result;
 
@@ -17,8 +18,8 @@ pub static SKIPPED_CONSTRUCTORS: Code = Code {
     explanation: "Some of NVIDIA's static archives list their constructors in `.ctors`. GNU ld \
         moves those to where the loader runs them, and lld, Rust's default linker, does not. \
         Static NVRTC then fails every compile.",
-    fix: "Call `cudalink_build::setup()` in the final crate, which chooses GNU ld for such \
-        archives, or link with `-fuse-ld=bfd`.",
+    fix: "Name the library with `static = true` in the table of a crate that calls \
+        `cudalink_build::setup()`, which runs them itself, or link with `-fuse-ld=bfd`.",
 };
 
 /// The first bytes of `.ctors` in a file from an old toolchain, whose `crtbegin.o` puts them there.
@@ -30,6 +31,9 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     };
     if list.is_empty() || list.starts_with(&CRTBEGIN_MARKER) || case.subject.is_vendors() {
+        return Ok(Vec::new());
+    }
+    if case.process.root().mentions(old_constructors::MARK) {
         return Ok(Vec::new());
     }
 

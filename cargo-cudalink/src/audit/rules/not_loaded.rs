@@ -68,16 +68,27 @@ fn shared_expectations(case: &Case<'_>) -> Vec<SharedExpectation> {
         }
     }
 
-    // A library is declared for all that use the package. So a test or an example may meet the
-    // expectation, but need not. Nor need any artifact of a package that others depend on.
-    let facts = case.subject.facts.as_ref();
-    let must_use = facts.is_some_and(|facts| !facts.is_for_development && !facts.has_dependents);
     for entry in declared_shared_libraries(case) {
-        if entry.linked && !entry.keep && (must_use || counts_as_used(case, &entry.name)) {
+        let is_relevant = must_use(case, &entry.name) || counts_as_used(case, &entry.name);
+        if entry.linked && !entry.keep && is_relevant {
             expectations.push(expect_used(case, &entry.name));
         }
     }
     expectations
+}
+
+/// Whether it is a mistake if neither the artifact nor another of its package uses a declared library.
+///
+/// A library is declared for all that use the package, so tests and examples need not use it. Nor need
+/// any artifact of a package that others depend on. And a table must name each of NVIDIA's libraries
+/// that a dependency links, whether or not the program calls it.
+fn must_use(case: &Case<'_>, link_name: &str) -> bool {
+    let Some(facts) = &case.subject.facts else { return false };
+    let library = catalog::by_name(link_name).filter(|spec| spec.is_from_nvidia());
+    let mut linked = facts.linked_by_dependencies.iter();
+    let is_for_dependency =
+        library.is_some() && linked.any(|name| catalog::by_link_name(name) == library);
+    !facts.is_for_development && !facts.has_dependents && !is_for_dependency
 }
 
 /// Expects some member of the audited directory to load a library that `--expect` names.

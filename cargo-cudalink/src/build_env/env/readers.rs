@@ -83,16 +83,12 @@ fn matches(pattern: &str, name: &str) -> bool {
     name == pattern || (pattern.ends_with('_') && name.starts_with(pattern))
 }
 
-/// Whether a crate is a known user of CUDA, or has a build script that may speak of it.
+/// Whether a crate is a known user of CUDA, or has a build script that speaks of it.
 fn may_look_for_cuda(krate: &Crate<'_>, requirements: &ProjectRequirements, script: &str) -> bool {
     let is_client = requirements.clients.recognised.iter().any(|name| name == krate.name());
     // The name of the helper does not count.
     let script = script.to_lowercase().replace("cudalink", "");
-    let has_further_files = words(&script).any(|word| word == "mod" || word == "include");
-    is_client
-        || script.contains("cuda")
-        || script.contains("nvcc")
-        || (has_further_files && krate.may_have_cuda_sources())
+    is_client || script.contains("cuda") || script.contains("nvcc")
 }
 
 /// Whether `krate` builds with `tool`. The helper is left out. It names every variable, but gets its

@@ -1,9 +1,9 @@
-//! Finds the cargo feature, if there is one, that turns on a package's use of CUDA.
+//! Finds the cargo features, if there are any, that turn on a package's use of CUDA.
 
 use crate::helper::needs::Needs;
 use crate::helper::needs::majors::admitted_majors;
 use crate::project::cargo::AllBuilds;
-use crate::project::clients::Clients;
+use crate::project::clients::{Clients, Links};
 use anyhow::Result;
 use cargo_metadata::Package;
 use itertools::Itertools;
@@ -11,31 +11,62 @@ use itertools::Itertools;
 /// The names that such a feature usually has.
 const USUAL_NAMES: [&str; 2] = ["cuda", "gpu"];
 
-/// Returns the feature without which `package` does not use CUDA. Returns `None` if the package
-/// always uses CUDA, or if no feature seems to turn CUDA on.
-///
-/// `given` are the features that the command line turns on.
-pub fn find_cuda_feature<'a>(
+/// What the features of a package have to do with CUDA.
+#[derive(Debug, Default)]
+pub struct CudaFeatures<'a> {
+    /// The feature without which the package does not use CUDA. It is `None` if the package always
+    /// uses CUDA, or if no feature seems to turn CUDA on.
+    pub main: Option<&'a str>,
+    /// Whether only its name speaks for `main`.
+    pub is_guessed: bool,
+    /// The features that may need further libraries.
+    pub others: Vec<&'a str>,
+}
+
+/// Finds the features of `package` that concern CUDA. `given` are those that the command line turns
+/// on.
+pub fn find_cuda_features<'a>(
     builds: &AllBuilds,
     package: &'a Package,
     given: &[&'a str],
-) -> Result<Option<&'a str>> {
-    if package.features.is_empty() || !needs_of_dependencies(builds, package, &[])?.is_empty() {
-        return Ok(None);
+) -> Result<CudaFeatures<'a>> {
+    if package.features.is_empty() {
+        return Ok(CudaFeatures::default());
     }
 
     // Try the likeliest features first: those on the command line, and the usual names.
     let mut likely = [given, &USUAL_NAMES].concat();
     likely.retain(|name| *name != "default" && package.features.contains_key(*name));
-    for feature in likely.iter().copied().chain(features_that_reach_dependencies(package)) {
-        if !needs_of_dependencies(builds, package, &[feature])?.is_empty() {
-            return Ok(Some(feature));
+    let mut candidates = [likely.clone(), features_that_reach_dependencies(package)].concat();
+
+    let graph = builds.build_of(package, &[]);
+    let links = Links::read(&graph.planned_build(package)?.crates[0]);
+    let own_links = |features: &[&str]| {
+        let graph = builds.build_of(package, features);
+        links.requests(&graph.resolved(package).map(|own| own.features()).unwrap_or_default()).len()
+    };
+    let always_linked = if links.is_empty() { 0 } else { own_links(&[]) };
+    if !links.is_empty() {
+        // A feature that turns on fewer others is more specific.
+        let features = package.features.iter().sorted_by_key(|(_, implied)| implied.len());
+        let names = features.map(|(name, _)| name.as_str()).filter(|name| *name != "default");
+        candidates.extend(names.filter(|name| own_links(&[name]) > always_linked));
+    }
+    let others: Vec<&str> = candidates.into_iter().unique().collect();
+
+    if !needs_of_dependencies(builds, package, &[])?.is_empty() {
+        return Ok(CudaFeatures { main: None, is_guessed: false, others });
+    }
+    for &feature in &others {
+        let links_by_hand = !links.is_empty() && always_linked == 0 && own_links(&[feature]) > 0;
+        if links_by_hand || !needs_of_dependencies(builds, package, &[feature])?.is_empty() {
+            return Ok(CudaFeatures { main: Some(feature), is_guessed: false, others });
         }
     }
 
-    // No feature adds a dependency that needs CUDA. The package may link CUDA itself, so guess from
-    // the features' names.
-    Ok(likely.first().copied())
+    // The package may use CUDA in a way whose condition cannot be read, so go by the names.
+    let main = likely.first().copied();
+    Ok(CudaFeatures { main, is_guessed: main.is_some_and(|main| !given.contains(&main)), others })
 }
 
 /// Lists the features that each make a dependency such as cudarc need one CUDA major, with that

@@ -14,9 +14,9 @@ use cudalink_build::Requirement;
 use rustc_hash::FxHashMap;
 
 /// What `init` has planned to write into the tables of some members.
-pub type PlannedTables = FxHashMap<PackageId, PlannedTable>;
+pub type PlannedTables = FxHashMap<PackageId, Vec<PlannedTable>>;
 
-/// What one member's table will name.
+/// What one member's table will name for some of its features.
 #[derive(Debug)]
 pub struct PlannedTable {
     pub needs: Needs,
@@ -53,7 +53,7 @@ pub fn infer(
         if provided.is_empty() {
             continue;
         }
-        if must_link_everything || has_archives_for_gnu_ld(&provided) {
+        if must_link_everything {
             own.merge(provided)?;
         } else {
             remove(&mut own, &provided);
@@ -100,19 +100,13 @@ fn provided_by(
             Needs::from_settings(&settings, &requirements.host, has_feature)?.unwrap_or_default();
     }
 
-    if let Some(table) = planned.get(&dependency.package.id) {
+    for table in planned.get(&dependency.package.id).into_iter().flatten() {
         let mut features = table.features.iter();
         if table.features.is_empty() || features.any(|name| dependency.has_feature(name)) {
             provided.merge(table.needs.clone())?;
         }
     }
     Ok(provided)
-}
-
-/// Whether `needs` has a static library that may need GNU ld. Only the build script of the program's
-/// own package can choose the linker.
-fn has_archives_for_gnu_ld(needs: &Needs) -> bool {
-    needs.requests.iter().any(|request| request.statically && *request.spec != CUDART)
 }
 
 /// Takes out of `needs` the libraries and tools that `named` has too.

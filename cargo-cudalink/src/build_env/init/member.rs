@@ -1,16 +1,17 @@
 //! Plans the edits to one member of the workspace.
 
+use super::further_features::{self, FurtherFeature};
 use super::helper_dependency::HelperUse;
 use super::inference::{Inference, PlannedTable, PlannedTables};
 use super::packages::Member;
 use super::source::HelperSource;
 use super::table::TableEntry;
-use super::{build_script, inference, maturin, table};
+use super::{build_script, inference, maturin, notes, table};
 use crate::helper::catalog::CUDART;
 use crate::helper::manifest::{LibraryRequest, LinkMode};
 use crate::helper::needs::Needs;
 use crate::helper::util::text::push_unique;
-use crate::project::cargo::{CargoFlags, Graph, depends_on_helper};
+use crate::project::cargo::{AllBuilds, CargoFlags, Graph, depends_on_helper};
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::util::edits::Edits;
 use anyhow::Result;
@@ -37,9 +38,9 @@ impl<'a> Planner<'a> {
     pub fn plan_member(
         &mut self,
         member: &Member<'_>,
-        graph: &Graph,
+        builds: &AllBuilds,
     ) -> Result<Option<ProjectRequirements>> {
-        let package = member.package;
+        let (package, graph) = (member.package, &member.graph(builds));
         let project = Project::new(Some(graph), self.flags);
         let mut requirements =
             ProjectRequirements::load_without_target(project, Scope::Package(package))?;
@@ -51,7 +52,12 @@ impl<'a> Planner<'a> {
             inference::infer(graph, package, &requirements, &self.tables, needs_own_rpath)?;
 
         let has_own_list = graph.declares_libraries(package)?;
-        if !has_own_list && own.is_empty() {
+        let mut further = Vec::new();
+        if !has_own_list {
+            further = further_features::find(builds, member, &own, &requirements, &self.tables)?;
+        }
+
+        if !has_own_list && own.is_empty() && further.is_empty() {
             if providers.is_empty() {
                 if !self.add_placeholder(member, &requirements, &mut own)? {
                     return Ok(None);
@@ -63,7 +69,7 @@ impl<'a> Planner<'a> {
         }
         self.keep_only_additions(&mut own, member, graph, &requirements)?;
 
-        let mut entries = table::entries_for(&own, member);
+        let mut entries = table::entries_for(&own, member, &further);
         if has_own_list {
             // The user has decided when the table applies, and to which releases.
             entries.retain(|(key, _)| !["feature", "cuda-version"].contains(key));
@@ -79,14 +85,26 @@ impl<'a> Planner<'a> {
             None if has_own_list => Vec::new(),
             None => member.cuda_features(),
         };
-        self.plan_files(graph, package, entries, &features)?;
+        let independent = further.iter().filter(|feature| feature.is_independent);
+        let mut all_features = features.clone();
+        all_features.extend(independent.map(|feature| feature.name.to_owned()));
+        self.plan_files(graph, package, entries, &all_features)?;
+
+        if !depends_on_helper(package) {
+            self.edits.notes.extend(notes::on_set_up(member, graph, &further)?);
+        }
 
         // The table decides whether its libraries are linked statically.
         for request in &mut requirements.needs.requests {
             request.statically &= own.requests.iter().all(|own| own.spec != request.spec);
         }
         requirements.needs.merge(own.clone())?;
-        self.tables.insert(package.id.clone(), PlannedTable { needs: own, features });
+
+        let mut tables = vec![PlannedTable { needs: own, features }];
+        for FurtherFeature { name, needs, .. } in further {
+            tables.push(PlannedTable { needs, features: vec![name.to_owned()] });
+        }
+        self.tables.insert(package.id.clone(), tables);
         Ok(Some(requirements))
     }
 

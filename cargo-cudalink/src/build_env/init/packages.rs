@@ -1,6 +1,6 @@
 //! Lists the packages that `init` sets up.
 
-use super::feature::{features_that_choose_a_major, find_cuda_feature};
+use super::feature::{CudaFeatures, features_that_choose_a_major, find_cuda_features};
 use crate::project::cargo::{AllBuilds, CargoFlags, DevDependencies, Graph};
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
@@ -15,6 +15,10 @@ pub struct Member<'w> {
     features: Vec<&'w str>,
     /// The feature without which the member does not use CUDA.
     pub feature: Option<&'w str>,
+    /// Whether only its name speaks for `feature`.
+    pub is_feature_guessed: bool,
+    /// The features that are off in that build, and that may need further libraries.
+    pub other_features: Vec<&'w str>,
     /// The features that each choose a CUDA major, with that major.
     pub major_features: Vec<(&'w str, u32)>,
     /// Whether the user selected this package alone. Other members are set up only if they are
@@ -52,18 +56,30 @@ impl<'w> Member<'w> {
 
     /// Finds the package's CUDA feature, and adds it to the `features` that are on.
     fn load(builds: &AllBuilds, package: &'w Package, mut features: Vec<&'w str>) -> Result<Self> {
-        let feature = find_cuda_feature(builds, package, &features)?;
+        let CudaFeatures { main: feature, is_guessed, mut others } =
+            find_cuda_features(builds, package, &features)?;
         let major_features = features_that_choose_a_major(builds, package)?;
 
         // Do not turn on the feature for one major if the default features have another's.
         let graph = builds.build_of(package, &features);
-        let is_on = |name| graph.resolved(package).is_some_and(|own| own.has_feature(name));
+        let is_on = |name: &str| graph.resolved(package).is_some_and(|own| own.has_feature(name));
         let is_major_chosen = major_features.iter().any(|(name, _)| is_on(name));
         let chooses_major = major_features.iter().any(|(name, _)| Some(*name) == feature);
         if !(is_major_chosen && chooses_major) {
             features.extend(feature);
         }
-        Ok(Self { package, features, feature, major_features, is_named: false })
+
+        // The lists for several majors are long enough, so they get no further entries.
+        others.retain(|name| major_features.is_empty() && Some(*name) != feature && !is_on(name));
+        Ok(Self {
+            package,
+            features,
+            feature,
+            is_feature_guessed: is_guessed,
+            other_features: others,
+            major_features,
+            is_named: false,
+        })
     }
 
     /// Lists the features of which one must be on for the member to use CUDA. The list is empty if
@@ -80,6 +96,11 @@ impl<'w> Member<'w> {
     /// Returns the dependency graph of the build in which the member uses CUDA.
     pub fn graph(&self, builds: &AllBuilds) -> Graph {
         builds.build_of(self.package, &self.features)
+    }
+
+    /// Returns the graph of that build with one more feature.
+    pub fn graph_with(&self, builds: &AllBuilds, feature: &'w str) -> Graph {
+        builds.build_of(self.package, &[self.features.as_slice(), &[feature]].concat())
     }
 }
 

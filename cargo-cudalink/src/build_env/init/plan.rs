@@ -2,16 +2,13 @@
 
 use super::member::Planner;
 use super::source::HelperSource;
-use super::{environment, packages};
-use crate::helper::discover::remedy::{PackageRequest, newest_major};
-use crate::helper::needs::Needs;
+use super::{environment, notes, packages};
 use crate::helper::util::text::push_unique;
 use crate::project::ProjectRequirements;
 use crate::project::cargo::{AllBuilds, CargoFlags, DevDependencies, LockBackup};
 use crate::util::edits::Edits;
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
-use cudalink_build::Rpath;
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
@@ -46,14 +43,14 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
     let mut planner = Planner::new(flags, source);
     let mut by_position = BTreeMap::new();
     for (position, member) in lowest_first {
-        by_position.insert(position, planner.plan_member(member, &member.graph(&builds))?);
+        by_position.insert(position, planner.plan_member(member, &builds)?);
     }
     let mut edits = planner.edits;
     let all_requirements = by_position.into_values().flatten();
 
     // Searching for CUDA takes time, and members with the same needs get the same notes.
     let mut all_requirements: Vec<ProjectRequirements> =
-        all_requirements.unique_by(basis_of_notes).collect();
+        all_requirements.unique_by(notes::basis_of_next_steps).collect();
     for requirements in &mut all_requirements {
         requirements.resolve_target()?;
     }
@@ -62,7 +59,7 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
     if let Some(requirements) = all_requirements.first() {
         environment::pin(&builds.graph, requirements, &mut edits)?;
     }
-    for note in all_requirements.iter().flat_map(next_steps) {
+    for note in all_requirements.iter().flat_map(notes::next_steps) {
         push_unique(&mut edits.notes, note);
     }
 
@@ -71,54 +68,4 @@ fn plan_workspace(flags: &CargoFlags, source: &HelperSource) -> Result<Edits> {
         edits.warnings.push(warning.to_owned());
     }
     Ok(edits)
-}
-
-/// Sums up what the [`next_steps`] for a package depend on.
-fn basis_of_notes(requirements: &ProjectRequirements) -> (String, Vec<String>, [bool; 2]) {
-    let ProjectRequirements { needs, clients, .. } = requirements;
-    let flags = [needs.rpath == Some(Rpath::Wheel), clients.quirks().needs_variables()];
-    (needs.summary(), clients.advice(needs), flags)
-}
-
-/// Returns notes on what the user must still do before a package with these requirements builds.
-fn next_steps(requirements: &ProjectRequirements) -> Vec<String> {
-    let ProjectRequirements { needs, clients, .. } = requirements;
-    let mut notes = Vec::new();
-
-    let mut chosen_major = None;
-    if let Ok(selection) = requirements.select() {
-        chosen_major = selection.cuda_major();
-        notes.extend(requirements.warnings(&selection));
-    } else if !needs.is_empty() {
-        notes
-            .push(format!("{} cannot be found yet; run `cargo cudalink install`", needs.summary()));
-    }
-
-    notes.extend(clients.advice(needs));
-    if clients.quirks().needs_variables() {
-        let must_name_gpu = needs.nvcc && needs.target.declared().gpus.is_empty();
-        let gpu_flag = if must_name_gpu { " --gpu sm_80" } else { "" };
-        notes.push(format!(
-            "dependencies look for CUDA by themselves; run `cargo cudalink env --write{gpu_flag}`"
-        ));
-    }
-    if needs.rpath == Some(Rpath::Wheel) {
-        notes.extend(note_on_wheels(needs, chosen_major));
-    }
-    notes
-}
-
-/// Returns a note that lists the wheels for a Python extension's `pyproject.toml`. An extension
-/// gets CUDA from pip, both to build and to run.
-fn note_on_wheels(needs: &Needs, chosen_major: Option<u32>) -> Option<String> {
-    let major = chosen_major.or_else(|| newest_major(&needs.cuda))?;
-    let with_nvcc = false;
-    let wheels = PackageRequest::new(&needs.requests, with_nvcc).wheel_set(major, &needs.cuda);
-    if wheels.is_empty() {
-        return None;
-    }
-
-    Some(format!(
-        "add {wheels:?} to pyproject.toml, under both `dependencies` and `build-system.requires`"
-    ))
 }

@@ -1,6 +1,7 @@
 //! Fills in `[package.metadata.cudalink]`. A list that the user has written is extended, and any
 //! other key is left as it is.
 
+use super::further_features::FurtherFeature;
 use super::packages::Member;
 use crate::helper::catalog::{Abi, DRIVER};
 use crate::helper::manifest::{LibraryRequest, LinkMode, Manifest};
@@ -19,20 +20,34 @@ pub type TableEntry = (&'static str, Value);
 ///
 /// If features choose the CUDA major, each library is listed once for each such feature, in place of
 /// one `cuda-version`.
-pub fn entries_for(needs: &Needs, member: &Member<'_>) -> Vec<TableEntry> {
+pub fn entries_for(
+    needs: &Needs,
+    member: &Member<'_>,
+    further: &[FurtherFeature<'_>],
+) -> Vec<TableEntry> {
     let mut entries = Vec::new();
     let choices = &member.major_features;
     if !needs.cuda.is_any() && choices.is_empty() {
         entries.push(("cuda-version", needs.cuda.to_string().into()));
     }
 
+    // The table can have only one `feature`. If there are several, each entry names its own.
+    let has_several = further.iter().any(|feature| feature.is_independent);
+    let own_feature = if has_several { member.feature } else { None };
+
     for (key, mode) in [("link", LinkMode::Link), ("load", LinkMode::Load)] {
         let mut list = Array::new();
         for request in needs.requests.iter().filter(|request| request.mode == mode) {
             if choices.is_empty() {
-                list.push(library_value(request, None));
+                list.push(library_value(request, own_feature, None));
             }
-            list.extend(choices.iter().map(|choice| library_value(request, Some(*choice))));
+            for (feature, major) in choices {
+                list.push(library_value(request, Some(feature), Some(*major)));
+            }
+        }
+        for FurtherFeature { name, needs, .. } in further {
+            let requests = needs.requests.iter().filter(|request| request.mode == mode);
+            list.extend(requests.map(|request| library_value(request, Some(name), None)));
         }
         entries.extend(list_entry(key, list));
     }
@@ -44,12 +59,15 @@ pub fn entries_for(needs: &Needs, member: &Member<'_>) -> Vec<TableEntry> {
     entries.extend(entry_for_run_time_files(needs));
 
     // As under `cargo cudalink build`, the program starts without a driver.
-    if needs.requests.iter().any(|request| request.links_driver() && *request.spec == DRIVER) {
+    let mut requests =
+        further.iter().flat_map(|feature| &feature.needs.requests).chain(&needs.requests);
+    if requests.any(|request| request.links_driver() && *request.spec == DRIVER) {
         entries.push(("driver", "lazy".into()));
     }
     if let Some(feature) = member.feature
         && choices.iter().all(|(choosing, _)| *choosing != feature)
         && !needs.is_empty()
+        && !has_several
     {
         entries.push(("feature", feature.into()));
     }
@@ -68,19 +86,21 @@ fn list_entry(key: &'static str, list: Array) -> Option<TableEntry> {
 }
 
 /// Formats a library for the `link` or `load` list: as its name, or as an inline table if it has
-/// options. `choice` is a feature that the entry is for, with that feature's CUDA major.
-fn library_value(request: &LibraryRequest, choice: Option<(&str, u32)>) -> Value {
-    if !request.keep && !request.statically && choice.is_none() {
+/// options. `feature` is the one that the entry is for, which may choose a CUDA `major`.
+fn library_value(request: &LibraryRequest, feature: Option<&str>, major: Option<u32>) -> Value {
+    if !request.keep && !request.statically && feature.is_none() {
         return request.spec.name.into();
     }
 
     let mut table = InlineTable::new();
     table.insert("name", request.spec.name.into());
-    if let Some((feature, major)) = choice {
-        // Other libraries, such as cuRAND, have version numbers of their own.
-        if request.spec.follows_cuda_version || matches!(request.spec.abi, Abi::SameAsCuda) {
-            table.insert("version", major.to_string().into());
-        }
+    // Other libraries, such as cuRAND, have version numbers of their own.
+    if let Some(major) = major
+        && (request.spec.follows_cuda_version || matches!(request.spec.abi, Abi::SameAsCuda))
+    {
+        table.insert("version", major.to_string().into());
+    }
+    if let Some(feature) = feature {
         table.insert("feature", feature.into());
     }
     if request.keep {

@@ -31,6 +31,8 @@ pub struct BuildFacts {
     pub receipts: Vec<Receipt>,
     /// Pairs of a dependency's name and an rpath entry that its build script printed.
     pub dependency_rpaths: Vec<(String, PathBuf)>,
+    /// The names that dependencies' build scripts gave the linker with `rustc-link-lib`.
+    pub linked_by_dependencies: Vec<String>,
     /// The directories that build scripts gave the linker.
     pub link_dirs: Vec<PathBuf>,
     /// The crates that use CUDA, such as cudarc, and are linked into the package.
@@ -130,6 +132,13 @@ impl BuildFacts {
 
         for path in &script.linked_paths {
             self.link_dirs.push(without_search_kind(path.as_str()).into());
+        }
+
+        if dependency_name.is_some() {
+            // An entry reads `[KIND=]NAME`.
+            let names =
+                script.linked_libs.iter().filter_map(|entry| entry.as_str().rsplit('=').next());
+            self.linked_by_dependencies.extend(names.map(str::to_owned));
         }
 
         if let (Some(name), Some(output)) = (dependency_name, output) {

@@ -308,6 +308,14 @@ impl Graph {
         self.metadata.packages.iter().filter(|package| self.is_member(package)).collect()
     }
 
+    /// Whether a package has the helper as an optional dependency, and this build leaves it out.
+    pub fn is_helper_turned_off(&self, resolved: &ResolvedPackage<'_>) -> bool {
+        let mut declared = resolved.package.dependencies.iter();
+        let mut used = resolved.build_dependencies().filter_map(|id| self.resolved_by_id(id));
+        declared.any(|dependency| dependency.name == HELPER && dependency.optional)
+            && !used.any(|dependency| *dependency.package.name == HELPER)
+    }
+
     /// Returns every package that is part of the build, the user's own first.
     pub fn everything(&self) -> Vec<ResolvedPackage<'_>> {
         let mut packages = self.nodes.keys().filter_map(|id| self.resolved_by_id(id)).collect_vec();

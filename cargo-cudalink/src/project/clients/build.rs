@@ -96,10 +96,12 @@ impl Crate<'_> {
         self.package.source.is_none()
     }
 
-    /// Returns the source of the build script, or empty text if there is none to read.
+    /// Returns the source of the build script, followed by the files that it brings in with `mod` and
+    /// `include!`. The text is empty if there is no script to read.
     pub fn build_script(&self) -> String {
         let script = self.package.targets.iter().find(|target| target.is_custom_build());
-        script.and_then(|script| source_files::text(script.src_path.as_ref())).unwrap_or_default()
+        script
+            .map_or_else(String::new, |script| source_files::with_modules(script.src_path.as_ref()))
     }
 
     /// Whether a feature with a name like `cuda` is enabled. Returns `None` if the package defines

@@ -5,10 +5,43 @@ use super::chosen::{ChosenInstallation, Variable};
 use super::facts::ClientFacts;
 use super::quirks::BuildQuirks;
 use crate::helper::catalog;
-use crate::helper::catalog::CUDART;
+use crate::helper::catalog::{CUDART, DRIVER};
 use crate::helper::manifest::{LibraryRequest, LinkMode};
-use crate::project::{rust_source, source_files};
+use crate::project::conditional_code::{Condition, Conditional, ConditionalCode};
+use crate::project::source_files;
 use anyhow::Result;
+use std::path::Path;
+
+const DIRECTIVE: &str = "rustc-link-lib=";
+
+/// The libraries of the catalog that a crate's own code links, each with the features that it needs.
+#[derive(Debug)]
+pub struct Links(Vec<(LibraryRequest, Condition)>);
+
+impl Links {
+    /// Reads a crate's build script and its sources.
+    pub fn read(krate: &Crate<'_>) -> Self {
+        let mut names = named_in_directives(&krate.build_script());
+        if krate.may_have_cuda_sources() {
+            names.extend(named_in_attributes(&krate.dir().join("src")));
+        }
+        let links = names
+            .into_iter()
+            .filter_map(|(name, condition)| Some((request_for(&name)?, condition)));
+        Self(links.collect())
+    }
+
+    /// Lists the libraries that may be linked when exactly these `features` are on.
+    pub fn requests(&self, features: &[&str]) -> Vec<LibraryRequest> {
+        let possible = self.0.iter().filter(|(_, condition)| condition.may_hold(features));
+        possible.map(|(request, _)| request.clone()).collect()
+    }
+
+    /// Whether the crate links nothing by hand, whatever its features.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
 
 /// Detects a crate whose build script or sources link a library of the catalog.
 pub fn detect(krate: &Crate<'_>) -> Result<Option<ClientFacts>> {
@@ -16,14 +49,7 @@ pub fn detect(krate: &Crate<'_>) -> Result<Option<ClientFacts>> {
         return Ok(None);
     }
 
-    let script = krate.build_script();
-    let mut requests = linked_by_directives(&script);
-    if krate.may_have_cuda_sources() {
-        let paths = source_files::paths_below(&krate.dir().join("src"), &["rs"]);
-        for source in source_files::texts(&paths) {
-            requests.extend(linked_by_attributes(&source));
-        }
-    }
+    let requests = Links::read(krate).requests(&krate.features);
     if requests.is_empty() {
         return Ok(None);
     }
@@ -31,7 +57,7 @@ pub fn detect(krate: &Crate<'_>) -> Result<Option<ClientFacts>> {
     let mut facts = ClientFacts::default();
     // A script with a string that starts with `CUDA_` probably reads a variable such as
     // `CUDA_PATH`.
-    facts.quirks.searches_by_itself = script.contains("\"CUDA_");
+    facts.quirks.searches_by_itself = krate.build_script().contains("\"CUDA_");
     if requests.iter().any(|request| request.statically) {
         facts.quirks.archive_users.push(krate.name().to_owned());
     }
@@ -59,31 +85,94 @@ pub fn variables(chosen: &ChosenInstallation<'_>, quirks: &BuildQuirks) -> Resul
     Ok(vec![chosen.list_with("LIBRARY_PATH", dirs)?])
 }
 
-/// Returns the libraries that a build script names in `rustc-link-lib` directives.
-fn linked_by_directives(script: &str) -> Vec<LibraryRequest> {
+/// Returns the names in a build script's `rustc-link-lib` directives. If the script computes a name,
+/// any of its strings may be that name.
+fn named_in_directives(script: &str) -> Vec<Conditional> {
     // Parsing is slow, so the script is first searched as plain text.
-    if !script.lines().any(|line| request_in_directive(line).is_some()) {
+    let mut in_text = script.lines().filter_map(name_in_directive);
+    if !in_text.any(|name| is_computed(name) || request_for(name).is_some()) {
         return Vec::new();
     }
-    let strings = rust_source::strings(script);
-    strings.iter().flat_map(|string| string.lines()).filter_map(request_in_directive).collect()
+
+    let strings = ConditionalCode::read(script).strings;
+    let mut names = Vec::new();
+    for (string, condition) in &strings {
+        for name in string.lines().filter_map(name_in_directive) {
+            if is_computed(name) {
+                let candidates = strings.iter().filter(|(other, _)| is_toolkit_name(other));
+                names.extend(
+                    candidates.map(|(name, own)| (name.clone(), condition.and(own.clone()))),
+                );
+            } else {
+                names.push((name.to_owned(), condition.clone()));
+            }
+        }
+    }
+    names
 }
 
-/// Reads a line with `rustc-link-lib=[KIND=]NAME`. See
+/// Reads the name in a line with `rustc-link-lib=[KIND=]NAME`. See
 /// <https://doc.rust-lang.org/cargo/reference/build-scripts.html#rustc-link-lib>.
-fn request_in_directive(line: &str) -> Option<LibraryRequest> {
-    let (_, rest) = line.split_once("rustc-link-lib=")?;
-    let kind_and_name = rest.split('"').next()?;
-    request_for(kind_and_name.rsplit('=').next()?)
+fn name_in_directive(line: &str) -> Option<&str> {
+    let (_, rest) = line.split_once(DIRECTIVE)?;
+    rest.split('"').next()?.rsplit('=').next()
 }
 
-/// Returns the libraries that a source file names in `#[link]` attributes.
-fn linked_by_attributes(source: &str) -> Vec<LibraryRequest> {
-    // Parsing is slow, so the source is first searched as plain text.
-    if !source.contains("link(") {
+/// Whether the name in a directive is a placeholder of a format string.
+fn is_computed(name: &str) -> bool {
+    name.starts_with('{')
+}
+
+/// Whether a string names one of NVIDIA's libraries, and is unlikely to mean anything else. `cuda`
+/// is also what directories and features are called.
+fn is_toolkit_name(string: &str) -> bool {
+    request_for(string)
+        .is_some_and(|request| request.spec.is_from_nvidia() && *request.spec != DRIVER)
+}
+
+/// Returns the names in the `#[link]` attributes of the sources below `dir`.
+fn named_in_attributes(dir: &Path) -> Vec<Conditional> {
+    let paths = source_files::paths_below(dir, &["rs"]);
+    // Parsing is slow, so each source is first searched as plain text.
+    let read_if = |path: &Path, word: &str| match source_files::text(path) {
+        Some(source) if source.contains(word) => ConditionalCode::read(&source),
+        _ => ConditionalCode::default(),
+    };
+
+    let mut links = Vec::new();
+    for path in &paths {
+        let names = read_if(path, "link(").link_names.into_iter();
+        links
+            .extend(names.filter(|(name, _)| request_for(name).is_some()).map(|link| (path, link)));
+    }
+    if links.is_empty() {
         return Vec::new();
     }
-    rust_source::link_attribute_names(source).iter().filter_map(|name| request_for(name)).collect()
+
+    let modules: Vec<Conditional> =
+        paths.iter().flat_map(|path| read_if(path, "").modules).collect();
+    let mut names = Vec::new();
+    for (path, (name, condition)) in links {
+        let relative = path.strip_prefix(dir).unwrap_or(path);
+        names.push((name, condition.and(condition_of_file(relative, &modules))));
+    }
+    names
+}
+
+/// Works out when the file at `path` is compiled: when each directory above it, and the file itself,
+/// is brought in by one of the `modules` of that name.
+fn condition_of_file(path: &Path, modules: &[Conditional]) -> Condition {
+    let mut parts = Vec::new();
+    for component in path.iter().filter(|component| *component != "mod.rs") {
+        let stem = Path::new(component).file_stem();
+        let declarations = modules.iter().filter(|(name, _)| Path::new(name).file_stem() == stem);
+        let conditions: Vec<Condition> =
+            declarations.map(|(_, condition)| condition.clone()).collect();
+        if !conditions.is_empty() {
+            parts.push(Condition::Any(conditions));
+        }
+    }
+    Condition::All(parts)
 }
 
 /// Returns the request for a name such as `cublas` or `cudart_static`, if the catalog has it.
@@ -98,18 +187,26 @@ fn request_for(link_name: &str) -> Option<LibraryRequest> {
 mod tests {
     use super::*;
 
+    fn libraries(names: Vec<Conditional>) -> Vec<(&'static str, bool)> {
+        let requests = names.iter().filter_map(|(name, _)| request_for(name));
+        requests.map(|request| (request.spec.name, request.statically)).collect()
+    }
+
     #[test]
     fn only_code_counts_as_linking() {
-        let source = r#"
-            /* #[link(name = "cufft")] */
-            #[link(name = "cublas")] unsafe extern "C" {}
-            #[link(name = "z")] unsafe extern "C" {}
+        let script = r#"
             /// println!("cargo:rustc-link-lib=curand");
-            fn main() { println!("cargo::rustc-link-lib=static=cudart_static"); }
+            fn main() { println!("cargo::rustc-link-lib=static=cudart_static"); open("cufft"); }
         "#;
-        let requests = [linked_by_attributes(source), linked_by_directives(source)].concat();
-        let found: Vec<_> =
-            requests.iter().map(|request| (request.spec.name, request.statically)).collect();
-        assert_eq!(found, [("cublas", false), ("cudart", true)]);
+        assert_eq!(libraries(named_in_directives(script)), [("cudart", true)]);
+    }
+
+    #[test]
+    fn a_computed_name_may_be_any_library_that_the_script_names() {
+        let script = r#"fn main() {
+            let dir = root.join("cuda");
+            for name in ["cublas", "z"] { println!("cargo:rustc-link-lib=dylib={name}"); }
+        }"#;
+        assert_eq!(libraries(named_in_directives(script)), [("cublas", false)]);
     }
 }

@@ -42,4 +42,5 @@ pub use chosen::{ChosenInstallation, ToolkitPaths, Variable};
 pub use cmake::imported_targets;
 pub use detected::Clients;
 pub use facts::{ExpectedRelease, RunTimeFile};
+pub use linked_by_hand::Links;
 pub use quirks::BuildQuirks;

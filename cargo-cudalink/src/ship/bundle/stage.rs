@@ -8,6 +8,7 @@ use super::contents::{Bundle, BundledFile, PlacedArtifact};
 use crate::helper::discover::driver::NIX_DRIVER_DIR;
 use crate::helper::util::files;
 use crate::loader::{Object, ObjectId};
+use crate::project::lazy_loads::LazyLoads;
 use crate::ship::fix::{ElfEdit, write_edited_copy};
 use crate::util::text::lossy;
 use anyhow::{Context, Result};
@@ -93,7 +94,8 @@ fn stage_file(
 /// the bundle or would not search the bundle's `lib`.
 fn library_needs_edit(bundle: &Bundle<'_>, place: &str, library: &Object) -> bool {
     let has_absolute_path = library.search_path().any(|entry| entry.starts_with(b"/"))
-        || library.binary.needed().iter().any(|name| name.starts_with('/'));
+        || library.binary.needed().iter().any(|name| name.starts_with('/'))
+        || LazyLoads::read(library).has_fallbacks();
     if has_absolute_path {
         return true;
     }

@@ -5,6 +5,7 @@ use super::trailer::has_trailer;
 use crate::helper::binary::{Binary, DynamicSymbols, Elf, versions};
 use crate::helper::util::files::name_of;
 use crate::loader::Object;
+use crate::project::lazy_loads::{LazyLoads, remove_fallbacks};
 use crate::util::error::Failure;
 use crate::util::text::display_path;
 use crate::vfs::FileId;
@@ -14,6 +15,7 @@ use goblin::elf::program_header::{PT_INTERP, PT_LOAD};
 use goblin::elf::{Dyn, ProgramHeader};
 use itertools::Itertools;
 use scroll::Pwrite;
+use std::borrow::Cow;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -30,6 +32,8 @@ pub struct ElfEdit {
     pub add_needed: Vec<String>,
     /// The `DT_NEEDED` entries that are absolute paths, and that become bare file names.
     pub unpin_needed: Vec<String>,
+    /// Whether to remove the absolute paths that lazy libraries are opened from as a last resort.
+    pub removes_fallbacks: bool,
 }
 
 /// Bytes to write over those at an offset in the file.
@@ -46,7 +50,14 @@ impl ElfEdit {
     pub fn new(object: &Object, search_path: String) -> Self {
         let mut unpin_needed = object.binary.needed();
         unpin_needed.retain(|name| name.starts_with('/'));
-        Self { search_path, interpreter: None, add_needed: Vec::new(), unpin_needed }
+        let removes_fallbacks = LazyLoads::read(object).has_fallbacks();
+        Self {
+            search_path,
+            interpreter: None,
+            add_needed: Vec::new(),
+            unpin_needed,
+            removes_fallbacks,
+        }
     }
 
     /// Writes the edited bytes of `original` to `copy`. An existing file is overwritten in place
@@ -64,7 +75,11 @@ impl ElfEdit {
             ));
         }
 
-        std::fs::write(copy, original.bytes())
+        let mut bytes = Cow::Borrowed(original.bytes());
+        if self.removes_fallbacks {
+            remove_fallbacks(bytes.to_mut());
+        }
+        std::fs::write(copy, bytes)
             .with_context(|| format!("cannot write {}", display_path(copy)))?;
         match patches {
             Some(patches) => apply(&patches, copy)?,

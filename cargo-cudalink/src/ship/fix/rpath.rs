@@ -21,7 +21,8 @@ use std::path::Path;
 pub fn set(resolved: &ResolvedCase<'_>, is_dry_run: bool) -> Result<FixOutcome> {
     let subject = resolved.case.subject;
     let mut edit = ElfEdit::new(&subject.object, new_search_path(resolved)?);
-    // Keep a `DT_NEEDED` entry that is an absolute path if that file still exists.
+    // Keep the absolute paths of libraries, unless a `DT_NEEDED` entry names a file that is gone.
+    edit.removes_fallbacks = false;
     edit.unpin_needed.retain(|path| !Path::new(path).exists());
 
     if changes_nothing(resolved, &edit) {
