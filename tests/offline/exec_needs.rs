@@ -71,7 +71,7 @@ fn a_failed_link_gets_a_hint_that_cures_it() {
     let sandbox = Sandbox::new().with_stand_in_uv(&[stand_ins::CUDART_13, stand_ins::NVRTC_13]);
     let project = Project::bare(&sandbox, "app", "").apart();
     project.write("src/main.rs", "fn main() {}");
-    project.write("build.rs", r#"fn main() { println!("cargo::rustc-link-lib={}", "nvrtc"); }"#);
+    project.write("build.rs", r#"fn main() { println!("cargo::rustc-link-lib=nv{}", "rtc"); }"#);
 
     let failed = project.cudalink(&["build"]).exits(101);
     failed.logs("run `cargo cudalink exec nvrtc -- cargo build`").logs(r#"`link = ["nvrtc"]`"#);

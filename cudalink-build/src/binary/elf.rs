@@ -268,24 +268,32 @@ impl Elf {
 
     /// The content of the section called `name`.
     pub fn section(&self, name: &str) -> Option<&[u8]> {
+        self.sections_named(|found| found == name.as_bytes()).into_iter().next()
+    }
+
+    /// The content of each section whose name is wanted.
+    fn sections_named(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<&[u8]> {
         let headers = self.section_headers();
         // If the index of the name table does not fit in `e_shstrndx`, section 0 holds it.
-        let names_index = match u32::from(self.header.e_shstrndx) {
-            SHN_XINDEX => headers.first()?.sh_link,
-            index => index,
+        let names_index = match (u32::from(self.header.e_shstrndx), headers.first()) {
+            (SHN_XINDEX, Some(first)) => first.sh_link,
+            (index, _) => index,
         };
-        let names = self.section_content(headers.get(names_index as usize)?);
-        let header = headers
-            .iter()
-            .find(|header| c_string(names, header.sh_name) == Some(name.as_bytes()))?;
-        Some(self.section_content(header))
+        let Some(table) = headers.get(names_index as usize) else { return Vec::new() };
+        let names = self.section_content(table);
+
+        let wanted =
+            headers.iter().filter(|header| c_string(names, header.sh_name).is_some_and(&is_wanted));
+        wanted.map(|header| self.section_content(header)).collect()
     }
 
     /// The parts of the file that hold its string constants: `.rodata`, or every read-only segment
-    /// if there is no such section.
+    /// if there is no such section. mold keeps C's strings apart, in `.rodata.str`.
     pub fn read_only_data(&self) -> Vec<&[u8]> {
-        if let Some(data) = self.section(".rodata") {
-            return vec![data];
+        let sections =
+            self.sections_named(|name| name == b".rodata" || name.starts_with(b".rodata.str"));
+        if !sections.is_empty() {
+            return sections;
         }
         let read_only = self.segments_with_content(PT_LOAD).filter(|segment| !segment.is_write());
         read_only.map(|segment| self.content(segment)).collect()

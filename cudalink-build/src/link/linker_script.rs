@@ -45,7 +45,9 @@ impl LinkerScript {
             if !link.exists() {
                 files::symlink(input, &link).map_err(|cause| Error::io("create", &link, cause))?;
             }
-            names.push(name);
+            // zig searches the directories only for libraries.
+            let is_object = input.extension().is_some_and(|extension| extension == "o");
+            names.push(if is_object { plain_text(&link)?.to_owned() } else { name });
         }
         self.write_command(path, &format!("GROUP({})", names.join(" ")))
     }

@@ -2,29 +2,38 @@
    Some of NVIDIA's archives list theirs there. GNU ld moves them to `.init_array`, but lld and mold
    leave them where nothing runs them.
 
-   This object is linked before those archives, so its plain entry is the first of the list. Linkers
-   put the entry with a priority last. The symbols are weak, because each static library of a
-   program brings this object. */
+   The list runs backwards. Its last entry is the one with a priority below. Its start is not marked,
+   so a copy of this object is linked on each side of the archives: linkers differ in which comes
+   first. Each copy goes on through the list as far as its own entry. */
 typedef void (*constructor)(void);
 #define SHARED __attribute__((weak, visibility("hidden")))
 
 extern constructor __init_array_start[] SHARED, __init_array_end[] SHARED;
 
-SHARED int cudalink_constructors_ran;
-static void note_that_they_ran(void) { cudalink_constructors_ran = 1; }
+/* An old toolchain's start-up code runs the list by itself, and so calls this. */
+SHARED int cudalink_toolchain_runs_constructors;
+static void note_the_toolchain(void) { cudalink_toolchain_runs_constructors = 1; }
+static void do_nothing(void) {}
 
-SHARED __attribute__((section(".ctors"))) constructor cudalink_first_constructor = note_that_they_ran;
-SHARED __attribute__((section(".ctors.65535"))) constructor cudalink_last_constructor = note_that_they_ran;
+SHARED __attribute__((section(".ctors.65535"))) constructor cudalink_last_constructor = note_the_toolchain;
+static __attribute__((used, section(".ctors"))) constructor own_entry = do_nothing;
+
+/* The entry that ran most recently. The pointers are volatile, because the compiler must not reason
+   about pointers to separate objects. */
+SHARED constructor *volatile cudalink_current_constructor = &cudalink_last_constructor;
+static constructor *volatile own = &own_entry;
 
 /* The audit looks for this string. */
 static const char *volatile mark = MARK;
 
 __attribute__((constructor)) static void run_old_constructors(void) {
-    /* They are volatile, because the compiler must not reason about pointers to separate objects. */
-    constructor *volatile first = &cudalink_first_constructor, *volatile entry = &cudalink_last_constructor;
-    int were_moved = first >= __init_array_start && first < __init_array_end;
-    if (!mark || were_moved || cudalink_constructors_ran) return;
+    int were_moved = own >= __init_array_start && own < __init_array_end;
+    if (!mark || were_moved || cudalink_toolchain_runs_constructors) return;
 
-    /* The list runs backwards. */
-    for (; entry > first; entry = entry - 1) (*entry)();
+    while (cudalink_current_constructor > own) {
+        cudalink_current_constructor = cudalink_current_constructor - 1;
+        (*cudalink_current_constructor)();
+    }
+    /* The loop may have met another copy's `note_the_toolchain`. */
+    cudalink_toolchain_runs_constructors = 0;
 }

@@ -213,8 +213,12 @@ impl ElfStage<'_> {
 
         let mut inputs = archives.to_vec();
         if old_constructors::are_in(archives) {
-            let source = self.private_dir.join(format!("constructors-{name}.c"));
-            inputs.insert(0, self.compiler.object(&source, &old_constructors::c_source())?);
+            let compile = |side: &str| {
+                let source = self.private_dir.join(format!("constructors-{side}-{name}.c"));
+                self.compiler.object(&source, &old_constructors::c_source())
+            };
+            inputs.insert(0, compile("before")?);
+            inputs.push(compile("after")?);
         }
         if let (Some(archive), Some(nvcc)) = (needs_device_link, &self.selection.nvcc) {
             let dir = self.private_dir;

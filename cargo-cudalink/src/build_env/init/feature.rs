@@ -2,6 +2,7 @@
 
 use crate::helper::needs::Needs;
 use crate::helper::needs::majors::admitted_majors;
+use crate::helper::util::text::push_unique;
 use crate::project::cargo::AllBuilds;
 use crate::project::clients::{Clients, Links};
 use anyhow::Result;
@@ -41,24 +42,19 @@ pub fn find_cuda_features<'a>(
 
     let graph = builds.build_of(package, &[]);
     let links = Links::read(&graph.planned_build(package)?.crates[0]);
-    let own_links = |features: &[&str]| {
-        let graph = builds.build_of(package, features);
-        links.requests(&graph.resolved(package).map(|own| own.features()).unwrap_or_default()).len()
-    };
-    let always_linked = if links.is_empty() { 0 } else { own_links(&[]) };
-    if !links.is_empty() {
-        // A feature that turns on fewer others is more specific.
-        let features = package.features.iter().sorted_by_key(|(_, implied)| implied.len());
-        let names = features.map(|(name, _)| name.as_str()).filter(|name| *name != "default");
-        candidates.extend(names.filter(|name| own_links(&[name]) > always_linked));
-    }
+    let own_links = |feature: &'a str| links.requests(&turned_on_by(package, feature)).len();
+    let always_linked = links.requests(&[]).len();
+    // A feature that turns on fewer others is more specific.
+    let names = package.features.keys().map(String::as_str).filter(|name| *name != "default");
+    let linking = names.filter(|name| own_links(name) > always_linked);
+    candidates.extend(linking.sorted_by_cached_key(|name| turned_on_by(package, name).len()));
     let others: Vec<&str> = candidates.into_iter().unique().collect();
 
     if !needs_of_dependencies(builds, package, &[])?.is_empty() {
         return Ok(CudaFeatures { main: None, is_guessed: false, others });
     }
     for &feature in &others {
-        let links_by_hand = !links.is_empty() && always_linked == 0 && own_links(&[feature]) > 0;
+        let links_by_hand = always_linked == 0 && own_links(feature) > 0;
         if links_by_hand || !needs_of_dependencies(builds, package, &[feature])?.is_empty() {
             return Ok(CudaFeatures { main: Some(feature), is_guessed: false, others });
         }
@@ -67,6 +63,20 @@ pub fn find_cuda_features<'a>(
     // The package may use CUDA in a way whose condition cannot be read, so go by the names.
     let main = likely.first().copied();
     Ok(CudaFeatures { main, is_guessed: main.is_some_and(|main| !given.contains(&main)), others })
+}
+
+/// Lists a feature, and the package's other features that it turns on.
+fn turned_on_by<'a>(package: &'a Package, feature: &'a str) -> Vec<&'a str> {
+    let mut features = vec![feature];
+    let mut next = 0;
+    while let Some(name) = features.get(next) {
+        next += 1;
+        for entry in package.features.get(*name).into_iter().flatten() {
+            // `name/feature` also turns on the feature of an optional dependency.
+            push_unique(&mut features, entry.split('/').next().unwrap_or(entry));
+        }
+    }
+    features
 }
 
 /// Lists the features that each make a dependency such as cudarc need one CUDA major, with that

@@ -36,11 +36,6 @@ impl Links {
         let possible = self.0.iter().filter(|(_, condition)| condition.may_hold(features));
         possible.map(|(request, _)| request.clone()).collect()
     }
-
-    /// Whether the crate links nothing by hand, whatever its features.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }
 
 /// Detects a crate whose build script or sources link a library of the catalog.
