@@ -7,7 +7,8 @@ use crate::prelude::*;
 fn check_each_way(sandbox: &Sandbox, build: impl Fn(&Project) -> PathBuf) {
     for (table, program) in [
         ("link = [\"nvrtc\"]\ndriver = \"lazy\"", "nvrtc"),
-        ("load = [\"nvrtc\"]", "open_nvrtc"),
+        // Nothing calls the driver, so the program must not need it.
+        ("link = [\"cuda\"]\nload = [\"nvrtc\"]", "open_nvrtc"),
         ("link = [\"nvrtc\"]\nlazy = true", "nvrtc"),
     ] {
         let own = sandbox.project(table, program);
@@ -59,6 +60,12 @@ fn zig() {
     check_each_way(&sandbox, |project| {
         project.artifacts(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"]).remove(0)
     });
+
+    let with_nvcc = sandbox.with("CUDALINK_ROOT", sandbox.site("with-nvcc", &NVCC_13));
+    let project = kernels(&with_nvcc, "sources = [\"k.cu\"]", &[NOTHING], LAUNCH_NOTHING);
+    let built = project.artifacts(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"]);
+    run_bare(&built[0]).ok().prints("cuda ");
+
     with_two_majors(&sandbox)
         .cargo(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"])
         .refuses(101, "two crates differ in their CUDA major");

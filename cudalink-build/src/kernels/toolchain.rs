@@ -57,7 +57,8 @@ impl Toolchain {
         selection: Option<&Selection>,
         dir: &Path,
     ) -> Result<Self> {
-        let mut toolchain = Self::from_host_compiler(host, kernels)?;
+        let is_for_nvcc = selection.is_some_and(|selection| selection.nvcc.is_some());
+        let mut toolchain = Self::from_host_compiler(host, kernels, is_for_nvcc)?;
         let includes = include_dirs(host, kernels, dir)?;
 
         if let Some(selection) = selection
@@ -71,7 +72,7 @@ impl Toolchain {
     }
 
     /// Finds the C++ compiler and its flags, as the cc crate does.
-    fn from_host_compiler(host: &Host, kernels: &Kernels) -> Result<Self> {
+    fn from_host_compiler(host: &Host, kernels: &Kernels, is_for_nvcc: bool) -> Result<Self> {
         // The cc crate reads these two variables itself. They are read here only so that cargo
         // reruns the build script when they change.
         host.setting("CXX");
@@ -84,6 +85,12 @@ impl Toolchain {
         // code page.
         if host.platform.is_msvc() {
             build.flag("-utf-8");
+        }
+        // cargo-zigbuild names zig in `CXX`, but nvcc does not work with zig's C++ library.
+        let is_zig = |cxx: cc::Tool| files::name_of(cxx.path()).contains("zig");
+        if is_for_nvcc && !host.platform.is_foreign() && build.try_get_compiler().is_ok_and(is_zig)
+        {
+            build.compiler("c++");
         }
         let cxx = build.try_get_compiler().map_err(|cause| {
             Error::tool("found no C++ compiler")

@@ -101,13 +101,16 @@ impl LazyLibrary {
     /// The assembly for one function: its code and its *slot*. The slot holds the real function's
     /// address, which is 0 until the first call, then the library, and then the function's name.
     fn trampoline(&self, name: &str, visibility: Visibility) -> String {
-        let hide = if visibility == Visibility::Hidden { ".hidden" } else { ".weak" };
+        let hidden = match visibility {
+            Visibility::Hidden => format!(".hidden {name}"),
+            Visibility::Default => String::new(),
+        };
         let (symbol, file_name) = (self.symbol(), self.file_name());
         format!(
             r#"
 .section .text.{name},"ax",%progbits
 .weak {name}
-{hide} {name}
+{hidden}
 .type {name},%function
 .balign 4
 {name}: trampoline .L{name}

@@ -5,6 +5,7 @@
 use super::paths::plain_text;
 use crate::util::error::{Error, Result};
 use crate::util::files;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 /// The content of a script.
@@ -36,7 +37,10 @@ impl LinkerScript {
     /// Writes the script to `path` in a form that zig reads too. zig takes quotes for part of a
     /// name, so each input is named by a symlink beside the script. It does not find the system's
     /// libraries from a script, and does not need to, because it links those of Rust's `std`.
-    pub fn write_for_zig(&self, path: &Path, package: &str) -> Result<()> {
+    ///
+    /// zig keeps every shared library of a script as a dependency, unless the script says otherwise.
+    /// It does say so unless `keep` is set.
+    pub fn write_for_zig(&self, path: &Path, package: &str, keep: bool) -> Result<()> {
         let mut names = Vec::new();
         for input in &self.inputs {
             // The linker looks for the name in every crate's directory, so it must be this crate's.
@@ -46,8 +50,12 @@ impl LinkerScript {
                 files::symlink(input, &link).map_err(|cause| Error::io("create", &link, cause))?;
             }
             // zig searches the directories only for libraries.
-            let is_object = input.extension().is_some_and(|extension| extension == "o");
-            names.push(if is_object { plain_text(&link)?.to_owned() } else { name });
+            names.push(match input.extension().and_then(OsStr::to_str) {
+                Some("o") => plain_text(&link)?.to_owned(),
+                Some("a") => name,
+                _ if keep => name,
+                _ => format!("AS_NEEDED({name})"),
+            });
         }
         self.write_command(path, &format!("GROUP({})", names.join(" ")))
     }

@@ -106,7 +106,7 @@ impl ElfStage<'_> {
             let in_shared_dir = self.shared_dir.join(format!("lib{}.so", link.name));
 
             if self.package.is_linked_by_zig {
-                script.write_for_zig(&in_shared_dir, &self.package.name)?;
+                script.write_for_zig(&in_shared_dir, &self.package.name, link.keep)?;
             } else if link.input.is_from_driver() {
                 script.write(&in_shared_dir)?;
             } else {

@@ -80,14 +80,14 @@ fn shared_expectations(case: &Case<'_>) -> Vec<SharedExpectation> {
 /// Whether it is a mistake if neither the artifact nor another of its package uses a declared library.
 ///
 /// A library is declared for all that use the package, so tests and examples need not use it. Nor need
-/// any artifact of a package that others depend on. And a table must name each of NVIDIA's libraries
-/// that a dependency links, whether or not the program calls it.
+/// any artifact of a package that others depend on. And if a dependency links NVIDIA's libraries, the
+/// table names what that dependency needs to build, whether or not the program calls it.
 fn must_use(case: &Case<'_>, link_name: &str) -> bool {
     let Some(facts) = &case.subject.facts else { return false };
-    let library = catalog::by_name(link_name).filter(|spec| spec.is_from_nvidia());
-    let mut linked = facts.linked_by_dependencies.iter();
+    let is_nvidias =
+        |name: &str| catalog::by_link_name(name).is_some_and(LibrarySpec::is_from_nvidia);
     let is_for_dependency =
-        library.is_some() && linked.any(|name| catalog::by_link_name(name) == library);
+        is_nvidias(link_name) && facts.linked_by_dependencies.iter().any(|name| is_nvidias(name));
     !facts.is_for_development && !facts.has_dependents && !is_for_dependency
 }
 
