@@ -261,8 +261,8 @@ impl Execution {
     ) -> Result<()> {
         let variables = variables::prepare(self, selection, lease)?;
 
-        // Remove the more specific variants of the flags' variables, such as `CUDALINK_GPUS_<triple>`, which would take
-        // precedence if the user's shell set them.
+        // Remove the more specific variants of the flags' variables, such as
+        // `CUDALINK_GPUS_<triple>`, which would take precedence if the user's shell set them.
         for (name, _) in &variables {
             if FOR_FLAGS.contains(&name.as_str()) {
                 for variant in self.requirements.host.names_of_setting(name) {
