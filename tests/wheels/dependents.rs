@@ -42,8 +42,15 @@ fn a_blank_table_above_such_a_crate_is_no_mistake() {
     let sandbox = Sandbox::new().with_venv(&[CUDART_12]);
     let program = dependent_of(&sys_crate(&sandbox, LINK_CUDART, "cudart"));
     call_setup(&program, "");
-    program.build().ok().never_says("nothing to link");
+    program.build().ok().never_says("warning");
     program.run_bare().ok().prints("cudart 12090");
+
+    // But it cannot make libraries lazy that it does not know of.
+    program.write("Cargo.toml", program.read("Cargo.toml") + "lazy = true\n");
+    program.build().ok().logs("`lazy = true` has no effect");
+    let lazy = program.with("CUDALINK_LAZY", "1");
+    lazy.build().ok().never_says("warning");
+    dynamic_section(&lazy.binary()).never_says("libcudart");
 }
 
 #[test]

@@ -115,6 +115,7 @@ fn each_of_nvccs_passes_is_in_the_key() {
         #endif"#;
     let project = counted(&with_nvcc().with("CUDALINK_GPUS", "80,90"), "");
     project.write("k/a.cu", source);
+    clean(&project);
     assert_builds(&project, 11, 2);
 
     project.write("k/device.h", "");

@@ -9,7 +9,7 @@ use crate::manifest::{
     BuildSettings, BuildingWorkspace, Driver, Kernels, Library, LinkMode, Manifest, Origin, Rpath,
     Sourced,
 };
-use crate::needs::{Job, Needs, Target, TargetSources};
+use crate::needs::{Job, LAZY_VARIABLE, Needs, Target, TargetSources};
 use crate::store::receipt;
 use crate::util::error::{Error, Result};
 use std::fmt::Display;
@@ -166,6 +166,13 @@ impl Config {
                 "cudalink has nothing to link: name libraries in `link` or `load` under \
                  [package.metadata.cudalink]",
             );
+        }
+        let has_nothing_to_open = needs.as_ref().is_some_and(Needs::is_empty);
+        if self.settings.lazy && has_nothing_to_open && host.setting(LAZY_VARIABLE).is_none() {
+            directives.warn(format_args!(
+                "`lazy = true` has no effect, because this table names no library; list those of your \
+                 dependencies in `link`, or set {LAZY_VARIABLE}=1 for every crate"
+            ));
         }
 
         for warning in needs.iter().flat_map(|needs| &needs.target.warnings) {
