@@ -33,7 +33,7 @@ if [ -f "$lock" ]; then
     echo "CUDALINK_HOME=$home" >> "$GITHUB_ENV"
 
     # The settings of `env --write` name one release, and a lock with several majors has others.
-    if grep -q '^\[platforms\..*-cuda[0-9]*\]' "$lock" && grep -qs '\.cudalink/' "$root"/.cargo/config*; then
+    if grep -q '^\[platforms\..*-cuda[0-9]*\]' "$lock" && grep -qs CUDALINK_WRITTEN "$root"/.cargo/config*; then
         output renew-settings true
     fi
 else

@@ -67,7 +67,7 @@ pub fn run_elsewhere(project: &Project, source: &str) -> Run {
     project
         .cudalink(&["bundle", "--out", text(&dist)])
         .ok()
-        .logs(" MB")
+        .prints("B  bin/")
         .never_says("no licence text");
     fs::rename(dist, &moved).unwrap();
     fs::remove_dir_all(sandbox.path(source)).unwrap();
