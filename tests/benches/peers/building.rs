@@ -91,11 +91,12 @@ fn lazy_start(bench: &Bench) {
         sandbox.command(project.binary())
     };
     let (mut lazy, mut linked) = (start("lazy", true), start("linked", false));
+    let [ours, peers] =
+        [&mut lazy, &mut linked].map(|program| peak_megabytes(&program.run().stdout));
 
     let times = medians(21, || seconds(&mut lazy), || seconds(&mut linked));
     row("Start with cuBLAS and NVRTC, `lazy`", "Linked", times, 0.1, "");
 
-    let [ours, peers] = [lazy, linked].map(|mut program| peak_megabytes(&program.run().stdout));
     let verdict = if ours / peers <= 0.1 { "" } else { " MISSED" };
     let ratio = ours / peers;
     println!(
