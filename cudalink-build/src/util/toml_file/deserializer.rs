@@ -80,6 +80,30 @@ impl<'a> ValueDeserializer<'a> {
         }
     }
 
+    // The next two are kept out of the generic methods, which are compiled once for each type that is
+    // read. Every user of the crate waits for that.
+
+    /// The items of a list. A single value is accepted as a list with one item.
+    fn items(self) -> Vec<Self> {
+        match self.value.get_ref() {
+            DeValue::Array(items) => items.iter().map(|item| Self::new(self.key, item)).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// The entries of a table in the file's order, so that the first mistake is the one reported.
+    fn entries(self) -> Result<Vec<(KeyDeserializer<'a>, Self)>> {
+        let table = self.value.get_ref().as_table().ok_or_else(|| self.wrong_type("a table"))?;
+        let mut entries = Vec::new();
+        for (key, value) in table {
+            let name: &str = key.get_ref();
+            entries
+                .push((KeyDeserializer { name, offset: key.span().start }, Self::new(name, value)));
+        }
+        entries.sort_by_key(|(key, _)| key.offset);
+        Ok(entries)
+    }
+
     fn wrong_type(self, expected: &str) -> DeserializeError {
         let found = self.value.get_ref().type_str();
         let message = format!("`{}` must be {expected}, not a TOML {found}", self.key);
@@ -129,26 +153,13 @@ impl<'a> Deserializer<'a> for ValueDeserializer<'a> {
     }
 
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        // Accept a single value as a list with one item.
-        let items = match self.value.get_ref() {
-            DeValue::Array(items) => &items[..],
-            _ => std::slice::from_ref(self.value),
-        };
-        let items = items.iter().map(|item| Self::new(self.key, item));
-        visitor.visit_seq(SeqDeserializer::new(items)).map_err(|error| self.locate(error))
+        let items = SeqDeserializer::new(self.items().into_iter());
+        visitor.visit_seq(items).map_err(|error| self.locate(error))
     }
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let table = self.value.get_ref().as_table().ok_or_else(|| self.wrong_type("a table"))?;
-        // Go through the keys in the file's order, so that the first mistake is the one reported.
-        let mut entries: Vec<_> = table.iter().collect();
-        entries.sort_by_key(|(key, _)| key.span().start);
-
-        let entries = entries.into_iter().map(|(key, value)| {
-            let name: &str = key.get_ref();
-            (KeyDeserializer { name, offset: key.span().start }, Self::new(name, value))
-        });
-        visitor.visit_map(MapDeserializer::new(entries)).map_err(|error| self.locate(error))
+        let entries = MapDeserializer::new(self.entries()?.into_iter());
+        visitor.visit_map(entries).map_err(|error| self.locate(error))
     }
 
     fn deserialize_struct<V: Visitor<'a>>(
