@@ -51,7 +51,9 @@ fn the_unit_tests_and_the_portable_tests_pass() {
     for program in &build.tests {
         let mut wine = sandbox.wine();
         wine.env("CUDALINK_TEST_PROGRAMS", on_drive(build.command.parent().unwrap()));
-        output += &wine.arg(program).run().ok().stdout;
+        // This one test asks cargo, which Wine does not have.
+        wine.arg(program).args(["--skip", "each_build_is_as_cargo_resolves_it"]);
+        output += &wine.run().ok().stdout;
     }
     for module in ["test discover::", "test loader::", "test refusals::"] {
         assert!(output.contains(module), "no {module} in {output}");
