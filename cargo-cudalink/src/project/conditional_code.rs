@@ -174,11 +174,11 @@ impl ConditionalCode {
 
     /// Adds the modules, strings and blocks among the tokens of one statement.
     fn add_tokens(&mut self, tokens: &[TokenTree], condition: &Condition) {
-        match tokens {
-            [.., keyword, name, end] if is_word(keyword, "mod") && is_punct(end, ';') => {
-                self.modules.push((name.to_string(), condition.clone()));
-            }
-            _ => {}
+        if let [.., keyword, name, end] = tokens
+            && is_word(keyword, "mod")
+            && is_punct(end, ';')
+        {
+            self.modules.push((name.to_string(), condition.clone()));
         }
 
         for token in tokens {

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 
 impl Host {
     /// The directory from which cargo looks for its workspace: the one that `--manifest-path` or
-    /// `cargo install --path` names, or else its working directory. Returns `None` on a system without `/proc`.
+    /// `cargo install --path` names, or else its working directory. Returns `None` on a
+    /// system without `/proc`.
     #[cfg(unix)]
     pub fn cargos_dir(&self) -> Option<PathBuf> {
         use crate::util::files;

@@ -20,6 +20,7 @@ mod rustc_search;
 mod setting;
 mod shim;
 mod stored;
+mod stored_search;
 mod symlink;
 mod toolkit;
 mod toolkit_view;

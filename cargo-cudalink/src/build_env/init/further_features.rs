@@ -29,15 +29,12 @@ pub fn find<'w>(
         let must_link_everything = false;
         Ok(inference::infer(graph, package, requirements, planned, must_link_everything)?.own)
     };
-    let is_on = |graph: &Graph, feature: &str| {
-        graph.resolved(package).is_some_and(|resolved| resolved.has_feature(feature))
-    };
 
     let mut found: Vec<FurtherFeature<'_>> = Vec::new();
     for &name in &member.other_features {
         let mut graph = builds.build_of(package, &[name]);
         let mut needs = Needs::default();
-        if member.feature.is_some_and(|main_feature| !is_on(&graph, main_feature)) {
+        if member.feature.is_some_and(|main_feature| !graph.has_feature(package, main_feature)) {
             needs = needs_of(&graph)?;
         }
 
@@ -48,7 +45,7 @@ pub fn find<'w>(
             inference::remove(&mut needs, main);
         }
         // A feature that only turns on an earlier one needs nothing of its own.
-        for earlier in found.iter().filter(|earlier| is_on(&graph, earlier.name)) {
+        for earlier in found.iter().filter(|earlier| graph.has_feature(package, earlier.name)) {
             inference::remove(&mut needs, &earlier.needs);
         }
         if !needs.is_empty() {

@@ -47,7 +47,7 @@ impl<'a> Planner<'a> {
         requirements.clients.forget_archive_users(&graph.members());
 
         let pyproject = maturin::find_pyproject(package);
-        let needs_own_rpath = pyproject.is_some() || needs_extra_rpath(package, &requirements);
+        let needs_own_rpath = pyproject.is_some() || needs_extra_rpath(member, &requirements);
         let Inference { mut own, providers } =
             inference::infer(graph, package, &requirements, &self.tables, needs_own_rpath)?;
 
@@ -215,9 +215,9 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Whether a package builds a program that finds some library only through its own rpath.
-fn needs_extra_rpath(package: &Package, requirements: &ProjectRequirements) -> bool {
+/// Whether a member builds a program that finds some library only through its own rpath.
+fn needs_extra_rpath(member: &Member<'_>, requirements: &ProjectRequirements) -> bool {
     let quirks = requirements.clients.quirks();
-    package.targets.iter().any(|target| target.is_bin() || target.is_cdylib())
+    member.builds_loadable_file()
         && (quirks.opens_by_link_name || !quirks.libraries_beside_program.is_empty())
 }

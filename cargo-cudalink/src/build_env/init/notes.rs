@@ -54,7 +54,7 @@ pub fn on_set_up(
 
 /// Whether a member is a library whose own build script looks for a toolkit.
 fn is_library_with_own_search(member: &Member<'_>, graph: &Graph) -> Result<bool> {
-    if member.package.targets.iter().any(|target| target.is_bin() || target.is_cdylib()) {
+    if member.builds_loadable_file() {
         return Ok(false);
     }
     let mut build = graph.planned_build(member.package)?;

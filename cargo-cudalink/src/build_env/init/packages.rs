@@ -62,7 +62,7 @@ impl<'w> Member<'w> {
 
         // Do not turn on the feature for one major if the default features have another's.
         let graph = builds.build_of(package, &features);
-        let is_on = |name: &str| graph.resolved(package).is_some_and(|own| own.has_feature(name));
+        let is_on = |name: &str| graph.has_feature(package, name);
         let is_major_chosen = major_features.iter().any(|(name, _)| is_on(name));
         let chooses_major = major_features.iter().any(|(name, _)| Some(*name) == feature);
         if !(is_major_chosen && chooses_major) {
@@ -80,6 +80,11 @@ impl<'w> Member<'w> {
             major_features,
             is_named: false,
         })
+    }
+
+    /// Whether the member builds a program or a shared library of its own.
+    pub fn builds_loadable_file(&self) -> bool {
+        self.package.targets.iter().any(|target| target.is_bin() || target.is_cdylib())
     }
 
     /// Lists the features of which one must be on for the member to use CUDA. The list is empty if

@@ -6,8 +6,9 @@
 //! used to trim the graph.
 
 use super::flags::CargoFlags;
-use super::graph::{DevDependencies, Graph, Stderr, read_metadata};
+use super::graph::{DevDependencies, Graph};
 use super::memo::Memo;
+use super::metadata::{Stderr, read_metadata};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Metadata;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -7,7 +7,8 @@
 //! [rules for features]: https://doc.rust-lang.org/cargo/reference/features.html
 
 use super::flags::CargoFlags;
-use super::graph::{Graph, ResolvedPackage, Stderr, read_metadata};
+use super::graph::{Graph, ResolvedPackage};
+use super::metadata::{Stderr, read_metadata};
 use anyhow::Result;
 use cargo_metadata::{Dependency, DependencyKind, Node, NodeDep, Package, PackageId};
 use rustc_hash::{FxHashMap, FxHashSet};

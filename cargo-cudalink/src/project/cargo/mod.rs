@@ -21,6 +21,7 @@ mod graph;
 mod invocation;
 mod lock_backup;
 mod memo;
+mod metadata;
 mod owners;
 mod package_spec;
 
