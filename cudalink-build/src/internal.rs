@@ -6,6 +6,10 @@
 /// Where this crate was when it was compiled.
 pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
 
+pub mod api {
+    pub use crate::api::package_watch::watch_package_since;
+}
+
 pub mod binary {
     pub use crate::binary::{
         Binary, BinaryError, Bytes, DynamicSymbols, Elf, HashedName, Import, Pe, PeFunction,
@@ -42,8 +46,9 @@ pub mod catalog {
         pub use crate::catalog::releases::{
             FIRST_CONDA_MAJOR, FIRST_DRIVER_WITH_ZSTD, FIRST_MERGED_WHEELS, FIRST_WHEELS_WITH_NVCC,
             FIRST_WHEELS_WITH_STATIC_CUDART, FIRST_WITH_ORIN_ALIKE, LOWEST_DRIVER_BRANCH,
-            NEWEST_DRIVER, gpus_of, has_dropped, is_known_gpu, newest_major_for, oldest_driver,
-            oldest_driver_for_ptx, oldest_driver_for_release, oldest_gpu,
+            NEWEST_DRIVER, first_major_without, first_with, gpus_of, has_dropped, is_known_gpu,
+            newest_major_for, oldest_driver, oldest_driver_for_ptx, oldest_driver_for_release,
+            oldest_gpu,
         };
     }
 }
@@ -105,12 +110,13 @@ pub mod host {
     pub use crate::host::{FileSource, Host, InstalledGpu, OnDisk};
 
     pub mod nvidia_smi {
-        pub use crate::host::nvidia_smi::{WSL_DRIVER_DIR, query, run};
+        pub use crate::host::nvidia_smi::{STAND_IN_MARKER, WSL_DRIVER_DIR, query, run};
     }
 
     pub mod cargo_config {
         pub use crate::host::cargo_config::{
-            CargoConfig, EnvEntry, FILE_NAMES, config_dirs, file_in,
+            CargoConfig, EnvEntry, FILE_NAMES, TARGET_DIR_VARIABLES, config_dirs, file_in,
+            program_path,
         };
     }
     pub mod project_links {
@@ -191,7 +197,7 @@ pub mod store {
     }
     pub mod lock {
         pub use crate::store::lock::{
-            FILE_NAME, Lock, LockedPackage, LockedSet, PackageSource, VARIABLE,
+            FILE_NAME, Lock, LockedCompiler, LockedPackage, LockedSet, PackageSource, VARIABLE,
         };
     }
     pub mod receipt {

@@ -1,15 +1,17 @@
 //! `cargo cudalink bundle`: copies artifacts and what they load into one directory.
 
-use super::shared::{ArtifactArguments, Passed};
+use super::exec;
+use super::shared::{ArtifactArguments, Passed, TargetArguments};
 use crate::audit::Policy;
 use crate::audit::inputs::{self, InputPurpose, InputRequest};
-use crate::project::cargo::Verbosity;
+use crate::build_env::exec::{BuildOutcome, CommandLine, Execution};
+use crate::project::cargo::{CargoFlags, Verbosity};
 use crate::report::audit::AuditFormat;
 use crate::report::{self, terminal};
 use crate::ship::bundle::{self, Bundle, BundleCheck, BundleOptions, PlanOutcome, SourceArtifact};
 use crate::util::events;
 use crate::util::text::display_path;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use clap_cargo::Workspace;
 use glob::Pattern;
@@ -40,6 +42,8 @@ pub struct BundleArguments {
     #[arg(short = 'n', long)]
     dry_run: bool,
     #[command(flatten)]
+    target: TargetArguments,
+    #[command(flatten)]
     artifacts: ArtifactArguments,
 }
 
@@ -50,11 +54,15 @@ impl BundleArguments {
         let excluded = take_excluded_libraries(&mut self.artifacts.cargo.workspace)?;
         let options = BundleOptions::new(excluded, self.include)?;
         let policy = Policy { load: self.load, sysroot: self.sysroot, ..Policy::default() };
-        let inputs = inputs::gather(&InputRequest {
+        let mut request = InputRequest {
             purpose: InputPurpose::Bundle,
             output_dir: Some(self.out.clone()),
+            target_flags: self.target.into(),
             ..self.artifacts.into_request(policy, verbosity)
-        })?;
+        };
+        // The execution keeps what the build uses from being uninstalled meanwhile.
+        let _execution = build_unless_set_up(&mut request)?;
+        let inputs = inputs::gather(&request)?;
 
         let artifacts = SourceArtifact::from_inputs(&inputs, &options)?;
         let plan = match Bundle::plan(&artifacts, &options)? {
@@ -93,6 +101,38 @@ impl BundleArguments {
         print_check(check, verbosity.quiet)?;
         Ok(passed)
     }
+}
+
+/// Builds the project as `cargo cudalink build` does, if the request names no path and plain cargo
+/// would not do. The request then gets the variables of that build, so that cargo only lists the files.
+fn build_unless_set_up(request: &mut InputRequest) -> Result<Option<Execution>> {
+    if !request.paths.is_empty() || request.flags.manifest()?.is_none() {
+        return Ok(None);
+    }
+
+    let cargo = request.flags.build_command(&request.build);
+    let mut execution = Execution::new(CommandLine {
+        names: Vec::new(),
+        target_flags: request.target_flags.clone(),
+        is_lazy: false,
+        flags: CargoFlags::default().with_verbosity(&request.flags.verbosity),
+        command: [cargo.get_program()]
+            .into_iter()
+            .chain(cargo.get_args())
+            .map(Into::into)
+            .collect(),
+    })?;
+    if execution.is_served_by_plain_cargo()? {
+        return Ok(None);
+    }
+
+    if let Some(outcome) = execution.build(terminal::pass_on)? {
+        // The bundle gets a check of its own.
+        let status = exec::print_outcome(BuildOutcome { faults: None, ..outcome })?;
+        ensure!(status.success(), "the build failed");
+    }
+    request.build.variables = execution.variables().to_vec();
+    Ok(Some(execution))
 }
 
 /// Takes the values of `--exclude` that name libraries out of cargo's flags.

@@ -80,7 +80,8 @@ impl EnvArguments {
 
         let is_for_cargo_config = self.write || self.format == Syntax::Cargo;
         let on_path = if is_for_cargo_config { OnPath::IfNeeded } else { OnPath::Always };
-        let mut environment = env::for_build_scripts(&requirements, &selection, &gpus, on_path)?;
+        let mut environment =
+            env::for_build_scripts(&requirements, &selection, &gpus, None, on_path)?;
         if let Some(stored) = &stored {
             stored.drop_unread(&mut environment, graph.as_ref(), &requirements)?;
         }

@@ -2,12 +2,13 @@
 
 use super::progress;
 use super::shared::{Passed, TargetArguments};
-use crate::build_env::exec::{CommandLine, Execution, end_like};
+use crate::build_env::exec::{BuildOutcome, CommandLine, Execution, end_like};
 use crate::project::cargo::{CargoFlags, Verbosity, program};
-use crate::report::terminal;
+use crate::report::{self, terminal};
 use anyhow::Result;
 use clap::Args;
 use std::ffi::{OsStr, OsString};
+use std::process::ExitStatus;
 
 /// The subcommands that are short for `exec -- cargo <subcommand>`.
 const SHORTHANDS: [&str; 3] = ["build", "run", "test"];
@@ -42,14 +43,30 @@ impl ExecArguments {
 /// Runs a command, and then ends this process with the command's exit status or signal. This
 /// function returns only with an error.
 fn execute(command_line: CommandLine) -> Result<Passed> {
-    let execution = Execution::new(command_line)?;
+    let mut execution = Execution::new(command_line)?;
     progress::print_events(execution.is_quiet());
 
-    let outcome = execution.run(terminal::pass_on)?;
+    if let Some(outcome) = execution.build(terminal::pass_on)? {
+        let status = print_outcome(outcome)?;
+        if !status.success() || !execution.runs_after_building() {
+            // Exiting would not delete the temporary directories.
+            drop(execution);
+            end_like(status);
+        }
+    }
+    Err(execution.hand_over())
+}
+
+/// Prints what there is to say after a build, and returns its status. Fails if the build lacks
+/// something that could not be had.
+pub fn print_outcome(outcome: BuildOutcome) -> Result<ExitStatus> {
+    if let Some(faults) = outcome.faults {
+        report::audit::print_faults_of_build(faults);
+    }
     for hint in &outcome.hints {
         terminal::hint(hint);
     }
-    end_like(outcome.status)
+    outcome.refusal.map_or(Ok(outcome.status), Err)
 }
 
 /// Run `cargo build` with CUDA, and install what is missing

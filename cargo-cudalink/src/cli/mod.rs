@@ -27,6 +27,8 @@ mod tests;
 mod tree;
 mod uninstall;
 
+use crate::build_env::exec::end_like;
+use crate::build_env::wrappers::{Streams, Wrapper};
 use crate::project::cargo::config;
 use crate::report::terminal;
 use crate::util::error::Failure;
@@ -45,9 +47,21 @@ const EXIT_FAILED: u8 = 1;
 /// The command could not do its job. clap exits with the same status after a bad flag.
 const EXIT_ERROR: u8 = 2;
 
-/// Parses the command line, runs the subcommand, and prints any error.
+/// Parses the command line, runs the subcommand, and prints any error. During `exec`, cargo also
+/// starts this program as one of the wrappers.
 pub fn main() -> ExitCode {
-    let arguments = without_cargo_subcommand(args_os().collect());
+    let arguments: Vec<OsString> = args_os().collect();
+    if let [program, rest @ ..] = arguments.as_slice()
+        && let Some(wrapper) = Wrapper::detect(program.as_ref())
+    {
+        let streams = Streams { stdout: terminal::pass_on_stdout, stderr: terminal::pass_on };
+        match wrapper.run(program.as_ref(), rest, streams) {
+            Ok(status) => end_like(status),
+            Err(error) => return fail(&error),
+        }
+    }
+
+    let arguments = without_cargo_subcommand(arguments);
     let cli = Cli::parse_from(separate_cargos_arguments(arguments));
 
     set_color(cli.verbosity.color);
@@ -59,11 +73,13 @@ pub fn main() -> ExitCode {
     match run(cli) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(EXIT_FAILED),
-        Err(error) => {
-            terminal::error(&error, config::origins_of_variables_in);
-            ExitCode::from(EXIT_ERROR)
-        }
+        Err(error) => fail(&error),
     }
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    terminal::error(error, config::origins_of_variables_in);
+    ExitCode::from(EXIT_ERROR)
 }
 
 fn run(cli: Cli) -> Result<Passed> {

@@ -5,6 +5,7 @@ use super::shared::Passed;
 use crate::helper::host::Host;
 use crate::helper::store::{SetDescription, Store};
 use crate::project::cargo::{CargoFlags, config};
+use crate::provision::compilers::InstalledCompiler;
 use crate::provision::generated::Cleanup;
 use crate::provision::sets::{self, Inventory, Lease, Set};
 use crate::provision::{LockedStore, locate_store};
@@ -23,7 +24,7 @@ pub struct UninstallArguments {
     /// Sets as `list` names them, or their numbers or paths
     #[arg(value_name = "SET", required_unless_present = "unused", conflicts_with = "unused")]
     sets: Vec<String>,
-    /// Remove every set, toolkit view and wrapper that nothing needs
+    /// Remove every set, compiler, toolkit view and wrapper that nothing needs
     #[arg(long)]
     unused: bool,
     /// Say what would be removed, and remove nothing
@@ -48,11 +49,13 @@ impl UninstallArguments {
         };
 
         let mut cleanup = Cleanup::for_sets(&store, chosen.iter().map(|set| set.path.as_path()));
+        let mut compilers = Vec::new();
         if self.unused {
             match Lease::try_acquire_exclusive(&store.generated_uses_dir())? {
                 Some(lease) => {
                     leases.push(lease);
                     cleanup.add_unused(&store, &inventory.places_of_programs)?;
+                    compilers = InstalledCompiler::unused_in(&store)?;
                 }
                 None => {
                     events::status("Keeping", "toolkit views and wrappers: a command is running")
@@ -67,12 +70,14 @@ impl UninstallArguments {
             for set in &chosen {
                 sets::remove(locked, set)?;
             }
+            for compiler in &compilers {
+                locked.remove(&compiler.dir)?;
+            }
         }
-        print_removal(
-            &chosen,
-            &cleanup.paths(),
-            if self.dry_run { "Would remove" } else { "Removed" },
-        );
+
+        let mut dirs = cleanup.paths();
+        dirs.extend(compilers.iter().map(|compiler| compiler.dir.as_path()));
+        print_removal(&chosen, &dirs, if self.dry_run { "Would remove" } else { "Removed" });
         Ok(true)
     }
 }
@@ -117,14 +122,14 @@ fn named_sets<'i>(host: &Host, inventory: &'i Inventory, names: &[String]) -> Re
 }
 
 /// Lists the removed sets and directories, and warns of whatever still uses them.
-fn print_removal(sets: &[&Set], generated: &[&Path], verb: &str) {
-    if sets.is_empty() && generated.is_empty() {
+fn print_removal(sets: &[&Set], dirs: &[&Path], verb: &str) {
+    if sets.is_empty() && dirs.is_empty() {
         events::status("Fresh", "no set is unused; nothing was removed");
     }
     for set in sets {
         events::status(verb, format!("{} ({})", set.name, report::sets::summary(set)));
     }
-    for dir in generated {
+    for dir in dirs {
         events::status(verb, display_path(dir));
     }
 

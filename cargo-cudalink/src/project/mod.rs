@@ -11,6 +11,7 @@ pub mod dlopen;
 pub mod installation_index;
 pub mod lazy_loads;
 pub mod local_driver;
+pub mod memos;
 mod requirements;
 pub mod rust_source;
 pub mod source_files;

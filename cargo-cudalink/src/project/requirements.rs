@@ -44,7 +44,8 @@ pub enum Scope<'a> {
     /// `cudalink.lock` names, or else cudart alone. This is for `env`, which always needs an
     /// installation.
     SelectedOrRuntime,
-    /// Every crate that `cargo build` compiles, including build scripts and procedural macros.
+    /// Every crate that `cargo build` compiles, including build scripts and procedural macros. What
+    /// was only guessed from their sources is left out.
     WholeBuild,
     /// Only the build scripts and procedural macros, which a cross build runs on this machine.
     BuildTools,
@@ -151,7 +152,7 @@ impl ProjectRequirements {
 
     /// Adds the client crates' needs, treating static libraries as shared ones. Wheels have few
     /// static archives, so `exec` links the shared library in place of a missing one.
-    fn add_as_shared_libraries(&mut self, mut from_clients: Needs) -> Result<()> {
+    pub fn add_as_shared_libraries(&mut self, mut from_clients: Needs) -> Result<()> {
         for request in &mut from_clients.requests {
             request.statically = false;
         }
@@ -227,13 +228,8 @@ fn for_whole_build(project: Project<'_>, graph: &Graph) -> Result<ProjectRequire
     let host = project.host(selected.first().map(|package| package_dir(package)))?;
     let mut requirements = from_tables(project, graph, host, &graph.everything())?;
 
-    let mut all_declare_libraries = !selected.is_empty();
-    for package in selected {
-        all_declare_libraries &= graph.declares_libraries(package)?;
-    }
-
-    let mut from_clients = requirements.clients.needs()?;
-    if all_declare_libraries {
+    let mut from_clients = requirements.clients.known_needs()?;
+    if graph.all_declare_libraries(&selected)? {
         // If the table omits a `dlopen`ed library, the user did so on purpose. Do not add it back.
         from_clients.requests.retain(|request| request.mode == LinkMode::Link);
     }

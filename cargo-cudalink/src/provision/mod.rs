@@ -7,6 +7,7 @@
 //! at a time change the store.
 
 mod checksums;
+pub mod compilers;
 pub mod generated;
 pub mod install;
 mod locked_store;

@@ -38,6 +38,12 @@ pub fn print(mut report: Report, format: AuditFormat, is_quiet: bool) -> Result<
     }
 }
 
+/// Prints to stderr what the check after a build has found.
+pub fn print_faults_of_build(mut report: Report) {
+    report.merge_identical_findings();
+    terminal::print_aside(&human::findings(&report, /* is_quiet */ true));
+}
+
 /// Prints the errors and warnings of the audit that stopped another command.
 pub fn print_problems(report: Report) -> Result<()> {
     let is_quiet = true;

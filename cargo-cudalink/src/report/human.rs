@@ -12,6 +12,15 @@ const CONTINUATION_INDENT: &str = "      ";
 
 /// Shows each finding with its chain of libraries, its notes and its help, and then the verdict.
 pub fn full(report: &Report, is_quiet: bool) -> String {
+    let mut out = findings(report, is_quiet);
+    if let Some(line) = closing_line(report, is_quiet) {
+        out += &wrapped("", &line, CONTINUATION_INDENT);
+    }
+    out
+}
+
+/// Shows what [`full`] does, without the verdict.
+pub fn findings(report: &Report, is_quiet: bool) -> String {
     let mut out = String::new();
     for (_, finding) in shown_findings(report, is_quiet) {
         out += &wrapped("", &heading(finding), CONTINUATION_INDENT);
@@ -24,10 +33,6 @@ pub fn full(report: &Report, is_quiet: bool) -> String {
             out += &remark("help", &finding.help);
         }
         out.push('\n');
-    }
-
-    if let Some(line) = closing_line(report, is_quiet) {
-        out += &wrapped("", &line, CONTINUATION_INDENT);
     }
     out
 }

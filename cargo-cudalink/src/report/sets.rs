@@ -8,8 +8,17 @@ use crate::report::terminal::{BOLD, DIM, YELLOW, styled};
 use crate::util::text::count;
 use indicatif::DecimalBytes;
 
-/// Describes every installed set, and ends with their number and total size.
+/// Describes every installed set, with their number and total size, and then each compiler.
 pub fn human(inventory: &Inventory) -> String {
+    let mut out = describe_sets(inventory);
+    for compiler in &inventory.compilers {
+        let path = compiler.path.to_string_lossy();
+        out += &format!("compiler in {}, {}\n", printable(&path), DecimalBytes(compiler.bytes));
+    }
+    out
+}
+
+fn describe_sets(inventory: &Inventory) -> String {
     if inventory.sets.is_empty() {
         return "No set is installed.\n".to_owned();
     }

@@ -84,6 +84,17 @@ fn print_labelled(style: Style, label: &str, text: impl Display) {
     print_to_stderr(format_args!("{}: {}", styled(style, label), printable(&text.to_string())));
 }
 
+/// Writes another program's output to stdout as it is, and at once.
+pub fn pass_on_stdout(bytes: &[u8]) -> io::Result<()> {
+    io::stdout().write_all(bytes)?;
+    io::stdout().flush()
+}
+
+/// Writes text to stderr. It may have colours, and must end with a line break.
+pub fn print_aside(text: &str) {
+    print_to_stderr(format_args!("{}", text.trim_end()));
+}
+
 /// Writes another program's diagnostics to stderr as they are.
 ///
 /// Some parent processes, such as Node.js, make stderr non-blocking. While it is full, this waits.

@@ -1,7 +1,7 @@
 //! The crate's public API. Some of its types are re-exported from the modules that use them.
 
 mod config;
-mod package_watch;
+pub(crate) mod package_watch;
 mod probe;
 
 pub use crate::manifest::{Context, Driver, Kernels, Library, Output, Rpath};

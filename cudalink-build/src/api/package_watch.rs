@@ -44,6 +44,14 @@ pub fn watch_package() -> PackageWatch {
     PackageWatch { package_dir: host.project_dir, out_dir, start }
 }
 
+/// Does what [`watch_package`] does, on behalf of a build script that has run since `start`.
+#[cfg(feature = "command")]
+pub fn watch_package_since(start: SystemTime) {
+    let host = Host::from_build_script();
+    let out_dir = host.unwatched_var("OUT_DIR").map(PathBuf::from);
+    drop(PackageWatch { package_dir: host.project_dir, out_dir, start });
+}
+
 /// Reads the current time from a new file, because the file system's clock lags behind the
 /// system's. Returns `None` if the file cannot be written.
 fn file_system_time(out_dir: &Path) -> Option<SystemTime> {

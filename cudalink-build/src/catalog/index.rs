@@ -20,8 +20,29 @@ static FAMILIES: [&[&LibrarySpec]; 7] = [
 
 /// An `#include` path that starts with one of these prefixes names a header of the CUDA runtime, or
 /// a header that ships with the runtime.
-const RUNTIME_HEADER_PREFIXES: [&str; 8] =
-    ["cuda_", "cuda/", "cooperative_groups", "crt/", "nv/target", "cub/", "thrust/", "mma.h"];
+#[rustfmt::skip]
+const RUNTIME_HEADER_PREFIXES: [&str; 29] = [
+    "builtin_types.h", "channel_descriptor.h", "cooperative_groups", "crt/", "cub/", "cuComplex.h",
+    "cuda/", "cuda_", "cudaEGL", "cudaGL", "cudaProfilerTypedefs.h", "cudaTypedefs.h", "cudaVDPAU",
+    "device_atomic_functions.h", "device_double_functions.h", "device_functions.h",
+    "device_launch_parameters.h", "device_types.h", "driver_functions.h", "driver_types.h",
+    "library_types.h", "math_constants.h", "mma.h", "nv/target", "surface_types.h",
+    "texture_types.h", "thrust/", "vector_functions.h", "vector_types.h",
+];
+
+/// The prefixes of the `#include` paths that do not start with the name of their library, each with
+/// that name.
+const IRREGULAR_HEADERS: [(&str, &str); 9] = [
+    ("cudalibxt.h", "cufft"),
+    ("cuda_stdint.h", "cupti"),
+    ("nppdefs.h", "nppc"),
+    ("nppi.h", "nppc"),
+    ("nppi_", "nppc"),
+    ("nvblas.h", "cublas"),
+    ("nvperf_", "cupti"),
+    ("nvtx3/", "nvtx3interop"),
+    ("nvtxw3/", "nvtx3interop"),
+];
 
 /// Every row of the catalog.
 pub fn libraries() -> impl Iterator<Item = &'static LibrarySpec> + Clone {
@@ -52,6 +73,10 @@ pub fn by_header(header: &str) -> Option<&'static LibrarySpec> {
     }
     if let Some(spec) = libraries().find(|spec| spec.is_from_nvidia() && spec.header == header) {
         return Some(spec);
+    }
+
+    if let Some((_, name)) = IRREGULAR_HEADERS.iter().find(|(start, _)| header.starts_with(start)) {
+        return by_name(name);
     }
 
     let is_runtime_header = RUNTIME_HEADER_PREFIXES.iter().any(|prefix| header.starts_with(prefix));

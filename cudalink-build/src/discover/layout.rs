@@ -144,7 +144,10 @@ pub fn toolkit_roots(
 ) -> Vec<PathBuf> {
     let mut wheel_dirs = Vec::new();
     if !has_merged_wheels(cuda_major) {
-        wheel_dirs.extend(["nvidia/cuda_runtime", "nvidia/cuda_nvcc", "nvidia/cuda_cccl"]);
+        wheel_dirs.extend(["nvidia/cuda_runtime", "nvidia/cuda_nvcc"]);
+        for dir in Component::all().filter_map(|component| component.earlier_wheel_dir) {
+            push_unique(&mut wheel_dirs, dir);
+        }
     }
     let mut prefixes = prefixes(host, installation, &wheel_dirs);
     prefixes.extend(installation.tools.clone().map(LayoutDir::new));
@@ -174,10 +177,11 @@ pub fn toolkit_file(
     let is_exe = host.platform.is_windows() && name.starts_with("bin/");
     let name = if is_exe { format!("{name}.exe") } else { name.to_owned() };
 
-    // Also try `include/cccl/`, where CUDA 13's toolkit keeps the CCCL headers.
-    let in_cccl = name.replacen("include/", "include/cccl/", 1);
+    // CUDA 13's toolkit keeps the CCCL headers apart, and every toolkit those of the sanitizer.
+    let spellings = ["include/", "include/cccl/", "compute-sanitizer/include/"]
+        .map(|dir| name.replacen("include/", dir, 1));
     let roots = toolkit_roots(host, installation, cuda_major);
-    let mut paths = roots.iter().flat_map(|root| [root.join(&name), root.join(&in_cccl)]);
+    let mut paths = roots.iter().flat_map(|root| spellings.iter().map(|name| root.join(name)));
     paths.find(|path| host.disk.is_file(path))
 }
 

@@ -32,6 +32,10 @@ pub struct CargoConfig {
     pub target_dir: Option<PathBuf>,
     /// `build.build-dir` as it is written, which may be a template.
     pub build_dir: Option<String>,
+    /// The program in `build.rustc-wrapper`.
+    pub rustc_wrapper: Option<PathBuf>,
+    /// The program in `build.rustdoc`.
+    pub rustdoc: Option<PathBuf>,
     /// `install.root`, joined to the directory that it is relative to.
     pub install_root: Option<PathBuf>,
     /// The value of `net.offline`.
@@ -79,6 +83,8 @@ struct BuildTable {
     target: Vec<String>,
     target_dir: Option<PathBuf>,
     build_dir: Option<String>,
+    rustc_wrapper: Option<String>,
+    rustdoc: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -128,7 +134,7 @@ impl CargoConfig {
 
     /// Reads one file, and the files that it includes.
     pub fn from_file(path: &Path) -> Result<Self> {
-        Self::with_includes(&TomlFile::read(path)?, 0)
+        Self::with_includes(&TomlFile::read(path)?, base_dir_of(path), 0)
     }
 
     /// Applies the value of a `--config` flag, which is a file's path or a line of TOML.
@@ -137,11 +143,7 @@ impl CargoConfig {
         let config = if path.is_file() {
             Self::from_file(&path)?
         } else {
-            let mut config = Self::with_includes(&TomlFile::new("--config", argument), 0)?;
-            for entry in &mut config.env {
-                working_dir.clone_into(&mut entry.base_dir);
-            }
-            config
+            Self::with_includes(&TomlFile::new("--config", argument), working_dir, 0)?
         };
         self.merge(config, Winner::Later)
     }
@@ -172,8 +174,8 @@ impl CargoConfig {
     }
 
     /// Parses a file and merges in its includes. The file outranks what it includes, and a later
-    /// include outranks an earlier one.
-    fn with_includes(file: &TomlFile, depth: usize) -> Result<Self> {
+    /// include outranks an earlier one. The file's relative paths start at `base_dir`.
+    fn with_includes(file: &TomlFile, base_dir: &Path, depth: usize) -> Result<Self> {
         let content: ConfigFile = file.parse()?;
 
         let mut config = Self::default();
@@ -182,20 +184,18 @@ impl CargoConfig {
             let path = files::dir_of(file.path()).join(path);
             config.files.push(path.clone());
             if path.is_file() && depth < MAX_INCLUDE_DEPTH {
-                let included = Self::with_includes(&TomlFile::read(&path)?, depth + 1)?;
+                let included =
+                    Self::with_includes(&TomlFile::read(&path)?, base_dir_of(&path), depth + 1)?;
                 config.merge(included, Winner::Later)?;
             }
         }
 
-        config.merge(Self::from_content(content, file.path()), Winner::Later)?;
+        config.merge(Self::from_content(content, file.path(), base_dir), Winner::Later)?;
         Ok(config)
     }
 
     /// The settings that are written in one file, without those of the files that it includes.
-    fn from_content(content: ConfigFile, file: &Path) -> Self {
-        // Relative paths start at the parent of the `.cargo` directory.
-        let base_dir = files::dir_of(files::dir_of(file));
-
+    fn from_content(content: ConfigFile, file: &Path, base_dir: &Path) -> Self {
         let mut env = Vec::new();
         for (name, written) in content.env.iter() {
             let keys = match written {
@@ -216,6 +216,8 @@ impl CargoConfig {
             target: content.build.target.first().cloned(),
             target_dir: content.build.target_dir.map(|path| base_dir.join(path)),
             build_dir: content.build.build_dir,
+            rustc_wrapper: content.build.rustc_wrapper.map(|name| program_path(&name, base_dir)),
+            rustdoc: content.build.rustdoc.map(|name| program_path(&name, base_dir)),
             install_root: content.install.root.map(|path| base_dir.join(path)),
             offline: content.net.offline,
             files: vec![file.to_owned()],
@@ -226,6 +228,8 @@ impl CargoConfig {
         winner.keep(&mut self.target, later.target);
         winner.keep(&mut self.target_dir, later.target_dir);
         winner.keep(&mut self.build_dir, later.build_dir);
+        winner.keep(&mut self.rustc_wrapper, later.rustc_wrapper);
+        winner.keep(&mut self.rustdoc, later.rustdoc);
         winner.keep(&mut self.install_root, later.install_root);
         winner.keep(&mut self.offline, later.offline);
         self.files.extend(later.files);
@@ -281,6 +285,17 @@ impl Winner {
         }
         later_wins
     }
+}
+
+/// Returns where the relative paths in a file start: at the parent of its `.cargo` directory.
+fn base_dir_of(file: &Path) -> &Path {
+    files::dir_of(files::dir_of(file))
+}
+
+/// Resolves a program as cargo does. A path is relative to `base_dir`, and a bare name is left to be
+/// found on `PATH`.
+pub fn program_path(name: &str, base_dir: &Path) -> PathBuf {
+    if name.contains(std::path::is_separator) { base_dir.join(name) } else { name.into() }
 }
 
 /// Whether `text` has the name of `variable` as a word.

@@ -15,6 +15,10 @@ use std::sync::{Mutex, PoisonError};
 /// directory on its `PATH`.
 pub const WSL_DRIVER_DIR: &str = "usr/lib/wsl/lib";
 
+/// The file beside the nvidia-smi that `cargo cudalink build` gives to build scripts. That one tells
+/// the target's GPUs, and says nothing of this machine.
+pub const STAND_IN_MARKER: &str = "cudalink-stand-in";
+
 /// The exit status with which nvidia-smi says "No devices were found".
 const EXIT_NO_DEVICE: i32 = 6;
 
@@ -65,7 +69,12 @@ fn run_cached(host: &Host, program: &Path, arguments: &[&str]) -> Result<Output>
 /// `PATH` is not watched. It often differs between an editor and a shell, and cargo would recompile
 /// the kernels whenever the user switched between the two.
 fn find(host: &Host) -> Option<PathBuf> {
-    let on_path = which::which_in("nvidia-smi", host.unwatched_var("PATH"), &host.project_dir);
+    let all = which::which_in_all("nvidia-smi", host.unwatched_var("PATH"), &host.project_dir);
+    let on_path = all.into_iter().flatten().find(|path| !is_stand_in(path));
     let in_wsl = host.system_path(WSL_DRIVER_DIR).join("nvidia-smi");
-    on_path.ok().or(in_wsl.is_file().then_some(in_wsl))
+    on_path.or(in_wsl.is_file().then_some(in_wsl))
+}
+
+fn is_stand_in(program: &Path) -> bool {
+    program.with_file_name(STAND_IN_MARKER).exists()
 }

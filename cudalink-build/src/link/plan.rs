@@ -282,8 +282,8 @@ impl<'a> Planner<'a> {
             }
         }
 
-        // Any dependency may link one of the driver's libraries, and must not undo `lazy` by that.
-        if self.is_lazy() {
+        // Any dependency may link one of the driver's libraries, and must not undo laziness by that.
+        if self.are_all_drivers_lazy() {
             for spec in catalog::libraries().filter(|spec| spec.role == Role::Driver) {
                 if self.plan.links.iter().all(|link| link.name != spec.name)
                     && let Some(source) = driver::source_for(self.host, self.selection, spec)
@@ -297,9 +297,13 @@ impl<'a> Planner<'a> {
     }
 
     fn is_lazy_driver(&self, spec: &LibrarySpec) -> bool {
-        let is_asked_for =
-            self.needs.lazy || (self.needs.driver == Driver::Lazy && *spec == DRIVER);
-        is_asked_for && lazy::is_supported(&self.host.platform)
+        let is_asked_for = self.needs.driver == Driver::Lazy && *spec == DRIVER;
+        self.are_all_drivers_lazy() || (is_asked_for && lazy::is_supported(&self.host.platform))
+    }
+
+    fn are_all_drivers_lazy(&self) -> bool {
+        (self.needs.lazy || self.needs.lazy_driver_libraries)
+            && lazy::is_supported(&self.host.platform)
     }
 
     /// Lists the companions of `library` that would not be found at run time. `is_opened` says that

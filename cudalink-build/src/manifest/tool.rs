@@ -1,6 +1,6 @@
 //! The parts of a toolkit that are not libraries.
 
-use crate::catalog::{COMPONENTS, Component};
+use crate::catalog::Component;
 use crate::util::error::Result;
 use crate::util::text::unknown_name;
 
@@ -8,14 +8,14 @@ use crate::util::text::unknown_name;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tool {
     Nvcc,
-    /// `headers`, `libdevice` or `tileiras`.
+    /// A part such as `headers` or `libdevice`.
     Component(&'static Component),
 }
 
 impl Tool {
     /// Every tool, nvcc first.
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Nvcc].into_iter().chain(COMPONENTS.map(Self::Component))
+        [Self::Nvcc].into_iter().chain(Component::all().map(Self::Component))
     }
 
     /// The tool with this name, ignoring upper and lower case.

@@ -41,6 +41,8 @@ pub struct Needs {
     /// Whether the build goes on without CUDA if none is found.
     pub optional: bool,
     pub driver: Driver,
+    /// Whether each of the driver's libraries is opened at its first call, not only `libcuda`.
+    pub lazy_driver_libraries: bool,
     /// Whether each library is opened at its first call.
     pub lazy: bool,
     pub rpath: Option<Rpath>,

@@ -74,7 +74,12 @@ impl Store {
         self.dir.join("shims")
     }
 
-    /// `memos`, which caches the dependency graphs of projects.
+    /// `compilers`, which has the C and C++ compilers that were installed from conda-forge.
+    pub fn compilers_dir(&self) -> PathBuf {
+        self.dir.join("compilers")
+    }
+
+    /// `memos`, which caches what takes time to find out, such as a project's dependency graph.
     pub fn memos_dir(&self) -> PathBuf {
         self.dir.join("memos")
     }

@@ -21,7 +21,7 @@ pub const VARIABLE: &str = "CUDALINK_LOCK";
 /// The format of a lock that has one entry for each platform. Such a lock is still written in this
 /// format, because a project may build with an older `cudalink-build` than the command's.
 const ONE_MAJOR_FORMAT: u32 = 1;
-/// The format of a lock that has several entries for some platform.
+/// The format of a lock that has a compiler, or several entries for some platform.
 const FORMAT: u32 = 2;
 
 /// Joins the platform and the major in an entry's key, as in `x86_64-linux-cuda12`.
@@ -35,6 +35,8 @@ const SHA256_DIGITS: usize = 64;
 pub struct Lock {
     /// The entries of each platform, such as `x86_64-linux`, with the newest CUDA major first.
     pub platforms: BTreeMap<String, Vec<LockedSet>>,
+    /// The compilers for an older glibc, by a name such as `x86_64-linux-gcc13-glibc2.28`.
+    pub compilers: BTreeMap<String, LockedCompiler>,
 }
 
 /// A lock as it is written. The key of an entry is its platform, followed by its CUDA major if the
@@ -43,6 +45,15 @@ pub struct Lock {
 struct LockFile {
     format: u32,
     platforms: BTreeMap<String, LockedSet>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    compilers: BTreeMap<String, LockedCompiler>,
+}
+
+/// A C and C++ compiler from conda-forge, with the headers and libraries of one glibc.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct LockedCompiler {
+    /// The packages, sorted by name.
+    pub packages: Vec<LockedPackage>,
 }
 
 /// One *entry* of a lock: the packages for one platform and one CUDA major.
@@ -96,14 +107,18 @@ impl Lock {
         };
 
         let content: LockFile = file.parse_stored(FORMAT).map_err(damaged)?;
-        Self::from_entries(content.platforms)
-            .map_err(|error| damaged(error.within(file.path().display())))
+        Self::from_content(content).map_err(|error| damaged(error.within(file.path().display())))
     }
 
     /// Checks the entries of a lock file, and groups them by platform.
-    fn from_entries(entries: BTreeMap<String, LockedSet>) -> Result<Self> {
-        let mut lock = Self::default();
-        for (key, mut entry) in entries {
+    fn from_content(content: LockFile) -> Result<Self> {
+        let mut lock = Self { compilers: content.compilers, ..Self::default() };
+        for compiler in lock.compilers.values_mut() {
+            compiler.packages.iter().try_for_each(LockedPackage::check)?;
+            compiler.packages.sort();
+        }
+
+        for (key, mut entry) in content.platforms {
             entry.check()?;
             entry.packages.sort();
 
@@ -139,7 +154,11 @@ impl Lock {
 
     /// Renders the lock as the text of its file.
     pub fn to_text(&self) -> Result<String> {
-        let mut content = LockFile { format: ONE_MAJOR_FORMAT, platforms: BTreeMap::new() };
+        let mut content = LockFile {
+            format: if self.compilers.is_empty() { ONE_MAJOR_FORMAT } else { FORMAT },
+            platforms: BTreeMap::new(),
+            compilers: self.compilers.clone(),
+        };
         for (platform, entries) in &self.platforms {
             for entry in entries {
                 let mut key = platform.clone();

@@ -82,6 +82,11 @@ impl Platform {
         self.triple.ends_with("-msvc")
     }
 
+    /// Whether programs for the platform use glibc.
+    pub fn has_glibc(&self) -> bool {
+        self.triple.contains("-linux-gnu")
+    }
+
     /// Whether programs for the platform cannot run on this machine.
     pub fn is_foreign(&self) -> bool {
         let native = Self::native();

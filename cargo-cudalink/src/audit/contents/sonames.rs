@@ -34,7 +34,7 @@ pub fn in_strings_of(case: &Case<'_>, id: ObjectId) -> Vec<(&'static LibrarySpec
 /// Each soname comes with its library, and the sonames of one library are adjacent.
 pub fn in_strings(object: &Object) -> Vec<(&'static LibrarySpec, String)> {
     let strings = Strings::read(object);
-    if strings.surroundings.is_empty() {
+    if strings.is_empty() {
         return Vec::new();
     }
 
@@ -81,6 +81,11 @@ impl Strings {
             }
         }
         Self { extension, surroundings }
+    }
+
+    /// Whether the file has nothing to open a library with, or no text that may name one.
+    pub fn is_empty(&self) -> bool {
+        self.surroundings.is_empty()
     }
 
     /// Yields every text that may be a library's path with a directory.

@@ -199,7 +199,11 @@ fn binding_lock(flags: &CargoFlags) -> Result<Option<(Host, PathBuf)>> {
 
 fn requirements_of_build(flags: &CargoFlags) -> Result<ProjectRequirements> {
     let graph = recall_as_built(flags, DevDependencies::Excluded)?;
-    ProjectRequirements::load(Project::new(Some(&graph), flags), Scope::WholeBuild)
+    let mut requirements =
+        ProjectRequirements::load(Project::new(Some(&graph), flags), Scope::WholeBuild)?;
+    // Plain cargo has no second round, so the lock must serve what the sources suggest too.
+    requirements.add_as_shared_libraries(requirements.clients.guessed_needs()?)?;
+    Ok(requirements)
 }
 
 /// Whether the project decides which copy of a library is loaded. It does not for one that the

@@ -26,7 +26,7 @@ pub static GLIBC_TOO_NEW: Code = Code {
     explanation: "`--glibc` names the oldest glibc to run on. The artifact and every library that \
         does not come from the system are checked, against the manylinux policy for that \
         glibc. The policy also bounds libstdc++, libgcc_s, libatomic and zlib.",
-    fix: "Build on a system as old as the floor, such as a manylinux image.",
+    fix: "Build with `cargo cudalink build --glibc VERSION`, or on a system as old as the floor.",
 };
 
 /// A symbol or symbol version that an object needs, and that is missing on some systems with the
@@ -59,7 +59,12 @@ pub fn check_object(case: &Case<'_>, id: ObjectId, floor: Version) -> Option<Fin
     );
     let mut finding = case.finding(&GLIBC_TOO_NEW, id, message);
     finding.notes.extend(others.iter().map(|other| format!("also {}", other.description)));
-    Some(finding)
+    if case.is_vendors(id) {
+        return Some(finding.help(format!("use an older release of {name}, or a later floor")));
+    }
+    Some(finding.help(format!(
+        "build with `cargo cudalink build --glibc {floor}`, or on a system as old as the floor"
+    )))
 }
 
 /// Lists the versions, such as `GLIBC_2.34`, that an object needs of the system's libraries and

@@ -48,6 +48,7 @@ pub(super) mod whole_image;
 
 pub use build_dir::BUILD_DIR_PATH;
 pub use driver_floor::DRIVER_TOO_OLD;
+pub use glibc_floor::GLIBC_TOO_NEW;
 pub use gpu::NO_GPU_CODE;
 pub use libraries::{BAD_LIBRARY, MISSING_DLOPEN, MISSING_LIBRARY};
 pub use not_checked::NOT_CHECKED;

@@ -58,6 +58,12 @@ impl KernelGpus {
         self.target.gpus.first().map(|gpu| &gpu.origin)
     }
 
+    /// Whether the GPUs are just those that were found in this machine.
+    pub fn are_this_machines(&self) -> bool {
+        matches!(self.origin(), Some(Origin::ThisMachine | Origin::ThisJetson(_)))
+            && self.warnings.is_empty()
+    }
+
     /// Returns a sentence that lists the GPUs and says where they come from. Returns `None` if
     /// there are no GPUs, or if the user has named them in a flag or a manifest and so knows them
     /// already.

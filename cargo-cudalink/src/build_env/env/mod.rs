@@ -14,6 +14,7 @@ mod gpus;
 mod library_dirs;
 mod links;
 mod local_config;
+mod nvcc_wrapper;
 mod own_entries;
 mod readers;
 mod rustc_search;
@@ -29,10 +30,12 @@ mod view_contents;
 
 pub use gpus::KernelGpus;
 pub use library_dirs::add_library_path;
+pub use nvcc_wrapper::{NvccOptions, mirror_toolkit};
 pub use own_entries::{
     derived_gpu_variables, has_broken_links, outranked_settings, stored_release,
 };
 pub use shim::{shim, write_script};
 pub use stored::{StoredSettings, WriteMode, lock_entry};
 pub use toolkit::prepare as prepare_toolkit;
+pub use toolkit_view::{add_driver_stub, driver_sources};
 pub use variables::{BuildEnvironment, OnPath, for_build_scripts};

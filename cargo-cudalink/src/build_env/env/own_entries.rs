@@ -23,13 +23,16 @@ const TOOLKIT_VARIABLE: &str = "CUDA_HOME";
 /// The variables that are assumed to be cudalink's if they have `force = true` and the `[env]`
 /// table has no [`LIST_VARIABLE`]. Such a table was written by release 0.1.0, or was pasted from
 /// the output of `env --format cargo`.
-const IN_UNLISTED_BLOCK: [&str; 14] = [
+const IN_UNLISTED_BLOCK: [&str; 17] = [
     ROOT_VARIABLE,
     TOOLKIT_VARIABLE,
     "CUDA_PATH",
     "CUDA_ROOT",
     "CUDA_TOOLKIT_ROOT_DIR",
     "CUDA_TOOLKIT_PATH",
+    "CUDA_INSTALL_DIR",
+    "CUDA_INCLUDE_PATH",
+    "CUDA_LIB_PATH",
     "CUDA_LIBRARY_PATH",
     "CUDAToolkit_ROOT",
     "CUDACXX",

@@ -97,7 +97,7 @@ impl StoredSettings {
         }
 
         let mut environment =
-            for_build_scripts(&requirements, &selection, &gpus, OnPath::IfNeeded)?;
+            for_build_scripts(&requirements, &selection, &gpus, None, OnPath::IfNeeded)?;
         stored.drop_unread(&mut environment, graph.as_ref(), &requirements)?;
         let was_out_of_date = stored.write(&requirements.host, &selection, &environment, mode)?;
         if was_out_of_date {

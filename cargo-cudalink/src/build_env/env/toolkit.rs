@@ -4,20 +4,19 @@
 //! is a tree of symlinks with that layout. Small generated directories, called [shims](shim()), add
 //! an nvcc wrapper, empty static archives and the lazy driver.
 
-use super::shim::{shim, write_script};
-use super::toolkit_view::{driver_source, toolkit_view};
-use crate::helper::catalog::gpu::Gpu;
+use super::nvcc_wrapper::{self, NvccOptions};
+use super::shim::shim;
+use super::toolkit_view::toolkit_view;
 use crate::helper::catalog::{self, DRIVER, archive_name};
-use crate::helper::discover::{Layout, Selection};
+use crate::helper::discover::{Layout, Selection, driver};
 use crate::helper::host::Host;
 use crate::helper::link::Compiler;
 use crate::helper::link::lazy::{self, LazyLibrary, Visibility};
 use crate::helper::util::files;
-use crate::helper::util::text::{push_unique, shell_word, unique};
+use crate::helper::util::text::{push_unique, unique};
 use crate::project::clients::ToolkitPaths;
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
-use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 /// The content of a static archive that has no members.
@@ -25,7 +24,11 @@ const EMPTY_ARCHIVE: &str = "!<arch>\n";
 
 /// Makes the toolkit view and the shims that a selection needs, and returns their paths. Returns
 /// `None` if the selection has only this machine's driver.
-pub fn prepare(host: &Host, selection: &Selection, gpus: &[Gpu]) -> Result<Option<ToolkitPaths>> {
+pub fn prepare(
+    host: &Host,
+    selection: &Selection,
+    nvcc_options: NvccOptions<'_>,
+) -> Result<Option<ToolkitPaths>> {
     let Some(installation) = &selection.installation else { return Ok(None) };
 
     // Setting up for Linux takes symlinks and shell scripts, which a Windows machine may not
@@ -55,42 +58,11 @@ pub fn prepare(host: &Host, selection: &Selection, gpus: &[Gpu]) -> Result<Optio
     if is_view && toolkit.nvcc.is_some() {
         toolkit.nvcc = Some(toolkit.root.join("bin/nvcc"));
     }
-    toolkit.nvcc_for_gpus = nvcc_wrapper(host, &toolkit, gpus)?;
+    toolkit.nvcc_for_gpus =
+        nvcc_wrapper::make(host, &toolkit, selection.cuda_major(), nvcc_options)?;
     toolkit.stand_ins = empty_archives_shim(host, &toolkit.root)?;
     toolkit.lazy_driver_dir = lazy_driver_shim(host, selection)?;
     Ok(Some(toolkit))
-}
-
-/// Makes a wrapper script that adds the options for `gpus` to any nvcc command that names no GPU
-/// itself. Returns the script's path, or `None` if there is no nvcc or no GPU.
-fn nvcc_wrapper(host: &Host, toolkit: &ToolkitPaths, gpus: &[Gpu]) -> Result<Option<PathBuf>> {
-    let (Some(nvcc), Some(first_gpu)) = (&toolkit.nvcc, gpus.first()) else { return Ok(None) };
-
-    let script = format!(
-        "nvcc={}\nfirst_gpu=-arch={first_gpu}\nall_gpus='{}'\n{}",
-        shell_word(&nvcc.to_string_lossy()),
-        gpus.iter().map(gencode_options).join(" "),
-        include_str!("scripts/nvcc.sh")
-    );
-
-    let dir = shim(host, "nvcc", &script, |dir| {
-        // Link the toolkit's directories into the shim, because the cc and cudaforge crates look
-        // for them relative to the path of nvcc.
-        for name in ["include", "lib64", "nvvm", "targets"] {
-            let (target, link) = (toolkit.root.join(name), dir.join(name));
-            if target.exists() && !link.exists() {
-                files::symlink(&target, &link)?;
-            }
-        }
-        write_script(&dir.join("bin/nvcc"), &script)
-    })?;
-    Ok(Some(dir.join("bin/nvcc")))
-}
-
-/// Returns the options that make nvcc embed both machine code and PTX for a GPU.
-fn gencode_options(gpu: &Gpu) -> String {
-    let ptx = gpu.virtual_name();
-    format!("-gencode=arch={ptx},code={gpu} -gencode=arch={ptx},code={ptx}")
 }
 
 /// Makes a shim whose `lib64` has an empty archive for each static library that the toolkit at
@@ -139,7 +111,7 @@ fn lazy_driver_shim(host: &Host, selection: &Selection) -> Result<Option<PathBuf
     {
         return Ok(None);
     }
-    let Some(source) = driver_source(host, selection) else { return Ok(None) };
+    let Some(source) = driver::source_for(host, selection, &DRIVER) else { return Ok(None) };
 
     let release = selection.cuda.map(|cuda| cuda.to_string()).unwrap_or_default();
     let key = format!("{} {release}", source.path().display());

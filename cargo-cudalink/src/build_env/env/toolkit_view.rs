@@ -6,7 +6,7 @@
 use super::shim::write_script;
 use super::symlink;
 use super::view_contents::{self, ViewLinks};
-use crate::helper::catalog::DRIVER;
+use crate::helper::catalog::{self, LibrarySpec, Role};
 use crate::helper::discover::{DriverSource, Selection, driver};
 use crate::helper::host::Host;
 use crate::helper::link::{Compiler, driver_functions, stub};
@@ -17,10 +17,13 @@ use anyhow::Result;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
+/// One of the driver's libraries, and the source of its functions.
+type DriverStub = (&'static LibrarySpec, DriverSource);
+
 /// Returns the directory of a selection's view, and makes the view if it is missing or damaged.
 pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
     let links = view_contents::links(host, selection);
-    let driver = driver_source(host, selection);
+    let drivers = driver_sources(host, selection);
 
     // On Windows, record the source installations for `uninstall`. The view may hold copies there,
     // and unlike a symlink, a copy does not show where it came from.
@@ -29,21 +32,22 @@ pub fn toolkit_view(host: &Host, selection: &Selection) -> Result<PathBuf> {
         copied_from = unique(selection.installations().map(|source| source.root().to_owned()));
     }
 
-    let name = view_name(selection, &links, driver.as_ref());
+    let name = view_name(selection, &links, &drivers);
     generated::ensure(host, GeneratedKind::View, &name, copied_from, |dir| {
-        fill_view(host, selection, &links, driver.as_ref(), dir)
+        fill_view(host, selection, &links, &drivers, dir)
     })
 }
 
-/// Finds where the list of the driver's functions can be read for a selection: in a stub library,
-/// the headers or the installed driver.
-pub fn driver_source(host: &Host, selection: &Selection) -> Option<DriverSource> {
-    driver::source_for(host, selection, &DRIVER)
+/// Lists the driver's libraries that a stub can be had of, each with where its functions can be
+/// read: in a stub library, the headers, the installed driver or the catalog.
+pub fn driver_sources(host: &Host, selection: &Selection) -> Vec<DriverStub> {
+    let specs = catalog::libraries().filter(|spec| spec.role == Role::Driver);
+    specs.filter_map(|spec| Some((spec, driver::source_for(host, selection, spec)?))).collect()
 }
 
 /// Names a view by a hash of its content. Changing the hashed text gives every user a second view
 /// and makes their build scripts run again, so change it only if the view itself must change.
-fn view_name(selection: &Selection, links: &ViewLinks, driver: Option<&DriverSource>) -> String {
+fn view_name(selection: &Selection, links: &ViewLinks, drivers: &[DriverStub]) -> String {
     let mut content = format!("format {}\n", generated::FORMAT);
     for (path, target) in links {
         content += &symlink::describe(target, path.as_ref());
@@ -51,8 +55,8 @@ fn view_name(selection: &Selection, links: &ViewLinks, driver: Option<&DriverSou
     if let Some(nvcc) = &selection.nvcc {
         content += &format!("nvcc {}\n", nvcc.display());
     }
-    if let Some(driver) = driver {
-        content += &format!("driver {}\n", driver.path().display());
+    for (spec, source) in drivers {
+        content += &format!("driver {} {}\n", spec.name, source.path().display());
     }
 
     let hash = stable_hash(content);
@@ -67,7 +71,7 @@ fn fill_view(
     host: &Host,
     selection: &Selection,
     links: &ViewLinks,
-    driver: Option<&DriverSource>,
+    drivers: &[DriverStub],
     view: &Path,
 ) -> Result<()> {
     for (path, target) in links {
@@ -78,8 +82,8 @@ fn fill_view(
     }
     if !host.platform.is_windows() {
         add_dir_aliases(host, view)?;
-        if let Some(driver) = driver {
-            add_driver_stub(host, driver, view)?;
+        for (spec, source) in drivers {
+            add_driver_stub(host, spec, source, &view.join("lib/stubs"))?;
         }
     }
     Ok(())
@@ -102,16 +106,21 @@ fn add_dir_aliases(host: &Host, view: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Adds `lib/stubs/libcuda.so`, as a link to an existing library or else compiled from the headers.
-fn add_driver_stub(host: &Host, source: &DriverSource, view: &Path) -> Result<()> {
-    let path = view.join("lib/stubs").join(DRIVER.file_name(None, false));
+/// Adds a stub such as `libcuda.so` to `dir`, as a link to an existing library or else compiled from
+/// a list of functions.
+pub fn add_driver_stub(
+    host: &Host,
+    spec: &LibrarySpec,
+    source: &DriverSource,
+    dir: &Path,
+) -> Result<()> {
+    let path = dir.join(spec.file_name(None, false));
     match source {
         DriverSource::Stub(file) | DriverSource::Installed(file) => symlink::create(file, &path),
         DriverSource::Headers(_) | DriverSource::Catalog => {
-            let compiler = Compiler::new(&host.platform, view);
-            let soname = DRIVER.driver_file_name(false);
-            let functions = driver_functions::read(&DRIVER, source)?;
-            Ok(stub::build(&compiler, &path, &soname, &functions)?)
+            let compiler = Compiler::new(&host.platform, dir);
+            let functions = driver_functions::read(spec, source)?;
+            Ok(stub::build(&compiler, &path, &spec.driver_file_name(false), &functions)?)
         }
     }
 }

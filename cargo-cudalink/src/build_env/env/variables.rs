@@ -1,6 +1,7 @@
 //! Works out the variables that other crates' build scripts read.
 
 use super::gpus::KernelGpus;
+use super::nvcc_wrapper::NvccOptions;
 use super::setting::{Setting, setting};
 use super::toolkit;
 use crate::helper::catalog::archive_name;
@@ -15,12 +16,12 @@ use crate::project::clients::{BuildQuirks, ChosenInstallation, ToolkitPaths, Var
 use crate::util::path_list;
 use anyhow::Result;
 use itertools::Itertools;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The variables in which build scripts look for the toolkit. All are set, because some scripts use
 /// every one of them, so an outdated value in the user's shell would mix two toolkits.
-const TOOLKIT_VARIABLES: [&str; 4] =
-    ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR"];
+const TOOLKIT_VARIABLES: [&str; 5] =
+    ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CUDA_INSTALL_DIR"];
 
 /// The environment in which build scripts find the chosen CUDA.
 #[derive(Debug)]
@@ -51,16 +52,19 @@ pub enum OnPath {
 }
 
 /// Returns the environment in which build scripts find the selected CUDA. First generates the
-/// directories that the variables point at, such as a toolkit view.
+/// directories that the variables point at, such as a toolkit view. `host_compiler` replaces the C++
+/// compiler that nvcc would run.
 pub fn for_build_scripts(
     requirements: &ProjectRequirements,
     selection: &Selection,
     gpus: &KernelGpus,
+    host_compiler: Option<&Path>,
     on_path: OnPath,
 ) -> Result<BuildEnvironment> {
     let host = &requirements.host;
     let quirks = requirements.clients.quirks();
-    let toolkit = toolkit::prepare(host, selection, &gpus.gpus)?;
+    let nvcc_options = NvccOptions { gpus: &gpus.gpus, host_compiler };
+    let toolkit = toolkit::prepare(host, selection, nvcc_options)?;
     let chosen = ChosenInstallation {
         host,
         selection,
@@ -73,6 +77,9 @@ pub fn for_build_scripts(
     variables.extend(root_variable(selection)?);
     if let Some(toolkit) = &toolkit {
         variables.extend(TOOLKIT_VARIABLES.map(|name| (name, toolkit.root.clone().into())));
+        let lib_dir = if host.platform.is_windows() { "lib/x64" } else { "lib64" };
+        variables.push(("CUDA_INCLUDE_PATH", toolkit.root.join("include").into()));
+        variables.push(("CUDA_LIB_PATH", toolkit.root.join(lib_dir).into()));
         if on_path == OnPath::Always || quirks.runs_nvcc_from_path {
             variables.extend(path_variable(&chosen, toolkit)?);
         }

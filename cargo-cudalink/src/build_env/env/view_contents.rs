@@ -3,7 +3,9 @@
 //! A view links to everything that the installation has of the chosen release, not only to the
 //! selected libraries, because other crates' build scripts use more than this project names.
 
-use crate::helper::catalog::{self, COMPONENTS, FileName, Role, archive_name, unversioned_name};
+use crate::helper::catalog::{
+    self, COMPONENTS, Component, FileName, Role, archive_name, unversioned_name,
+};
 use crate::helper::discover::{Installation, Selection, layout, lookup};
 use crate::helper::host::Host;
 use crate::helper::manifest::{LibraryRequest, LinkMode};
@@ -15,14 +17,14 @@ use std::path::{Path, PathBuf};
 pub type ViewLinks = BTreeMap<String, PathBuf>;
 
 /// The prefixes of the names of NVIDIA's headers.
-const HEADER_PREFIXES: [&str; 4] = ["cu", "nccl", "nv", "Nv"];
+const HEADER_PREFIXES: [&str; 5] = ["cu", "nccl", "nv", "Nv", "sanitizer"];
 
 /// The toolkit's entries in `bin`. They are listed by name, because a conda environment's `bin`
 /// also holds unrelated programs.
 ///
 /// With `nvcc.profile` beside the symlink to nvcc, nvcc treats the view as its toolkit, and so sees
 /// the headers of every library.
-const PROGRAMS: [&str; 14] = [
+pub const PROGRAMS: [&str; 14] = [
     "nvcc.profile",
     "__nvcc_device_query",
     "bin2c",
@@ -60,8 +62,9 @@ pub fn links(host: &Host, selection: &Selection) -> ViewLinks {
             }
             header_dirs.extend(layout::header_dir(host, toolkit, spec, major));
         }
+        header_dirs.extend(component_header_dirs(host, toolkit, major));
         add_archives(host, toolkit, major, &mut links);
-        add_tools(host, selection, toolkit, &mut links);
+        add_tools(&tool_roots(host, selection, toolkit), &mut links);
     }
 
     for library in &libraries {
@@ -76,6 +79,16 @@ pub fn links(host: &Host, selection: &Selection) -> ViewLinks {
 /// Adds a symlink at `path`, unless the view has one there already.
 fn add_link(links: &mut ViewLinks, path: String, target: &Path) {
     links.entry(path).or_insert_with(|| target.to_owned());
+}
+
+/// Lists the include directories of the components that only a build needs, such as the profiler's.
+fn component_header_dirs(host: &Host, toolkit: &Installation, major: Option<u32>) -> Vec<PathBuf> {
+    let components = Component::all().filter(|component| component.shipped.is_empty());
+    let headers = components.flat_map(|component| component.files);
+    let found = headers.filter_map(|header| layout::toolkit_file(host, toolkit, header, major));
+    found
+        .filter_map(|file| Some(file.ancestors().find(|dir| dir.ends_with("include"))?.into()))
+        .collect()
 }
 
 /// Adds the toolkit's static archives, and on Windows its import libraries.
@@ -101,8 +114,7 @@ fn add_archives(host: &Host, toolkit: &Installation, major: Option<u32>, links: 
 }
 
 /// Adds the toolkit's programs other than nvcc, and the files that they read.
-fn add_tools(host: &Host, selection: &Selection, toolkit: &Installation, links: &mut ViewLinks) {
-    let roots = tool_roots(host, selection, toolkit);
+fn add_tools(roots: &[PathBuf], links: &mut ViewLinks) {
     let programs =
         PROGRAMS.iter().flat_map(|name| [format!("bin/{name}"), format!("bin/{name}.exe")]);
 

@@ -1,31 +1,34 @@
-//! One run of a command, from what the user has typed to how the command ended.
+//! One command, from what the user has typed to the environment that it runs in.
 
-use super::process::LateOutput;
-use super::relay::PassOn;
-use super::{hints, other_tools, process, streams, variables};
+use super::linking::has_absolute_rpath;
+use super::needs::{Memory, Need};
+use super::variables::{self, CommandVariables};
+use super::{other_tools, process};
 use crate::build_env::env::{self, StoredSettings, WriteMode};
-use crate::helper::catalog::CUDART;
-use crate::helper::discover::{REQUIRE_VARIABLE, Search, Selection};
+use crate::helper::discover::Selection;
 use crate::helper::host::Host;
-use crate::helper::manifest::{LibraryRequest, LinkMode};
+use crate::helper::host::cargo_config::TARGET_DIR_VARIABLES;
+use crate::helper::manifest::LinkMode;
 use crate::helper::needs::{
-    DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, LAZY_VARIABLE, Needs, TargetFlags,
+    DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job, LAZY_VARIABLE, Needs, TargetFlags,
 };
 use crate::helper::store::use_mark;
 use crate::project::cargo::{
-    CargoFlags, DevDependencies, Graph, Invocation, config, recall_as_built,
+    CargoFlags, DevDependencies, Graph, Invocation, Purpose, config, depends_on_helper,
+    recall_as_built,
 };
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::provision::generated::GeneratedUser;
-use crate::provision::install::{self, NeedsOf};
 use crate::provision::sets::{self, Lease};
 use crate::util::error::Failure;
 use crate::util::events;
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
+use itertools::Itertools;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
+use tempfile::TempDir;
 
 /// The programs that are assumed to need nvcc whenever they are run through `exec`.
 const NEED_NVCC: [&str; 2] = ["cmake", "nvcc"];
@@ -60,15 +63,24 @@ pub struct Execution {
     /// The project's dependency graph. It is `None` outside a project, and for a command such as
     /// `cargo install NAME` that builds something else.
     pub(super) graph: Option<Graph>,
+    /// What the `selection` was chosen for.
     pub(super) requirements: ProjectRequirements,
-}
 
-/// How a command ended.
-#[derive(Debug)]
-pub struct CommandOutcome {
-    pub status: ExitStatus,
-    /// Suggestions for a build that failed because a part of CUDA was missing.
-    pub hints: Vec<String>,
+    /// What the tables, the known client crates and the command line ask for.
+    pub(super) stated: Needs,
+    /// What the sources of crates suggest.
+    pub(super) guesses: BTreeSet<Need>,
+    /// What this command's build has turned out to need.
+    pub(super) observed: BTreeSet<Need>,
+    pub(super) memory: Memory,
+
+    pub(super) selection: Selection,
+    /// Whether build scripts get an nvcc that only notes that it was wanted.
+    pub(super) has_stand_in_for_nvcc: bool,
+    variables: CommandVariables,
+    lease: Lease,
+    /// Where `cargo install` builds, so that a second round can go on from the first.
+    install_dir: Option<TempDir>,
 }
 
 impl CommandLine {
@@ -108,11 +120,24 @@ impl Execution {
         let mut requirements = ProjectRequirements::load(project, Scope::WholeBuild)?;
         requirements.needs.merge(line.needs()?)?;
 
-        // All code that nvcc compiles calls the runtime.
-        if requirements.needs.nvcc {
-            requirements.needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
-        }
-        Ok(Self { line, cargo, graph, requirements })
+        let mut execution = Self {
+            stated: requirements.needs.clone(),
+            guesses: Need::from_guesses(&requirements.clients.guessed_needs()?),
+            observed: BTreeSet::new(),
+            memory: Memory::default(),
+            selection: Selection::default(),
+            has_stand_in_for_nvcc: false,
+            variables: Vec::new(),
+            lease: Lease::default(),
+            install_dir: None,
+            line,
+            cargo,
+            graph,
+            requirements,
+        };
+        let (host, graph) = (&execution.requirements.host, execution.graph.as_ref());
+        execution.memory = Memory::recall(host, &execution.memory_key(), graph);
+        Ok(execution)
     }
 
     /// Whether `--quiet` is among this program's flags or cargo's.
@@ -120,36 +145,113 @@ impl Execution {
         self.line.flags.verbosity.quiet
     }
 
-    /// Finds or installs CUDA, and runs the command with it. `pass_on` shows a build's output to
-    /// the user.
-    ///
-    /// If the command's output is not searched for hints, the command replaces this process. This
-    /// function then returns only on an error.
-    pub fn run(mut self, pass_on: PassOn) -> Result<CommandOutcome> {
-        let mut command = Command::new(&self.line.command[0]);
-        command.args(&self.line.command[1..]);
+    /// Whether the project uses `cudalink-build`, and names no target that only `exec` can build for.
+    pub fn is_served_by_plain_cargo(&self) -> Result<bool> {
+        let mut members = self.graph.iter().flat_map(Graph::members);
+        Ok(members.any(depends_on_helper)
+            && self.line.target_flags == TargetFlags::NONE
+            && self.requirements.target_for(Job::OtherCrates)?.glibc.is_none())
+    }
 
-        let mut lease = Lease::default();
-        if let Some(selection) = self.select()? {
-            self.record_use(&self.requirements.host, &selection, &mut lease);
-            self.restore_links()?;
-            self.set_variables(&mut command, &selection, &mut lease)?;
+    /// Whether the command does more than [`build`](Self::build) has done, as `cargo run` does.
+    pub fn runs_after_building(&self) -> bool {
+        self.purpose() == Purpose::BuildAndRun
+    }
+
+    /// Replaces this process with the command, and returns only if that cannot be started.
+    pub fn hand_over(&self) -> Error {
+        match self.lease.keep_across_exec() {
+            Ok(()) => process::hand_over(self.command_for(&self.line.command)),
+            Err(error) => error,
         }
+    }
 
-        if !self.is_watched() {
-            lease.keep_across_exec()?;
-            return Err(process::hand_over(command));
-        }
+    /// Returns the variables that the command runs with.
+    pub fn variables(&self) -> &[(String, OsString)] {
+        &self.variables
+    }
 
-        let late_output =
-            if self.is_cargo_run() { LateOutput::PassedOn } else { LateOutput::CutOff };
-        let ended = process::watch(command, pass_on, late_output)?;
-        let hints = match ended.status.code() {
-            // A command without an exit code was ended by a signal.
-            Some(0) | None => Vec::new(),
-            Some(_) => hints::after_failure(&self, &ended.output),
+    fn purpose(&self) -> Purpose {
+        self.cargo.as_ref().map_or(Purpose::Other, Invocation::purpose)
+    }
+
+    /// Whether the command has a part that only builds, and so may run more than once.
+    pub(super) fn has_rounds(&self) -> bool {
+        self.purpose() != Purpose::Other && self.requirements.host.platform.why_no_cuda().is_none()
+    }
+
+    /// Whether the command is a build system or a compiler.
+    pub(super) fn is_build_tool(&self) -> bool {
+        let program = self.line.program_name();
+        BUILD_TOOLS.contains(&program) || other_tools::COMPILERS.contains(&program)
+    }
+
+    /// Whether the command has zig link, as `cargo zigbuild` and `maturin --zig` do.
+    pub(super) fn uses_zig(&self) -> bool {
+        self.line.command.iter().any(|word| word == "zigbuild" || word == "--zig")
+    }
+
+    /// Whether what is linked is meant to load where it is, through an rpath into this machine.
+    pub(super) fn links_for_this_machine(&self) -> bool {
+        let ProjectRequirements { host, needs, .. } = &self.requirements;
+        let mut members = self.graph.iter().flat_map(|graph| {
+            graph.built_members().into_iter().map(|member| graph.build_settings(member))
+        });
+        has_absolute_rpath(host, needs)
+            && members.all(|settings| settings.is_ok_and(|settings| settings.rpath.is_none()))
+    }
+
+    /// Whether the table of each selected package names its libraries.
+    pub(super) fn tables_name_all_libraries(&self) -> Result<bool> {
+        let Some(graph) = &self.graph else { return Ok(false) };
+        // `cargo build -p` may name a package outside the workspace, which has no say.
+        graph.all_declare_libraries(&graph.selected(&self.line.flags).unwrap_or_default())
+    }
+
+    /// Returns the key of the [`Memory`]: the workspace, or else the words of the command.
+    pub(super) fn memory_key(&self) -> String {
+        let what = match &self.graph {
+            Some(graph) => graph.metadata.workspace_root.to_string(),
+            None => self.cargo.iter().flat_map(|cargo| &cargo.operands).join(" "),
         };
-        Ok(CommandOutcome { status: ended.status, hints })
+        format!("needs {} {what}", self.requirements.host.platform.triple)
+    }
+
+    /// Returns the part of the command that builds, and whose output is searched after a failure.
+    pub(super) fn build_command(&mut self) -> Result<Option<Vec<OsString>>> {
+        let command = &self.line.command;
+        let Some(cargo) = self.cargo.as_ref().filter(|cargo| cargo.purpose() != Purpose::Other)
+        else {
+            return Ok(self.is_build_tool().then(|| command.clone()));
+        };
+
+        let selected =
+            self.graph.iter().flat_map(|graph| graph.selected(&self.line.flags)).flatten();
+        let default_run =
+            selected.filter_map(|package| package.default_run.as_deref()).exactly_one();
+        let mut words = cargo.build_only(command, default_run.ok());
+
+        let has_target_dir = cargo.target_dir.is_some()
+            || config::read(&self.line.flags)?.target_dir.is_some()
+            || TARGET_DIR_VARIABLES.iter().any(|name| self.requirements.host.has_var(name));
+        if !cargo.builds_project() && !has_target_dir {
+            let dir = self
+                .install_dir
+                .insert(tempfile::Builder::new().prefix("cargo-install").tempdir()?);
+            cargo.add_flags(&mut words, &["--target-dir".into(), dir.path().into()]);
+        }
+        Ok(Some(words))
+    }
+
+    /// Returns the command for another round after one that succeeded.
+    pub(super) fn command_to_build_again(&self, mut words: Vec<OsString>) -> Vec<OsString> {
+        if let Some(cargo) = &self.cargo
+            && cargo.subcommand == "install"
+            && !words.iter().any(|word| word == "--force" || word == "-f")
+        {
+            cargo.add_flags(&mut words, &["--force".into()]);
+        }
+        words
     }
 
     /// Whether the command line names libraries or tools. If so, any package is assumed to use
@@ -185,58 +287,38 @@ impl Execution {
         }
     }
 
-    /// Finds or installs the CUDA for the command. Returns `None` if the command runs without CUDA.
-    fn select(&mut self) -> Result<Option<Selection>> {
-        let ProjectRequirements { host, needs, clients, .. } = &self.requirements;
-        if let Some(why) = host.platform.why_no_cuda() {
-            if !needs.is_empty() {
-                events::warning(format!("there is no CUDA for {}: {why}", host.platform.triple));
+    /// Finds or installs the CUDA for the command, and makes the command's environment.
+    pub(super) fn prepare(&mut self) -> Result<()> {
+        let platform = &self.requirements.host.platform;
+        if let Some(why) = platform.why_no_cuda() {
+            if !self.stated.is_empty() || !self.guesses.is_empty() {
+                events::warning(format!("there is no CUDA for {}: {why}", platform.triple));
             }
-            return Ok(None);
+            return Ok(());
         }
-        // The wrappers for the linker and for rustc are shell scripts.
-        if cfg!(windows) && !host.platform.is_windows() {
+        // The wrappers need symlinks and shell scripts.
+        if cfg!(windows) && !platform.is_windows() {
             bail!(Failure::impossible_on_windows("building for Linux through `cargo cudalink`"));
         }
-        if let Some(glibc) = self.line.target_flags.glibc {
-            events::warning(format!(
-                "--glibc does not change how the program is compiled; check the result with \
-                 `cargo cudalink audit --glibc {glibc}`"
-            ));
-        }
 
-        if !needs.is_empty() {
-            let needs_of = if self.has_names() { NeedsOf::CommandLine } else { NeedsOf::Project };
-            install::find_or_install(&mut self.requirements, &self.line.flags, needs_of).map(Some)
-        } else if clients.recognised.is_empty() {
-            self.select_installed_runtime()
-        } else {
-            // The build has crates that can use CUDA, but they need none with these features.
-            Ok(None)
-        }
-    }
+        self.selection = self.select()?;
+        self.has_stand_in_for_nvcc = self.selection.nvcc.is_none() && self.can_install()?;
+        let mut lease = Lease::default();
+        self.record_use(&self.requirements.host, &self.selection, &mut lease);
+        self.restore_links()?;
+        self.variables = variables::prepare(self, &mut lease)?;
+        self.lease = lease;
 
-    /// Selects a CUDA runtime if one is installed, in case some crate uses CUDA in a way that
-    /// cudalink does not recognise.
-    fn select_installed_runtime(&mut self) -> Result<Option<Selection>> {
-        let mut needs = self.requirements.needs.clone();
-        needs.add(LibraryRequest::new(&CUDART, LinkMode::Link))?;
+        let user = match (self.untracked_command(), &self.graph) {
+            (None, Some(graph)) => GeneratedUser::Build(graph.metadata.workspace_root.as_ref()),
+            _ => GeneratedUser::Unknown,
+        };
+        let values = self.variables.iter().map(|(_, value)| value.to_string_lossy());
+        user.record(&self.requirements.host, values);
 
-        // Offer nothing that departs from a binding lock.
-        let host = &self.requirements.host;
-        let search = Search::run(host, &needs)?;
-        let is_lock_binding = self.line.flags.is_locked() || host.setting_flag(REQUIRE_VARIABLE)?;
-        let is_forbidden = is_lock_binding && search.lock_departure.is_some();
-
-        let selection = if is_forbidden { None } else { search.selection };
-        if selection.is_some() {
-            self.requirements.needs = needs;
-        } else {
-            let note = "nothing here is known to use CUDA, so none is installed; \
-                        `cargo cudalink exec NAME... -- COMMAND` names what it needs";
-            events::status("Note", note);
-        }
-        Ok(selection)
+        // Tell build scripts that this process records which sets are used, so they need not.
+        self.variables.push((use_mark::RECORDED_VARIABLE.to_owned(), "1".into()));
+        Ok(())
     }
 
     /// Recreates the `.cudalink` symlinks that the paths in `.cargo/config.toml` go through, if any
@@ -252,53 +334,20 @@ impl Execution {
         Ok(())
     }
 
-    /// Gives `command` the environment in which it finds and links the selected libraries.
-    fn set_variables(
-        &self,
-        command: &mut Command,
-        selection: &Selection,
-        lease: &mut Lease,
-    ) -> Result<()> {
-        let variables = variables::prepare(self, selection, lease)?;
+    /// Makes a command that runs `words` in the environment that finds and links the selection.
+    pub(super) fn command_for(&self, words: &[OsString]) -> Command {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
 
         // Remove the more specific variants of the flags' variables, such as
         // `CUDALINK_GPUS_<triple>`, which would take precedence if the user's shell set them.
-        for (name, _) in &variables {
-            if FOR_FLAGS.contains(&name.as_str()) {
-                for variant in self.requirements.host.names_of_setting(name) {
-                    command.env_remove(variant);
-                }
+        for (name, _) in self.variables.iter().filter(|(name, _)| FOR_FLAGS.contains(&&**name)) {
+            for variant in self.requirements.host.names_of_setting(name) {
+                command.env_remove(variant);
             }
         }
-
-        let user = match (self.untracked_command(), &self.graph) {
-            (None, Some(graph)) => GeneratedUser::Build(graph.metadata.workspace_root.as_ref()),
-            _ => GeneratedUser::Unknown,
-        };
-        let values = variables.iter().map(|(_, value)| value.to_string_lossy());
-        user.record(&self.requirements.host, values);
-        command.envs(variables);
-
-        // Tell build scripts that this process records which sets are used, so they need not.
-        command.env(use_mark::RECORDED_VARIABLE, "1");
-        Ok(())
-    }
-
-    /// Whether this process relays the command's output to the user, so that after a failure it can
-    /// search that output for missing parts of CUDA.
-    fn is_watched(&self) -> bool {
-        // A program that `cargo run` starts may be interactive, and must have the real terminal.
-        if self.is_cargo_run() && stderr().is_terminal() {
-            return false;
-        }
-
-        let program = self.line.program_name();
-        let is_build = BUILD_TOOLS.contains(&program) || other_tools::COMPILERS.contains(&program);
-        is_build && streams::can_redirect()
-    }
-
-    fn is_cargo_run(&self) -> bool {
-        self.cargo.as_ref().is_some_and(|cargo| cargo.subcommand == "run")
+        command.envs(self.variables.iter().cloned());
+        command
     }
 }
 

@@ -1,23 +1,30 @@
 //! Plans what `exec` adds to the linker's command line, for one platform.
 
+use crate::build_env::env::shim;
+use crate::build_env::wrappers::LinkArguments;
 use crate::helper::catalog::DRIVER;
 use crate::helper::discover::{Selection, driver};
 use crate::helper::host::Host;
 use crate::helper::link::lookup_mode::LookupMode;
 use crate::helper::link::paths::rpath_entry;
-use crate::helper::link::{CargoPackage, Link, Plan, Staged, arguments, stage};
+use crate::helper::link::{CargoPackage, Link, Plan, arguments, stage};
 use crate::helper::manifest::{Driver, LibraryRequest, LinkMode, Rpath};
 use crate::helper::needs::Needs;
+use crate::helper::util::files;
 use crate::helper::util::text::push_unique;
 use crate::project::ProjectRequirements;
 use crate::project::clients::ToolkitPaths;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
+/// The file in a shim that has the [`LinkArguments`] for the shim's other files.
+const ARGUMENTS_FILE: &str = "arguments.json";
+
 /// The libraries, directories and rpath that the programs for one platform are linked with.
 #[derive(Debug)]
 pub struct Linking<'a> {
     pub host: &'a Host,
+    package: CargoPackage,
     /// The chosen libraries, with the driver added.
     selection: Selection,
     pub plan: Plan,
@@ -29,8 +36,8 @@ pub struct Linking<'a> {
 }
 
 impl<'a> Linking<'a> {
-    /// Plans to link a selection as `cudalink_build::setup()` would for `package`, with the lazy
-    /// driver, which opens `libcuda` on first use. Unlike `setup()`, this also puts the whole
+    /// Plans to link a selection as `cudalink_build::setup()` would for `package`, with each of the
+    /// driver's libraries opened on first use. Unlike `setup()`, this also puts the whole
     /// `toolkit` on the linker's search path.
     pub fn new(
         requirements: &'a ProjectRequirements,
@@ -40,7 +47,11 @@ impl<'a> Linking<'a> {
     ) -> Result<Self> {
         let host = &requirements.host;
         let selection = with_driver(host, selection);
-        let needs = Needs { driver: Driver::Lazy, ..requirements.needs.clone() };
+        let needs = Needs {
+            driver: Driver::Lazy,
+            lazy_driver_libraries: true,
+            ..requirements.needs.clone()
+        };
         let mut plan = Plan::new(host, package, &needs, &selection)?;
 
         // Add the toolkit's directories to the search path and the rpath, because a crate may link
@@ -62,25 +73,49 @@ impl<'a> Linking<'a> {
         toolkit_dirs.retain(|dir| dir.is_dir());
         let mut search_dirs = toolkit_dirs.clone();
         search_dirs.extend(toolkit.and_then(ToolkitPaths::stand_ins_dir));
-        Ok(Self { host, selection, plan, toolkit_dirs, search_dirs })
+        Ok(Self { host, package: package.clone(), selection, plan, toolkit_dirs, search_dirs })
     }
 
-    /// Writes the plan's linker scripts, stub libraries and *marks* into `dir`. Marks are object
-    /// files that record facts in the program, such as which libraries it opens with `dlopen`.
-    pub fn stage(&self, dir: &Path) -> Result<Staged> {
-        Ok(stage(self.host, &CargoPackage::default(), &self.plan, &self.selection, dir)?)
+    /// Writes the plan's linker scripts, stub libraries and *marks* into a shim, and returns the
+    /// arguments that link them. Marks are object files that record facts in the program, such as
+    /// which libraries it opens with `dlopen`.
+    pub fn stage(&self) -> Result<LinkArguments> {
+        let dir = shim(self.host, "linker", &self.describe(), |dir| {
+            let staged = stage(self.host, &self.package, &self.plan, &self.selection, dir)?;
+            let (kept, as_needed): (Vec<&Link>, Vec<&Link>) =
+                self.plan.links.iter().partition(|link| link.keep);
+
+            // The staged directories come first, so that every crate's `-lcuda` finds the lazy
+            // driver there.
+            let mut link = LinkArguments {
+                first_dirs: [staged.link_dir].into_iter().chain(staged.shared_dir).collect(),
+                arguments: vec!["-Wl,--as-needed,-Bdynamic".to_owned()],
+                for_users_of_cuda: self.library_arguments(kept),
+            };
+            link.arguments.extend(self.library_arguments(as_needed));
+            link.arguments.extend(arguments::for_rpath(&self.plan));
+            let marks = staged.marks.into_iter().flat_map(|marks| marks.objects);
+            link.for_users_of_cuda.extend(marks.map(|object| object.display().to_string()));
+            Ok(files::write(&dir.join(ARGUMENTS_FILE), serde_json::to_vec(&link)?)?)
+        })?;
+        Ok(serde_json::from_str(&files::read_text(&dir.join(ARGUMENTS_FILE))?)?)
+    }
+
+    fn library_arguments<'l>(&self, links: impl IntoIterator<Item = &'l Link>) -> Vec<String> {
+        links.into_iter().flat_map(|link| arguments::for_library(link, &self.package)).collect()
     }
 
     /// Describes every input that affects the linker's arguments or the files of [`Self::stage`],
-    /// one to a line. The directory of the linker's wrapper script is named by a hash of this text.
-    pub fn describe(&self) -> String {
+    /// one to a line. The shim is named by a hash of this text.
+    fn describe(&self) -> String {
         let plan = &self.plan;
         let mut lines = vec![
             format!("platform {}", self.host.platform.triple),
             format!("lazy {}", plan.lazy_libraries().len()),
+            format!("zig {}", self.package.is_linked_by_zig),
         ];
 
-        let for_libraries = plan.links.iter().flat_map(library_arguments);
+        let for_libraries = self.library_arguments(&plan.links).into_iter();
         for argument in for_libraries.chain(arguments::for_rpath(plan)) {
             lines.push(format!("argument {argument}"));
         }
@@ -108,11 +143,6 @@ impl<'a> Linking<'a> {
         lines.extend(describe_files(&self.selection));
         lines.join("\n")
     }
-}
-
-/// The arguments that link one library.
-pub fn library_arguments(link: &Link) -> Vec<String> {
-    arguments::for_library(link, &CargoPackage::default())
 }
 
 /// Describes the files that a plan's `-l` arguments resolve to, one to a line.
@@ -151,7 +181,7 @@ fn with_driver(host: &Host, selection: &Selection) -> Selection {
 }
 
 /// Whether the rpath holds this machine's directories, which is the default for a native build.
-fn has_absolute_rpath(host: &Host, needs: &Needs) -> bool {
+pub fn has_absolute_rpath(host: &Host, needs: &Needs) -> bool {
     match &needs.rpath {
         Some(mode) => *mode == Rpath::Absolute,
         None => !host.platform.is_foreign(),
@@ -170,6 +200,7 @@ mod tests {
         let request = LibraryRequest::new(&DRIVER, LinkMode::Link);
         let drivers = vec![(request, DriverSource::Headers("/cuda/include".into()))];
         let linking = Linking {
+            package: CargoPackage::default(),
             host: &host,
             selection: Selection { drivers, ..Selection::default() },
             plan: Plan { search_path: vec!["/cuda/lib".to_owned()], ..Plan::default() },

@@ -1,24 +1,37 @@
 //! `exec`: runs a command so that any crate in it finds and links the chosen CUDA.
 //!
-//! An [`Execution`] works out what a [`CommandLine`] needs, and `provide` finds or installs that.
+//! An [`Execution`] reads a [`CommandLine`], and `selection` finds or installs CUDA for it.
 //! `variables` makes the command's environment. It starts from the variables of `env`, and adds the
-//! linker arguments that a build script calling `cudalink_build::setup()` would add. `linking`
-//! plans those arguments, `wrappers` passes them to cargo, and `other_tools` passes them to other
-//! commands. `stale` cleans the crates that would keep old kernels. Last, `process` runs the
-//! command, and `hints` reads the output of a build that failed.
+//! wrappers that `wrapper_settings` sets up, with the links that `platforms` plans and the programs of
+//! `stand_ins`.
+//!
+//! A cargo build then runs in `rounds`. After each, `lacks` and `opened` work out from the wrappers'
+//! reports which `needs` it has shown. Those are installed, and the build goes on. Last, `check`
+//! audits what was linked. Any other command runs once, and gets `hints` if it fails.
 
+mod check;
+mod complaints;
 mod execution;
 mod hints;
+mod lacks;
 mod linking;
+mod needs;
+mod notices;
+mod opened;
 mod other_tools;
+mod platforms;
 mod process;
 mod relay;
+mod rounds;
+mod selection;
 #[cfg(unix)]
 mod signals;
 mod stale;
+mod stand_ins;
 mod streams;
 mod variables;
-mod wrappers;
+mod wrapper_settings;
 
 pub use execution::{CommandLine, Execution};
 pub use process::end_like;
+pub use rounds::BuildOutcome;

@@ -3,6 +3,9 @@
 
 use super::linking::Linking;
 use super::variables::CommandVariables;
+use crate::build_env::env::BuildEnvironment;
+use crate::build_env::toolchain::Toolchain;
+use crate::build_env::wrappers::{BuildScriptSettings, CpuLevel};
 use crate::helper::util::text::shell_word;
 use crate::util::path_list;
 use anyhow::Result;
@@ -12,9 +15,37 @@ use std::path::PathBuf;
 /// The programs that run the linker directly, and so do not read `LDFLAGS`.
 pub const COMPILERS: [&str; 7] = ["nvcc", "cc", "c++", "gcc", "g++", "clang", "clang++"];
 
+/// Returns the variables that give a build system the nvcc and the compilers that build scripts get.
+/// Its files are the user's own, so `-march=native` in them stays.
+pub fn like_build_script(
+    scripts: &BuildScriptSettings,
+    environment: &BuildEnvironment,
+    toolchain: &Toolchain,
+) -> CommandVariables {
+    let mut variables = CommandVariables::new();
+    for (name, value) in &environment.settings {
+        if scripts.variables_with_paths.iter().any(|listed| listed == name)
+            && let Some((_, new)) = scripts.replaced_paths.iter().find(|(old, _)| old == value)
+        {
+            variables.push((name.to_string(), new.into()));
+        }
+    }
+
+    if !matches!(toolchain, Toolchain::Default) {
+        let dir = scripts.compilers_dir.join(CpuLevel::Native.dir_name());
+        let compilers = scripts.compiler_variables.iter();
+        variables.extend(compilers.map(|(name, script)| (name.clone(), dir.join(script).into())));
+    }
+    variables
+}
+
 /// Returns the variables with which `program` finds the toolkit's libraries and sets the rpath.
-pub fn variables(program: &str, linking: &Linking<'_>) -> Result<CommandVariables> {
+pub fn for_linking(program: &str, linking: &Linking<'_>) -> Result<CommandVariables> {
     let host = linking.host;
+    if linking.toolkit_dirs.is_empty() && linking.plan.search_path.is_empty() {
+        return Ok(Vec::new());
+    }
+
     let users_dirs = path_list::split(host.var("LIBRARY_PATH"));
     let dirs = path_list::prepend("LIBRARY_PATH", linking.toolkit_dirs.clone(), users_dirs)?;
     let mut variables = vec![("LIBRARY_PATH".to_owned(), dirs)];

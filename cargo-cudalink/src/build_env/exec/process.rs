@@ -5,8 +5,7 @@ use super::streams;
 use crate::util::error::Failure;
 use crate::util::text::lossy;
 use anyhow::{Context, Error, Result};
-use std::io::{self, Read};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 
 /// What [`watch`] saw of a command that has ended.
 #[derive(Debug)]
@@ -14,17 +13,6 @@ pub struct Ended {
     pub status: ExitStatus,
     /// The last part of the command's diagnostics, without colours.
     pub output: String,
-}
-
-/// What becomes of the output of processes that outlive the command which started them.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LateOutput {
-    /// The output is passed on only briefly. This suits a build, which may start a server such as
-    /// sccache. Whoever reads our output must not have to wait for that server.
-    CutOff,
-    /// The output keeps reaching the user after this process has ended. This suits the user's own
-    /// program.
-    PassedOn,
 }
 
 /// Replaces this process with the command, and returns only if the command cannot be started.
@@ -43,7 +31,12 @@ pub fn hand_over(mut command: Command) -> Error {
 
 /// Runs the command, shows its diagnostics to the user through `pass_on`, and keeps a copy of their
 /// last part.
-pub fn watch(mut command: Command, pass_on: PassOn, late_output: LateOutput) -> Result<Ended> {
+pub fn watch(mut command: Command, pass_on: PassOn) -> Result<Ended> {
+    if !streams::can_redirect() {
+        let status = command.status().with_context(|| cannot_run(&command))?;
+        return Ok(Ended { status, output: String::new() });
+    }
+
     let (reader, writer) = streams::redirect(&mut command).context("cannot redirect the output")?;
     #[cfg(target_os = "linux")]
     super::signals::end_with_parent(&mut command);
@@ -62,23 +55,9 @@ pub fn watch(mut command: Command, pass_on: PassOn, late_output: LateOutput) -> 
     let Some(Relayed { kept, rest }) = relay.finish() else {
         return Ok(Ended { status, output: String::new() });
     };
-    pass_on_late_output(rest, pass_on, late_output);
+    // A build may start a server such as sccache. Whoever reads our output must not wait for that.
+    relay::copy_briefly(rest, pass_on);
     Ok(Ended { status, output: lossy(&anstream::adapter::strip_bytes(&kept).into_vec()) })
-}
-
-/// Passes on what the command's children write to the `rest` of the stream after it has ended.
-fn pass_on_late_output(
-    rest: impl Read + Into<Stdio> + Send + 'static,
-    pass_on: PassOn,
-    late_output: LateOutput,
-) {
-    if cfg!(unix) && late_output == LateOutput::PassedOn {
-        // `cat` outlives this process, and ends when the last child closes the stream. The command's
-        // own output is complete already, so a system without `cat` is no reason to fail.
-        Command::new("cat").stdin(rest).stdout(io::stderr()).spawn().ok();
-    } else {
-        relay::copy_briefly(rest, pass_on);
-    }
 }
 
 /// Ends this process as a command ended: with the same exit code, or by the same signal.

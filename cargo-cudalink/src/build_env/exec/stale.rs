@@ -1,4 +1,5 @@
-//! Cleans the crates that keep their compiled kernels when the toolkit or the GPUs change.
+//! Cleans the crates that keep their compiled kernels when the toolkit or the GPUs change. This is
+//! for systems such as Windows, where build scripts have no wrapper that could see them run nvcc.
 //!
 //! CMake caches the compiler and the GPUs, and bindgen_cuda recompiles only when a source file is
 //! newer than its output. So the target directory gets a record of the settings that each such
@@ -12,7 +13,6 @@ use crate::project::cargo::{CargoFlags, config};
 use crate::util::events;
 use crate::util::text::stable_hash;
 use anyhow::{Context, Result, ensure};
-use glob::Pattern;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -72,10 +72,10 @@ pub fn clean_stale_packages(execution: &Execution, environment: &BuildEnvironmen
         if !stale.is_empty() && known_profile.is_some() {
             events::notice("Cleaning", format!("{}, which {WHY_STALE}", stale.join(", ")));
             dir.run_cargo_clean(&stale, flags)?;
-            dir.remove_libraries(&quirks.libraries_beside_program)?;
         } else if !stale.is_empty() {
             let command = format!("cargo clean --profile {profile} -p {}", stale.join(" -p "));
             events::warning(format!("{} {WHY_STALE}; run `{command}`", stale.join(", ")));
+            continue;
         }
         dir.record(&quirks.caching_packages, &settings_hash)?;
     }
@@ -119,25 +119,6 @@ impl ProfileDir<'_> {
         let mut command = clean_flags.command("clean");
         command.args(["--profile", self.profile]).env("CARGO_TARGET_DIR", self.target_dir);
         ensure!(command.status().context("cannot run cargo")?.success(), "`cargo clean` failed");
-        Ok(())
-    }
-
-    /// Removes the libraries that match `globs` from the directories of programs and tests. A build
-    /// script has put them there, so `cargo clean -p` does not know of them.
-    fn remove_libraries(&self, globs: &[&str]) -> Result<()> {
-        let patterns: Vec<Pattern> = globs.iter().map(|glob| Pattern::new(glob)).try_collect()?;
-
-        for dir in [self.path(), self.path().join("deps"), self.path().join("examples")] {
-            if !dir.is_dir() {
-                continue;
-            }
-            for entry in fs_err::read_dir(dir)? {
-                let path = entry?.path();
-                if patterns.iter().any(|pattern| pattern.matches(&files::name_of(&path))) {
-                    fs_err::remove_file(path)?;
-                }
-            }
-        }
         Ok(())
     }
 

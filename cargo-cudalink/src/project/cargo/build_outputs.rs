@@ -1,22 +1,70 @@
-//! Finds the directories in which build scripts put the libraries that they built, for example with
-//! CMake.
+//! Finds what an earlier build has left in cargo's directories, where there are no messages to read.
 //!
-//! This is for a file that cargo built earlier, so there are no build messages to read.
+//! A *profile's directory*, such as `target/release`, has the final programs. With [`build.build-dir`],
+//! a second one elsewhere has all that is intermediate. There, a run of a build script is in
+//! `build/NAME-HASH`, or from cargo 1.100 on in `build/NAME/HASH`.
+//!
+//! [`build.build-dir`]: https://doc.rust-lang.org/cargo/reference/config.html#buildbuild-dir
 
+use super::flags::CargoFlags;
 use crate::helper::util::files;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use walkdir::WalkDir;
+
+/// Cargo keeps one of these files in each profile's directory.
+pub const PROFILE_LOCKS: [&str; 3] = [".cargo-lock", ".cargo-build-lock", ".cargo-artifact-lock"];
+
+/// The files with what a build script printed, from the directory above its `OUT_DIR`.
+const SCRIPT_OUTPUTS: [&str; 3] = ["output", "run/stdout", "stdout"];
+
+/// The depth of `TRIPLE/PROFILE/examples/NAME` in a target directory.
+const DEEPEST_PROGRAM: usize = 4;
+
+/// Cargo's own directories in a profile's directory. They keep the outdated results of earlier
+/// builds for ever.
+const INTERMEDIATE_DIRS: [&str; 5] = ["deps", "build", "incremental", ".fingerprint", "doc"];
 
 /// The prefixes that may precede the directory in a `rustc-link-search` directive. See
 /// <https://doc.rust-lang.org/cargo/reference/build-scripts.html#rustc-link-search>.
 const SEARCH_KINDS: [&str; 5] = ["dependency=", "crate=", "native=", "framework=", "all="];
 
-/// Finds the directory such as `target/release` that holds a built file.
-pub fn profile_dir_of(file: &Path) -> Option<&Path> {
-    // Examples and tests are one directory further down.
-    file.ancestors().skip(1).take(2).find(|dir| dir.join(".fingerprint").is_dir())
+/// Finds the profile's directory that holds a built file or an `OUT_DIR`.
+pub fn profile_dir_of(path: &Path) -> Option<&Path> {
+    // The deepest is a test at `build/NAME/HASH/out/FILE`.
+    let mut dirs = path.ancestors().skip(1).take(5);
+    dirs.find(|dir| PROFILE_LOCKS.iter().any(|lock| dir.join(lock).is_file()))
+}
+
+/// Walks over a target directory, without the directories of intermediate files.
+pub fn final_files(target_dir: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
+    let walk = WalkDir::new(target_dir).max_depth(DEEPEST_PROGRAM).sort_by_file_name().into_iter();
+    walk.filter_entry(|entry| !INTERMEDIATE_DIRS.iter().any(|name| entry.file_name() == *name))
+}
+
+/// Finds where in a target directory cargo has put a file that rustc linked. It is a hard link, or a
+/// copy if the build directory is on another file system.
+pub fn final_path(target_dir: &Path, linked: &Path) -> Option<PathBuf> {
+    let size = linked.metadata().ok()?.len();
+    let paths = final_files(target_dir).flatten().map(walkdir::DirEntry::into_path);
+    let same_size = paths.filter(|path| path.metadata().is_ok_and(|file| file.len() == size));
+    // An example also has a link whose name ends in a hash.
+    let mut shortest_first = same_size.sorted_by_key(|path| path.as_os_str().len());
+    shortest_first.find(|path| {
+        modification_time(path) == modification_time(linked)
+            || fs_err::read(path).ok() == fs_err::read(linked).ok()
+    })
+}
+
+/// Reads what a build script printed, given the directory above its `OUT_DIR`.
+pub(super) fn script_output(run_dir: &Path) -> Option<String> {
+    files::read_text(&script_output_file(run_dir)?).ok()
+}
+
+fn script_output_file(run_dir: &Path) -> Option<PathBuf> {
+    SCRIPT_OUTPUTS.iter().map(|name| run_dir.join(name)).find(|path| path.is_file())
 }
 
 /// Lists the directories that the build scripts of a profile gave the linker.
@@ -25,9 +73,9 @@ pub fn profile_dir_of(file: &Path) -> Option<&Path> {
 /// with other features or versions. Output that cannot be read is skipped, because the directories
 /// are only suggestions.
 pub fn link_dirs(profile_dir: &Path) -> Vec<PathBuf> {
-    let build_dir = profile_dir.join("build");
-    let runs = files::names_in(&build_dir).unwrap_or_default();
-    let mut output_files = runs.iter().map(|run| build_dir.join(run).join("output")).collect_vec();
+    let build_dir = intermediate_dir(profile_dir).unwrap_or(profile_dir.to_owned()).join("build");
+    let run_dirs = WalkDir::new(build_dir).min_depth(1).max_depth(2).into_iter().flatten();
+    let mut output_files = run_dirs.filter_map(|dir| script_output_file(dir.path())).collect_vec();
     output_files.sort_by_cached_key(|file| Reverse(modification_time(file)));
 
     let mut dirs = Vec::new();
@@ -37,6 +85,25 @@ pub fn link_dirs(profile_dir: &Path) -> Vec<PathBuf> {
         }
     }
     dirs
+}
+
+/// Finds a profile's directory in the build directory, if that is apart from the target directory.
+///
+/// Its place is a template that only cargo can fill in. So cargo is asked, in the working directory
+/// and then in the project around the profile's directory.
+fn intermediate_dir(profile_dir: &Path) -> Option<PathBuf> {
+    if files::names_in(&profile_dir.join("build")).is_ok_and(|runs| !runs.is_empty()) {
+        return None;
+    }
+
+    let profile_dir = files::real(profile_dir);
+    let flags = CargoFlags { offline: true, ..CargoFlags::default() };
+    [Path::new("."), &profile_dir].into_iter().find_map(|dir| {
+        let metadata = flags.metadata_command(&["--no-deps"]).current_dir(dir).exec().ok()?;
+        let below =
+            profile_dir.strip_prefix(files::real(metadata.target_directory.as_ref())).ok()?;
+        Some(metadata.build_directory?.as_std_path().join(below))
+    })
 }
 
 fn modification_time(file: &Path) -> Option<SystemTime> {

@@ -54,19 +54,23 @@ pub fn read(flags: &CargoFlags) -> Result<CargoConfig> {
     Ok(config)
 }
 
+/// Reads only what `--config` sets, which outranks cargo's variables as well as its files.
+pub fn read_flags(flags: &CargoFlags) -> Result<CargoConfig> {
+    let here = env::current_dir()?;
+    let mut config = CargoConfig::default();
+    for argument in &flags.config {
+        config.add_flag(argument, &here)?;
+    }
+    Ok(config)
+}
+
 /// Whether the network is forbidden: by `--offline` or `--frozen`, or else by cargo's
 /// [`net.offline`], for which `--config` outranks the variable, and the variable the files.
 ///
 /// [`net.offline`]: https://doc.rust-lang.org/cargo/reference/config.html#netoffline
 pub fn is_offline(flags: &CargoFlags) -> Result<bool> {
-    let here = env::current_dir()?;
-    let mut in_flags = CargoConfig::default();
-    for argument in &flags.config {
-        in_flags.add_flag(argument, &here)?;
-    }
-
     let in_variable = env::var("CARGO_NET_OFFLINE").ok().map(|value| value == "true");
-    let configured = in_flags.offline.or(in_variable).or(read(flags)?.offline);
+    let configured = read_flags(flags)?.offline.or(in_variable).or(read(flags)?.offline);
     Ok(flags.offline || flags.frozen || configured == Some(true))
 }
 

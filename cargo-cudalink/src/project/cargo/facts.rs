@@ -1,6 +1,6 @@
 //! What the audit learns about a package's files from cargo's build of that package.
 
-use super::build_outputs::without_search_kind;
+use super::build_outputs::{script_output, without_search_kind};
 use super::flags::BuildFlags;
 use super::graph::{DevDependencies, Graph};
 use crate::helper::store::receipt::{Receipt, ReceiptEntry};
@@ -9,7 +9,7 @@ use crate::project::clients::{Build, Clients, Crate};
 use anyhow::Result;
 use cargo_metadata::{Artifact, BuildScript, Message, Metadata, Package, PackageId};
 use rustc_hash::FxHashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What is known from the finished build of one package and the crates that are linked into it.
 #[derive(Debug, Default)]
@@ -120,7 +120,8 @@ impl BuildFacts {
     /// `None` for the package's own script.
     fn add_script(&mut self, script: &BuildScript, dependency_name: Option<&str>) -> Result<()> {
         let out_dir = script.out_dir.as_std_path();
-        let output = read_script_output(out_dir);
+        // Cargo's messages leave out a script's linker arguments.
+        let output = script_output(files::dir_of(out_dir));
 
         // A receipt stays in `OUT_DIR` even after the script stops calling cudalink-build. So
         // ignore the receipt if the output lacks the `cfg` directive that cudalink-build prints.
@@ -174,15 +175,6 @@ fn build_dirs(metadata: &Metadata, flags: &BuildFlags) -> Vec<PathBuf> {
         metadata.build_directory.as_ref().map(|dir| dir.as_std_path()),
     ];
     dirs.into_iter().flatten().map(files::real).collect()
-}
-
-/// Reads what a build script printed, or returns `None` if that file cannot be found.
-///
-/// Cargo's messages leave out a script's linker arguments. But cargo keeps the script's output
-/// beside `OUT_DIR`, under a name that depends on cargo's release.
-fn read_script_output(out_dir: &Path) -> Option<String> {
-    let names = ["output", "run/stdout", "stdout"];
-    names.iter().find_map(|name| files::read_text(&files::dir_of(out_dir).join(name)).ok())
 }
 
 /// Extracts the directories that a build script's output passes to the linker's `-rpath`.

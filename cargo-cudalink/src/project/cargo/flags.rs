@@ -101,6 +101,9 @@ pub struct BuildFlags {
     /// The number of parallel jobs
     #[arg(short, long, value_name = "N", allow_negative_numbers = true)]
     jobs: Option<String>,
+    /// The variables to build with, besides those of this process.
+    #[arg(skip)]
+    pub variables: Vec<(String, OsString)>,
 }
 
 /// Returns the cargo that started this program, or else the `cargo` on `PATH`.
@@ -204,12 +207,12 @@ impl CargoFlags {
     }
 
     /// Makes a `cargo build` command for the selected packages.
-    pub(super) fn build_command(&self, build: &BuildFlags) -> Command {
+    pub fn build_command(&self, build: &BuildFlags) -> Command {
         let mut arguments = Arguments::default();
         build.add_to(&mut arguments);
 
         let mut command = self.command("build");
-        command.args(arguments.0);
+        command.args(arguments.0).envs(build.variables.iter().cloned());
         if let Some(dir) = &build.target_dir {
             command.arg("--target-dir").arg(dir);
         }

@@ -142,6 +142,16 @@ impl Graph {
         Ok(self.manifest(package)?.is_some_and(Manifest::declares_libraries))
     }
 
+    /// Whether there are `packages`, and the table of each names its libraries.
+    pub fn all_declare_libraries(&self, packages: &[&Package]) -> Result<bool> {
+        for package in packages {
+            if !self.declares_libraries(package)? {
+                return Ok(false);
+            }
+        }
+        Ok(!packages.is_empty())
+    }
+
     /// Returns the CUDA releases and the target that the workspace's table sets, if there is such a
     /// table.
     pub fn workspace_limits(&self) -> Result<Option<BuildSettings>> {

@@ -12,7 +12,24 @@ use std::path::{Path, PathBuf};
 
 /// The flags that are ignored here and take a value. They are listed so that the value is not
 /// mistaken for a positional argument.
-const FLAGS_WITH_VALUE: [&str; 5] = ["artifact-dir", "bin", "color", "jobs", "message-format"];
+const FLAGS_WITH_VALUE: [&str; 5] = ["artifact-dir", "color", "jobs", "message-format", "root"];
+
+/// The subcommands that do nothing but build, so that running one again does no harm.
+const BUILDS: [&str; 7] = ["build", "check", "clippy", "doc", "install", "rustc", "zigbuild"];
+
+/// The flags with which a subcommand builds nothing, or changes sources.
+const NOT_JUST_BUILDING: [&str; 3] = ["help", "list", "fix"];
+
+/// What a cargo command is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    /// It only builds, as `cargo build` and `cargo install` do.
+    Build,
+    /// It builds, and then runs what it has built, as `cargo run` and `cargo test` do.
+    BuildAndRun,
+    /// Anything else, or it is not known.
+    Other,
+}
 
 /// What a cargo command line asks to be built.
 #[derive(Debug, Default)]
@@ -22,6 +39,16 @@ pub struct Invocation {
     pub flags: CargoFlags,
     /// The value of `--target-dir`.
     pub target_dir: Option<PathBuf>,
+    /// The words after the subcommand that are no flags, such as the crates to install.
+    pub operands: Vec<String>,
+    /// The long flags that have no meaning here besides [`purpose`](Self::purpose).
+    other_flags: Vec<String>,
+    /// The position of the first word after the subcommand, in the whole command.
+    after_subcommand: usize,
+    /// How many words at the end are for the built program.
+    words_for_program: usize,
+    /// Whether a flag names the program, test or example to build.
+    names_target: bool,
     /// The profile that `--profile`, `--release` or `--debug` names.
     named_profile: Option<String>,
     /// Whether a flag selects tests, examples or benchmarks.
@@ -52,6 +79,7 @@ impl Invocation {
 
     /// Reads cargo's arguments, and stops where the arguments of a built program start.
     fn read_arguments(&mut self, parser: &mut Parser) -> Result<()> {
+        let all_words = words_left(parser);
         let flags = &mut self.flags;
         while !is_at_double_dash(parser)
             && let Some(argument) = parser.next()?
@@ -61,11 +89,15 @@ impl Invocation {
                     // A word such as `+nightly` is for rustup.
                     if !word.to_string_lossy().starts_with('+') {
                         self.subcommand = expand_alias(&word.string()?).to_owned();
+                        self.after_subcommand = 1 + all_words - words_left(parser);
                     }
                 }
                 // The program's own arguments start here.
-                Value(_) if self.subcommand == "run" => return Ok(()),
-                Value(_) => {}
+                Value(_) if self.subcommand == "run" => {
+                    self.words_for_program = 1 + words_left(parser);
+                    return Ok(());
+                }
+                Value(word) => self.operands.push(word.to_string_lossy().into_owned()),
 
                 Short('F') | Long("features") => {
                     flags.features.features.push(string_value(parser)?)
@@ -91,19 +123,74 @@ impl Invocation {
                 Long("all-targets" | "tests" | "examples" | "benches") => {
                     self.has_dev_targets = true;
                 }
-                Long("test" | "example" | "bench") => {
-                    self.has_dev_targets = true;
+                Long(kind @ ("bin" | "test" | "example" | "bench")) => {
+                    self.has_dev_targets |= kind != "bin";
+                    self.names_target = true;
                     parser.value()?;
                 }
+                Short('h') => self.other_flags.push("help".to_owned()),
 
                 // Any other flag is skipped, together with its value.
-                Short('j' | 'Z') => drop(parser.value()?),
+                Short('C' | 'j' | 'Z') => drop(parser.value()?),
                 Long(name) if FLAGS_WITH_VALUE.contains(&name) => drop(parser.value()?),
-                Long(_) => drop(parser.optional_value()),
+                Long(name) => {
+                    self.other_flags.push(name.to_owned());
+                    parser.optional_value();
+                }
                 Short(_) => {}
             }
         }
+        self.words_for_program = words_left(parser);
         Ok(())
+    }
+
+    /// Tells what the command is for.
+    pub fn purpose(&self) -> Purpose {
+        let has_flag = |name: &str| self.other_flags.iter().any(|flag| flag == name);
+        let runs_tests = matches!(self.subcommand.as_str(), "test" | "bench")
+            || (self.subcommand == "nextest"
+                && self.operands.first().is_some_and(|word| word == "run"));
+
+        if NOT_JUST_BUILDING.into_iter().any(has_flag) {
+            Purpose::Other
+        } else if BUILDS.contains(&self.subcommand.as_str()) || (runs_tests && has_flag("no-run")) {
+            Purpose::Build
+        } else if runs_tests || self.subcommand == "run" {
+            Purpose::BuildAndRun
+        } else {
+            Purpose::Other
+        }
+    }
+
+    /// Turns `command`, which this was parsed from, into one that builds the same and runs nothing.
+    /// `default_run` is the program that `cargo run` takes if none is named.
+    pub fn build_only(&self, command: &[OsString], default_run: Option<&str>) -> Vec<OsString> {
+        if self.purpose() != Purpose::BuildAndRun {
+            return command.to_vec();
+        }
+
+        let mut words = command[..command.len() - self.words_for_program].to_vec();
+        if self.subcommand != "run" {
+            // Cargo cannot build the examples in documentation without running them.
+            for word in words.iter_mut().filter(|word| *word == "--doc") {
+                *word = "--lib".into();
+            }
+            words.push("--no-run".into());
+            return words;
+        }
+
+        words[self.after_subcommand - 1] = "build".into();
+        match default_run {
+            _ if self.names_target => {}
+            Some(name) => words.push(format!("--bin={name}").into()),
+            None => words.push("--bins".into()),
+        }
+        words
+    }
+
+    /// Puts flags right after the subcommand, in a command that starts like this one.
+    pub fn add_flags(&self, command: &mut Vec<OsString>, flags: &[OsString]) {
+        command.splice(self.after_subcommand..self.after_subcommand, flags.iter().cloned());
     }
 
     /// Whether the command builds a local project. `cargo install` without `--path` does not.
@@ -127,7 +214,7 @@ impl Invocation {
         let default = match self.subcommand.as_str() {
             "install" | "bench" => "release",
             "build" | "run" | "test" | "check" | "clippy" | "doc" | "rustc" => "dev",
-            "nextest" | "cudalink" => "dev",
+            "nextest" | "zigbuild" | "cudalink" => "dev",
             _ => return None,
         };
 
@@ -139,6 +226,11 @@ impl Invocation {
             profile => profile,
         })
     }
+}
+
+/// Counts the arguments that the parser has not come to.
+fn words_left(parser: &mut Parser) -> usize {
+    parser.try_raw_args().map_or(0, |rest| rest.as_slice().len())
 }
 
 /// Whether the next argument is `--`, which lexopt would skip silently.
@@ -188,6 +280,23 @@ mod tests {
     fn a_programs_own_arguments_are_not_cargos() {
         for line in ["cargo run --bin a -F b file -F c", "cargo test name -F b -- -F c"] {
             assert_eq!(parse(line).unwrap().flags.features.features, ["b"], "{line}");
+        }
+    }
+
+    #[test]
+    fn a_command_that_runs_has_a_part_that_only_builds() {
+        for (line, expected) in [
+            ("cargo +beta r -r file -F c", "cargo +beta build -r --bin=main"),
+            ("cargo run --example e -- --bin x", "cargo build --example e"),
+            ("cargo test name --doc -- --nocapture", "cargo test name --lib --no-run"),
+            ("cargo rustc -- -g", "cargo rustc -- -g"),
+        ] {
+            let command: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+            let words = parse(line).unwrap().build_only(&command, Some("main"));
+            assert_eq!(words.join(" ".as_ref()), expected);
+        }
+        for line in ["cargo publish", "cargo clippy --fix", "cargo run -h", "cargo xtask build"] {
+            assert_eq!(parse(line).unwrap().purpose(), Purpose::Other, "{line}");
         }
     }
 

@@ -31,6 +31,6 @@ pub use facts::BuildFacts;
 pub use features::AllBuilds;
 pub use flags::{BuildFlags, CargoFlags, Verbosity, program};
 pub use graph::{DevDependencies, Graph, HELPER, ResolvedPackage, depends_on_helper, package_dir};
-pub use invocation::Invocation;
+pub use invocation::{Invocation, Purpose};
 pub use lock_backup::LockBackup;
 pub use owners::Owners;

@@ -78,8 +78,22 @@ impl Clients {
 
     /// Returns the libraries, tools and CUDA releases that the clients need together.
     pub fn needs(&self) -> Result<Needs> {
+        self.merge_needs(self.detected.iter())
+    }
+
+    /// Returns the part of [`needs`](Self::needs) that is known from crates' names and features.
+    pub fn known_needs(&self) -> Result<Needs> {
+        self.merge_needs(self.detected.iter().filter(|facts| !facts.is_guess))
+    }
+
+    /// Returns the part of [`needs`](Self::needs) that was only read from crates' sources.
+    pub fn guessed_needs(&self) -> Result<Needs> {
+        self.merge_needs(self.detected.iter().filter(|facts| facts.is_guess))
+    }
+
+    fn merge_needs<'a>(&self, clients: impl Iterator<Item = &'a ClientFacts>) -> Result<Needs> {
         let mut needs = Needs::default();
-        for facts in &self.detected {
+        for facts in clients {
             needs.merge(facts.needs.clone())?;
         }
 
@@ -171,7 +185,8 @@ impl Clients {
 
 /// Finds the ways in which a crate's own sources use CUDA.
 fn search_sources(krate: &Crate<'_>) -> Result<Vec<ClientFacts>> {
-    BUILD_METHODS.iter().filter_map(|detect| detect(krate).transpose()).collect()
+    let found = BUILD_METHODS.iter().filter_map(|detect| detect(krate).transpose());
+    found.map_ok(|facts| ClientFacts { is_guess: true, ..facts }).collect()
 }
 
 fn is_known_by_name(krate: &Crate<'_>) -> bool {

@@ -15,6 +15,8 @@ use cudalink_build::Version;
 pub struct ClientFacts {
     /// The libraries, tools and CUDA releases to install for the client.
     pub needs: Needs,
+    /// Whether `needs` were only read from a crate's sources, and so may be too many or too few.
+    pub is_guess: bool,
     pub quirks: BuildQuirks,
     /// Whether the client limits the CUDA release. Such a client still applies when the command
     /// line names the libraries, whereas other clients are then ignored.

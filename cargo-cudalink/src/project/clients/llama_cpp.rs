@@ -19,7 +19,8 @@ pub fn detect(build: &Build<'_>) -> Result<Option<ClientFacts>> {
 
     // The feature `dynamic-backends` enables `dynamic-link` too.
     if ROW.crates_in(build).iter().any(|llama| llama.has_feature("dynamic-link")) {
-        facts.quirks.libraries_beside_program = vec!["libggml*.so", "libllama*.so", "libmtmd*.so"];
+        let globs = ["libggml*.so", "libllama*.so", "libmtmd*.so"];
+        facts.quirks.libraries_beside_program = globs.map(|glob| (PACKAGE, glob)).to_vec();
     } else {
         facts.quirks.links_archives = true;
     }

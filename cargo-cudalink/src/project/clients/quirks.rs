@@ -19,9 +19,9 @@ pub struct BuildQuirks {
     pub links_from_fixed_dirs: bool,
     /// The client calls `dlopen` with a name that wheels lack, such as `libnccl.so`.
     pub opens_by_link_name: bool,
-    /// Globs for the shared libraries that the client's build script puts beside the program. The
-    /// script does not replace these files once they exist.
-    pub libraries_beside_program: Vec<&'static str>,
+    /// The shared libraries that a build script puts beside the program, as the script's package and
+    /// a glob. The script does not replace these files once they exist.
+    pub libraries_beside_program: Vec<(&'static str, &'static str)>,
     /// Packages that do not recompile their kernels when the toolkit or the list of GPUs changes.
     pub caching_packages: Vec<String>,
     /// Libraries that this client enables through another client's features, but that few programs

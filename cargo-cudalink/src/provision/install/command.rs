@@ -8,10 +8,11 @@ use super::plan::{InstallPlan, LockRole, PlanOptions, Refusal};
 use super::preview::Preview;
 use super::provider::{Audience, Provider};
 use super::request::InstallRequest;
-use crate::helper::needs::Needs;
 use crate::helper::needs::coverage::entry_for;
+use crate::helper::needs::{Job, Needs};
 use crate::helper::store::lock;
 use crate::project::cargo::{CargoFlags, config};
+use crate::provision::compilers::{self, CompilerRequest};
 use crate::util::error::Failure;
 use crate::util::events;
 use crate::util::text::display_path;
@@ -99,7 +100,7 @@ impl<'a> Install<'a> {
         Ok(())
     }
 
-    /// Gets the set, and brings the lock up to date.
+    /// Gets the set, and the compiler if the target names a glibc. Brings the lock up to date.
     pub fn run(&self) -> Result<InstallOutcome> {
         let (provider, plan) = self.plan()?;
         let outcome = provider.carry_out(&plan).map_err(|error| match plan {
@@ -116,6 +117,14 @@ impl<'a> Install<'a> {
         if matches!(plan, InstallPlan::Resolve { .. }) {
             let needs = Constraints::stated_by(requirements)?.narrowed()?.needs;
             locking::record(&requirements.host, path, change, &needs, &outcome)?;
+        }
+        if let Some(glibc) = requirements.target_for(Job::OtherCrates)?.glibc
+            && requirements.host.platform.has_glibc()
+        {
+            let host = &requirements.host;
+            let request =
+                CompilerRequest::new(&host.platform, outcome.selection.cuda, glibc.value)?;
+            compilers::lock(host, self.flags, &request, path, self.options.upgrade)?;
         }
         if !self.options.is_lock_binding {
             let lock = locking::read_or_empty(path)?;

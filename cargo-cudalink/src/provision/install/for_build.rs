@@ -47,6 +47,22 @@ pub fn find_or_install(
     }
 }
 
+/// Selects the CUDA for `requirements` if that takes no download, and keeps to the lock and to the
+/// target. Otherwise returns `None`.
+pub fn find_installed(
+    requirements: &mut ProjectRequirements,
+    flags: &CargoFlags,
+) -> Result<Option<Selection>> {
+    let flags = CargoFlags { offline: true, ..flags.clone() };
+    let selection = match select_by_lock(requirements, &flags, NeedsOf::CommandLine)? {
+        ByLock::Selected(selection) => return Ok(Some(selection)),
+        ByLock::Undecided(search) if search.selection.is_none() => return Ok(None),
+        ByLock::Undecided(search) if search.lock_departure.is_some() => return Ok(None),
+        ByLock::Undecided(search) => select_without_lock(requirements, &flags, *search)?,
+    };
+    Ok(reason_to_replace(&selection, &requirements.needs).is_none().then_some(selection))
+}
+
 /// What the lock makes of a build.
 #[derive(Debug)]
 pub enum ByLock {

@@ -29,7 +29,7 @@ mod request;
 mod stored_set;
 
 pub use command::{Install, InstallOptions};
-pub use for_build::{ByLock, NeedsOf, find_or_install, select_by_lock};
+pub use for_build::{ByLock, NeedsOf, find_installed, find_or_install, select_by_lock};
 pub use outcome::InstallOutcome;
 pub use plan::{PlanOptions, Refusal};
 pub use preview::Preview;

@@ -13,6 +13,7 @@ use crate::helper::store::{SetDescription, Store, source_of, use_mark};
 use crate::helper::util::files;
 use crate::helper::util::platform::Platform;
 use crate::helper::util::text::printable;
+use crate::provision::compilers::InstalledCompiler;
 use crate::provision::locate_store;
 use crate::util::error::Failure;
 use anyhow::{Result, bail};
@@ -28,12 +29,22 @@ use walkdir::WalkDir;
 pub struct Inventory {
     schema: u32,
     pub sets: Vec<Set>,
+    /// The C and C++ compilers that were installed from conda-forge.
+    pub compilers: Vec<Compiler>,
     /// A message for each project record, lock or directory of programs that cannot be read. Unless
     /// this list is empty, any set may be in use.
     pub warnings: Vec<String>,
     /// The paths in the store that built programs load from.
     #[serde(skip)]
     pub places_of_programs: Vec<PathBuf>,
+}
+
+/// One installed compiler.
+#[derive(Debug, Serialize)]
+pub struct Compiler {
+    pub path: PathBuf,
+    /// The total size of the compiler's files.
+    pub bytes: u64,
 }
 
 /// One installed set.
@@ -75,9 +86,13 @@ impl Inventory {
 
         let sets =
             store.all_sets(host).into_iter().map(|(platform, path)| Set::read(&platform, path));
+        let compilers = InstalledCompiler::all_in(&store)
+            .into_iter()
+            .map(|compiler| Compiler { bytes: total_file_size(&compiler.dir), path: compiler.dir });
         let mut inventory = Self {
             schema: 1,
             sets: sets.collect(),
+            compilers: compilers.collect(),
             warnings: Vec::new(),
             places_of_programs: Vec::new(),
         };

@@ -14,7 +14,7 @@ mod removal;
 
 pub use commands::{Lease, record_edited_program};
 pub use inventory::{Inventory, Set, total_file_size};
-pub use projects::{last_used_by_project, toml_files_in};
+pub use projects::{last_used_by_project, project_roots, toml_files_in};
 pub use removal::remove;
 
 use crate::helper::discover::{Selection, Source};

@@ -3,19 +3,12 @@
 use crate::helper::store::Store;
 use crate::helper::util::files;
 use crate::loader::Files;
+use crate::project::cargo::build_outputs::final_files;
 use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::os_string;
 use anyhow::{Result, bail};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use walkdir::{DirEntry, WalkDir};
-
-/// The depth of `TRIPLE/PROFILE/examples/NAME` in a target directory.
-const DEEPEST_PROGRAM: usize = 4;
-
-/// Cargo's own directories in a target directory. They are skipped, because they keep the outdated
-/// results of earlier builds for ever.
-const INTERMEDIATE_DIRS: [&str; 5] = ["deps", "build", "incremental", ".fingerprint", "doc"];
 
 /// A program or a shared library, with the places in the store that it loads from.
 #[derive(Debug)]
@@ -29,10 +22,8 @@ impl StoreUser {
     /// Finds the files that load from the store, in a target directory or a directory of programs.
     /// A directory that does not exist has none, but one that cannot be listed is an error.
     pub fn find_in(dir: &Path, store: &Store) -> Result<Vec<Self>> {
-        let walk = WalkDir::new(dir).max_depth(DEEPEST_PROGRAM).sort_by_file_name().into_iter();
-
         let mut users = Vec::new();
-        for entry in walk.filter_entry(|entry| !is_intermediate_dir(entry)) {
+        for entry in final_files(dir) {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => {
                     users.extend(Self::read(entry.into_path(), store));
@@ -76,10 +67,6 @@ impl StoreUser {
         }
         (!places.is_empty()).then_some(Self { path, places })
     }
-}
-
-fn is_intermediate_dir(entry: &DirEntry) -> bool {
-    INTERMEDIATE_DIRS.iter().any(|name| entry.file_name() == *name)
 }
 
 fn is_absence(error: &walkdir::Error) -> bool {

@@ -210,6 +210,11 @@ fn find_record(store: &Store, root: &Path) -> Result<Option<(PathBuf, ProjectRec
     Ok(None)
 }
 
+/// Lists the workspace root of each project that the store has a record of.
+pub fn project_roots(store: &Store) -> Result<Vec<PathBuf>> {
+    record_files(store)?.iter().map(|path| Ok(read_record(path)?.root)).collect()
+}
+
 /// Lists the files of all projects' records.
 pub(super) fn record_files(store: &Store) -> Result<Vec<PathBuf>> {
     toml_files_in(&store.projects_dir())

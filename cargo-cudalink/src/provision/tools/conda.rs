@@ -169,7 +169,8 @@ impl<'a> CondaTool<'a> {
         outcome
     }
 
-    fn solve_specs(&self, specs: &[MatchSpec]) -> Result<Vec<Offer>> {
+    /// Asks which packages the tool would install for these specifications.
+    pub fn solve_specs(&self, specs: &[MatchSpec]) -> Result<Vec<Offer>> {
         let scratch = tempfile::tempdir()?;
         if self.is_pixi() {
             let mut list = self.pixi_command("list", specs, scratch.path())?;

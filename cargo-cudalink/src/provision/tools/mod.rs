@@ -17,7 +17,9 @@ mod uv_settings;
 pub mod wheel_reports;
 mod wheels;
 
+pub use conda::CondaTool;
 pub use conda_records::LICENCES_DIR;
+pub use conda_specs::MatchSpec;
 pub use unavailable::Unavailable;
 
 use super::StagedDir;
@@ -84,7 +86,7 @@ pub fn find(
 ) -> Result<Box<dyn PackageTool + '_>> {
     match source {
         PackageSource::Wheels => wheels::find_tool(context, job),
-        PackageSource::Conda => Ok(Box::new(conda::CondaTool::find(context)?)),
+        PackageSource::Conda => Ok(Box::new(CondaTool::find(context)?)),
     }
 }
 

@@ -7,6 +7,7 @@ use crate::helper::binary::Binary;
 use crate::helper::catalog::has_so_extension;
 use crate::helper::util::files::name_of;
 use crate::loader::{Environment, Object};
+use crate::project::cargo::build_outputs::PROFILE_LOCKS;
 use crate::project::clients::{BuiltFile, Clients};
 use crate::util::text::display_path;
 use crate::vfs::image::Image;
@@ -139,7 +140,10 @@ fn is_in_cache(image: &Image, path: &Path) -> bool {
                 || image.tree.find(&dir.join("urls.txt")).is_some()
         }
         // cargo keeps its intermediate files here.
-        "build" | "deps" => image.tree.find(&dir.with_file_name(".fingerprint")).is_some(),
+        "build" | "deps" => {
+            let mut markers = PROFILE_LOCKS.iter().chain(&[".fingerprint"]);
+            markers.any(|name| image.tree.find(&dir.with_file_name(name)).is_some())
+        }
         _ => false,
     })
 }

@@ -12,9 +12,9 @@ mod strings;
 use super::build::{Build, Crate};
 use super::chosen::{ChosenInstallation, Variable};
 use super::facts::{ClientFacts, DriverLookup};
-use crate::helper::catalog;
+use crate::helper::catalog::{self, releases};
 use crate::helper::manifest::{LibraryRequest, LinkMode};
-use crate::helper::needs::Needs;
+use crate::helper::needs::{Needs, Target};
 use crate::helper::util::text::push_unique;
 use crate::loader::Object;
 use crate::util::error::Failure;
@@ -93,10 +93,13 @@ pub fn variables(
     chosen: &ChosenInstallation<'_>,
     detected: &[ClientFacts],
 ) -> Result<Vec<Variable>> {
-    let Some(cuda) = chosen.selection.cuda else { return Ok(Vec::new()) };
     // A cudarc that was not detected is assumed to support every release.
     let of_each_build = detected.iter().filter_map(|facts| facts.cudarc.clone());
     let cudarc = of_each_build.reduce(Cudarc::merge).unwrap_or_default();
+    let Some(cuda) = chosen.selection.cuda.or_else(|| cudarc.newest_release_for(chosen.target))
+    else {
+        return Ok(Vec::new());
+    };
 
     let value_for_chosen = cudarc.variable_value(cuda).with_context(|| {
         let problem = format!("the locked cudarc does not support CUDA {cuda}");
@@ -181,6 +184,15 @@ impl Cudarc {
             needs.add(LibraryRequest::new(catalog::lookup(module.library)?, mode))?;
         }
         Ok(needs)
+    }
+
+    /// Chooses the release for a build that uses only the driver, and so has no toolkit. It is the
+    /// newest whose functions the target's driver has.
+    fn newest_release_for(&self, target: &Target) -> Option<Version> {
+        let driver = target.driver.as_ref().map_or(u32::MAX, |driver| driver.value);
+        let mut supported = self.supported_cuda.iter().copied();
+        let newest = supported.rfind(|cuda| releases::oldest_driver_for_release(*cuda) <= driver);
+        newest.or(self.supported_cuda.first().copied())
     }
 
     /// Returns the value of [`VERSION_VARIABLE`] for a CUDA release.

@@ -1,0 +1,101 @@
+//! Audits the files that a build has linked, against the build's target.
+//!
+//! A build that links nothing audits only the files that had a fault before, so it stays quick.
+
+use super::execution::Execution;
+use crate::audit::inputs::file;
+use crate::audit::{self, Code, Level, Policy, Report, policy_text, rules};
+use crate::build_env::wrappers::LinkedFile;
+use crate::helper::manifest::Manifest;
+use crate::helper::needs::Job;
+use crate::helper::util::text::push_unique;
+use crate::loader::LoadOptions;
+use crate::project::cargo::build_outputs;
+use crate::project::installation_index::InstallationIndex;
+use crate::util::events;
+use crate::util::text::display_path;
+use anyhow::Result;
+use std::rc::Rc;
+
+/// The findings that say that a file does not suit the target.
+static AGAINST_TARGET: [&Code; 3] =
+    [&rules::NO_GPU_CODE, &rules::DRIVER_TOO_OLD, &rules::GLIBC_TOO_NEW];
+
+/// The findings that say that a file does not load on this machine.
+static AGAINST_LOADING: [&Code; 5] = [
+    &rules::MISSING_LIBRARY,
+    &rules::MISSING_DLOPEN,
+    &rules::BAD_LIBRARY,
+    &rules::MISSING_SYMBOL,
+    &rules::MISSING_VERSION,
+];
+
+/// Audits the `linked` files, and remembers which have faults. Returns those faults as warnings,
+/// because the exit status is the build's.
+pub fn built_files(execution: &mut Execution, mut linked: Vec<LinkedFile>) -> Option<Report> {
+    let profile =
+        execution.cargo.as_ref().and_then(|cargo| cargo.profile()).unwrap_or_default().to_owned();
+    for earlier in execution.memory.faulty_files.remove(&profile).unwrap_or_default() {
+        if linked.iter().all(|file| file.program != earlier.program) {
+            push_unique(&mut linked, earlier);
+        }
+    }
+    // Without CUDA or a target there is nothing to judge by.
+    if execution.requirements.needs.is_empty()
+        && execution.requirements.needs.target.glibc.is_none()
+    {
+        return None;
+    }
+
+    let installations = Rc::new(InstallationIndex::new(&execution.line.flags));
+    let (mut all_faults, mut faulty): (Option<Report>, _) = (None, Vec::new());
+    for file in linked.into_iter().filter(|file| !file.program.is_test && file.path.exists()) {
+        match faults_of(execution, &file, &installations) {
+            Ok(faults) if faults.findings().next().is_none() => {}
+            Ok(faults) => {
+                faulty.push(file);
+                match &mut all_faults {
+                    Some(all) => all.artifacts.extend(faults.artifacts),
+                    None => all_faults = Some(faults),
+                }
+            }
+            Err(error) => {
+                events::warning(format!("cannot check {}: {error:#}", display_path(&file.path)))
+            }
+        }
+    }
+
+    if !faulty.is_empty() {
+        execution.memory.faulty_files.insert(profile, faulty);
+    }
+    all_faults
+}
+
+fn faults_of(
+    execution: &Execution,
+    file: &LinkedFile,
+    installations: &Rc<InstallationIndex>,
+) -> Result<Report> {
+    let manifest = Manifest::read(&file.package_dir)?;
+    let in_manifest = policy_text::with_tables(&Policy::default(), manifest.audit_settings()?)?;
+    let target = execution.requirements.target_for(Job::OtherCrates)?.declared();
+    let policy = Policy { target, sysroot: None, ..in_manifest.for_loading() };
+
+    let in_target_dir =
+        execution.target_dir().and_then(|dir| build_outputs::final_path(&dir, &file.path));
+    let subject = file::open(in_target_dir.as_ref().unwrap_or(&file.path), policy, installations)?;
+    let mut report = audit::judge(&[audit::load(&subject, &LoadOptions::default())?])?;
+
+    let is_for_this_machine = execution.links_for_this_machine();
+    for artifact in &mut report.artifacts {
+        artifact.findings.retain(|finding| {
+            let is_wanted = AGAINST_TARGET.contains(&finding.code)
+                || (is_for_this_machine && AGAINST_LOADING.contains(&finding.code));
+            is_wanted && finding.is_error()
+        });
+        for finding in &mut artifact.findings {
+            finding.level = Level::Warning;
+        }
+    }
+    Ok(report)
+}
