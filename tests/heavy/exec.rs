@@ -17,7 +17,7 @@ fn the_cmake_example_runs_with_conda_too() {
 
     let conda = conda(&["cuda-nvcc-impl", "cuda-version=12.9", "cuda-cudart-dev"]);
     let with_conda = example.with("CUDALINK_SOURCES", "conda").with("CONDA_PREFIX", &conda);
-    with_conda.build_untouched(&[]).logs("Using CUDA 12.9").logs("Cleaning").logs("sm_70");
+    with_conda.build_untouched(&[]).logs("Using CUDA 12.9").logs("sm_70");
     run_bare(&example.program()).ok().prints("GPU");
     sandbox.audit(&example.program(), &["--gpu", "sm_70"]).is_clean().loads("libcudart", &conda);
 
@@ -54,7 +54,7 @@ fn cmake_and_nvcc_make_programs_that_start_outside_any_project() {
 }
 
 #[test]
-fn cargo_install_takes_names_for_a_crate_that_no_graph_shows() {
+fn cargo_install_gets_what_a_crate_needs_that_no_graph_shows() {
     let sandbox = bare_machine().with("CARGO_TARGET_DIR", "");
     let project = Project::client(&sandbox, "ggml");
     for step in ["init -q", "add .", "-c user.name=a -c user.email=a@a.invalid commit -qm a"] {
@@ -63,11 +63,8 @@ fn cargo_install_takes_names_for_a_crate_that_no_graph_shows() {
 
     let url = format!("file://{}", text(&project.dir));
     let install = ["cargo", "install", "--git", &url, "--root", "tools", &project.name];
-    let failed = sandbox.cudalink(&[&["exec", "--"], &install[..]].concat()).exits(101);
-    failed.logs("nothing here is known to use CUDA").logs("cargo cudalink exec nvcc --");
-
-    let installed = sandbox.cudalink(&[&["exec", "nvcc", "cublas", "--"], &install[..]].concat());
-    installed.ok().logs("no static cublas");
+    let installed = sandbox.cudalink(&[&["exec", "--"], &install[..]].concat()).ok();
+    installed.logs("Needs nvcc").logs("Needs cublas").logs("no static cublas");
     run_bare(&sandbox.path("tools/bin").join(&project.name)).ok().prints("cuBLAS 13");
 }
 

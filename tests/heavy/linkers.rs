@@ -66,6 +66,16 @@ fn zig() {
     let built = project.artifacts(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"]);
     run_bare(&built[0]).ok().prints("cuda ");
 
+    let untouched = Project::bare(&sandbox, "untouched", "").apart();
+    untouched.write("src/main.rs", CALLS_CUDART);
+    let target = "x86_64-unknown-linux-gnu";
+    untouched
+        .cudalink(&["exec", "--", "cargo", "zigbuild", "--target", &format!("{target}.2.17")])
+        .ok();
+    let program = sandbox.path(&format!("target/{target}/debug/{}", untouched.name));
+    run_bare(&program).ok().prints("13000");
+    sandbox.audit(&program, &["--glibc=2.17"]).is_clean();
+
     with_two_majors(&sandbox)
         .cargo(&["zigbuild", "--target", "x86_64-unknown-linux-gnu.2.28"])
         .refuses(101, "two crates differ in their CUDA major");

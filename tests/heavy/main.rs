@@ -33,6 +33,7 @@ mod recipes;
 mod release;
 mod reruns;
 mod sysroot;
+mod toolchains;
 mod tutorial;
 mod windows;
 mod windows_host;

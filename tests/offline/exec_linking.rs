@@ -72,6 +72,92 @@ fn the_users_linker_wrapper_and_rustflags_all_apply() {
 }
 
 #[test]
+fn a_linker_and_a_wrapper_apply_from_a_flag_and_from_an_included_file() {
+    let project = untouched();
+    let sandbox = &project.sandbox;
+    let (linker, wrapper) = (logging(sandbox, "my-gcc", "cc"), logging(sandbox, "cache", ""));
+    let keys = [
+        format!("target.{TRIPLE}.linker = '{}'", text(&linker)),
+        format!("build.rustc-wrapper = '{}'", text(&wrapper)),
+    ];
+    project.write(".cargo/tools.toml", keys.join("\n"));
+
+    for (config, flags) in [
+        ("", &["--config", &keys[0], "--config", &keys[1]][..]),
+        ("", &["--config", ".cargo/tools.toml"]),
+        ("include = ['tools.toml']", &[]),
+    ] {
+        project.write(".cargo/config.toml", config);
+        fs::remove_dir_all(sandbox.path("target")).ok();
+        sandbox.write("log", "");
+
+        project.build_untouched(flags);
+        run_bare(&project.program()).ok().prints("12090");
+        let log = fs::read_to_string(sandbox.path("log")).unwrap();
+        assert!(log.contains("my-gcc") && log.contains("cache"), "{config} {flags:?}: {log}");
+    }
+}
+
+#[test]
+fn doctests_link_and_integration_tests_find_their_program() {
+    let project = untouched();
+    let example = format!("//! ```\n//! {}::main();\n//! ```\n", project.name.replace('-', "_"));
+    project.write("src/lib.rs", example + CALLS_CUDART);
+    let program = format!(r#"env!("CARGO_BIN_EXE_{}")"#, project.name);
+    project.write(
+        "tests/it.rs",
+        format!(
+            "#[test] fn starts() {{ std::process::Command::new({program}).status().unwrap(); }}"
+        ),
+    );
+
+    assert_eq!(project.cudalink(&["test"]).ok().stdout.matches("1 passed").count(), 2);
+    project.cudalink(&["test", "--doc"]).ok().prints("1 passed");
+}
+
+#[test]
+fn plain_cargo_and_build_keep_each_others_work() {
+    let project = untouched();
+    project.write("src/main.rs", "fn main() {}");
+    project.build().ok();
+    project.cudalink(&["build"]).ok();
+
+    project.build().ok().never_says("Compiling");
+    dynamic_section(&project.program()).never_says("RPATH");
+    project.cudalink(&["build"]).ok().never_says("Compiling");
+    dynamic_section(&project.program()).prints("RPATH");
+}
+
+#[test]
+fn fix_finds_a_library_that_a_script_made_in_each_layout() {
+    let project = untouched();
+    project.write("f.c", DEFINE_F);
+    project.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
+    project.write(
+        "build.rs",
+        r#"fn main() {
+               let out = std::env::var("OUT_DIR").unwrap();
+               std::process::Command::new("cc").args(["-shared", "-fPIC", "f.c", "-o", &format!("{out}/libf.so")]).status().unwrap();
+               println!("cargo:rustc-link-search={out}\ncargo:rustc-link-lib=f");
+               println!("cargo:rustc-link-arg=-Wl,-rpath,{}", "room".repeat(100));
+           }"#,
+    );
+
+    let new_layout =
+        project.with("RUSTC_BOOTSTRAP", "1").with("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
+    let build_dir = project.sandbox.path("far/away/from/the/target");
+    let far_away = project.with("CARGO_BUILD_BUILD_DIR", build_dir);
+    let beside = new_layout.with("CARGO_BUILD_BUILD_DIR", project.sandbox.path("beside"));
+    for (builder, fixer) in [(&new_layout, &project), (&far_away, &far_away), (&beside, &project)] {
+        fs::remove_dir_all(project.sandbox.path("target")).ok();
+        builder.build().ok();
+        run_bare(&project.program()).fails();
+        fixer.cudalink(&["fix", text(&project.program())]).ok();
+        run_bare(&project.program()).ok();
+    }
+}
+
+#[test]
 fn build_scripts_and_macros_link_cuda_also_with_a_named_target() {
     let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
     let project = with_cuda_at_build_time(&sandbox);

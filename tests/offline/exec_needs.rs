@@ -48,12 +48,12 @@ fn only_the_features_and_packages_of_this_build_count() {
 
     app.cudalink(&["build"]).ok().logs("nothing here is known to use CUDA");
     for flags in [&["-F", "fast"][..], &["--workspace"], &["-p", "sys", "--features=extra"]] {
-        app.cudalink(&[&["build"], flags].concat()).refuses(2, "that has cudart");
+        app.cudalink(&[&["build"], flags].concat()).ok().logs("going on without cudart");
     }
 
     // The graph is remembered only until a manifest changes.
     app.replace_in("Cargo.toml", "'sys?/extra'", "'fast'");
-    app.cudalink(&["build"]).refuses(2, "that has cudart");
+    app.cudalink(&["build"]).ok().logs("going on without cudart");
 }
 
 #[test]
@@ -62,25 +62,8 @@ fn code_behind_a_cuda_feature_counts_only_while_that_is_on() {
     let project = Project::bare(&sandbox, "app", "[features]\nwith-cuda = []").apart();
     project.write("src/lib.rs", format!("#![cfg(feature = \"with-cuda\")] {CALLS_CUDART}"));
 
-    project.cudalink(&["build"]).ok();
-    project.cudalink(&["build", "--all-features"]).refuses(2, "that has cudart");
-}
-
-#[test]
-fn a_failed_link_gets_a_hint_that_cures_it() {
-    let sandbox = Sandbox::new().with_stand_in_uv(&[stand_ins::CUDART_13, stand_ins::NVRTC_13]);
-    let project = Project::bare(&sandbox, "app", "").apart();
-    project.write("src/main.rs", "fn main() {}");
-    project.write("build.rs", r#"fn main() { println!("cargo::rustc-link-lib=nv{}", "rtc"); }"#);
-
-    let failed = project.cudalink(&["build"]).exits(101);
-    failed.logs("run `cargo cudalink exec nvrtc -- cargo build`").logs(r#"`link = ["nvrtc"]`"#);
-
-    project.set_manifest("[package.metadata.cudalink]\nlink = ['nvrtc']");
-    project.cudalink(&["build"]).ok();
-
-    project.write("src/main.rs", "fn main() { cublas }");
-    project.cudalink(&["build"]).exits(101).never_says("hint:");
+    project.cudalink(&["build"]).ok().never_says("cudart");
+    project.cudalink(&["build", "--all-features"]).ok().logs("going on without cudart");
 }
 
 #[test]

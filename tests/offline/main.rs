@@ -22,6 +22,8 @@ mod compatibility;
 mod exec_linking;
 mod exec_needs;
 mod exec_process;
+mod exec_rounds;
+mod exec_scripts;
 mod formats;
 mod images;
 mod init;

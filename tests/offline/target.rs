@@ -53,7 +53,7 @@ fn the_driver_flag_reaches_the_helper() {
         .cudalink(&["exec", "--driver=550.54", "--glibc=2.28", "--", "sh", "-c", script])
         .ok()
         .logs("Using CUDA 12.9")
-        .logs("--glibc does not change how the program is compiled")
+        .logs("going on with this machine's compilers: cannot install gcc 13 for glibc 2.28")
         .prints("550 2.28");
 
     project.with("CUDALINK_MIN_DRIVER", "550").run_setup().ok().prints("libcudart.so.12");

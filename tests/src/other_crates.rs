@@ -37,8 +37,22 @@ impl Project {
         self.write(name, content.replace(old, new));
     }
 
-    /// The same with its own target directory. `exec` changes the linker, which would make the other
-    /// tests build their dependencies again.
+    /// Writes a library in the directory `name`, whose build script runs a shell command.
+    pub fn add_dependency_with_script(&self, name: &str, line: &str) {
+        let run = format!(r#"std::process::Command::new("sh").args(["-c", {line:?}]).status()"#);
+        self.write(
+            &format!("{name}/Cargo.toml"),
+            format!("[package]\nname = '{name}'\nedition = '2024'"),
+        );
+        self.write(&format!("{name}/src/lib.rs"), "");
+        self.write(&format!("{name}/data.txt"), "");
+        self.write(
+            &format!("{name}/build.rs"),
+            format!("fn main() {{ assert!({run}.unwrap().success()); }}"),
+        );
+    }
+
+    /// The same with its own target directory, so that a test sees all that is compiled.
     pub fn apart(&self) -> Self {
         self.with("CARGO_TARGET_DIR", self.sandbox.path("target"))
     }

@@ -6,7 +6,7 @@ use crate::audit::vendor::is_driver;
 use crate::helper::discover::driver::NIX_DRIVER_DIR;
 use crate::helper::util::files::dir_of;
 use crate::loader::{LoaderKind, ObjectId, Request, RequestKind};
-use crate::project::cargo::build_outputs::{link_dirs, profile_dir_of};
+use crate::project::cargo::build_outputs::link_dirs;
 use crate::util::library_path;
 use itertools::Itertools;
 use std::ffi::OsStr;
@@ -30,11 +30,8 @@ pub fn nearby_dirs(case: &Case<'_>) -> Vec<PathBuf> {
 
     // If the audit did not run the build itself, read the link directories from the output that
     // build scripts left in the target directory. That is needed only if a library is missing.
-    if case.subject.facts.is_none()
-        && case.faults().next().is_some()
-        && let Some(profile_dir) = profile_dir_of(&case.subject.path)
-    {
-        dirs.extend(link_dirs(profile_dir));
+    if case.subject.facts.is_none() && case.faults().next().is_some() {
+        dirs.extend(link_dirs(&case.subject.path));
     }
 
     dirs.into_iter().unique().collect()

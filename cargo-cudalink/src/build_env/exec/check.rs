@@ -8,7 +8,6 @@ use crate::audit::{self, Code, Level, Policy, Report, policy_text, rules};
 use crate::build_env::wrappers::LinkedFile;
 use crate::helper::manifest::Manifest;
 use crate::helper::needs::Job;
-use crate::helper::util::text::push_unique;
 use crate::loader::LoadOptions;
 use crate::project::cargo::build_outputs;
 use crate::project::installation_index::InstallationIndex;
@@ -30,30 +29,25 @@ static AGAINST_LOADING: [&Code; 5] = [
     &rules::MISSING_VERSION,
 ];
 
-/// Audits the `linked` files, and remembers which have faults. Returns those faults as warnings,
-/// because the exit status is the build's.
-pub fn built_files(execution: &mut Execution, mut linked: Vec<LinkedFile>) -> Option<Report> {
-    let profile =
-        execution.cargo.as_ref().and_then(|cargo| cargo.profile()).unwrap_or_default().to_owned();
-    for earlier in execution.memory.faulty_files.remove(&profile).unwrap_or_default() {
-        if linked.iter().all(|file| file.program != earlier.program) {
-            push_unique(&mut linked, earlier);
-        }
-    }
-    // Without CUDA or a target there is nothing to judge by.
-    if execution.requirements.needs.is_empty()
-        && execution.requirements.needs.target.glibc.is_none()
-    {
-        return None;
+/// Audits the `linked` files. Returns their faults, and the files that have those. The faults are
+/// warnings, because the exit status is the build's.
+pub fn built_files<'a>(
+    execution: &Execution,
+    linked: impl Iterator<Item = &'a LinkedFile>,
+) -> (Option<Report>, Vec<LinkedFile>) {
+    let (mut all_faults, mut faulty): (Option<Report>, _) = (None, Vec::new());
+    // Without CUDA or a glibc there is nothing to judge by.
+    let needs = &execution.requirements.needs;
+    if needs.is_empty() && needs.target.glibc.is_none() {
+        return (all_faults, faulty);
     }
 
     let installations = Rc::new(InstallationIndex::new(&execution.line.flags));
-    let (mut all_faults, mut faulty): (Option<Report>, _) = (None, Vec::new());
-    for file in linked.into_iter().filter(|file| !file.program.is_test && file.path.exists()) {
-        match faults_of(execution, &file, &installations) {
+    for file in linked.filter(|file| !file.program.is_test) {
+        match faults_of(execution, file, &installations) {
             Ok(faults) if faults.findings().next().is_none() => {}
             Ok(faults) => {
-                faulty.push(file);
+                faulty.push(file.clone());
                 match &mut all_faults {
                     Some(all) => all.artifacts.extend(faults.artifacts),
                     None => all_faults = Some(faults),
@@ -64,11 +58,7 @@ pub fn built_files(execution: &mut Execution, mut linked: Vec<LinkedFile>) -> Op
             }
         }
     }
-
-    if !faulty.is_empty() {
-        execution.memory.faulty_files.insert(profile, faulty);
-    }
-    all_faults
+    (all_faults, faulty)
 }
 
 fn faults_of(

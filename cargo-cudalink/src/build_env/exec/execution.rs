@@ -75,8 +75,8 @@ pub struct Execution {
     pub(super) memory: Memory,
 
     pub(super) selection: Selection,
-    /// Whether build scripts get an nvcc that only notes that it was wanted.
-    pub(super) has_stand_in_for_nvcc: bool,
+    /// This is turned off once it is known that a missing nvcc cannot be had.
+    pub(super) may_stand_in_for_nvcc: bool,
     variables: CommandVariables,
     lease: Lease,
     /// Where `cargo install` builds, so that a second round can go on from the first.
@@ -126,7 +126,7 @@ impl Execution {
             observed: BTreeSet::new(),
             memory: Memory::default(),
             selection: Selection::default(),
-            has_stand_in_for_nvcc: false,
+            may_stand_in_for_nvcc: true,
             variables: Vec::new(),
             lease: Lease::default(),
             install_dir: None,
@@ -178,6 +178,14 @@ impl Execution {
     /// Whether the command has a part that only builds, and so may run more than once.
     pub(super) fn has_rounds(&self) -> bool {
         self.purpose() != Purpose::Other && self.requirements.host.platform.why_no_cuda().is_none()
+    }
+
+    /// Whether build scripts get an nvcc that only notes that it was wanted.
+    pub(super) fn has_stand_in_for_nvcc(&self) -> bool {
+        self.may_stand_in_for_nvcc
+            && self.has_rounds()
+            && self.selection.nvcc.is_none()
+            && !self.requirements.host.platform.is_windows()
     }
 
     /// Whether the command is a build system or a compiler.
@@ -302,7 +310,6 @@ impl Execution {
         }
 
         self.selection = self.select()?;
-        self.has_stand_in_for_nvcc = self.selection.nvcc.is_none() && self.can_install()?;
         let mut lease = Lease::default();
         self.record_use(&self.requirements.host, &self.selection, &mut lease);
         self.restore_links()?;

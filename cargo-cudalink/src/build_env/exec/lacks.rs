@@ -18,7 +18,7 @@ const WORDS_OF_CUDA: [&str; 4] = ["cuda", "nvcc", "nvidia", "compute cap"];
 /// nvcc's messages about its host compiler have one of these texts.
 const WORDS_OF_HOST_COMPILER: [&str; 3] = ["unsupported GNU version", "host compiler", "/bits/"];
 
-/// Lists what the steps of a round asked for. Some of that may have been there already.
+/// Lists what the steps of a round asked for, and did not get.
 pub fn in_round(execution: &Execution, round: &Round) -> BTreeSet<Need> {
     let mut needs = BTreeSet::new();
     let mut is_failure_reported = false;
@@ -47,6 +47,7 @@ pub fn in_round(execution: &Execution, round: &Round) -> BTreeSet<Need> {
         needs.extend(in_text(execution, &round.output));
         needs.extend(other_release(execution, &ScriptRun::default(), &round.output));
     }
+    needs.retain(|need| !need.is_in(&execution.requirements.needs));
     needs
 }
 
@@ -91,7 +92,7 @@ fn likely_for_unexplained_failure(
         && !source_files::paths_below(&run.package_dir, &["cu"]).is_empty();
     let has_toolkit = execution.selection.installation.is_some();
     // With a toolkit and a stand-in, a script that wanted nvcc would have started the stand-in.
-    let may_want_nvcc = is_about_cuda || !has_toolkit || !execution.has_stand_in_for_nvcc;
+    let may_want_nvcc = is_about_cuda || !has_toolkit || !execution.has_stand_in_for_nvcc();
 
     if lacks_nvcc && may_want_nvcc {
         vec![Need::named(NVCC)]

@@ -209,7 +209,7 @@ mod tests {
         };
 
         let expected = "platform x86_64-unknown-linux-gnu\n\
-                        lazy 0\n\
+                        lazy 0\nzig false\n\
                         argument -Wl,-rpath,/cuda/lib\n\
                         argument -Wl,--disable-new-dtags\n\
                         directory /cuda/lib64\n\

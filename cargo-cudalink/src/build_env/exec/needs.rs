@@ -1,6 +1,6 @@
 //! What a build turns out to need besides what its project states, and the memory of that.
 
-use crate::build_env::wrappers::{LinkedFile, Program};
+use crate::build_env::wrappers::{Program, StepReport};
 use crate::helper::catalog::{self, CUDART, Role};
 use crate::helper::host::Host;
 use crate::helper::manifest::{LibraryRequest, LinkMode, Tool};
@@ -35,8 +35,8 @@ pub enum Need {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Memory {
     pub needs: BTreeSet<Need>,
-    /// For each profile, the files that the check after a build found fault with.
-    pub faulty_files: BTreeMap<String, Vec<LinkedFile>>,
+    /// For each profile, the steps of the last build that left a fault, or went without something.
+    pub unsettled: BTreeMap<String, Vec<StepReport>>,
 }
 
 impl Need {
@@ -122,6 +122,14 @@ impl Memory {
             }
             _ => true,
         });
+        for reports in memory.unsettled.values_mut() {
+            reports.retain(|report| match (report, graph) {
+                (StepReport::Script(run), Some(graph)) => {
+                    graph.everything().iter().any(|built| *built.package.name == run.package)
+                }
+                _ => true,
+            });
+        }
         memory
     }
 }

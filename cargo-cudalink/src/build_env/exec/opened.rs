@@ -15,7 +15,7 @@ use memchr::memmem;
 /// The function that every user of a library calls, by the library's name. A program that computes
 /// the name of the library's file still has to spell this one.
 const FIRST_FUNCTIONS: [(&str, &str); 15] = [
-    ("cudart", "cudaGetDeviceCount"),
+    ("cudart", "cudaMalloc"),
     ("cublas", "cublasCreate_v2"),
     ("cublasLt", "cublasLtCreate"),
     ("cudnn", "cudnnCreate"),

@@ -7,8 +7,9 @@ use super::needs::Need;
 use super::relay::PassOn;
 use super::{check, hints, lacks, opened, process};
 use crate::audit::Report;
-use crate::build_env::wrappers::{LinkedFile, REPORTS_VARIABLE, StepReport};
+use crate::build_env::wrappers::{LinkedFile, REPORTS_VARIABLE, ScriptRun, StepReport};
 use crate::helper::util::text::push_unique;
+use crate::project::cargo::Invocation;
 use crate::project::memos;
 use crate::util::events;
 use anyhow::{Error, Result};
@@ -46,6 +47,39 @@ impl Round {
             _ => None,
         })
     }
+
+    fn has_failure_after_nvcc(&self) -> bool {
+        self.reports.iter().any(|report| {
+            matches!(report, StepReport::Script(run) if run.started_nvcc && run.failure.is_some())
+        })
+    }
+
+    /// Adds the `earlier` reports that still hold, because their steps were not repeated.
+    fn add_earlier(&mut self, earlier: Vec<StepReport>) {
+        for report in earlier {
+            match report {
+                StepReport::Linked(file)
+                    if self.linked().any(|new| new.program == file.program) => {}
+                StepReport::Linked(file) if file.path.exists() => {
+                    self.reports.push(StepReport::Linked(file))
+                }
+                StepReport::Script(run) if run.started_nvcc => {
+                    let without_failure = StepReport::Script(ScriptRun { failure: None, ..run });
+                    push_unique(&mut self.reports, without_failure);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// What to do after a round.
+#[derive(Debug)]
+enum Next {
+    BuildAgain,
+    Stop,
+    /// Stop, because these needs cannot be had for this reason.
+    GiveUp(BTreeSet<Need>, Error),
 }
 
 impl Execution {
@@ -55,57 +89,55 @@ impl Execution {
         self.prepare()?;
         let Some(mut words) = self.build_command()? else { return Ok(None) };
         let remembered = self.memory.clone();
-        let (mut linked, mut refusal, mut hints) = (Vec::new(), None, Vec::new());
+        let profile =
+            self.cargo.as_ref().and_then(Invocation::profile).unwrap_or_default().to_owned();
+        let mut earlier = self.memory.unsettled.get(&profile).cloned().unwrap_or_default();
 
-        let status = loop {
-            let round = self.run_round(&words, pass_on)?;
-            round.linked().for_each(|file| push_unique(&mut linked, file.clone()));
-            // A command without an exit code was ended by a signal.
-            if round.status.code().is_none() {
-                break round.status;
-            }
-
-            let mut lacking = lacks::in_round(self, &round);
-            let mut has_unneeded = false;
-            if round.status.success() && self.has_rounds() {
-                let libraries = opened::by_programs(self, &round)?;
-                has_unneeded = opened::forget_others(&mut self.memory, &round, &libraries);
-                lacking.extend(libraries);
-            }
-            lacking.retain(|need| {
-                !need.is_in(&self.requirements.needs) && !self.observed.contains(need)
-            });
-
-            if !self.has_rounds() && !round.status.success() {
-                hints = hints::for_command_that_ran_once(self, &lacking);
-            }
-            if !self.has_rounds() || (lacking.is_empty() && !has_unneeded) {
-                break round.status;
-            }
-
-            match self.provide(&lacking) {
-                Ok(()) if round.status.success() => words = self.command_to_build_again(words),
-                Ok(()) => {}
-                Err(error) => {
-                    hints = hints::after_refusal(self, &lacking);
-                    if round.status.success() {
-                        let lacking = describe(&lacking);
-                        events::warning(format!(
-                            "the build asks for {lacking}, and goes without: {error:#}"
-                        ));
-                    } else if lacking.iter().any(|need| need.name().is_some()) {
-                        refusal = Some(error);
-                    }
-                    break round.status;
+        let (round, next) = loop {
+            let mut round = self.run_round(&words, pass_on)?;
+            round.add_earlier(earlier);
+            match self.after(&round)? {
+                Next::BuildAgain if round.status.success() => {
+                    words = self.command_to_build_again(words)
                 }
+                Next::BuildAgain => {}
+                next => break (round, next),
             }
+            earlier = round.reports;
         };
 
-        let faults = if status.success() { check::built_files(self, linked) } else { None };
-        if self.memory != remembered {
-            memos::store(&self.requirements.host, &self.memory_key(), &self.memory);
+        let mut outcome =
+            BuildOutcome { status: round.status, refusal: None, hints: Vec::new(), faults: None };
+        if round.status.success() {
+            let (faults, faulty_files) = check::built_files(self, round.linked());
+            outcome.faults = faults;
+
+            // Cargo will not repeat these steps, so the next build must look at them by itself.
+            let unsettled = match next {
+                Next::GiveUp(..) => round.reports.clone(),
+                _ => faulty_files.into_iter().map(StepReport::Linked).collect(),
+            };
+            self.memory.unsettled.insert(profile, unsettled);
+            self.memory.unsettled.retain(|_, reports| !reports.is_empty());
+        } else if !self.has_rounds() {
+            outcome.hints = hints::for_command_that_ran_once(self, &lacks::in_round(self, &round));
         }
-        Ok(Some(BuildOutcome { status, refusal, hints, faults }))
+
+        if let Next::GiveUp(lacking, error) = next {
+            outcome.hints = hints::after_refusal(self, &lacking);
+            if round.status.success() {
+                events::warning(format!(
+                    "the build goes without {}: {error:#}",
+                    describe(&lacking)
+                ));
+            } else if lacking.iter().any(|need| need.name().is_some()) {
+                outcome.refusal = Some(error);
+            }
+        }
+        if self.memory != remembered {
+            self.store_memory();
+        }
+        Ok(Some(outcome))
     }
 
     fn run_round(&self, words: &[OsString], pass_on: PassOn) -> Result<Round> {
@@ -117,25 +149,59 @@ impl Execution {
         Ok(Round { status, output, reports: StepReport::read_all(reports_dir.path())? })
     }
 
-    /// Gets what a round has lacked, and prepares the next one.
+    /// Gets what a round has lacked, and prepares the next round if there is to be one.
+    fn after(&mut self, round: &Round) -> Result<Next> {
+        // A command without an exit code was ended by a signal.
+        if !self.has_rounds() || round.status.code().is_none() {
+            return Ok(Next::Stop);
+        }
+
+        let mut lacking = lacks::in_round(self, round);
+        let mut has_unneeded = false;
+        if round.status.success() {
+            let libraries = opened::by_programs(self, round)?;
+            has_unneeded = opened::forget_others(&mut self.memory, round, &libraries);
+            lacking
+                .extend(libraries.into_iter().filter(|need| !need.is_in(&self.requirements.needs)));
+        }
+        lacking.retain(|need| !self.observed.contains(need));
+        if lacking.is_empty() && !has_unneeded {
+            return Ok(Next::Stop);
+        }
+
+        let Err(error) = self.provide(&lacking) else { return Ok(Next::BuildAgain) };
+        // A script may cope with having no nvcc, though not with one that fails.
+        if self.has_stand_in_for_nvcc() && round.has_failure_after_nvcc() {
+            self.may_stand_in_for_nvcc = false;
+            self.prepare()?;
+            return Ok(Next::BuildAgain);
+        }
+        Ok(Next::GiveUp(lacking, error))
+    }
+
+    /// Prepares a round that has the `lacking` needs too. After a failure, all is as it was.
     fn provide(&mut self, lacking: &BTreeSet<Need>) -> Result<()> {
         if !lacking.is_empty() {
-            events::notice(
-                "Needs",
-                format!("{}; getting that, and building again", describe(lacking)),
-            );
+            events::notice("Needs", describe(lacking));
         }
+        let before = (self.observed.clone(), self.memory.clone(), self.requirements.needs.clone());
+        let selection = self.selection.clone();
         self.observed.extend(lacking.iter().cloned());
-        let earlier = self.memory.needs.clone();
         self.memory.needs.extend(lacking.iter().cloned());
 
-        let outcome = self.prepare();
-        match &outcome {
-            // The next round may take long enough for the user to interrupt it.
-            Ok(()) => memos::store(&self.requirements.host, &self.memory_key(), &self.memory),
-            Err(_) => self.memory.needs = earlier,
+        if let Err(error) = self.prepare() {
+            (self.observed, self.memory, self.requirements.needs) = before;
+            self.selection = selection;
+            return Err(error);
         }
-        outcome
+        // The next round may take long enough for the user to interrupt it.
+        self.store_memory();
+        events::status("Building", "again");
+        Ok(())
+    }
+
+    fn store_memory(&self) {
+        memos::store(&self.requirements.host, &self.memory_key(), &self.memory);
     }
 }
 

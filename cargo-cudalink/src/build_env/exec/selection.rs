@@ -6,10 +6,9 @@
 
 use super::execution::Execution;
 use super::needs::Need;
-use crate::helper::catalog::CUDART;
+use crate::helper::catalog::{CUDART, Role};
 use crate::helper::discover::{REQUIRE_VARIABLE, Search, Selection};
-use crate::helper::store::find_lock;
-use crate::project::cargo::{CargoFlags, config};
+use crate::project::cargo::CargoFlags;
 use crate::provision::install::{self, NeedsOf};
 use crate::util::events;
 use anyhow::Result;
@@ -36,7 +35,9 @@ impl Execution {
         };
 
         // Some crate may use the runtime in a way that nothing has shown yet.
-        let runtime = selection.installation.is_none().then(|| Need::named(CUDART.name));
+        let names_toolkit = self.stated.tools().next().is_some()
+            || self.stated.requests.iter().any(|request| request.spec.role != Role::Driver);
+        let runtime = (!names_toolkit).then(|| Need::named(CUDART.name));
         let likely = self.guesses.iter().chain(&self.memory.needs).cloned().chain(runtime);
         for need in likely.collect::<BTreeSet<Need>>() {
             if taken.insert(need.clone()) {
@@ -52,15 +53,6 @@ impl Execution {
             self.note_that_nothing_is_needed();
         }
         Ok(selection)
-    }
-
-    /// Whether something could be installed for the build, if it turned out to need more.
-    pub(super) fn can_install(&self) -> Result<bool> {
-        let (host, flags) = (&self.requirements.host, self.flags_for_installing()?);
-        Ok(self.has_rounds()
-            && !config::is_offline(&flags)?
-            && !(flags.is_locked() && find_lock(host)?.is_some())
-            && Search::run(host, &self.requirements.needs)?.sees_new_sets)
     }
 
     /// Sets the requirements to what is stated, and the `further` needs.
@@ -89,7 +81,14 @@ impl Execution {
         let is_for_lock = !self.has_names() && further.is_subset(&self.guesses);
         let needs_of = if is_for_lock { NeedsOf::Project } else { NeedsOf::CommandLine };
         let flags = self.flags_for_installing()?;
-        install::find_or_install(&mut self.requirements, &flags, needs_of)
+        let asked_for = self.requirements.needs.requests.len();
+        let selection = install::find_or_install(&mut self.requirements, &flags, needs_of)?;
+
+        // An install may add the runtime. The next build will not, and must select the same.
+        if self.requirements.needs.requests.len() == asked_for {
+            return Ok(selection);
+        }
+        Ok(self.find_installed(further)?.unwrap_or(selection))
     }
 
     fn find_installed(&mut self, further: &BTreeSet<Need>) -> Result<Option<Selection>> {

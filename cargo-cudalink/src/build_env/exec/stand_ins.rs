@@ -35,7 +35,7 @@ pub fn for_build_scripts(
     let mut settings = BuildScriptSettings::default();
 
     let nvcc = match toolkit.and_then(|toolkit| toolkit.nvcc_for_gpus.clone()) {
-        None if execution.has_stand_in_for_nvcc => Some(missing_nvcc(host, toolkit)?),
+        None if execution.has_stand_in_for_nvcc() => Some(missing_nvcc(host, toolkit)?),
         wrapper => wrapper,
     };
     if let Some(nvcc) = nvcc {

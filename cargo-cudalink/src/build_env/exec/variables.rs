@@ -64,7 +64,14 @@ fn for_linux(
 ) -> Result<CommandVariables> {
     let (requirements, selection) = (&execution.requirements, &execution.selection);
     let (host, flags) = (&requirements.host, execution.flags_for_installing()?);
-    let toolchain = Toolchain::choose(requirements, selection, &flags, execution.uses_zig())?;
+    let toolchain = match Toolchain::choose(requirements, selection, &flags, execution.uses_zig()) {
+        // The command may well compile nothing.
+        Err(error) if !execution.is_build_tool() => {
+            events::warning(format!("going on with this machine's compilers: {error:#}"));
+            Toolchain::Default
+        }
+        outcome => outcome?,
+    };
     let compilers = CompilerScripts::new(host, &toolchain)?;
 
     let for_nvcc = compilers.for_nvcc.as_deref();

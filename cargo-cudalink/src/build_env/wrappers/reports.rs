@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub const REPORTS_VARIABLE: &str = "CUDALINK_EXEC_REPORTS";
 
 /// What happened in one step of a build.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum StepReport {
     /// rustc has linked a file of a selected package.
     Linked(LinkedFile),
@@ -39,7 +39,7 @@ pub struct Program {
 }
 
 /// One run of a build script.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct ScriptRun {
     pub package: String,
     pub package_dir: PathBuf,
@@ -50,7 +50,7 @@ pub struct ScriptRun {
 }
 
 /// The output of a build script that failed.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct ScriptFailure {
     pub stdout: String,
     pub stderr: String,

@@ -10,6 +10,7 @@ use super::flags::CargoFlags;
 use crate::helper::util::files;
 use itertools::Itertools;
 use std::cmp::Reverse;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use walkdir::WalkDir;
@@ -23,6 +24,9 @@ const SCRIPT_OUTPUTS: [&str; 3] = ["output", "run/stdout", "stdout"];
 /// The depth of `TRIPLE/PROFILE/examples/NAME` in a target directory.
 const DEEPEST_PROGRAM: usize = 4;
 
+/// The depth of `build/NAME/HASH/out/FILE` in a profile's directory.
+const DEEPEST_LINKED_FILE: usize = 5;
+
 /// Cargo's own directories in a profile's directory. They keep the outdated results of earlier
 /// builds for ever.
 const INTERMEDIATE_DIRS: [&str; 5] = ["deps", "build", "incremental", ".fingerprint", "doc"];
@@ -33,8 +37,7 @@ const SEARCH_KINDS: [&str; 5] = ["dependency=", "crate=", "native=", "framework=
 
 /// Finds the profile's directory that holds a built file or an `OUT_DIR`.
 pub fn profile_dir_of(path: &Path) -> Option<&Path> {
-    // The deepest is a test at `build/NAME/HASH/out/FILE`.
-    let mut dirs = path.ancestors().skip(1).take(5);
+    let mut dirs = path.ancestors().skip(1).take(DEEPEST_LINKED_FILE);
     dirs.find(|dir| PROFILE_LOCKS.iter().any(|lock| dir.join(lock).is_file()))
 }
 
@@ -47,15 +50,9 @@ pub fn final_files(target_dir: &Path) -> impl Iterator<Item = walkdir::Result<wa
 /// Finds where in a target directory cargo has put a file that rustc linked. It is a hard link, or a
 /// copy if the build directory is on another file system.
 pub fn final_path(target_dir: &Path, linked: &Path) -> Option<PathBuf> {
-    let size = linked.metadata().ok()?.len();
     let paths = final_files(target_dir).flatten().map(walkdir::DirEntry::into_path);
-    let same_size = paths.filter(|path| path.metadata().is_ok_and(|file| file.len() == size));
     // An example also has a link whose name ends in a hash.
-    let mut shortest_first = same_size.sorted_by_key(|path| path.as_os_str().len());
-    shortest_first.find(|path| {
-        modification_time(path) == modification_time(linked)
-            || fs_err::read(path).ok() == fs_err::read(linked).ok()
-    })
+    paths.filter(|path| is_copy(path, linked)).min_by_key(|path| path.as_os_str().len())
 }
 
 /// Reads what a build script printed, given the directory above its `OUT_DIR`.
@@ -67,13 +64,15 @@ fn script_output_file(run_dir: &Path) -> Option<PathBuf> {
     SCRIPT_OUTPUTS.iter().map(|name| run_dir.join(name)).find(|path| path.is_file())
 }
 
-/// Lists the directories that the build scripts of a profile gave the linker.
+/// Lists the directories that the build scripts of a built file's profile gave the linker.
 ///
 /// The directories of the latest runs come first, because cargo also keeps the output of older runs
 /// with other features or versions. Output that cannot be read is skipped, because the directories
 /// are only suggestions.
-pub fn link_dirs(profile_dir: &Path) -> Vec<PathBuf> {
-    let build_dir = intermediate_dir(profile_dir).unwrap_or(profile_dir.to_owned()).join("build");
+pub fn link_dirs(file: &Path) -> Vec<PathBuf> {
+    let Some(build_dir) = intermediate_dir(file).map(|dir| dir.join("build")) else {
+        return Vec::new();
+    };
     let run_dirs = WalkDir::new(build_dir).min_depth(1).max_depth(2).into_iter().flatten();
     let mut output_files = run_dirs.filter_map(|dir| script_output_file(dir.path())).collect_vec();
     output_files.sort_by_cached_key(|file| Reverse(modification_time(file)));
@@ -87,23 +86,45 @@ pub fn link_dirs(profile_dir: &Path) -> Vec<PathBuf> {
     dirs
 }
 
-/// Finds a profile's directory in the build directory, if that is apart from the target directory.
+/// Finds the profile's directory that has the intermediate files of a built file.
 ///
-/// Its place is a template that only cargo can fill in. So cargo is asked, in the working directory
-/// and then in the project around the profile's directory.
-fn intermediate_dir(profile_dir: &Path) -> Option<PathBuf> {
-    if files::names_in(&profile_dir.join("build")).is_ok_and(|runs| !runs.is_empty()) {
-        return None;
+/// The place of a separate build directory is a template that only cargo can fill in, so cargo is
+/// asked. The build may also have had a variable that is no longer set. So the directories beside the
+/// target directory are searched for the file that rustc linked.
+fn intermediate_dir(file: &Path) -> Option<PathBuf> {
+    let profile_dir = files::real(profile_dir_of(file)?);
+    if profile_dir.join("build").is_dir() {
+        return Some(profile_dir);
     }
 
-    let profile_dir = files::real(profile_dir);
+    let target_dir = profile_dir.ancestors().find(|dir| dir.join("CACHEDIR.TAG").is_file())?;
+    let project_dir = target_dir.parent()?;
     let flags = CargoFlags { offline: true, ..CargoFlags::default() };
-    [Path::new("."), &profile_dir].into_iter().find_map(|dir| {
+    let configured = [Path::new("."), project_dir].into_iter().filter_map(|dir| {
         let metadata = flags.metadata_command(&["--no-deps"]).current_dir(dir).exec().ok()?;
-        let below =
-            profile_dir.strip_prefix(files::real(metadata.target_directory.as_ref())).ok()?;
-        Some(metadata.build_directory?.as_std_path().join(below))
-    })
+        metadata.build_directory.map(PathBuf::from)
+    });
+    let beside = WalkDir::new(project_dir).max_depth(2).into_iter().flatten();
+
+    let below_target = profile_dir.strip_prefix(target_dir).ok()?;
+    let build_dirs = configured.chain(beside.map(walkdir::DirEntry::into_path));
+    let mut candidates = build_dirs.map(|dir| dir.join(below_target));
+    candidates.find(|dir| dir.join("build").is_dir() && has_copy(dir, file))
+}
+
+/// Whether a profile's directory has a file with the content of `file`.
+fn has_copy(profile_dir: &Path, file: &Path) -> bool {
+    let mut entries =
+        WalkDir::new(profile_dir).max_depth(DEEPEST_LINKED_FILE).into_iter().flatten();
+    entries.any(|entry| is_copy(entry.path(), file))
+}
+
+/// Whether two paths are links to one file, or have the same content.
+fn is_copy(one: &Path, other: &Path) -> bool {
+    let size_of = |path: &Path| Some(path.metadata().ok().filter(Metadata::is_file)?.len());
+    size_of(one).is_some_and(|size| size_of(other) == Some(size))
+        && (modification_time(one) == modification_time(other)
+            || fs_err::read(one).ok() == fs_err::read(other).ok())
 }
 
 fn modification_time(file: &Path) -> Option<SystemTime> {

@@ -41,7 +41,27 @@ pub fn find_or_install(
 
 /// Makes the lock at `path` name the compiler for a request, and installs that compiler if this
 /// machine needs it. The lock keeps the packages that it has, unless `upgrade` is set.
+///
+/// A failure is only a warning on a machine that needs no such compiler or has no tool to get it with.
+/// Its user may build in a container or with zig.
 pub fn lock(
+    host: &Host,
+    flags: &CargoFlags,
+    request: &CompilerRequest,
+    path: &Path,
+    upgrade: bool,
+) -> Result<()> {
+    let Err(error) = lock_and_install(host, flags, request, path, upgrade) else { return Ok(()) };
+    if is_glibc_too_new(host, request.glibc)
+        && find_tool(&native_host(host), flags, request).is_ok()
+    {
+        return Err(error);
+    }
+    events::warning(format!("going on without {}: {error:#}", title(request)));
+    Ok(())
+}
+
+fn lock_and_install(
     host: &Host,
     flags: &CargoFlags,
     request: &CompilerRequest,
