@@ -121,9 +121,8 @@ fn a_bundle_for_an_older_glibc_starts_on_it_and_the_lock_covers_the_compiler() {
         let libraries =
             conda(&["sysroot_linux-64=2.28"]).join("x86_64-conda-linux-gnu/sysroot/lib64");
         let mut loader = sandbox.command(libraries.join("ld-linux-x86-64.so.2"));
-        // The unwinder is all that the program needs besides glibc.
-        let unwinder = conda(&["libgcc-ng=9"]).join("lib");
-        loader.arg("--library-path").arg(std::env::join_paths([libraries, unwinder]).unwrap());
+        let gcc_runtime = conda(&["libgcc-ng=9", "libstdcxx-ng=9"]).join("lib");
+        loader.arg("--library-path").arg(std::env::join_paths([libraries, gcc_runtime]).unwrap());
         loader.arg(sandbox.path("dist/bin").join(&project.name)).run().code == Some(0)
     };
 

@@ -38,7 +38,7 @@ struct CheckArguments {
     /// Suppress findings with this code. With a glob, only those about matching names
     #[arg(long, value_name = "CODE[=GLOB]", value_parser = values::exception)]
     allow: Vec<Exception>,
-    /// Demand that it runs on another machine as it is
+    /// Demand that it finds its libraries on another machine. The processor is not checked
     #[arg(long)]
     portable: bool,
     /// Audit against another root: a directory or a container image

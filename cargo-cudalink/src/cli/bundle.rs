@@ -17,7 +17,7 @@ use clap_cargo::Workspace;
 use glob::Pattern;
 use std::path::{Path, PathBuf};
 
-/// Make a directory that runs on another machine
+/// Copy programs and their libraries into a directory for another machine
 #[derive(Debug, Args)]
 #[command(mut_arg("exclude", |arg| {
     arg.value_name("GLOB").help_heading(None).help("Leave out libraries whose names match")

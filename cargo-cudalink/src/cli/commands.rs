@@ -46,6 +46,7 @@ enum CliCommand {
     #[command(after_help = HelpFooter::default()
         .example("cargo cudalink build --features cuda", "Build a project, and change none of its files")
         .example("cargo cudalink build -r --gpu sm_80 --gpu sm_90", "Compile its kernels for two GPUs")
+        .example("cargo cudalink build -r --glibc 2.28", "Build for an older system")
         .remark(SHORTHAND_REMARK)
     )]
     Build(BuildArguments),
@@ -66,8 +67,8 @@ enum CliCommand {
 
     /// Run a command so that any crate finds and links CUDA
     #[command(after_help = HelpFooter::default()
-        .example("cargo cudalink exec nvcc cublas -- cargo install tool", "Name what a crate needs")
-        .example("cargo cudalink exec --gpu sm_80 -- cmake -B build", "Configure a CMake project")
+        .example("cargo cudalink exec -- cargo install tool", "Install a program that uses CUDA")
+        .example("cargo cudalink exec cublas -- cmake -B build", "Configure a CMake project")
         .remark("What is missing is installed first, unless --offline is given. \
             The exit status is the command's.")
     )]
@@ -142,7 +143,7 @@ enum CliCommand {
     )]
     Fix(FixArguments),
 
-    /// Make a directory that runs on another machine
+    /// Copy programs and their libraries into a directory for another machine
     #[command(after_help = HelpFooter::default()
         .example("cargo cudalink bundle --release --out dist", "Build the project, then bundle it")
         .example("cargo cudalink bundle app --out dist -n", "List what one file would bring")
