@@ -114,9 +114,16 @@ fn a_glibc_that_is_too_new_for_nvcc_gets_a_compiler_with_older_headers() {
 fn a_bundle_for_an_older_glibc_starts_on_it_and_the_lock_covers_the_compiler() {
     let sandbox = bare_machine();
     let table = "[package.metadata.cudalink]\ntools = 'nvcc'\ngpus = 'sm_80'";
-    let with_header = format!("{BY_NVCC} -include cuda_profiler_api.h");
-    let project = project_built_by(&sandbox, table, &with_header);
+    let line = format!("{BY_NVCC} -include cuda_profiler_api.h -Xcompiler -fopenmp");
+    let project = project_built_by(&sandbox, table, &line);
+    project.replace_in(
+        "k.cu",
+        "    try {",
+        "#pragma omp parallel num_threads(2)\n    std::to_string(1);\n    try {",
+    );
+    project.replace_in("build.rs", r#""stdc++""#, r#""stdc++", "gomp""#);
     let starts_on_old_glibc = |project: &Project| {
+        fs::remove_dir_all(sandbox.path("dist")).ok();
         project.cudalink(&["bundle", "--out", "../dist"]).ok();
         let libraries =
             conda(&["sysroot_linux-64=2.28"]).join("x86_64-conda-linux-gnu/sysroot/lib64");
@@ -142,6 +149,10 @@ fn a_bundle_for_an_older_glibc_starts_on_it_and_the_lock_covers_the_compiler() {
     project
         .cudalink(&["build", "--locked", "--glibc=2.17"])
         .refuses(2, "no compiler for glibc 2.17");
+
+    sandbox.write("plain.cpp", "int main() {}");
+    sandbox.cudalink(&["exec", "--glibc=2.28", "--", "sh", "-c", "make plain"]).ok();
+    sandbox.audit(&sandbox.path("plain"), &["--glibc=2.28"]).is_clean();
     sandbox.cudalink(&["uninstall", "--unused"]).ok().never_says("compilers/x86_64");
 }
 

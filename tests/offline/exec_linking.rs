@@ -129,7 +129,7 @@ fn plain_cargo_and_build_keep_each_others_work() {
 }
 
 #[test]
-fn fix_finds_a_library_that_a_script_made_in_each_layout() {
+fn a_library_that_a_script_made_is_found_by_build_and_by_fix_in_each_layout() {
     let project = untouched();
     project.write("f.c", DEFINE_F);
     project.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
@@ -139,9 +139,11 @@ fn fix_finds_a_library_that_a_script_made_in_each_layout() {
                let out = std::env::var("OUT_DIR").unwrap();
                std::process::Command::new("cc").args(["-shared", "-fPIC", "f.c", "-o", &format!("{out}/libf.so")]).status().unwrap();
                println!("cargo:rustc-link-search={out}\ncargo:rustc-link-lib=f");
-               println!("cargo:rustc-link-arg=-Wl,-rpath,{}", "room".repeat(100));
+               println!("cargo:rustc-link-arg=-Wl,-rpath,{}", "room:".repeat(100));
            }"#,
     );
+
+    project.write("examples/again.rs", project.read("src/main.rs"));
 
     let new_layout =
         project.with("RUSTC_BOOTSTRAP", "1").with("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
@@ -154,7 +156,32 @@ fn fix_finds_a_library_that_a_script_made_in_each_layout() {
         run_bare(&project.program()).fails();
         fixer.cudalink(&["fix", text(&project.program())]).ok();
         run_bare(&project.program()).ok();
+
+        builder.cudalink(&["build", "--all-targets"]).ok().never_says("warning");
+        run_bare(&project.program()).ok();
+        run_bare(&project.program().with_file_name("examples/again")).ok();
     }
+}
+
+#[test]
+fn a_library_with_a_runpath_that_a_script_made_finds_cuda() {
+    let project = untouched();
+    project.write(
+        "f.c",
+        "int cudaRuntimeGetVersion(int *); int f() { int v; return cudaRuntimeGetVersion(&v); }",
+    );
+    project.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
+    project.write(
+        "build.rs",
+        r#"fn main() {
+               let line = "cc -shared -fPIC f.c -o $OUT_DIR/libf.so -lcudart -Wl,--enable-new-dtags,-rpath,/none";
+               assert!(std::process::Command::new("sh").args(["-c", line]).status().unwrap().success());
+               println!("cargo:rustc-link-search={}\ncargo:rustc-link-lib=f", std::env::var("OUT_DIR").unwrap());
+           }"#,
+    );
+
+    project.build_untouched(&[]).never_says("warning");
+    run_bare(&project.program()).ok();
 }
 
 #[test]

@@ -55,9 +55,16 @@ fn only_the_build_is_told_of_the_chosen_gpus() {
 #[test]
 fn nvcc_gets_the_chosen_gpus_however_it_is_found() {
     let project = project_with_nvcc(&[]);
-    let each = ["nvcc", "$NVCC", "$CUDACXX", "$CUDA_PATH/bin/nvcc", "$CUDA_HOME/bin/nvcc"];
+    let each = [
+        "nvcc",
+        "$NVCC",
+        "$CUDACXX",
+        "$CUDA_NVCC_EXECUTABLE",
+        "$CUDA_PATH/bin/nvcc",
+        "$CUDA_HOME/bin/nvcc",
+    ];
     let line = each.map(|nvcc| format!("{nvcc} -arch native -ptx")).join(";");
-    let expected = ["-arch=sm_86 -ptx"; 5].join("/");
+    let expected = ["-arch=sm_86 -ptx"; 6].join("/");
     assert_eq!(seen_by_script(&project, &line, &["--gpu=86"]), expected);
 
     let toolkit = project.sandbox.path(&format!("venv/{SITE}/nvidia/cu13"));
@@ -84,6 +91,8 @@ fn a_callers_own_list_of_gpus_is_completed_only_where_that_is_safe() {
     assert_eq!(gpus_for("-gencode arch=compute_80,code=sm_80"), "90 80");
     assert_eq!(gpus_for("-arch=sm_90a"), "90a");
     assert_eq!(gpus_for("-arch=sm_86"), "86");
+    assert_eq!(gpus_for("-gencode=arch=compute_86,code=sm_86"), "90 86");
+    assert_eq!(gpus_for("-gencode=arch=compute_75,code=compute_75"), "");
     // CUDA 13 has dropped sm_70.
     assert_eq!(gpus_for("-gencode=arch=compute_70,code=sm_70"), "70");
     assert_eq!(
@@ -182,6 +191,12 @@ fn a_script_sees_the_users_own_wrapper_of_rustc() {
     let sccache = project.sandbox.script("bin/sccache", r#"exec "$@""#);
     let project = project.with("RUSTC_WRAPPER", &sccache);
     assert_eq!(seen_by_script(&project, "echo $RUSTC_WRAPPER", &[]), text(&sccache));
+
+    // An sccache that cannot run this nvcc still compiles all else.
+    let body = r#"case $1 in *nvcc) echo "fatbinary fatal: no k.ptx"; exit 1 ;; echo) echo cached ;; esac; exec "$@""#;
+    project.sandbox.script("bin/sccache", body);
+    let line = "$RUSTC_WRAPPER $NVCC -ptx; $RUSTC_WRAPPER echo c; basename $RUSTC_WRAPPER";
+    assert_eq!(seen_by_script(&project, line, &["--gpu=80"]), "-arch=sm_80 -ptx/cached/c/sccache");
 }
 
 #[test]

@@ -25,9 +25,9 @@ pub static BUILD_DIR_PATH: Code = Code {
         wheel, set `rpath = \"wheel\"`.",
 };
 
-/// How many directories are tried as the profile's, from a library's own directory upwards. Five
-/// reach from `lib` to `debug` in `debug/build/<package>/out/lib`.
-const LEVELS_SEARCHED_FOR_PROFILE: usize = 5;
+/// How many directories are tried as the profile's, from a library's own directory upwards. Six
+/// reach from `lib` to `debug` in `debug/build/<package>/<hash>/out/lib`.
+const LEVELS_SEARCHED_FOR_PROFILE: usize = 6;
 /// How far above the profile's directory the build directory can be: one level for `target/debug`,
 /// and two for `target/<triple>/debug`.
 const LEVELS_ABOVE_PROFILE: usize = 2;

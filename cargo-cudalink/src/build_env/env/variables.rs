@@ -7,6 +7,7 @@ use super::toolkit;
 use crate::helper::catalog::archive_name;
 use crate::helper::discover::Selection;
 use crate::helper::discover::sources::ROOT_VARIABLE;
+use crate::helper::host::Host;
 use crate::helper::link::search_path::EXTRA_RPATH;
 use crate::helper::manifest::{Origin, Sourced};
 use crate::helper::needs::{DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job, Target};
@@ -16,6 +17,7 @@ use crate::project::clients::{BuildQuirks, ChosenInstallation, ToolkitPaths, Var
 use crate::util::path_list;
 use anyhow::Result;
 use itertools::Itertools;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// The variables in which build scripts look for the toolkit. All are set, because some scripts use
@@ -190,6 +192,14 @@ fn extra_rpath_variable(
 }
 
 impl BuildEnvironment {
+    /// Returns a search path such as `PATH` with `dirs` in front of its value in these settings, or
+    /// else in front of the user's.
+    pub fn prepend(&self, host: &Host, variable: &str, dirs: Vec<PathBuf>) -> Result<OsString> {
+        let in_settings = self.settings.iter().find(|(name, _)| *name == variable);
+        let present = in_settings.map(|(_, value)| value.as_ref()).or(host.var(variable));
+        path_list::prepend(variable, dirs, path_list::split(present))
+    }
+
     /// Returns the settings that decide what a kernel is compiled to: the toolkit and the GPUs.
     pub fn kernel_settings(&self) -> impl Iterator<Item = &Setting> {
         self.settings.iter().filter(|(name, _)| {

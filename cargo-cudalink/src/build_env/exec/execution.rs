@@ -1,14 +1,13 @@
 //! One command, from what the user has typed to the environment that it runs in.
 
+use super::command_line::CommandLine;
 use super::linking::has_absolute_rpath;
 use super::needs::{Memory, Need};
+use super::process;
 use super::variables::{self, CommandVariables};
-use super::{other_tools, process};
 use crate::build_env::env::{self, StoredSettings, WriteMode};
 use crate::helper::discover::Selection;
 use crate::helper::host::Host;
-use crate::helper::host::cargo_config::TARGET_DIR_VARIABLES;
-use crate::helper::manifest::LinkMode;
 use crate::helper::needs::{
     DRIVER_VARIABLE, GLIBC_VARIABLE, GPUS_VARIABLE, Job, LAZY_VARIABLE, Needs, TargetFlags,
 };
@@ -26,32 +25,12 @@ use anyhow::{Error, Result, bail};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
 
-/// The programs that are assumed to need nvcc whenever they are run through `exec`.
-const NEED_NVCC: [&str; 2] = ["cmake", "nvcc"];
-
-/// The programs, besides compilers, that may fail because a part of CUDA is missing. Their output
-/// is scanned, so that `exec` can suggest what to add.
-const BUILD_TOOLS: [&str; 6] = ["cargo", "cmake", "make", "ninja", "meson", "maturin"];
-
 /// The variables in which `--gpu`, `--driver`, `--glibc` and `--lazy` are passed on.
 const FOR_FLAGS: [&str; 4] = [GPUS_VARIABLE, DRIVER_VARIABLE, GLIBC_VARIABLE, LAZY_VARIABLE];
-
-/// The arguments of `exec`, or of a shorthand such as `build`.
-#[derive(Debug)]
-pub struct CommandLine {
-    /// The libraries and tools that the command needs besides those of the project.
-    pub names: Vec<String>,
-    pub target_flags: TargetFlags,
-    /// Whether `--lazy` is given.
-    pub is_lazy: bool,
-    pub flags: CargoFlags,
-    /// The program, and then its arguments.
-    pub command: Vec<OsString>,
-}
 
 /// A command that is about to run, with what it needs.
 #[derive(Debug)]
@@ -80,28 +59,7 @@ pub struct Execution {
     variables: CommandVariables,
     lease: Lease,
     /// Where `cargo install` builds, so that a second round can go on from the first.
-    install_dir: Option<TempDir>,
-}
-
-impl CommandLine {
-    /// Returns the program's name, without its directory and extension. A name that is not UTF-8 is
-    /// returned as an empty string, since no specially treated program has such a name.
-    pub fn program_name(&self) -> &str {
-        let stem = self.command.first().and_then(|program| Path::new(program).file_stem());
-        stem.and_then(|stem| stem.to_str()).unwrap_or_default()
-    }
-
-    /// Returns what the command line itself asks for: the libraries and tools that it names, and
-    /// nvcc if the program needs it.
-    fn needs(&self) -> Result<Needs> {
-        let mut needs = Needs::from_names(&self.names)?;
-        for request in &mut needs.requests {
-            request.mode = LinkMode::Link;
-        }
-        needs.lazy = self.is_lazy;
-        needs.nvcc |= NEED_NVCC.contains(&self.program_name());
-        Ok(needs)
-    }
+    pub(super) install_dir: Option<TempDir>,
 }
 
 impl Execution {
@@ -188,17 +146,6 @@ impl Execution {
             && !self.requirements.host.platform.is_windows()
     }
 
-    /// Whether the command is a build system or a compiler.
-    pub(super) fn is_build_tool(&self) -> bool {
-        let program = self.line.program_name();
-        BUILD_TOOLS.contains(&program) || other_tools::COMPILERS.contains(&program)
-    }
-
-    /// Whether the command has zig link, as `cargo zigbuild` and `maturin --zig` do.
-    pub(super) fn uses_zig(&self) -> bool {
-        self.line.command.iter().any(|word| word == "zigbuild" || word == "--zig")
-    }
-
     /// Whether what is linked is meant to load where it is, through an rpath into this machine.
     pub(super) fn links_for_this_machine(&self) -> bool {
         let ProjectRequirements { host, needs, .. } = &self.requirements;
@@ -223,43 +170,6 @@ impl Execution {
             None => self.cargo.iter().flat_map(|cargo| &cargo.operands).join(" "),
         };
         format!("needs {} {what}", self.requirements.host.platform.triple)
-    }
-
-    /// Returns the part of the command that builds, and whose output is searched after a failure.
-    pub(super) fn build_command(&mut self) -> Result<Option<Vec<OsString>>> {
-        let command = &self.line.command;
-        let Some(cargo) = self.cargo.as_ref().filter(|cargo| cargo.purpose() != Purpose::Other)
-        else {
-            return Ok(self.is_build_tool().then(|| command.clone()));
-        };
-
-        let selected =
-            self.graph.iter().flat_map(|graph| graph.selected(&self.line.flags)).flatten();
-        let default_run =
-            selected.filter_map(|package| package.default_run.as_deref()).exactly_one();
-        let mut words = cargo.build_only(command, default_run.ok());
-
-        let has_target_dir = cargo.target_dir.is_some()
-            || config::read(&self.line.flags)?.target_dir.is_some()
-            || TARGET_DIR_VARIABLES.iter().any(|name| self.requirements.host.has_var(name));
-        if !cargo.builds_project() && !has_target_dir {
-            let dir = self
-                .install_dir
-                .insert(tempfile::Builder::new().prefix("cargo-install").tempdir()?);
-            cargo.add_flags(&mut words, &["--target-dir".into(), dir.path().into()]);
-        }
-        Ok(Some(words))
-    }
-
-    /// Returns the command for another round after one that succeeded.
-    pub(super) fn command_to_build_again(&self, mut words: Vec<OsString>) -> Vec<OsString> {
-        if let Some(cargo) = &self.cargo
-            && cargo.subcommand == "install"
-            && !words.iter().any(|word| word == "--force" || word == "-f")
-        {
-            cargo.add_flags(&mut words, &["--force".into()]);
-        }
-        words
     }
 
     /// Whether the command line names libraries or tools. If so, any package is assumed to use

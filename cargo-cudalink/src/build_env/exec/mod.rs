@@ -9,7 +9,9 @@
 //! reports which `needs` it has shown. Those are installed, and the build goes on. Last, `check`
 //! audits what was linked. Any other command runs once, and gets `hints` if it fails.
 
+mod build_step;
 mod check;
+mod command_line;
 mod complaints;
 mod execution;
 mod hints;
@@ -32,6 +34,7 @@ mod streams;
 mod variables;
 mod wrapper_settings;
 
-pub use execution::{CommandLine, Execution};
+pub use command_line::CommandLine;
+pub use execution::Execution;
 pub use process::end_like;
 pub use rounds::BuildOutcome;

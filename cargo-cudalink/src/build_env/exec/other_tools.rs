@@ -4,8 +4,8 @@
 use super::linking::Linking;
 use super::variables::CommandVariables;
 use crate::build_env::env::BuildEnvironment;
-use crate::build_env::toolchain::Toolchain;
 use crate::build_env::wrappers::{BuildScriptSettings, CpuLevel};
+use crate::helper::host::Host;
 use crate::helper::util::text::shell_word;
 use crate::util::path_list;
 use anyhow::Result;
@@ -15,13 +15,8 @@ use std::path::PathBuf;
 /// The programs that run the linker directly, and so do not read `LDFLAGS`.
 pub const COMPILERS: [&str; 7] = ["nvcc", "cc", "c++", "gcc", "g++", "clang", "clang++"];
 
-/// Returns the variables that give a build system the nvcc and the compilers that build scripts get.
-/// Its files are the user's own, so `-march=native` in them stays.
-pub fn like_build_script(
-    scripts: &BuildScriptSettings,
-    environment: &BuildEnvironment,
-    toolchain: &Toolchain,
-) -> CommandVariables {
+/// Returns the variables that lead a build system to the nvcc that build scripts get.
+pub fn for_nvcc(scripts: &BuildScriptSettings, environment: &BuildEnvironment) -> CommandVariables {
     let mut variables = CommandVariables::new();
     for (name, value) in &environment.settings {
         if scripts.variables_with_paths.iter().any(|listed| listed == name)
@@ -30,13 +25,20 @@ pub fn like_build_script(
             variables.push((name.to_string(), new.into()));
         }
     }
-
-    if !matches!(toolchain, Toolchain::Default) {
-        let dir = scripts.compilers_dir.join(CpuLevel::Native.dir_name());
-        let compilers = scripts.compiler_variables.iter();
-        variables.extend(compilers.map(|(name, script)| (name.clone(), dir.join(script).into())));
-    }
     variables
+}
+
+/// Returns the variables that give a command the compilers that build scripts get. Its files are the
+/// user's own, so `-march=native` in them stays.
+pub fn for_compilers(
+    host: &Host,
+    scripts: &BuildScriptSettings,
+    environment: &BuildEnvironment,
+) -> Result<CommandVariables> {
+    let dir = scripts.compilers_dir.join(CpuLevel::Native.dir_name());
+    let mut variables: CommandVariables = scripts.compilers_in(&dir).collect();
+    variables.push(("PATH".to_owned(), environment.prepend(host, "PATH", vec![dir])?));
+    Ok(variables)
 }
 
 /// Returns the variables with which `program` finds the toolkit's libraries and sets the rpath.

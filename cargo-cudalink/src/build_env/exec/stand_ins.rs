@@ -10,7 +10,6 @@ use crate::helper::host::nvidia_smi::STAND_IN_MARKER;
 use crate::helper::util::files;
 use crate::helper::util::text::shell_word;
 use crate::project::clients::ToolkitPaths;
-use crate::util::path_list;
 use anyhow::Result;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -20,6 +19,10 @@ const NVIDIA_SMI: &str = include_str!("scripts/nvidia-smi.sh");
 
 /// The variable from which `gpu_probe.h` takes the GPUs.
 const GPUS_VARIABLE: &str = "CUDALINK_EXEC_GPUS";
+
+/// The variable that names nvcc to CMake's `FindCUDA`, which would otherwise ask the wrapper for the
+/// real toolkit, and take the nvcc there.
+const FIND_CUDA_VARIABLE: &str = "CUDA_NVCC_EXECUTABLE";
 
 /// The variable in which crates look for the driver's video libraries, if the toolkit has none.
 const VIDEO_VARIABLE: &str = "NVIDIA_VIDEO_CODEC_SDK_PATH";
@@ -40,6 +43,7 @@ pub fn for_build_scripts(
     };
     if let Some(nvcc) = nvcc {
         settings.tool_dirs.push(files::dir_of(&nvcc).to_owned());
+        settings.variables.push((FIND_CUDA_VARIABLE.to_owned(), nvcc.display().to_string()));
         if let Some(toolkit) = toolkit {
             // Each variable that leads to the toolkit leads to its mirror, which has that nvcc.
             let mirror = files::dir_of(files::dir_of(&nvcc)).to_owned();
@@ -60,10 +64,8 @@ pub fn for_build_scripts(
     if let Some(toolkit) = toolkit {
         // A build script may link programs of its own, as CMake does to test the compiler.
         let dirs = vec![toolkit.root.join("lib64"), toolkit.root.join("lib64/stubs")];
-        let in_settings = environment.settings.iter().find(|(name, _)| *name == "LIBRARY_PATH");
-        let present = in_settings.map(|(_, value)| value.as_ref()).or(host.var("LIBRARY_PATH"));
         if toolkit.root != Path::new("/usr") {
-            let value = path_list::prepend("LIBRARY_PATH", dirs, path_list::split(present))?;
+            let value = environment.prepend(host, "LIBRARY_PATH", dirs)?;
             settings.variables.push(("LIBRARY_PATH".to_owned(), value.to_string_lossy().into()));
         }
 

@@ -4,8 +4,8 @@ use super::execution::Execution;
 use super::linking::Linking;
 use super::{notices, other_tools, platforms, stale, stand_ins, wrapper_settings};
 use crate::build_env::env::{self, BuildEnvironment, KernelGpus, OnPath};
-use crate::build_env::toolchain::{CompilerScripts, Toolchain};
-use crate::build_env::wrappers::{KERNELS_VARIABLE, TOOLKIT_VARIABLE};
+use crate::build_env::toolchain::{CompilerScripts, Toolchain, launcher};
+use crate::build_env::wrappers::{BuildScriptSettings, KERNELS_VARIABLE, TOOLKIT_VARIABLE};
 use crate::helper::discover::{Selection, Source};
 use crate::helper::host::Host;
 use crate::helper::link::CargoPackage;
@@ -13,11 +13,11 @@ use crate::helper::link::lookup_mode::HAS_RPATH_VARIABLE;
 use crate::helper::needs::LAZY_VARIABLE;
 use crate::helper::util::files;
 use crate::provision::sets::Lease;
+use crate::util::events;
 use crate::util::text::stable_hash;
-use crate::util::{events, path_list};
 use anyhow::Result;
 use itertools::Itertools;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 /// The names and values of a command's variables. If a name is repeated, the later value wins.
 pub type CommandVariables = Vec<(String, OsString)>;
@@ -64,14 +64,15 @@ fn for_linux(
 ) -> Result<CommandVariables> {
     let (requirements, selection) = (&execution.requirements, &execution.selection);
     let (host, flags) = (&requirements.host, execution.flags_for_installing()?);
-    let toolchain = match Toolchain::choose(requirements, selection, &flags, execution.uses_zig()) {
-        // The command may well compile nothing.
-        Err(error) if !execution.is_build_tool() => {
-            events::warning(format!("going on with this machine's compilers: {error:#}"));
-            Toolchain::Default
-        }
-        outcome => outcome?,
-    };
+    let toolchain =
+        match Toolchain::choose(requirements, selection, &flags, execution.line.uses_zig()) {
+            // The command may well compile nothing.
+            Err(error) if !execution.line.is_build_tool() => {
+                events::warning(format!("going on with this machine's compilers: {error:#}"));
+                Toolchain::Default
+            }
+            outcome => outcome?,
+        };
     let compilers = CompilerScripts::new(host, &toolchain)?;
 
     let for_nvcc = compilers.for_nvcc.as_deref();
@@ -81,20 +82,17 @@ fn for_linux(
     let mut variables = announced(execution, gpus, &environment)?;
     toolchain.announce();
 
-    let mut scripts = stand_ins::for_build_scripts(execution, gpus, &environment)?;
-    scripts.hook = wrapper_settings::hook(host)?;
-    scripts.compilers_dir = compilers.dir.clone();
-    scripts.compiler_variables = compilers.variables.clone();
-    for (package, glob) in requirements.clients.quirks().libraries_beside_program {
-        scripts.libraries_beside_program.push((package.to_owned(), glob.to_owned()));
-    }
+    let scripts = build_script_settings(execution, gpus, &environment, &toolchain, &compilers)?;
     if scripts.hook.is_none() {
         stale::clean_stale_packages(execution, &environment)?;
     }
 
     if execution.cargo.is_none() {
-        if execution.is_build_tool() {
-            variables.extend(other_tools::like_build_script(&scripts, &environment, &toolchain));
+        if execution.line.is_build_tool() {
+            variables.extend(other_tools::for_nvcc(&scripts, &environment));
+        }
+        if !matches!(toolchain, Toolchain::Default) {
+            variables.extend(other_tools::for_compilers(host, &scripts, &environment)?);
         }
         let linking = Linking::new(requirements, selection, toolkit, &CargoPackage::default())?;
         variables.extend(other_tools::for_linking(execution.line.program_name(), &linking)?);
@@ -119,6 +117,35 @@ fn for_linux(
     variables.push((TOOLKIT_VARIABLE.to_owned(), toolkit_hash.into()));
     variables.push((HAS_RPATH_VARIABLE.to_owned(), "1".into()));
     Ok(variables)
+}
+
+/// Returns what only build scripts get: the stand-ins, the compilers and their launcher.
+fn build_script_settings(
+    execution: &Execution,
+    gpus: &KernelGpus,
+    environment: &BuildEnvironment,
+    toolchain: &Toolchain,
+    compilers: &CompilerScripts,
+) -> Result<BuildScriptSettings> {
+    let (requirements, selection) = (&execution.requirements, &execution.selection);
+    let (host, for_nvcc) = (&requirements.host, compilers.for_nvcc.as_deref());
+
+    let mut scripts = stand_ins::for_build_scripts(execution, gpus, environment)?;
+    let (users_wrapper, _rustdoc) = wrapper_settings::users_programs(execution)?;
+    scripts.rustc_wrapper = match (users_wrapper, &selection.nvcc) {
+        (Some(wrapper), Some(nvcc)) if !host.platform.is_foreign() => {
+            Some(launcher::for_build_scripts(host, &wrapper, nvcc, for_nvcc)?)
+        }
+        (wrapper, _) => wrapper,
+    };
+    scripts.openmp_dir = toolchain.openmp_dir(host)?;
+    scripts.hook = wrapper_settings::hook(host)?;
+    scripts.compilers_dir = compilers.dir.clone();
+    scripts.compiler_variables = compilers.variables.clone();
+    for (package, glob) in requirements.clients.quirks().libraries_beside_program {
+        scripts.libraries_beside_program.push((package.to_owned(), glob.to_owned()));
+    }
+    Ok(scripts)
 }
 
 /// Tells the user of an environment, and returns its variables.
@@ -153,10 +180,6 @@ fn path_with_dlls(
     selection: &Selection,
     environment: &BuildEnvironment,
 ) -> Result<OsString> {
-    let current_path = match environment.settings.iter().find(|(name, _)| *name == "PATH") {
-        Some((_, path_with_nvcc)) => Some(OsStr::new(path_with_nvcc)),
-        None => host.var("PATH"),
-    };
     let dll_dirs = selection.files().iter().map(|dll| files::dir_of(dll).to_owned()).collect();
-    path_list::prepend("PATH", dll_dirs, path_list::split(current_path))
+    environment.prepend(host, "PATH", dll_dirs)
 }

@@ -12,7 +12,7 @@ use crate::helper::link::Compiler;
 use crate::helper::needs::Job;
 use crate::helper::util::files;
 use crate::helper::util::platform::Platform;
-use crate::project::cargo::{DevDependencies, Graph, config};
+use crate::project::cargo::{DevDependencies, Graph, Invocation, config};
 use crate::util::text::stable_hash;
 use anyhow::Result;
 use cargo_metadata::Package;
@@ -30,6 +30,8 @@ pub fn variables(
 ) -> Result<CommandVariables> {
     let host = &execution.requirements.host;
     let (users_wrapper, rustdoc) = users_programs(execution)?;
+    let is_left_in_target_dir =
+        execution.cargo.as_ref().is_some_and(Invocation::stays_in_target_dir);
     let mut settings = WrapperSettings {
         version_line: format!("cudalink: {}\n", stable_hash(format!("{for_everything}{HOOK}"))),
         users_wrapper,
@@ -37,6 +39,9 @@ pub fn variables(
         platforms,
         members_with_own_rpath: Vec::new(),
         members_without_cuda: Vec::new(),
+        runs_from: execution
+            .target_dir()
+            .filter(|_| is_left_in_target_dir && execution.links_for_this_machine()),
         build_scripts,
     };
     if let Some(graph) = &execution.graph {
@@ -51,7 +56,11 @@ pub fn variables(
         target.driver.map(|driver| driver.value),
         target.glibc.map(|glibc| glibc.value.to_string()),
     );
-    let members = (&settings.members_with_own_rpath, &settings.members_without_cuda);
+    let members = (
+        &settings.members_with_own_rpath,
+        &settings.members_without_cuda,
+        settings.runs_from.is_some(),
+    );
     let link_hash = stable_hash(serde_json::to_vec(&(&settings.platforms, members, limits))?);
 
     let (program, json) = (std::env::current_exe()?, serde_json::to_string_pretty(&settings)?);
@@ -86,7 +95,7 @@ pub fn hook(host: &Host) -> Result<Option<PathBuf>> {
 }
 
 /// Finds the wrapper of rustc, if any, and the rustdoc that cargo would run by itself.
-fn users_programs(execution: &Execution) -> Result<(Option<PathBuf>, PathBuf)> {
+pub fn users_programs(execution: &Execution) -> Result<(Option<PathBuf>, PathBuf)> {
     let flags = &execution.line.flags;
     let (in_flags, in_files) = (config::read_flags(flags)?, config::read(flags)?);
     let wrapper = configured_program("RUSTC_WRAPPER", [&in_flags, &in_files], |config| {

@@ -6,6 +6,10 @@ case :$PATH in
     *:"$own_dir":*) PATH=${PATH%%"$own_dir":*}${PATH#*"$own_dir":} ;;
 esac
 
+case " $* " in
+    *" -fopenmp "*) echo openmp >>"${CUDALINK_EXEC_NOTES:-/dev/null}" ;;
+esac
+
 case "$native $*" in
     keep*) ;;
     *=native*)

@@ -2,17 +2,16 @@
 //!
 //! Version numbers would not tell. nvcc also fails on the headers of a glibc that is too new for it.
 
+use super::probe;
 use crate::helper::host::Host;
 use crate::helper::util::files;
 use crate::project::memos;
 use crate::util::error::Failure;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-
-const SOURCE: &str = "#include <cmath>\n#include <string>\n__global__ void probe() {}\n";
 
 /// The variables in which the user may name nvcc's host compiler.
 const COMPILER_VARIABLES: [&str; 3] = ["CUDAHOSTCXX", "NVCC_CCBIN", "CXX"];
@@ -51,7 +50,7 @@ pub fn find(host: &Host, nvcc: &Path) -> Result<Suitable> {
     let inputs = [nvcc, Path::new("/usr/include/features.h")].into_iter();
     let inputs = inputs.chain(in_use.iter().chain(&others).map(PathBuf::as_path));
     let flags = FLAG_VARIABLES.map(|name| host.var_text(name)).join(" ");
-    let key = format!("host compiler {} {flags}", inputs.map(describe_file).join(" "));
+    let key = format!("host compiler {} {flags}", inputs.map(probe::describe_file).join(" "));
     if let Some(known) = memos::recall(host, &key) {
         return Ok(known);
     }
@@ -105,25 +104,11 @@ fn try_each(
     Ok(Some(Suitable::None))
 }
 
-/// Has nvcc compile [`SOURCE`]. The inner error holds what nvcc printed when it failed.
 fn compile_with(host: &Host, nvcc: &Path, compiler: &Path) -> Result<Result<(), String>> {
-    let scratch = tempfile::tempdir()?;
-    files::write(&scratch.path().join("probe.cu"), SOURCE)?;
-
-    let mut command = host.command(nvcc);
-    command.arg("-ccbin").arg(compiler).args(["-ptx", "probe.cu"]).current_dir(&scratch);
-    let output = command.output().with_context(|| format!("cannot run {}", nvcc.display()))?;
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    Ok(if output.status.success() { Ok(()) } else { Err(printed) })
+    probe::compile(host.command(nvcc).arg("-ccbin").arg(compiler).arg("-ptx"))
 }
 
 /// Finds the programs with these names or paths, each only once.
 fn on_path(host: &Host, names: impl Iterator<Item = String>) -> Vec<PathBuf> {
     names.filter_map(|name| host.on_path(&name)).unique_by(|path| files::real(path)).collect()
-}
-
-/// Describes a file so that the text changes when the file is replaced.
-fn describe_file(path: &Path) -> String {
-    let stamp = path.metadata().and_then(|file| Ok((file.len(), file.modified()?)));
-    format!("{} {} {:?}", path.display(), files::real(path).display(), stamp.ok())
 }

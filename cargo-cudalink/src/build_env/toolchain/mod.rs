@@ -1,18 +1,23 @@
 //! The C and C++ compilers of a build.
 //!
 //! [`Toolchain::choose`] keeps this machine's own, unless they would not suit nvcc or the target's
-//! glibc. `host_compiler` finds out what suits nvcc by trying. `scripts` writes the small scripts
+//! glibc. `host_compiler` and `launcher` find out what suits nvcc by trying. `scripts` writes the small scripts
 //! through which build scripts run the compilers.
 
 mod host_compiler;
+pub mod launcher;
+mod probe;
 mod scripts;
 
 pub use scripts::CompilerScripts;
 
+use super::env::shim;
 use super::wrappers::LinkArguments;
 use crate::helper::discover::Selection;
+use crate::helper::host::Host;
 use crate::helper::needs::Job;
 use crate::helper::store::find_lock;
+use crate::helper::util::files;
 use crate::project::ProjectRequirements;
 use crate::project::cargo::CargoFlags;
 use crate::provision::compilers::{self, CompilerRequest, InstalledCompiler, is_glibc_too_new};
@@ -90,16 +95,34 @@ impl Toolchain {
         events::status("Using", format!("{}, {why}", display_path(path)));
     }
 
+    /// Makes a directory with a libgomp for the older glibc, if that is what the toolchain is for.
+    ///
+    /// Programs that use OpenMP load that copy, so that a bundle gets it and not this machine's own.
+    /// Its static archive would not do, because a shared library cannot link that.
+    pub fn openmp_dir(&self, host: &Host) -> Result<Option<PathBuf>> {
+        let Self::ForGlibc(compiler) = self else { return Ok(None) };
+        let library = compiler.runtime_dir()?.join("libgomp.so");
+        if !library.exists() {
+            return Ok(None);
+        }
+
+        let dir = shim(host, "openmp", &files::name_of(&compiler.dir), |dir| {
+            fs_err::copy(&library, dir.join("libgomp.so.1"))?;
+            Ok(())
+        })?;
+        Ok(Some(dir))
+    }
+
     /// Returns what the user's linker needs in order to link this toolchain's objects.
     pub fn link_arguments(&self) -> Result<LinkArguments> {
         let (Self::ForNvcc(compiler) | Self::ForGlibc(compiler)) = self else {
             return Ok(LinkArguments::default());
         };
 
-        // gcc's runtime is linked statically, and must not take the place of another library's.
+        // libstdc++ is linked statically, and must not take the place of another library's.
         let mut link = LinkArguments {
             first_dirs: vec![compiler.runtime_dir()?],
-            arguments: vec!["-Wl,--exclude-libs,libstdc++.a:libgomp.a".to_owned()],
+            arguments: vec!["-Wl,--exclude-libs,libstdc++.a".to_owned()],
             ..LinkArguments::default()
         };
         if matches!(self, Self::ForGlibc(_)) {

@@ -33,7 +33,8 @@ const SIGNS_OF_TOOLKIT: [&str; 5] =
 #[derive(Debug)]
 struct History {
     out_dir: PathBuf,
-    /// Has a word for each use of a tool: `kernels` or `toolkit` from nvcc, `gpus` from nvidia-smi.
+    /// Has a word for each use of a tool: `kernels` or `toolkit` from nvcc, `gpus` from nvidia-smi,
+    /// and `openmp` from a compiler.
     /// It outlasts a run, because a second run of CMake may have nothing left to compile.
     notes: PathBuf,
     /// Has a hash of the settings that the content of `OUT_DIR` was made with.
@@ -61,6 +62,12 @@ pub fn run(
     let finished = tee::run(command.env(NOTES_VARIABLE, &history.notes), streams)?;
 
     let notes = history.read_notes()?;
+    // Cargo passes this directory on to each link that the package is part of.
+    if let Some(dir) = &settings.build_scripts.openmp_dir
+        && (notes.contains("openmp") || finished.stdout.contains("=gomp"))
+    {
+        (streams.stdout)(format!("\ncargo:rustc-link-search={}\n", dir.display()).as_bytes())?;
+    }
     match variable_to_watch(&notes, script, &finished.stdout)? {
         Some(name) => {
             (streams.stdout)(format!("\ncargo:rerun-if-env-changed={name}\n").as_bytes())?;
@@ -77,7 +84,7 @@ pub fn run(
     let run = ScriptRun {
         package,
         package_dir: env::current_dir()?,
-        started_nvcc: notes.lines().any(|note| note != "gpus"),
+        started_nvcc: notes.contains("kernels") || notes.contains("toolkit"),
         failure: (!finished.status.success()).then_some(failure),
     };
     if run.started_nvcc || run.failure.is_some() {
@@ -90,8 +97,7 @@ pub fn run(
 fn command_for(settings: &WrapperSettings, script: &Path) -> Result<Command> {
     let mut command = Command::new(script);
     command.env_remove(RUNNER_VARIABLE).env("RUSTDOC", &settings.rustdoc);
-    // The cc crate compiles through this wrapper too, if it knows the name.
-    match &settings.users_wrapper {
+    match &settings.build_scripts.rustc_wrapper {
         Some(wrapper) => command.env("RUSTC_WRAPPER", wrapper),
         None => command.env_remove("RUSTC_WRAPPER"),
     };
@@ -99,9 +105,7 @@ fn command_for(settings: &WrapperSettings, script: &Path) -> Result<Command> {
     let settings = &settings.build_scripts;
     let level = CpuLevel::detect(|name| env::var(name).unwrap_or_default());
     let compilers_dir = settings.compilers_dir.join(level.dir_name());
-    for (name, compiler) in &settings.compiler_variables {
-        command.env(name, compilers_dir.join(compiler));
-    }
+    command.envs(settings.compilers_in(&compilers_dir));
     for name in level.ggml_options_to_turn_off() {
         if env::var_os(name).is_none() {
             command.env(name, "OFF");
@@ -125,7 +129,7 @@ fn command_for(settings: &WrapperSettings, script: &Path) -> Result<Command> {
 
 /// Chooses the variable whose change must make cargo run a script again, if there is one.
 fn variable_to_watch(notes: &str, script: &Path, stdout: &str) -> Result<Option<&'static str>> {
-    if notes.lines().any(|note| note != "toolkit") {
+    if notes.contains("kernels") || notes.contains("gpus") {
         return Ok(Some(KERNELS_VARIABLE));
     }
 
@@ -133,7 +137,7 @@ fn variable_to_watch(notes: &str, script: &Path, stdout: &str) -> Result<Option<
     let names_toolkit =
         SIGNS_OF_TOOLKIT.iter().any(|sign| memmem::find(&executable, sign.as_bytes()).is_some());
     let links_toolkit = env::var("CUDA_PATH").is_ok_and(|root| stdout.contains(&root));
-    Ok((!notes.is_empty() || names_toolkit || links_toolkit).then_some(TOOLKIT_VARIABLE))
+    Ok((notes.contains("toolkit") || names_toolkit || links_toolkit).then_some(TOOLKIT_VARIABLE))
 }
 
 /// Removes the libraries that an earlier run of a package's script has put beside the programs.

@@ -8,6 +8,7 @@
 //! They are not shell scripts, because Debian's `sh` drops variables such as `CARGO_BIN_EXE_my-app`.
 
 mod build_script;
+mod built_libraries;
 mod cpu;
 mod reports;
 mod rustc;

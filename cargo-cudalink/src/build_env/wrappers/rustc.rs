@@ -1,9 +1,10 @@
 //! Runs rustc and rustdoc with the arguments that link CUDA. The linker and the rustflags stay the
 //! user's own, wherever they are configured.
 
+use super::built_libraries;
 use super::reports::{LinkedFile, Program, StepReport};
 use super::rustc_arguments::Compilation;
-use super::settings::{LINK_VARIABLE, LinkArguments, WrapperSettings};
+use super::settings::{LINK_VARIABLE, LinkArguments, PlatformSettings, WrapperSettings};
 use super::tee::{self, Streams, cannot_run};
 use crate::helper::catalog;
 use crate::helper::util::files;
@@ -106,11 +107,33 @@ impl Additions {
             let for_cuda = if is_zig { &platform.for_cuda_with_zig } else { &platform.for_cuda };
             additions.add(for_cuda, uses_cuda);
         }
+        if let Some(target_dir) = settings.runs_from.as_ref().filter(|_| !is_build_tool) {
+            additions.add_built_libraries(settings, platform, compilation, target_dir);
+        }
         // A build tool runs on this machine, and zig brings its own system libraries.
         if !is_build_tool && !is_zig {
             additions.add(&platform.for_compiler, /* uses_cuda */ false);
         }
         additions
+    }
+
+    /// Adds the rpath to what build scripts have made, and to the libgomp that their code needs.
+    fn add_built_libraries(
+        &mut self,
+        settings: &WrapperSettings,
+        platform: &PlatformSettings,
+        compilation: &Compilation,
+        target_dir: &Path,
+    ) {
+        let openmp_dir = settings.build_scripts.openmp_dir.as_ref();
+        let openmp_dir = openmp_dir.filter(|dir| compilation.link_dirs().contains(&dir.as_path()));
+        let provided_dirs = platform.toolkit_dirs.iter().take(1).chain(openmp_dir).collect_vec();
+
+        let mut arguments =
+            built_libraries::link_arguments(compilation, target_dir, &provided_dirs);
+        arguments
+            .extend(openmp_dir.into_iter().flat_map(|dir| built_libraries::rpath_arguments(dir)));
+        self.last.extend(arguments.iter().map(|argument| joined("-Clink-arg=", argument)));
     }
 
     fn add(&mut self, link: &LinkArguments, uses_cuda: bool) {

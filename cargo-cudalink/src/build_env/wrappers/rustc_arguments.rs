@@ -2,13 +2,15 @@
 //! <https://doc.rust-lang.org/rustc/command-line-arguments.html>.
 
 use crate::helper::util::files;
+use crate::project::cargo::build_outputs::without_search_kind;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// The options whose values are needed here.
-const OPTIONS: [&str; 8] = [
+const OPTIONS: [&str; 9] = [
     "-C",
+    "-L",
     "--codegen",
     "--crate-name",
     "--crate-type",
@@ -27,6 +29,8 @@ pub struct Compilation {
     /// Each of the [`OPTIONS`] that is given, with its value.
     options: Vec<(&'static str, String)>,
     pub is_test: bool,
+    /// Whether the source is in a directory named `examples`.
+    pub is_example: bool,
 }
 
 impl Compilation {
@@ -46,6 +50,7 @@ impl Compilation {
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             compilation.is_test |= word == "--test";
+            compilation.is_example |= is_source_of_example(&word);
             let Some(option) = OPTIONS.into_iter().find(|option| word.starts_with(option)) else {
                 continue;
             };
@@ -76,6 +81,12 @@ impl Compilation {
     /// Returns the platform that is named, if one is.
     pub fn target(&self) -> Option<&str> {
         self.values("--target").next_back()
+    }
+
+    /// Lists the directories in which the linker is to look for native libraries.
+    pub fn link_dirs(&self) -> impl Iterator<Item = &Path> {
+        let native = self.values("-L").filter(|value| !value.starts_with("dependency="));
+        native.map(|value| Path::new(without_search_kind(value)))
     }
 
     /// Whether a crate is compiled. Cargo also runs rustc to ask it questions.
@@ -126,6 +137,14 @@ impl Compilation {
         let dir = Path::new(self.values("--out-dir").next().unwrap_or_default());
         dir.join(format!("{prefix}{name}{hash}{extension}"))
     }
+}
+
+/// Whether an argument is a path such as `examples/a.rs` or `app/examples/a/main.rs`.
+fn is_source_of_example(argument: &str) -> bool {
+    let mut dirs = Path::new(argument).ancestors().skip(1).take(2);
+    argument.ends_with(".rs")
+        && !argument.ends_with("src/main.rs")
+        && dirs.any(|dir| dir.ends_with("examples"))
 }
 
 #[cfg(test)]

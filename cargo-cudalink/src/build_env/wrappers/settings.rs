@@ -3,6 +3,7 @@
 use crate::helper::util::files;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 // Each of these three variables holds a hash. The wrappers make cargo watch one for just the steps
@@ -30,6 +31,9 @@ pub struct WrapperSettings {
     pub members_with_own_rpath: Vec<String>,
     /// The workspace's members that are not known to use CUDA.
     pub members_without_cuda: Vec<String>,
+    /// Cargo's target directory, if programs are to run from there. They then get an rpath to the
+    /// libraries that build scripts have made.
+    pub runs_from: Option<PathBuf>,
     pub build_scripts: BuildScriptSettings,
 }
 
@@ -39,7 +43,8 @@ pub struct PlatformSettings {
     pub triple: String,
     /// The linker to use if the user has configured none, and rustc's default will not do.
     pub default_linker: Option<PathBuf>,
-    /// The directories in which rustc and the linker look for CUDA's libraries last.
+    /// The directories in which rustc and the linker look for CUDA's libraries last. The first has
+    /// the real libraries, and the others have stubs.
     pub toolkit_dirs: Vec<PathBuf>,
     /// The arguments for the libraries and tools that come with the C compiler.
     pub for_compiler: LinkArguments,
@@ -68,8 +73,13 @@ pub struct BuildScriptSettings {
     pub hook: Option<PathBuf>,
     /// The directory that has the wrappers of the C and C++ compilers, below each `CpuLevel`'s name.
     pub compilers_dir: PathBuf,
-    /// Variables such as `CXX`, each with the path of its compiler below a level's directory.
+    /// Variables such as `CXX`, each with the path of its compiler below a level's directory. See
+    /// [`Self::compilers_in`].
     pub compiler_variables: Vec<(String, PathBuf)>,
+    /// What scripts get as `RUSTC_WRAPPER`. The cc crate compiles through it, if it knows the name.
+    pub rustc_wrapper: Option<PathBuf>,
+    /// The directory of the libgomp that programs with OpenMP are to load, if not the system's.
+    pub openmp_dir: Option<PathBuf>,
     /// The directories to put first on `PATH`.
     pub tool_dirs: Vec<PathBuf>,
     /// The variables to set.
@@ -80,6 +90,17 @@ pub struct BuildScriptSettings {
     pub variables_with_paths: Vec<String>,
     /// As `BuildQuirks::libraries_beside_program`.
     pub libraries_beside_program: Vec<(String, String)>,
+}
+
+impl BuildScriptSettings {
+    /// Returns the values of the `compiler_variables`, given a level's directory that is first on `PATH`.
+    /// A compiler at its top is given by name, because make would split a path at a space.
+    pub fn compilers_in(&self, dir: &Path) -> impl Iterator<Item = (String, OsString)> {
+        self.compiler_variables.iter().map(move |(name, script)| {
+            let is_at_top = script.iter().count() == 1;
+            (name.clone(), if is_at_top { script.into() } else { dir.join(script).into() })
+        })
+    }
 }
 
 impl WrapperSettings {

@@ -139,7 +139,7 @@ fn parse_link_search(line: &str) -> Option<PathBuf> {
 }
 
 /// Strips a prefix such as `native=` from the value of a `rustc-link-search` directive.
-pub(super) fn without_search_kind(value: &str) -> &str {
+pub fn without_search_kind(value: &str) -> &str {
     SEARCH_KINDS.iter().find_map(|kind| value.strip_prefix(kind)).unwrap_or(value)
 }
 

@@ -17,10 +17,6 @@ use indicatif::DecimalBytes;
 use itertools::Itertools;
 use std::path::Path;
 
-/// gcc's own libraries that a system may lack, or have only in an older release. Without these
-/// files, the linker takes the static archives beside them.
-const SHARED_RUNTIMES: [&str; 3] = ["libstdc++.so", "libgomp.so", "libatomic.so"];
-
 /// Returns the compiler for a request, after installing it if need be. If the file at `lock_path`
 /// names the compiler's packages, only those will do. With `--locked` it must name them.
 pub fn find_or_install(
@@ -163,8 +159,9 @@ fn install(
 /// Changes a compiler so that what it links loads nothing from the compiler's directory.
 fn make_output_independent(compiler: &InstalledCompiler) -> Result<()> {
     // conda-forge's `specs` differs from gcc's built-in one by adding the environment to the rpath.
+    // Without `libstdc++.so`, the linker takes the static archive, and no system's copy is too old.
     let runtime_dir = compiler.runtime_dir()?;
-    for name in SHARED_RUNTIMES.into_iter().chain(["specs"]) {
+    for name in ["specs", "libstdc++.so"] {
         let path = runtime_dir.join(name);
         if path.symlink_metadata().is_ok() {
             fs_err::remove_file(path)?;

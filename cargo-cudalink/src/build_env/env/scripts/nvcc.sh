@@ -1,11 +1,13 @@
 # Runs $nvcc so that it compiles for $gpus, a list such as "80 90a". The lines above define those
 # variables, $oldest_supported, $host_compiler and $probe_header.
 #
-# A caller that names no GPU, or `native`, gets all of $gpus. So does one that names only the first,
-# because nvidia-smi and CUDA_COMPUTE_CAP tell it that one. Any other caller keeps its own list,
-# without the GPUs that this nvcc has dropped.
+# A caller that names no GPU, or `native`, gets all of $gpus. Any other keeps its own list, without
+# the GPUs that this nvcc has dropped. It also gets those of $gpus that are newer than its oldest, if:
+# - it names only the first of $gpus, which is what nvidia-smi and CUDA_COMPUTE_CAP tell it;
+# - a GPU was dropped from its list; or
+# - it asks for no PTX, so that its code would run on no later GPU.
 # shellcheck shell=sh disable=SC2154,SC2086
-first=${gpus%% *} named='' dropped='' option='' output=program use=kernels
+first=${gpus%% *} named='' dropped='' has_ptx='' option='' output=program use=kernels
 
 # Each argument is taken from the front, and put back at the end unless it is left out.
 for argument; do
@@ -16,7 +18,7 @@ for argument; do
             option=$argument=
             continue ;;
         -arch=native | --gpu-architecture=native) continue ;;
-        -arch=* | --gpu-architecture=*) named="$named ${argument##*[=_]}" ;;
+        -arch=* | --gpu-architecture=*) named="$named ${argument##*[=_]}" has_ptx=1 ;;
         -gencode=* | --generate-code=*)
             gpu=${argument#*compute_}
             gpu=${gpu%%[!0-9af]*}
@@ -24,6 +26,7 @@ for argument; do
                 dropped="$dropped $argument"
                 continue
             fi
+            case $argument in *,code=*compute_* | *,code=*lto_*) has_ptx=1 ;; esac
             [ "$named" = " $gpu" ] || named="$named $gpu" ;;
         # nvcc does not work with zig's C++ library.
         -ccbin=*/zigc* | --compiler-bindir=*/zigc*) continue ;;
@@ -38,8 +41,24 @@ for argument; do
 done
 
 case " $NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS" in
-    *" -arch"* | *" --gpu-architecture"* | *" -gencode"* | *" --generate-code"*) named=by-user ;;
+    *" -arch"* | *" --gpu-architecture"* | *" -gencode"* | *" --generate-code"*) named=by-user dropped='' ;;
 esac
+
+# Succeeds if the caller's code, going by the GPUs that it names, also compiles for the GPU in $1.
+# Code for a variant such as 90a does not.
+is_newer_than_named() {
+    for own in $named; do
+        case $own in *[!0-9]*) ;; *) [ "${1%[af]}" -lt "$own" ] || return 0 ;; esac
+    done
+    return 1
+}
+
+# Succeeds if the GPU in $1 is to be added to the caller's list.
+is_added() {
+    case "$named " in *" $1 "*) return 1 ;; esac
+    [ -z "$named" ] || [ -n "$dropped" ] || [ "$named" = " $first" ] ||
+        { [ -z "$has_ptx" ] && is_newer_than_named "$1"; }
+}
 
 if [ -z "$named" ] && [ -n "$dropped" ]; then
     # The caller insists on GPUs that this nvcc lacks, so let nvcc say that.
@@ -49,8 +68,7 @@ elif [ $output = one_gpu ]; then
 else
     added=''
     for gpu in $gpus; do
-        case "$named " in *" $gpu "*) continue ;; esac
-        if [ -z "$named" ] || [ "$named" = " $first" ] || [ -n "$dropped" ]; then
+        if is_added $gpu; then
             added="$added -gencode=arch=compute_$gpu,code=sm_$gpu"
             added="$added -gencode=arch=compute_$gpu,code=compute_$gpu"
         fi
