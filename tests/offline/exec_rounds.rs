@@ -114,6 +114,11 @@ fn a_script_that_silently_does_without_nvcc_gets_it() {
     project.write("src/main.rs", r#"fn main() { print!(env!("HAS_GPU")); }"#);
 
     project.cudalink(&["run", "--offline"]).ok().logs("goes without nvcc").prints("false");
+    let program = project.read("src/main.rs");
+    project.write("src/main.rs", "fn main() { mistake }");
+    project.cudalink(&["run", "--offline"]).exits(101).logs("goes without nvcc");
+
+    project.write("src/main.rs", program);
     project.cudalink(&["run"]).ok().logs("Needs nvcc").prints("true");
 }
 

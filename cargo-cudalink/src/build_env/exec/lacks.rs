@@ -21,21 +21,15 @@ const WORDS_OF_HOST_COMPILER: [&str; 3] = ["unsupported GNU version", "host comp
 /// Lists what the steps of a round asked for, and did not get.
 pub fn in_round(execution: &Execution, round: &Round) -> BTreeSet<Need> {
     let mut needs = BTreeSet::new();
-    let mut is_failure_reported = false;
-
     for report in &round.reports {
         match report {
-            StepReport::Linked(_) => {}
-            StepReport::RustcFailed(errors) => {
-                is_failure_reported = true;
-                needs.extend(in_text(execution, errors));
-            }
+            StepReport::Linked(_) | StepReport::SourceIsWrong => {}
+            StepReport::RustcFailed(errors) => needs.extend(in_text(execution, errors)),
             StepReport::Script(run) => {
                 if run.started_nvcc && execution.selection.nvcc.is_none() {
                     needs.insert(Need::named(NVCC));
                 }
                 if let Some(failure) = &run.failure {
-                    is_failure_reported = true;
                     needs.extend(of_failed_script(execution, run, failure));
                 }
             }
@@ -43,7 +37,7 @@ pub fn in_round(execution: &Execution, round: &Round) -> BTreeSet<Need> {
     }
 
     // There are no reports of what runs outside cargo, or on Windows.
-    if !round.status.success() && !is_failure_reported {
+    if !round.status.success() && !round.reports.iter().any(StepReport::is_failure) {
         needs.extend(in_text(execution, &round.output));
         needs.extend(other_release(execution, &ScriptRun::default(), &round.output));
     }

@@ -48,6 +48,18 @@ impl Round {
         })
     }
 
+    fn successful_steps(&self) -> Vec<StepReport> {
+        self.reports.iter().filter(|report| !report.is_failure()).cloned().collect()
+    }
+
+    /// Whether the round failed for anything but a mistake in Rust source, which no install would mend.
+    fn may_have_failed_for_a_need(&self) -> bool {
+        let mut failures = self.reports.iter().filter(|report| report.is_failure()).peekable();
+        !self.status.success()
+            && (failures.peek().is_none()
+                || failures.any(|report| *report != StepReport::SourceIsWrong))
+    }
+
     fn has_failure_after_nvcc(&self) -> bool {
         self.reports.iter().any(|report| {
             matches!(report, StepReport::Script(run) if run.started_nvcc && run.failure.is_some())
@@ -108,24 +120,23 @@ impl Execution {
 
         let mut outcome =
             BuildOutcome { status: round.status, refusal: None, hints: Vec::new(), faults: None };
+        // Cargo will not repeat these steps, so the next build must look at them by itself.
+        let mut unsettled = Vec::new();
         if round.status.success() {
             let (faults, faulty_files) = check::built_files(self, round.linked());
             outcome.faults = faults;
 
-            // Cargo will not repeat these steps, so the next build must look at them by itself.
-            let unsettled = match next {
-                Next::GiveUp(..) => round.reports.clone(),
-                _ => faulty_files.into_iter().map(StepReport::Linked).collect(),
-            };
-            self.memory.unsettled.insert(profile, unsettled);
-            self.memory.unsettled.retain(|_, reports| !reports.is_empty());
+            unsettled = faulty_files.into_iter().map(StepReport::Linked).collect();
         } else if !self.has_rounds() {
             outcome.hints = hints::for_command_that_ran_once(self, &lacks::in_round(self, &round));
         }
 
+        if !round.status.success() || matches!(next, Next::GiveUp(..)) {
+            unsettled = round.successful_steps();
+        }
         if let Next::GiveUp(lacking, error) = next {
             outcome.hints = hints::after_refusal(self, &lacking);
-            if round.status.success() {
+            if !round.may_have_failed_for_a_need() {
                 events::warning(format!(
                     "the build goes without {}: {error:#}",
                     describe(&lacking)
@@ -134,6 +145,9 @@ impl Execution {
                 outcome.refusal = Some(error);
             }
         }
+
+        self.memory.unsettled.insert(profile, unsettled);
+        self.memory.unsettled.retain(|_, reports| !reports.is_empty());
         if self.memory != remembered {
             self.store_memory();
         }

@@ -12,12 +12,14 @@ use crate::helper::link::CargoPackage;
 use crate::helper::link::lookup_mode::HAS_RPATH_VARIABLE;
 use crate::helper::needs::LAZY_VARIABLE;
 use crate::helper::util::files;
+use crate::project::clients::ToolkitPaths;
 use crate::provision::sets::Lease;
 use crate::util::events;
 use crate::util::text::stable_hash;
 use anyhow::Result;
 use itertools::Itertools;
 use std::ffi::OsString;
+use std::path::Path;
 
 /// The names and values of a command's variables. If a name is repeated, the later value wins.
 pub type CommandVariables = Vec<(String, OsString)>;
@@ -107,14 +109,11 @@ fn for_linux(
     };
     variables.extend(wrapper_settings::variables(execution, platforms, scripts, &for_everything)?);
 
-    let toolkit_hash = hash_toolkit(selection);
-    let kernel_inputs =
-        (&toolkit_hash, gpus.gpus.iter().join(" "), gpu_settings(&environment), for_nvcc);
     variables.push((
         KERNELS_VARIABLE.to_owned(),
-        stable_hash(serde_json::to_vec(&kernel_inputs)?).into(),
+        hash_kernel_settings(selection, gpus, &environment, for_nvcc).into(),
     ));
-    variables.push((TOOLKIT_VARIABLE.to_owned(), toolkit_hash.into()));
+    variables.push((TOOLKIT_VARIABLE.to_owned(), hash_toolkit(selection, toolkit).into()));
     variables.push((HAS_RPATH_VARIABLE.to_owned(), "1".into()));
     Ok(variables)
 }
@@ -159,18 +158,35 @@ fn announced(
     Ok(environment.settings.iter().map(|(name, value)| (name.to_string(), value.into())).collect())
 }
 
-/// Hashes what makes one toolkit another. An installed set that only adds a library to an earlier
-/// one is the same toolkit, so that no kernel is compiled again for that.
-fn hash_toolkit(selection: &Selection) -> String {
-    let release = selection.cuda.map(|release| release.to_string()).unwrap_or_default();
-    let users_own = selection.installation.iter().filter(|found| found.source != Source::Installed);
-    let root = users_own.map(|found| found.root().display()).join(" ");
-    stable_hash(format!("{release} {root} {}", selection.nvcc.is_some()))
+/// Hashes what a build script sees of the toolkit: its place, which changes with its content, and
+/// whether it has nvcc.
+fn hash_toolkit(selection: &Selection, toolkit: Option<&ToolkitPaths>) -> String {
+    let root = toolkit.map(|toolkit| toolkit.root.display().to_string()).unwrap_or_default();
+    stable_hash(format!("{} {root} {}", selection.cuda.iter().join(""), selection.nvcc.is_some()))
 }
 
-/// Returns the list of GPUs for CMake, which also says which of them get only PTX.
-fn gpu_settings(environment: &BuildEnvironment) -> Option<&String> {
-    environment.settings.iter().find(|(name, _)| *name == "CUDAARCHS").map(|(_, value)| value)
+/// Hashes what decides how a kernel is compiled. An installed set that only adds a library to an earlier
+/// one changes nothing of that, so that no kernel is compiled again for it.
+fn hash_kernel_settings(
+    selection: &Selection,
+    gpus: &KernelGpus,
+    environment: &BuildEnvironment,
+    host_compiler: Option<&Path>,
+) -> String {
+    let origin = selection.installation.iter().map(|found| match found.source {
+        Source::Installed => files::dir_of(found.root()),
+        _ => found.root(),
+    });
+    let paths = origin.chain(host_compiler).map(Path::display).join(" ");
+    // CMake's list also says which GPUs get only PTX.
+    let for_cmake = environment.settings.iter().filter(|(name, _)| *name == "CUDAARCHS");
+    let lists =
+        for_cmake.map(|(_, list)| list.clone()).chain([gpus.gpus.iter().join(" ")]).join(" ");
+    stable_hash(format!(
+        "{} {} {paths} {lists}",
+        selection.cuda.iter().join(""),
+        selection.nvcc.is_some()
+    ))
 }
 
 /// Returns a `PATH` that starts with the directories of the chosen DLLs. Windows has no rpath, so

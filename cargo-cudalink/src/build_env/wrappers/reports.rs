@@ -15,7 +15,9 @@ pub const REPORTS_VARIABLE: &str = "CUDALINK_EXEC_REPORTS";
 pub enum StepReport {
     /// rustc has linked a file of a selected package.
     Linked(LinkedFile),
-    /// rustc or the linker has failed, with these messages.
+    /// rustc has failed only with errors that have a place in the source.
+    SourceIsWrong,
+    /// rustc or the linker has failed otherwise, with these messages.
     RustcFailed(String),
     Script(ScriptRun),
 }
@@ -57,6 +59,15 @@ pub struct ScriptFailure {
 }
 
 impl StepReport {
+    /// Whether the step failed.
+    pub fn is_failure(&self) -> bool {
+        match self {
+            Self::Linked(_) => false,
+            Self::SourceIsWrong | Self::RustcFailed(_) => true,
+            Self::Script(run) => run.failure.is_some(),
+        }
+    }
+
     /// Leaves the report for `exec`, if that is waiting for reports.
     pub(super) fn send(&self) -> Result<()> {
         // A server that the build has started may outlive the directory.

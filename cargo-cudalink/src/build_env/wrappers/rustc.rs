@@ -55,7 +55,7 @@ pub fn run_rustc(
     let finished = tee::run(&mut command, streams)?;
 
     if !finished.status.success() {
-        StepReport::RustcFailed(errors_in(&finished.stderr)).send()?;
+        report_of_failure(&finished.stderr).send()?;
     } else if compilation.links() {
         after_linking(&compilation)?;
     }
@@ -190,13 +190,16 @@ fn depend_on_variable(dep_info: &Path, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Extracts the errors from what rustc printed for cargo. An error with a place in the source is left
-/// out, because nothing that can be installed would mend it.
-fn errors_in(stderr: &str) -> String {
+/// Makes the report for what a failed rustc printed for cargo.
+fn report_of_failure(stderr: &str) -> StepReport {
     let diagnostics =
         stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
-    let errors =
-        diagnostics.filter(|found| found.level == DiagnosticLevel::Error && found.spans.is_empty());
-    let rendered = errors.filter_map(|error| error.rendered).join("\n");
-    anstream::adapter::strip_str(&rendered).to_string()
+    let errors = diagnostics.filter(|found| found.level == DiagnosticLevel::Error).collect_vec();
+    // rustc links only a crate whose source is right.
+    if errors.iter().any(|error| !error.spans.is_empty()) {
+        return StepReport::SourceIsWrong;
+    }
+
+    let rendered = errors.into_iter().filter_map(|error| error.rendered).join("\n");
+    StepReport::RustcFailed(anstream::adapter::strip_str(&rendered).to_string())
 }

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 
 /// Changes with the libraries and the rpath that programs are linked with.
 pub const LINK_VARIABLE: &str = "CUDALINK_EXEC_LINK";
-/// Changes with the CUDA release, and with the installation that it is from.
+/// Changes with the toolkit, and with the libraries in it.
 pub const TOOLKIT_VARIABLE: &str = "CUDALINK_EXEC_TOOLKIT";
-/// Changes with the toolkit, nvcc, its host compiler and the GPUs.
+/// Changes with the CUDA release, nvcc, its host compiler and the GPUs.
 pub const KERNELS_VARIABLE: &str = "CUDALINK_EXEC_KERNELS";
 
 /// The content of the file beside the wrappers.

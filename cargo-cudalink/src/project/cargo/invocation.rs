@@ -74,6 +74,13 @@ impl Invocation {
             invocation.flags.manifest_path =
                 invocation.install_path.as_ref().map(|dir| dir.join("Cargo.toml"));
         }
+        // cargo-zigbuild takes a glibc after the triple, as in `x86_64-unknown-linux-gnu.2.28`.
+        if invocation.subcommand == "zigbuild"
+            && let Some(triple) = &mut invocation.flags.target
+            && let Some(dot) = triple.find(".2.")
+        {
+            triple.truncate(dot);
+        }
         Some(invocation)
     }
 
