@@ -64,7 +64,7 @@ fn cargo_install_gets_what_a_crate_needs_that_no_graph_shows() {
     let url = format!("file://{}", text(&project.dir));
     let install = ["cargo", "install", "--git", &url, "--root", "tools", &project.name];
     let installed = sandbox.cudalink(&[&["exec", "--"], &install[..]].concat()).ok();
-    installed.logs("Needs nvcc").logs("Needs cublas").logs("no static cublas");
+    installed.logs("Needs cudart and nvcc").logs("Needs cublas").logs("no static cublas");
     run_bare(&sandbox.path("tools/bin").join(&project.name)).ok().prints("cuBLAS 13");
 }
 

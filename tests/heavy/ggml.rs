@@ -30,7 +30,7 @@ fn llama_links_shared_cublas_in_place_of_static() {
     project.build_untouched(&[]).logs("no static cublas").logs("sm_75");
     dynamic_section(&project.program()).prints("libcublas.so.13").never_says("libcuda.so");
 
-    project.build_untouched(&["--gpu", "sm_86"]).logs("Cleaning llama-cpp-sys-2");
+    project.build_untouched(&["--gpu", "sm_86"]).logs("Compiling llama-cpp-sys-2");
     run_bare(&project.program()).ok().prints("GPU 860");
 
     project.cudalink(&["exec", "nccl", "--", env!("CARGO"), "build"]).ok();
