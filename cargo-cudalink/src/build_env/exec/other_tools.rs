@@ -20,7 +20,8 @@ pub fn for_nvcc(scripts: &BuildScriptSettings, environment: &BuildEnvironment) -
     let mut variables = CommandVariables::new();
     for (name, value) in &environment.settings {
         if scripts.variables_with_paths.iter().any(|listed| listed == name)
-            && let Some((_, new)) = scripts.replaced_paths.iter().find(|(old, _)| old == value)
+            && let Some((_, new)) =
+                scripts.replaced_paths.iter().find(|(old, _)| old.as_os_str() == value.as_str())
         {
             variables.push((name.to_string(), new.into()));
         }
