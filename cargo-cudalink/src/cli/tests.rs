@@ -74,7 +74,7 @@ fn shared_flags_do_not_replace_a_description() {
     // These three flatten the same documented struct of flags.
     assert!(listed_description("audit").starts_with("Check that what was built loads"));
     assert!(listed_description("tree").starts_with("Show what loads"));
-    assert!(listed_description("bundle").starts_with("Make a directory"));
+    assert!(listed_description("bundle").starts_with("Copy programs and their libraries"));
 }
 
 #[test]
