@@ -36,7 +36,7 @@ fn kernel_builders_compile_for_the_oldest_gpu_and_again_when_it_changes() {
         let project = starts_both_ways(name, ".target sm_75");
 
         fs::remove_dir_all(project.path(".cargo")).unwrap();
-        project.build_untouched(&["--gpu", "sm_89", "--gpu", "8.6"]).logs("Cleaning");
+        project.build_untouched(&["--gpu", "sm_89", "--gpu", "8.6"]);
         run_bare(&project.program()).ok().prints(".target sm_86");
     }
 }

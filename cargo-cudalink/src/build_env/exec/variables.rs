@@ -178,14 +178,18 @@ fn hash_kernel_settings(
         _ => found.root(),
     });
     let paths = origin.chain(host_compiler).map(Path::display).join(" ");
-    // CMake's list also says which GPUs get only PTX.
-    let for_cmake = environment.settings.iter().filter(|(name, _)| *name == "CUDAARCHS");
-    let lists =
-        for_cmake.map(|(_, list)| list.clone()).chain([gpus.gpus.iter().join(" ")]).join(" ");
+    // CMake keeps what it was first told, such as which GPUs get only PTX, or whether to use NCCL.
+    // The paths are left out, because they change with each added library.
+    let for_cmake = environment
+        .kernel_settings()
+        .filter(|(name, _)| !matches!(*name, "CUDA_HOME" | "CMAKE_LIBRARY_PATH"))
+        .map(|(name, value)| format!("{name}={value}"))
+        .join(" ");
     stable_hash(format!(
-        "{} {} {paths} {lists}",
+        "{} {} {paths} {for_cmake} {}",
         selection.cuda.iter().join(""),
-        selection.nvcc.is_some()
+        selection.nvcc.is_some(),
+        gpus.gpus.iter().join(" ")
     ))
 }
 
