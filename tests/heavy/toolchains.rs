@@ -191,6 +191,6 @@ fn every_header_of_a_toolkit_is_named_with_what_has_it() {
         assert!(failed.stderr.contains("the build seems to lack"), "nothing provides {header}");
     }
     for name in ["profiler", "nvptxcompiler", "cuxxfilt", "opencl", "sanitizer"] {
-        sandbox.with("CUDALINK_ROOT", &site).cudalink(&["exec", name, "--", "true"]).ok();
+        Sandbox::new().with("CUDALINK_ROOT", &site).cudalink(&["exec", name, "--", "true"]).ok();
     }
 }
