@@ -13,8 +13,12 @@ pub fn run(bench: &Bench) {
         let mut ours = project.command(&bench.cli);
         ours.arg("build").run().ok();
 
-        // Cargo alone needs the same variables, or it would build again.
-        let variables = project.command(&bench.cli).args(["exec", "--", "env", "-0"]).run().ok();
+        // Cargo alone needs the same variables, or it would build again. Only a build gets exactly
+        // those, so a script that prints them takes cargo's name.
+        project.sandbox.script("printer/cargo", "env -0");
+        let printer = project.sandbox.path("printer/cargo");
+        let variables =
+            project.command(&bench.cli).args(["exec", "--"]).arg(printer).arg("build").run().ok();
         let mut cargo = project.command(env!("CARGO"));
         cargo.envs(variables.stdout.split('\0').filter_map(|entry| entry.split_once('=')));
         cargo.arg("build").run().ok().never_says("Compiling");
