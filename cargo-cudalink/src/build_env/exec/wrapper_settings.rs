@@ -30,8 +30,9 @@ pub fn variables(
 ) -> Result<CommandVariables> {
     let host = &execution.requirements.host;
     let (users_wrapper, rustdoc) = users_programs(execution)?;
-    let is_left_in_target_dir =
-        execution.cargo.as_ref().is_some_and(Invocation::stays_in_target_dir);
+    let runs_from_target_dir =
+        execution.cargo.as_ref().is_some_and(Invocation::stays_in_target_dir)
+            && execution.links_for_this_machine();
     let mut settings = WrapperSettings {
         version_line: format!("cudalink: {}\n", stable_hash(format!("{for_everything}{HOOK}"))),
         users_wrapper,
@@ -39,9 +40,7 @@ pub fn variables(
         platforms,
         members_with_own_rpath: Vec::new(),
         members_without_cuda: Vec::new(),
-        runs_from: execution
-            .target_dir()
-            .filter(|_| is_left_in_target_dir && execution.links_for_this_machine()),
+        runs_from: if runs_from_target_dir { execution.target_dir() } else { None },
         build_scripts,
     };
     if let Some(graph) = &execution.graph {

@@ -65,9 +65,10 @@ pub fn run_rustc(
 /// Runs rustdoc, which links a program for each example that it tests.
 pub fn run_rustdoc(settings: &WrapperSettings, arguments: &[OsString]) -> Result<ExitStatus> {
     let compilation = Compilation::parse(arguments)?;
-    let additions = match compilation.is_test {
-        true => Additions::new(settings, &compilation, /* links */ true),
-        false => Additions::default(),
+    let additions = if compilation.is_test {
+        Additions::new(settings, &compilation, /* links */ true)
+    } else {
+        Additions::default()
     };
 
     let mut command = Command::new(&settings.rustdoc);
@@ -107,7 +108,7 @@ impl Additions {
             let for_cuda = if is_zig { &platform.for_cuda_with_zig } else { &platform.for_cuda };
             additions.add(for_cuda, uses_cuda);
         }
-        if let Some(target_dir) = settings.runs_from.as_ref().filter(|_| !is_build_tool) {
+        if !is_build_tool && let Some(target_dir) = &settings.runs_from {
             additions.add_built_libraries(settings, platform, compilation, target_dir);
         }
         // A build tool runs on this machine, and zig brings its own system libraries.
