@@ -131,18 +131,9 @@ fn plain_cargo_and_build_keep_each_others_work() {
 #[test]
 fn a_library_that_a_script_made_is_found_by_build_and_by_fix_in_each_layout() {
     let project = untouched();
-    project.write("f.c", DEFINE_F);
-    project.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
-    project.write(
-        "build.rs",
-        r#"fn main() {
-               let out = std::env::var("OUT_DIR").unwrap();
-               std::process::Command::new("cc").args(["-shared", "-fPIC", "f.c", "-o", &format!("{out}/libf.so")]).status().unwrap();
-               println!("cargo:rustc-link-search={out}\ncargo:rustc-link-lib=f");
-               println!("cargo:rustc-link-arg=-Wl,-rpath,{}", "room:".repeat(100));
-           }"#,
-    );
-
+    // With this much room in its search path, `fix` edits the program without patchelf.
+    let room = format!("cargo::rustc-link-arg=-Wl,-rpath,{}", "room:".repeat(100));
+    write_crate_that_builds_a_library(&project.dir, &room);
     project.write("examples/again.rs", project.read("src/main.rs"));
 
     let new_layout =

@@ -1,8 +1,8 @@
 //! Files and projects that tests of several tiers start from.
 
-use crate::c::MAIN;
+use crate::c::{DEFINE_F, MAIN};
 use crate::packages::{CUDART_12, CUDART_13, foreign_wheel, wheel};
-use crate::{Project, Runner, Sandbox, copy_tree, link_tree, text};
+use crate::{Project, Runner, Sandbox, copy_tree, link_tree, text, write};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,25 @@ features = ["std", "{module}", "dynamic-loading", "cuda-12040"]"#
     let project = Project::bare(sandbox, "app", &dependency);
     project.write("src/main.rs", format!("fn main() {{ {call}; }}"));
     project
+}
+
+/// Writes into `dir` the sources of a program that calls `libf.so`, which its build script makes.
+/// The script also prints `more_directives`.
+pub fn write_crate_that_builds_a_library(dir: &Path, more_directives: &str) {
+    let script = format!(
+        r#"fn main() {{
+            let out = std::env::var("OUT_DIR").unwrap();
+            let mut cc = std::process::Command::new("cc");
+            cc.args(["-shared", "-fPIC", "f.c", "-o", &format!("{{out}}/libf.so")]);
+            assert!(cc.status().unwrap().success());
+            println!("cargo::rustc-link-search=native={{out}}\ncargo::rustc-link-lib=f");
+            println!({more_directives:?});
+        }}"#
+    );
+    write(&dir.join("build.rs"), script);
+    write(&dir.join("f.c"), DEFINE_F);
+    let main = r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#;
+    write(&dir.join("src/main.rs"), main);
 }
 
 /// Makes `app`, which needs a library of this name and will not find it.

@@ -188,18 +188,7 @@ fn nvidias_file_is_refused_under_any_name() {
 fn a_library_that_a_build_script_made_is_found_in_the_build_directory() {
     let sandbox = with_patchelf(&Sandbox::new());
     sandbox.write("Cargo.toml", "[package]\nname = \"made\"\nedition = \"2024\"\n[workspace]\n");
-    sandbox.write("f.c", DEFINE_F);
-    sandbox.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
-    sandbox.write(
-        "build.rs",
-        r#"fn main() {
-            let out = std::env::var("OUT_DIR").unwrap();
-            let library = format!("{out}/libf.so");
-            let mut cc = std::process::Command::new("cc");
-            cc.args(["-shared", "f.c", "-o", &library]).status().unwrap();
-            println!("cargo::rustc-link-search=native={out}\ncargo::rustc-link-lib=f");
-        }"#,
-    );
+    write_crate_that_builds_a_library(&sandbox.dir, "");
     let sandbox = sandbox.with("CARGO_TARGET_DIR", "");
 
     sandbox.cudalink(&["audit"]).exits(1).prints("`cargo cudalink fix target/debug/made`");
