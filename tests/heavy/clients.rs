@@ -108,7 +108,7 @@ fn candle_works_untouched() {
     sandbox.audit(&project.program(), &["--gpu", "sm_75"]).passes();
 
     // With `--lazy`, it also runs once CUDA is gone.
-    project.cudalink(&["build", "--lazy"]).ok();
+    project.apart().cudalink(&["build", "--lazy"]).ok();
     sandbox.audit(&project.program(), &["--gpu", "sm_75"]).passes();
     fs::remove_dir_all(sandbox.path("home/sets")).unwrap();
     run_bare(&project.program()).ok().prints("sum 6 on the CPU");
