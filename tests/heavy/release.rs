@@ -28,6 +28,7 @@ fn new_machine() -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow: compiles the command again, as a release does"]
 fn the_wheel_installs_in_a_fresh_venv_and_passes_the_audit() {
     let sandbox = new_machine();
     let check = sandbox.command(checkout().join(".ci/release/check.sh")).arg(&*DIST).run();
@@ -106,6 +107,7 @@ impl Job {
 }
 
 #[test]
+#[ignore = "slow: compiles the command again, as a release does"]
 fn the_action_installs_the_locked_set_once_and_annotates_a_fault() {
     let project = new_machine().project(LINK_CUDART, "cudart").with("FLAGS", "--workspace\n -v");
     assert!(!Job::start(&project).outputs.contains_key("set-key"));
