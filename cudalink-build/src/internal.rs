@@ -79,7 +79,7 @@ pub mod discover {
         pub use crate::discover::advice::downloads;
     }
     pub mod driver {
-        pub use crate::discover::driver::{NIX_DRIVER_DIR, installed, source_for};
+        pub use crate::discover::driver::{NIX_DRIVER_DIR, installed, source_for, special_dirs};
     }
     pub mod evidence {
         pub use crate::discover::evidence::{built_for, marked_major, strings_starting_with};

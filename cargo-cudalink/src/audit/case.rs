@@ -5,9 +5,9 @@
 
 use super::code::Code;
 use super::contents::cuda_major;
-use super::extension::ExtensionKind;
+use super::extension::{ExtensionKind, is_in_python_package};
 use super::finding::{Finding, Level};
-use super::python::PythonPackage;
+use super::packages::{Owner, Preload};
 use super::subject::Subject;
 use super::vendor::{is_driver, is_in_catalog, is_system_library, is_vendor_file};
 use crate::helper::catalog::{CUDART, FileName, LibrarySpec};
@@ -37,8 +37,14 @@ pub struct Case<'s> {
     cuda_majors: RefCell<FxHashMap<&'static str, Option<u32>>>,
     /// The cache of [`Self::clients`], for an artifact that cargo has not just built.
     clients_by_content: OnceCell<Clients>,
+    /// The libraries that Python code loads first, by the name under which they are requested.
+    pub(super) preloads: FxHashMap<OsString, Preload>,
+    /// For each missing library that an absent Python package may bring, that package's name.
+    pub(super) absent_providers: FxHashMap<OsString, String>,
     /// The cache of [`Self::python_package`].
-    pub(super) python_package: OnceCell<Option<PythonPackage>>,
+    python_package: OnceCell<Option<Owner>>,
+    /// The cache of [`Self::global_preloads`].
+    global_preloads: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'s> Case<'s> {
@@ -55,7 +61,10 @@ impl<'s> Case<'s> {
             dlopens: FxHashMap::default(),
             cuda_majors: RefCell::default(),
             clients_by_content: OnceCell::new(),
+            preloads: FxHashMap::default(),
+            absent_providers: FxHashMap::default(),
             python_package: OnceCell::new(),
+            global_preloads: OnceCell::new(),
         }
     }
 
@@ -76,27 +85,26 @@ impl<'s> Case<'s> {
     }
 
     /// Returns the Python package that the artifact lies in.
-    pub(super) fn python_package(&self) -> Option<&PythonPackage> {
-        let Subject { python, machine, path, .. } = self.subject;
+    pub(super) fn python_package(&self) -> Option<&Owner> {
         self.python_package
-            .get_or_init(|| PythonPackage::containing(python, machine, path))
+            .get_or_init(|| self.subject.owner().filter(Owner::is_for_python))
             .as_ref()
     }
 
     /// Returns the Python package whose code loads the artifact. Returns `None` for a program, for
     /// a Windows file, and for a file outside any package.
-    pub(super) fn loading_package(&self) -> Option<&PythonPackage> {
-        if self.process.loader_kind() == LoaderKind::Windows || self.process.root().is_executable()
+    pub(super) fn loading_package(&self) -> Option<&Owner> {
+        if self.process.loader_kind() == LoaderKind::Windows || !is_in_python_package(self.subject)
         {
             return None;
         }
-
-        // A catalog library that is audited by itself, not as part of a directory, may be meant for
-        // a native program. No Python code would run then.
-        if self.family_of(ObjectId::ROOT).is_some() && self.subject.dir.is_none() {
-            return None;
-        }
         self.python_package()
+    }
+
+    /// Lists the libraries that Python code may load with `RTLD_GLOBAL` before the artifact.
+    pub(super) fn global_preloads(&self) -> &[PathBuf] {
+        self.global_preloads
+            .get_or_init(|| self.loading_package().map_or(Vec::new(), Owner::global_preloads))
     }
 
     /// Returns the level of a finding about a failure in `group`.
@@ -153,15 +161,18 @@ impl<'s> Case<'s> {
         self.faults().any(|request| self.is_required(request))
     }
 
-    /// Returns the Debian package that probably provides the requested library. Only the packages
-    /// that the artifact's package depends on, and that the audited machine lacks, are considered.
+    /// Returns the Python or Debian package that probably provides the requested library. Only the
+    /// packages that the artifact's package depends on, and that are not here, are considered.
     pub(super) fn absent_dependency_for(&self, request: &Request) -> Option<&str> {
+        if let Some(package) = self.absent_providers.get(&request.name) {
+            return Some(package);
+        }
         self.subject.deb.as_ref()?.absent_dependency_for(&request.name.to_string_lossy())
     }
 
     /// Whether a library is missing here, but may well be present where the artifact will run.
     ///
-    /// There are two such situations. Either a dependency of the artifact's Debian package provides
+    /// There are two such situations. Either a dependency of the artifact's package provides
     /// the library, or the artifact is built for another processor, OS or libc. That other system
     /// is assumed to have every library except CUDA's, or with `--portable` only the libraries that
     /// every system has.

@@ -3,14 +3,19 @@
 use super::advice::name_files_as_packed;
 use super::case::Case;
 use super::contents::sonames;
-use super::finding::Finding;
-use super::member_role::MemberRole;
+use super::cuda_use::CudaUse;
+use super::deleted;
+use super::finding::{Finding, Level};
+use super::installed_driver::is_on_this_machine;
 use super::report::Artifact;
 use super::rules::{RULES, SharedExpectation};
+use super::spare_parts::is_about_loading;
 use super::subject::Subject;
+use super::vendor::is_in_catalog;
 use crate::helper::catalog::LibrarySpec;
-use crate::loader::LoaderKind;
+use crate::loader::{LoaderKind, Object, ObjectId};
 use anyhow::Result;
+use std::rc::Rc;
 
 /// The result of the rules for one artifact, before `judge` combines it with the results for the
 /// other artifacts.
@@ -19,7 +24,13 @@ pub struct Examined<'s> {
     pub(super) subject: &'s Subject,
     /// The artifact's entry in the report, with its findings so far.
     pub(super) artifact: Artifact,
-    pub(super) role: MemberRole,
+    pub(super) cuda_use: CudaUse,
+    /// The library files in the artifact's process.
+    pub(super) libraries: Vec<LoadedLibrary>,
+    /// Whether the artifact lacks a library that a package's record lists.
+    pub(super) lacks_deleted_library: bool,
+    /// Whether the artifact is a library without CUDA that is not meant for this machine.
+    pub(super) is_foreign_library: bool,
     pub(super) loader: LoaderKind,
     /// The catalog libraries that the artifact may open at run time, because their sonames appear
     /// in the strings of the artifact or of a library that it loads.
@@ -29,6 +40,37 @@ pub struct Examined<'s> {
     pub(super) expectations: Vec<SharedExpectation>,
 }
 
+/// A library in an artifact's process.
+#[derive(Debug)]
+pub(super) struct LoadedLibrary {
+    /// The file name by which the library was requested.
+    pub name: String,
+    pub object: Rc<Object>,
+}
+
+impl LoadedLibrary {
+    fn new(case: &Case<'_>, id: ObjectId) -> Self {
+        let name = case.process.name_of(id).into_owned();
+        Self { name, object: case.process.objects[id].object.clone() }
+    }
+}
+
+impl Examined<'_> {
+    /// Whether no error keeps the artifact from loading and running.
+    pub(super) fn loads(&self) -> bool {
+        !self
+            .artifact
+            .findings
+            .iter()
+            .any(|finding| finding.is_error() && is_about_loading(finding))
+    }
+
+    /// Whether `file` is one of the libraries in the artifact's process.
+    pub(super) fn loads_file(&self, file: &Subject) -> bool {
+        self.libraries.iter().any(|library| library.object.id == file.object.id)
+    }
+}
+
 /// Applies every rule to a case. Fails if a rule cannot judge it, or if a file could not be read.
 pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
     // A file that could not be read may be why a rule failed, so that error takes precedence.
@@ -36,6 +78,10 @@ pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
     case.process.files().read_log.ensure_all_were_read()?;
     let mut findings = findings?;
 
+    // The user cannot follow a note's advice for a file that someone else has built.
+    for finding in findings.iter_mut().filter(|finding| finding.level == Level::Note) {
+        finding.is_detail |= !finding.help.is_empty() && case.subject.is_someone_elses();
+    }
     if let Some(mount) = case.subject.mount() {
         for finding in &mut findings {
             name_files_as_packed(mount, finding);
@@ -45,7 +91,10 @@ pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
     Ok(Examined {
         subject: case.subject,
         loader: case.process.loader_kind(),
-        role: MemberRole::detect(case, &findings),
+        cuda_use: CudaUse::from_case(case),
+        libraries: case.process.library_ids().map(|id| LoadedLibrary::new(case, id)).collect(),
+        lacks_deleted_library: lacks_deleted_library(case),
+        is_foreign_library: is_foreign_library(case),
         named_in_strings: libraries_named_in_strings(case),
         artifact: Artifact { findings, ..Artifact::from_case(case) },
         expectations: expectations(case),
@@ -64,6 +113,21 @@ fn apply_rules(case: &Case<'_>) -> Result<Vec<Finding>> {
         findings.extend(found);
     }
     Ok(findings)
+}
+
+fn lacks_deleted_library(case: &Case<'_>) -> bool {
+    case.faults().any(|request| {
+        let Some(owner) = case.subject.owner() else { return false };
+        deleted::installer_of(&owner.site, &request.name.to_string_lossy()).is_some()
+    })
+}
+
+fn is_foreign_library(case: &Case<'_>) -> bool {
+    let process = &case.process;
+    let mut names = process.requests.iter().map(|request| request.name.to_string_lossy());
+    !is_on_this_machine(case)
+        && !process.root().is_executable()
+        && !names.any(|name| is_in_catalog(&name))
 }
 
 fn libraries_named_in_strings(case: &Case<'_>) -> Vec<&'static LibrarySpec> {

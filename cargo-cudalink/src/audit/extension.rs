@@ -2,7 +2,10 @@
 //! loader model. The interpreter changes which libraries an extension finds and which symbols it
 //! sees.
 
+use super::packages::site_above;
 use super::python::interpreter as python;
+use super::subject::Subject;
+use super::vendor::is_in_catalog;
 use crate::helper::util::files::name_of;
 use crate::loader::{Files, HostProgram, Object};
 use std::path::Path;
@@ -33,26 +36,42 @@ impl ExtensionKind {
     }
 }
 
-/// Describes the interpreter that opens the file at `path`, or returns `None` if no interpreter
-/// does.
-pub(super) fn host_program(
-    files: &Files,
-    path: &Path,
-    object: &Object,
-    kind: Option<ExtensionKind>,
-) -> Option<HostProgram> {
+/// Whether the artifact is a library inside a Python package, so that Python is what opens it.
+pub(super) fn is_in_python_package(subject: &Subject) -> bool {
+    // A catalog library that is audited by itself, not as part of a directory, may be meant for a
+    // native program. No Python code would run then.
+    let may_be_for_program = subject.dir.is_none() && is_in_catalog(&name_of(&subject.path));
+
+    let files = &subject.machine.files;
+    !subject.object.is_executable()
+        && !may_be_for_program
+        && site_above(files, &files.in_real_dir(&subject.path)).is_some()
+}
+
+/// Describes the interpreter that opens the artifact, or returns `None` if no interpreter does.
+pub(super) fn host_program(subject: &Subject, kind: Option<ExtensionKind>) -> Option<HostProgram> {
+    let (files, path) = (&subject.machine.files, &subject.path);
+
     // On Windows, Python imports only `.pyd` files. Any other DLL is not an extension, whatever it
     // exports.
-    if object.pe().is_some() {
+    if subject.object.pe().is_some() {
         return python::is_pyd(path).then(|| HostProgram {
             dll_search: Some(python::dll_search(files, path)),
             ..HostProgram::default()
         });
     }
 
-    let rpath = match kind? {
-        ExtensionKind::Python => python::rpath(files, path),
-        ExtensionKind::Node => Vec::new(),
-    };
-    Some(HostProgram { rpath, loaded_libraries: INTERPRETER_LIBRARIES, dll_search: None })
+    match kind {
+        Some(ExtensionKind::Python) => Some(python_host(files, path)),
+        Some(ExtensionKind::Node) => {
+            Some(HostProgram { loaded_libraries: INTERPRETER_LIBRARIES, ..HostProgram::default() })
+        }
+        None => is_in_python_package(subject).then(|| python_host(files, path)),
+    }
+}
+
+/// Describes the Python on Linux that opens the library at `path`.
+pub(super) fn python_host(files: &Files, path: &Path) -> HostProgram {
+    let rpath = python::rpath(files, path);
+    HostProgram { rpath, loaded_libraries: INTERPRETER_LIBRARIES, dll_search: None }
 }

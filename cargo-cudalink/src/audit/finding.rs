@@ -1,6 +1,8 @@
 //! Defines a finding, which is one problem or remark that the audit reports, and its level.
 
 use super::code::Code;
+use super::rules::{MISSING_DLOPEN, MISSING_LIBRARY};
+use super::subject::Subject;
 use crate::helper::util::files::name_of;
 use crate::util::text::display_path;
 use schemars::JsonSchema;
@@ -33,6 +35,13 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// How to fix it. Empty for a note that asks for nothing.
     pub help: String,
+    /// Whether people are shown the finding only with `-v`, because it calls for no action.
+    #[serde(skip)]
+    pub is_detail: bool,
+    /// The package whose optional part the finding is about. People are shown one such finding for
+    /// each package.
+    #[serde(skip)]
+    pub spare_part_of: Option<String>,
 }
 
 impl Level {
@@ -62,6 +71,8 @@ impl Finding {
             chain: vec![display_path(artifact)],
             notes: Vec::new(),
             help: code.fix.to_owned(),
+            is_detail: false,
+            spare_part_of: None,
         }
     }
 
@@ -83,7 +94,15 @@ impl Finding {
     /// Returns a key that is equal for findings which say the same about different artifacts.
     /// `artifact` is the path of this finding's artifact.
     pub(super) fn merge_key(&self, artifact: &str) -> String {
-        let Self { code, level, message, help, .. } = self;
+        let Self { code, level, name, message, help, .. } = self;
+        if let Some(package) = &self.spare_part_of {
+            return format!("{} in {package}", level.name());
+        }
+
+        // The message names the file that lacks a library, but the cause is the library.
+        if [&MISSING_LIBRARY, &MISSING_DLOPEN].contains(code) {
+            return format!("{} {name} {help}", level.name());
+        }
 
         // A note's leading artifact name is left out, so that "app has no GPU code" and "tool has
         // no GPU code" get the same key.
@@ -105,15 +124,21 @@ impl Finding {
         Self { level: self.level.max(limit), ..self }
     }
 
-    /// Turns the finding into a note without help, for a fact that needs no action.
+    /// Turns the finding into a note without help, for a fact that needs no action. People see it
+    /// only with `-v`.
     pub(super) fn for_information(self) -> Self {
-        self.level(Level::Note).help("")
+        Self { is_detail: true, ..self.level(Level::Note).help("") }
     }
 
     /// Appends a line of detail, which is shown after "note:".
     pub(super) fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
+    }
+
+    /// Replaces the help with `help`, unless the user can build the artifact again with cargo.
+    pub(super) fn help_unless_rust(self, subject: &Subject, help: impl Into<String>) -> Self {
+        if subject.is_users_rust() { self } else { self.help(help) }
     }
 
     /// Replaces the general advice from [`Code::fix`] with advice for this particular finding.

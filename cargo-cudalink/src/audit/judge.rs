@@ -1,14 +1,16 @@
 //! Combines the results of all artifacts into one report, and applies the user's allow list.
 
 use super::case::Case;
+use super::deleted::DeletedLibrary;
 use super::examine::{Examined, examine};
 use super::finding::{Finding, Level};
 use super::image_survey::ImageSurvey;
 use super::policy::Policy;
 use super::report::{Allowed, Artifact, Report};
 use super::rules::unused_allow::ReportEntry;
-use super::rules::{self, SharedExpectation, unused_allow, whole_image};
-use super::spare_parts;
+use super::rules::{self, SharedExpectation, dll_copies, no_cuda, unused_allow, whole_image};
+use super::spare_parts::{Members, is_about_loading};
+use super::subject::Subject;
 use super::unjudged::Unjudged;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,23 +19,32 @@ use std::path::Path;
 /// Examines cases that are already loaded, and makes one report of them.
 pub fn judge(cases: &[Case<'_>]) -> Result<Report> {
     let examined = cases.iter().map(examine).collect::<Result<_>>()?;
-    Ok(conclude(examined, &[], &[]))
+    Ok(conclude(examined, &Unexamined::default()))
 }
 
-/// Makes the report from the examined artifacts, the files that could not be judged, and the
-/// surveys of whole images.
-pub fn conclude(
-    mut examined: Vec<Examined<'_>>,
-    unjudged: &[&Unjudged],
-    images: &[ImageSurvey],
-) -> Report {
+/// What an audit has found out besides the results for its artifacts.
+#[derive(Debug, Default)]
+pub struct Unexamined<'a> {
+    /// The libraries that were examined only as another file loads them.
+    pub covered: Vec<&'a Subject>,
+    pub unjudged: Vec<&'a Unjudged>,
+    pub deleted: &'a [DeletedLibrary],
+    pub images: &'a [ImageSurvey],
+}
+
+/// Makes the report from the examined artifacts and the rest of what was found.
+pub fn conclude(mut examined: Vec<Examined<'_>>, rest: &Unexamined<'_>) -> Report {
+    let Unexamined { unjudged, images, .. } = rest;
+    let deleted = report_deleted_libraries(&examined, rest);
     for mut together in shipped_together(&mut examined) {
-        spare_parts::cap_severity(&mut together);
+        cap_spare_parts(&mut together, &rest.covered);
         report_unmet_expectations(&mut together);
+        dll_copies::check(&mut together);
     }
+    no_cuda::check(&mut examined);
 
     let mut entries = Vec::new();
-    for image in images {
+    for image in *images {
         if let Some(artifact) = report_whole_image(image, &mut examined) {
             entries.push(ReportEntry { artifact, policy: &image.policy, facts: None });
         }
@@ -46,7 +57,40 @@ pub fn conclude(
         entries.push(ReportEntry { artifact: file.artifact(), policy: &file.policy, facts: None });
     }
 
+    entries.extend(deleted);
+
     Report::new(apply_policies(entries))
+}
+
+/// Makes an entry for each library that is gone from a package, and that no artifact lacks.
+fn report_deleted_libraries<'a>(
+    examined: &[Examined<'_>],
+    rest: &Unexamined<'a>,
+) -> Vec<ReportEntry<'a>> {
+    let mut entries = Vec::new();
+    for library in rest.deleted {
+        let beside: Vec<_> = examined
+            .iter()
+            .filter(|file| file.subject.dir.as_ref() == Some(&library.dir))
+            .collect();
+        if let Some(artifact) = library.artifact(Members { examined: &beside, covered: &[] }) {
+            entries.push(ReportEntry { artifact, policy: &library.policy, facts: None });
+        }
+    }
+    entries
+}
+
+/// Lowers the levels of the findings about the spare parts in `together`.
+fn cap_spare_parts(together: &mut [&mut Examined<'_>], covered: &[&Subject]) {
+    let examined: Vec<&Examined<'_>> = together.iter().map(|member| &**member).collect();
+    let mut covered = covered.to_vec();
+    covered.retain(|library| library.dir == examined[0].subject.dir);
+
+    let members = Members { examined: &examined, covered: &covered };
+    let capped: Vec<_> = examined.iter().map(|member| members.capped_findings(member)).collect();
+    for (member, findings) in together.iter_mut().zip(capped) {
+        member.artifact.findings = findings;
+    }
 }
 
 /// Groups the artifacts by the cargo package or directory that they come from. A file that the user
@@ -149,11 +193,19 @@ fn deny_warnings(findings: &mut [Finding]) {
     }
 }
 
+/// Yields the errors that keep a file from loading, whatever the GPU and the driver are.
+pub fn load_errors(report: &Report) -> impl Iterator<Item = &Finding> {
+    let about_target = [&rules::NO_GPU_CODE, &rules::DRIVER_TOO_OLD];
+    report
+        .errors()
+        .filter(move |error| is_about_loading(error) && !about_target.contains(&error.code))
+}
+
 /// Returns the first error that keeps a file from loading in its current location.
 ///
-/// Two errors are ignored: a path into the build directory, which works until the file is moved,
-/// and a missing execute permission, which `chmod` can fix.
+/// Three errors are ignored: a path into the build directory, which works until the file is moved,
+/// a missing execute permission, which `chmod` can fix, and this machine's old driver.
 pub fn first_load_error(report: &Report) -> Option<&Finding> {
-    let ignored = [&rules::BUILD_DIR_PATH, &rules::NOT_EXECUTABLE];
+    let ignored = [&rules::BUILD_DIR_PATH, &rules::NOT_EXECUTABLE, &rules::DRIVER_TOO_OLD];
     report.errors().find(|finding| !ignored.contains(&finding.code))
 }

@@ -6,19 +6,24 @@
 //! applies the [`rules`] to one case. [`conclude`] combines the [`Finding`]s of all artifacts,
 //! applies the user's [`Exception`]s, and makes the [`Report`].
 
+mod absent_requirements;
 pub mod advice;
 mod case;
 mod code;
 pub mod contents;
+mod cuda_use;
 mod deb;
+mod deleted;
 mod examine;
 mod extension;
 mod finding;
 mod image_survey;
 pub(crate) mod inputs;
+mod installed_driver;
 mod judge;
+pub mod limits;
 pub mod manylinux;
-mod member_role;
+pub(crate) mod packages;
 mod parts;
 mod policy;
 pub mod policy_text;
@@ -39,13 +44,14 @@ pub use case::Case;
 pub use code::Code;
 pub use contents::stub::is_stub;
 pub use deb::DebRequirements;
+pub use deleted::DeletedLibrary;
 pub use examine::examine;
 pub use extension::ExtensionKind;
 pub use finding::{Finding, Level};
 pub use image_survey::{ImageSurvey, SizedFile, StartProblem, UnjudgedUser, Waste};
-pub use judge::{conclude, first_load_error, judge};
+pub use installed_driver::is_on_this_machine;
+pub use judge::{Unexamined, conclude, first_load_error, judge, load_errors};
 pub use policy::{Exception, Policy};
-pub use python::{PythonIndex, PythonPackage};
 pub use report::{Artifact, Report};
 pub use run_time::{load, load_without_preloads};
 pub use subject::Subject;

@@ -7,6 +7,7 @@ use super::finding::Finding;
 use crate::helper::manifest::Origin;
 use crate::helper::needs::Target;
 use crate::helper::util::files::name_of;
+use crate::project::cargo::CudaFeature;
 use cudalink_build::Version;
 use glob::Pattern;
 use std::path::PathBuf;
@@ -38,6 +39,10 @@ pub struct Policy {
     pub cxx_min_symbols: Option<usize>,
     /// The GPUs, the driver and the glibc to check against.
     pub target: Target,
+    /// The feature behind which the artifact's project has CUDA.
+    pub cuda_feature: Option<CudaFeature>,
+    /// Whether `CUDALINK_REQUIRE` is set, so that a build without CUDA must not pass.
+    pub requires_cuda: bool,
 }
 
 /// An entry of the allow list, by which the user accepts findings with one code.

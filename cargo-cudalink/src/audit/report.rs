@@ -7,6 +7,7 @@ use super::finding::Finding;
 use crate::helper::util::files::name_of;
 use crate::loader::{GroupId, ObjectId, Outcome, Request, RequestKind, Via};
 use crate::util::text::{count, display_path, some_of};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,6 +21,9 @@ pub struct Report {
     /// Whether no finding is an error.
     pub passed: bool,
     pub artifacts: Vec<Artifact>,
+    /// How many notes [`Self::hide_details`] has taken out.
+    #[serde(skip)]
+    pub hidden_notes: usize,
 }
 
 // One audited file, with what it loads and what was found.
@@ -67,7 +71,7 @@ impl Report {
     pub(super) fn new(artifacts: Vec<Artifact>) -> Self {
         let mut findings = artifacts.iter().flat_map(|artifact| &artifact.findings);
         let passed = !findings.any(Finding::is_error);
-        Self { schema: 1, passed, artifacts }
+        Self { schema: 1, passed, artifacts, hidden_notes: 0 }
     }
 
     /// Yields every finding that no exception covers, with its artifact.
@@ -82,25 +86,33 @@ impl Report {
         self.findings().map(|(_, finding)| finding).filter(|finding| finding.is_error())
     }
 
-    /// Merges findings that differ only in their artifact. The first is kept, and gets a note that
-    /// names the other artifacts.
-    pub fn merge_identical_findings(&mut self) {
-        let mut paths_by_key: FxHashMap<String, Vec<String>> = FxHashMap::default();
+    /// Merges the findings that have one cause. The first is kept, and gets a note that names the
+    /// other artifacts. With `is_verbose`, the findings about a package's optional parts stay apart.
+    pub fn merge_findings(&mut self, is_verbose: bool) {
+        let mut repeats_by_key: FxHashMap<String, Vec<Repeat>> = FxHashMap::default();
         for Artifact { path, findings, .. } in &mut self.artifacts {
-            findings.retain(|finding| {
-                let paths = paths_by_key.entry(finding.merge_key(path)).or_default();
-                paths.push(display_path(&path));
-                paths.len() == 1
+            findings.retain_mut(|finding| {
+                if is_verbose {
+                    finding.spare_part_of = None;
+                }
+                let repeats = repeats_by_key.entry(finding.merge_key(path)).or_default();
+                repeats.push(Repeat { artifact: display_path(&path), name: finding.name.clone() });
+                repeats.len() == 1
             });
         }
 
         for Artifact { path, findings, .. } in &mut self.artifacts {
             for finding in findings {
-                let own_path = display_path(&path);
-                let paths = &paths_by_key[&finding.merge_key(path)];
-                let others = paths.iter().filter(|other| **other != own_path).collect();
-                mention_other_artifacts(finding, others);
+                mention_repeats(finding, &repeats_by_key[&finding.merge_key(path)]);
             }
+        }
+    }
+
+    /// Takes out the notes that call for no action, and counts them in `hidden_notes`.
+    pub fn hide_details(&mut self) {
+        for artifact in &mut self.artifacts {
+            let details = artifact.findings.extract_if(.., |finding| finding.is_detail);
+            self.hidden_notes += details.count();
         }
     }
 
@@ -124,13 +136,30 @@ impl Report {
     }
 }
 
-/// Adds text to a finding to say that it also applies to the artifacts with these paths.
-fn mention_other_artifacts(finding: &mut Finding, paths: Vec<&String>) {
+/// One of the findings that are merged into the first of them.
+#[derive(Debug)]
+struct Repeat {
+    artifact: String,
+    /// The library or symbol that the finding is about.
+    name: String,
+}
+
+/// Adds text to a finding to say what else it stands for. `all` starts with the finding itself.
+fn mention_repeats(finding: &mut Finding, all: &[Repeat]) {
     const MOST_LISTED: usize = 5;
 
-    if !paths.is_empty() {
-        finding.message += &format!(" (also for {})", count(paths.len(), "other artifact"));
-        finding.notes.push(format!("also for {}", some_of(paths, MOST_LISTED)));
+    let artifacts: Vec<_> = all.iter().map(|repeat| &repeat.artifact).unique().skip(1).collect();
+    let names: Vec<_> = all.iter().map(|repeat| &repeat.name).unique().skip(1).collect();
+
+    if let Some(package) = &finding.spare_part_of
+        && !names.is_empty()
+    {
+        let more = count(all.len() - 1, "more finding");
+        finding.message += &format!(" (and {more} about optional parts of {package})");
+        finding.notes.push(format!("the others are about {}", some_of(names, MOST_LISTED)));
+    } else if !artifacts.is_empty() {
+        finding.message += &format!(" (also for {})", count(artifacts.len(), "other artifact"));
+        finding.notes.push(format!("also for {}", some_of(artifacts, MOST_LISTED)));
     }
 }
 

@@ -1,120 +1,253 @@
-//! Lowers the severity of findings about *spare parts*: files in an audited directory that nothing
-//! else there loads or needs.
+//! Lowers the severity of findings about *spare parts*: the files of an audited directory that may
+//! fail to load although the software works.
 //!
 //! Working software ships such files: plug-ins for hardware that is not there, one build for each
-//! CUDA release, or a helper for another platform. It is not an error if one of them fails to load.
+//! CUDA release, or a helper for another platform. A file must load unless it has an [`Excuse`].
 
 use super::examine::Examined;
 use super::finding::{Finding, Level};
-use super::member_role::{MemberRole, is_about_loading, is_load_error};
+use super::packages::{Owner, PackageKind, environment_above};
 use super::rules;
-use super::vendor::is_in_catalog;
-use crate::helper::catalog;
+use super::subject::Subject;
+use crate::helper::catalog::{self, LibrarySpec};
 use crate::helper::util::files::name_of;
-use std::path::PathBuf;
+use std::path::Path;
 
-/// The most severe level that a file's failure to load deserves.
-#[derive(Debug)]
-struct SeverityCap {
-    level: Level,
-    /// The note that tells the user why the level is lower than usual.
-    reason: &'static str,
+/// Why a file need not load.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Excuse {
+    /// Someone else's file that has nothing to do with CUDA. The value is the most severe level
+    /// that any of its findings may have.
+    Bystander(Level),
+    /// The package imports without the file, and another of its CUDA parts loads.
+    OptionalPart,
+    /// Vendors ship plug-ins that load only inside their host, or only where some hardware is.
+    VendorsPlugIn,
+    /// A library of the catalog that the user's working CUDA files neither load nor name.
+    UnusedLibrary,
+    /// A library without CUDA, for a platform that no main file is for.
+    StrayPlatform,
 }
 
-/// Finds the spare parts among the artifacts of one directory, and lowers the level of the findings
-/// that say they do not load.
-pub fn cap_severity(together: &mut [&mut Examined<'_>]) {
-    let caps: Vec<_> = together.iter().map(|member| severity_cap(member, together)).collect();
+/// The audited files of one directory.
+#[derive(Clone, Copy, Debug)]
+pub struct Members<'a> {
+    /// The files that were examined by themselves.
+    pub examined: &'a [&'a Examined<'a>],
+    /// The libraries that were examined only as another file loads them.
+    pub covered: &'a [&'a Subject],
+}
 
-    for (member, cap) in together.iter_mut().zip(caps) {
-        let Some(cap) = cap else { continue };
-        for finding in &mut member.artifact.findings {
-            // More severe levels compare as less.
-            if finding.level < cap.level && is_about_loading(finding) {
-                finding.level = cap.level;
-                finding.notes.push(cap.reason.to_owned());
+impl Excuse {
+    /// Returns the most severe level that the file's failure to load deserves.
+    fn level(self) -> Level {
+        match self {
+            Self::Bystander(level) => level,
+            Self::OptionalPart | Self::UnusedLibrary => Level::Warning,
+            Self::VendorsPlugIn | Self::StrayPlatform => Level::Note,
+        }
+    }
+
+    /// Returns the note that tells the user why the level is lower than usual.
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Bystander(_) => "this file is someone else's, and has nothing to do with CUDA",
+            Self::OptionalPart => {
+                "importing the package does not need this file, and another of its CUDA parts loads"
+            }
+            Self::VendorsPlugIn => "this is a vendor's plug-in, and nothing here needs it",
+            Self::UnusedLibrary => "nothing else in the directory is known to load this",
+            Self::StrayPlatform => {
+                "this file is for another platform than the rest, and nothing here loads it"
             }
         }
     }
 }
 
-/// Returns the cap for a member that is a spare part, and `None` for a member that must load.
-fn severity_cap(member: &Examined<'_>, together: &[&mut Examined<'_>]) -> Option<SeverityCap> {
-    match &member.role {
-        MemberRole::VendorsPlugIn => Some(SeverityCap {
-            level: Level::Note,
-            reason: "this is a vendor's plug-in, and nothing else in the directory loads it",
-        }),
-        MemberRole::VendorsLibrary if is_unused_library(member, together) => Some(SeverityCap {
-            level: Level::Warning,
-            reason: "nothing else in the directory is known to load this",
-        }),
-        MemberRole::OptionalInPackage(dirs) if has_working_alternative(member, dirs, together) => {
-            Some(SeverityCap {
-                level: Level::Warning,
-                reason: "importing the package does not need this file, and other parts of it do \
-                         load",
-            })
+impl Members<'_> {
+    /// Returns the findings of `member`, with lower levels where the file is a spare part.
+    pub fn capped_findings(self, member: &Examined<'_>) -> Vec<Finding> {
+        let mut findings = member.artifact.findings.clone();
+        let has_faults = findings.iter().any(|finding| finding.level != Level::Note);
+        if member.subject.dir.is_none() || !has_faults {
+            return findings;
         }
-        MemberRole::Foreign if is_for_stray_platform(member, together) => Some(SeverityCap {
-            level: Level::Note,
-            reason: "this file is for another platform than the rest, and nothing here loads it",
-        }),
-        _ => None,
+
+        let Some(own_excuse) = self.excuse(member.subject, member) else { return findings };
+        for finding in &mut findings {
+            let is_covered =
+                is_about_loading(finding) || matches!(own_excuse, Excuse::Bystander(_));
+            if is_covered && let Some(excuse) = self.weakest_excuse(own_excuse, member, finding) {
+                cap(finding, excuse, member.subject);
+            }
+        }
+        findings
+    }
+
+    /// Returns the excuse that allows the least, among those of `member` and of each library here
+    /// that the failure goes through. So a plug-in does not hide that its library cannot load.
+    fn weakest_excuse(
+        self,
+        own: Excuse,
+        member: &Examined<'_>,
+        finding: &Finding,
+    ) -> Option<Excuse> {
+        let mut weakest = own;
+        for library in self.covered {
+            if finding.chain[1..].iter().any(|name| library.is_named(name))
+                && member.loads_file(library)
+            {
+                let excuse = self.excuse(library, member)?;
+                // More severe levels compare as less.
+                if excuse.level() < weakest.level() {
+                    weakest = excuse;
+                }
+            }
+        }
+        Some(weakest)
+    }
+
+    /// Finds why `file` need not load. `process` is the result for that file, or for the file that
+    /// loads it.
+    fn excuse(self, file: &Subject, process: &Examined<'_>) -> Option<Excuse> {
+        let owner = file.owner();
+        let is_needed =
+            !process.loads() && owner.as_ref().is_some_and(|owner| owner.always_loads(&file.path));
+
+        if let Some(level) = bystander_level(file, owner.as_ref(), is_needed, process) {
+            return Some(Excuse::Bystander(level));
+        }
+        if is_needed {
+            return None;
+        }
+        if let Some(library) = catalog::identify(&name_of(&file.path)) {
+            return self.is_unused(file, library).then_some(Excuse::UnusedLibrary);
+        }
+        if file.is_vendors() {
+            return self.has_working_cuda_part(owner.as_ref()).then_some(Excuse::VendorsPlugIn);
+        }
+
+        // A program in the user's own wheel or source tree is meant to be run.
+        let may_be_optional = !file.object.is_executable() || file.is_someone_elses();
+        if may_be_optional && owner.is_some() && self.has_working_cuda_part(owner.as_ref()) {
+            return Some(Excuse::OptionalPart);
+        }
+        self.is_for_stray_platform(process).then_some(Excuse::StrayPlatform)
+    }
+
+    /// Whether a file that uses CUDA loads, in the package of `owner` or else anywhere here.
+    pub fn has_working_cuda_part(self, owner: Option<&Owner>) -> bool {
+        let mut working = self.examined.iter().filter(|member| member.loads());
+        let Some(owner) = owner else {
+            return working.any(|member| member.cuda_use.has_working_file(|_| true));
+        };
+
+        // A copy of NVIDIA's library in someone else's package only serves that package's parts.
+        let is_nvidias = owner.package.name.starts_with("nvidia")
+            || matches!(owner.package.kind, PackageKind::Conda(_));
+        working.any(|member| {
+            member.cuda_use.has_working_file(|file| {
+                (is_nvidias || !file.is_nvidias()) && owner.package.files.contains(&file.path)
+            })
+        })
+    }
+
+    /// Whether a file of the catalog's `library` is unused: other CUDA files here work, and none of
+    /// them loads the library or has its name in its strings.
+    fn is_unused(self, file: &Subject, library: &LibrarySpec) -> bool {
+        let is_used = self.covered.iter().any(|covered| covered.path == file.path)
+            || self.examined.iter().any(|other| other.named_in_strings.contains(&library));
+
+        // If a directory has only vendors' files, the user means to audit those files.
+        let mut own_files = self.examined.iter().filter(|other| !other.subject.is_vendors());
+        !is_used && own_files.any(|other| other.loads() && other.cuda_use.is_used())
+    }
+
+    /// Whether `member` is a foreign library, and for another platform than every other kind of
+    /// file here. Returns false if there is no other kind.
+    fn is_for_stray_platform(self, member: &Examined<'_>) -> bool {
+        let main_files: Vec<_> =
+            self.examined.iter().filter(|other| !other.is_foreign_library).collect();
+        member.is_foreign_library
+            && !main_files.is_empty()
+            && !main_files.iter().any(|other| have_same_platform(member, other))
     }
 }
 
-/// Whether the member is a catalog library that appears to be unused: the directory also has the
-/// user's own files, and no file's strings mention the library.
-fn is_unused_library(member: &Examined<'_>, together: &[&mut Examined<'_>]) -> bool {
-    let Some(library) = catalog::identify(&name_of(&member.subject.path)) else { return false };
-    let may_be_opened = together.iter().any(|other| other.named_in_strings.contains(&library));
+/// Returns the most severe level for a file that is someone else's and has nothing to do with CUDA.
+/// Returns `None` for any other file.
+fn bystander_level(
+    file: &Subject,
+    owner: Option<&Owner>,
+    is_needed: bool,
+    process: &Examined<'_>,
+) -> Option<Level> {
+    if !is_in_someone_elses_environment(file, owner)
+        || file.is_vendors()
+        || process.cuda_use.is_used()
+    {
+        return None;
+    }
+    let Some(owner) = owner else { return Some(Level::Note) };
 
-    // If a directory has only vendors' files, the user means to audit those files, so none of them
-    // is treated as unused.
-    let has_users_files = together.iter().any(|other| !other.subject.is_vendors());
-    has_users_files && !may_be_opened
+    // What a package cannot do without has as much to do with CUDA as that package. And a deleted
+    // library may have been the part that uses CUDA.
+    if is_needed || process.lacks_deleted_library {
+        let is_unrelated = owner.is_in_environment() && !owner.serves_cuda();
+        return is_unrelated.then_some(Level::Warning);
+    }
+    let may_matter = !process.loads() && owner.declares_cuda();
+    Some(if may_matter { Level::Warning } else { Level::Note })
 }
 
-/// Whether another file of the member's Python package loads, and so may be used in its place.
-///
-/// If the member fails only because of the GPU or the driver, the other file must use CUDA too.
-fn has_working_alternative(
-    member: &Examined<'_>,
-    package_dirs: &[PathBuf],
-    together: &[&mut Examined<'_>],
-) -> bool {
-    let mut errors = member.artifact.findings.iter().filter(|finding| is_load_error(finding));
-    let must_use_cuda = errors.all(is_about_gpu_or_driver);
+/// Whether the audited directory is a whole environment, and `file` is not the user's own in it.
+fn is_in_someone_elses_environment(file: &Subject, owner: Option<&Owner>) -> bool {
+    let files = &file.machine.files;
+    let is_audited = |dir: &Path| file.dir.as_ref().is_some_and(|top| files.is_inside(dir, top));
 
-    together.iter().any(|other| {
-        let is_in_package = package_dirs.iter().any(|dir| other.subject.path.starts_with(dir));
-        is_in_package && loads(other) && (!must_use_cuda || uses_cuda(other))
-    })
+    match owner {
+        Some(owner) if owner.package.kind != PackageKind::Unrecorded => {
+            file.is_someone_elses() && is_audited(&owner.site.dir)
+        }
+        _ => environment_above(files, &files.in_real_dir(&file.path)).is_some_and(is_audited),
+    }
 }
 
-fn is_about_gpu_or_driver(finding: &Finding) -> bool {
-    [&rules::NO_GPU_CODE, &rules::DRIVER_TOO_OLD].contains(&finding.code)
-}
+/// Lowers the level of a finding about `file` as far as the excuse says.
+fn cap(finding: &mut Finding, excuse: Excuse, file: &Subject) {
+    // More severe levels compare as less.
+    if finding.level >= excuse.level() && finding.level != Level::Warning {
+        return;
+    }
+    finding.level = finding.level.max(excuse.level());
+    finding.notes.push(excuse.reason().to_owned());
 
-fn loads(member: &Examined<'_>) -> bool {
-    !member.artifact.findings.iter().any(is_load_error)
-}
-
-fn uses_cuda(member: &Examined<'_>) -> bool {
-    member.artifact.libraries.iter().any(|library| is_in_catalog(&library.name))
-}
-
-/// Whether the member is for a different platform than all the directory's main files, which are
-/// the files whose role is not [`MemberRole::Foreign`]. Returns false if there are no main files.
-fn is_for_stray_platform(member: &Examined<'_>, together: &[&mut Examined<'_>]) -> bool {
-    let main_files: Vec<_> =
-        together.iter().filter(|other| !matches!(other.role, MemberRole::Foreign)).collect();
-    !main_files.is_empty() && !main_files.iter().any(|other| have_same_platform(member, other))
+    if finding.level == Level::Note {
+        *finding = finding.clone().for_information();
+    } else if is_about_loading(finding) {
+        finding.spare_part_of = file.owner().map(|owner| owner.package.name.clone());
+    }
 }
 
 /// Whether two files are for the same system, processor and loader.
 fn have_same_platform(first: &Examined<'_>, second: &Examined<'_>) -> bool {
     first.subject.object.binary.platform() == second.subject.object.binary.platform()
         && first.loader == second.loader
+}
+
+/// Whether a finding, at any level, is about whether its artifact loads and runs.
+pub fn is_about_loading(finding: &Finding) -> bool {
+    let codes = [
+        &rules::MISSING_LIBRARY,
+        &rules::BAD_LIBRARY,
+        &rules::MISSING_SYMBOL,
+        &rules::MISSING_VERSION,
+        &rules::MISSING_DLOPEN,
+        &rules::NOT_EXECUTABLE,
+        &rules::UNSUPPORTED_LIBC,
+        &rules::NO_GPU_CODE,
+        &rules::DRIVER_TOO_OLD,
+        &rules::NOT_CHECKED,
+    ];
+    codes.contains(&finding.code)
 }

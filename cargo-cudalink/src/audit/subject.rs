@@ -1,15 +1,17 @@
 //! A file to audit, and what is known of where it came from.
 
 use super::deb::DebRequirements;
+use super::packages::{Owner, PackageIndex};
 use super::policy::Policy;
-use super::python::PythonIndex;
 use super::vendor::is_vendor_file;
 use super::wheel::UnpackedWheel;
 use crate::helper::store::receipt::Receipt;
+use crate::helper::util::files::name_of;
 use crate::loader::{LoaderSystem, Object};
 use crate::project::cargo::BuildFacts;
 use crate::project::installation_index::InstallationIndex;
 use crate::vfs::{Mount, MountKind};
+use memchr::memmem;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -22,8 +24,8 @@ pub struct Subject {
     pub machine: Rc<LoaderSystem>,
     /// The CUDA installations in which to look for a library that the file lacks.
     pub installations: Rc<InstallationIndex>,
-    /// The cache of Python packages that all subjects share.
-    pub python: Rc<PythonIndex>,
+    /// The cache of installed packages that all subjects share.
+    pub packages: Rc<PackageIndex>,
     pub policy: Rc<Policy>,
     /// Whether the file's policy comes from the cargo package that builds it, and differs from the
     /// policy of the audited directory.
@@ -92,6 +94,32 @@ impl Subject {
     pub fn is_in_image(&self) -> bool {
         self.machine.environment.is_container
             && self.mount().is_some_and(|mount| mount.kind == MountKind::Root)
+    }
+
+    /// Finds the Python or conda package that the file belongs to.
+    pub fn owner(&self) -> Option<Owner> {
+        self.packages.owner_of(&self.machine, &self.path)
+    }
+
+    /// Whether the file was installed from a package index or a conda channel. The files of an
+    /// audited wheel are taken for the user's own.
+    pub fn is_someone_elses(&self) -> bool {
+        self.facts.is_none()
+            && self.wheel.is_none()
+            && self.owner().is_some_and(|owner| owner.is_from_index())
+    }
+
+    /// Whether the user can build the file again with cargo, so that advice about Rust fits.
+    pub fn is_users_rust(&self) -> bool {
+        // rustc notes its version in an ELF file, and the standard library's panics name its source.
+        let comment = self.object.binary.section(".comment").unwrap_or_default();
+        let is_rust = memmem::find(comment, b"rustc").is_some() || self.object.mentions("/rustc/");
+        self.facts.is_some() || (is_rust && !self.is_vendors() && !self.is_someone_elses())
+    }
+
+    /// Whether `name` is the file's name or its soname.
+    pub fn is_named(&self, name: &str) -> bool {
+        name_of(&self.path) == name || self.object.soname.as_deref() == Some(name.as_ref())
     }
 
     /// Whether the file is from NVIDIA or a framework, so that the user cannot rebuild it.

@@ -1,9 +1,9 @@
 //! Finds the CUDA major that a process uses, and the library that shows it.
 
 use super::case::Case;
-use crate::helper::catalog::{self, Abi, CUDART, KNOWN_MAJORS, LibrarySpec};
+use crate::helper::catalog::{self, Abi, CUDART, FileName, KNOWN_MAJORS, LibrarySpec};
 use crate::helper::store::receipt::Receipt;
-use crate::loader::ObjectId;
+use crate::loader::{ObjectId, Request};
 use std::cmp::Reverse;
 
 /// A CUDA major that a process uses, with the evidence for it.
@@ -18,7 +18,8 @@ pub struct ToolkitInUse {
     pub witness: String,
 }
 
-/// Returns the newest CUDA major among the loaded libraries and those that are linked statically.
+/// Returns the newest CUDA major among the libraries that are loaded, linked statically, or required
+/// and missing.
 ///
 /// If several libraries are of that major, cudart is given as the evidence, because users know it
 /// best.
@@ -26,7 +27,9 @@ pub fn newest(case: &Case<'_>) -> Option<ToolkitInUse> {
     let loaded = case.process.object_ids().filter_map(|id| ToolkitInUse::from_object(case, id));
     let linked_in = case.subject.receipts().iter().filter_map(ToolkitInUse::from_static_library);
 
-    loaded.chain(linked_in).min_by_key(|toolkit| {
+    let missing = case.failures().filter_map(|request| ToolkitInUse::from_miss(case, request));
+
+    loaded.chain(linked_in).chain(missing).min_by_key(|toolkit| {
         let is_cudart = toolkit.library == Some(&CUDART);
         (Reverse(toolkit.major), Reverse(is_cudart))
     })
@@ -37,6 +40,20 @@ impl ToolkitInUse {
         let major = cuda_major_of(case, id)?;
         let witness = case.process.name_of(id).into_owned();
         Some(Self { major, object: id, library: case.family_of(id), witness })
+    }
+
+    /// Returns the CUDA major in the name of a required library that is missing.
+    fn from_miss(case: &Case<'_>, request: &Request) -> Option<Self> {
+        let name = FileName::parse(request.name.to_str()?)?;
+        let library = name.library().filter(|library| library.is_from_nvidia())?;
+        let major = match case.dlopen_for(request) {
+            _ if !case.is_required(request) => return None,
+            Some(dlopen) if dlopen.names.len() > 1 => dlopen.cuda_major?,
+            _ => major_in_name(name)?,
+        };
+
+        let witness = request.name.to_string_lossy().into_owned();
+        Some(Self { major, object: request.requester, library: Some(library), witness })
     }
 
     /// Returns the CUDA major of a build, if the build linked a library statically.
@@ -56,6 +73,15 @@ fn cuda_major_of(case: &Case<'_>, id: ObjectId) -> Option<u32> {
     let name = case.own_name(id)?;
     let spec = name.family()?;
     match spec.abi {
+        Abi::Own(_) if spec.matching_parts.is_some() => case.cuda_major_of(spec),
+        _ => major_in_name(name),
+    }
+}
+
+/// Returns the CUDA major that the soname of one of the toolkit's libraries shows.
+pub fn major_in_name(name: FileName<'_>) -> Option<u32> {
+    let spec = name.family()?;
+    match spec.abi {
         Abi::SameAsCuda => name.abi(),
         // Several CUDA majors may share a soname, as 11 and 12 share `libcurand.so.10`. Return the
         // oldest of them, which is a lower bound.
@@ -63,7 +89,6 @@ fn cuda_major_of(case: &Case<'_>, id: ObjectId) -> Option<u32> {
             let abi = name.abi()?;
             KNOWN_MAJORS.into_iter().find(|major| spec.abi_fits(abi, *major))
         }
-        Abi::Own(_) if spec.matching_parts.is_some() => case.cuda_major_of(spec),
         Abi::Own(_) => None,
     }
 }

@@ -78,7 +78,7 @@ impl AuditArguments {
         let report = inputs::gather(&request)?.audit()?;
 
         let passed = report.passed;
-        report::audit::print(report, self.message_format, verbosity.quiet)?;
+        report::audit::print(report, self.message_format, verbosity.into())?;
         Ok(passed)
     }
 }

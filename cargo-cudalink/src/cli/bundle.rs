@@ -6,7 +6,7 @@ use crate::audit::Policy;
 use crate::audit::inputs::{self, InputPurpose, InputRequest};
 use crate::build_env::exec::{BuildOutcome, CommandLine, Execution};
 use crate::project::cargo::{CargoFlags, Verbosity};
-use crate::report::audit::AuditFormat;
+use crate::report::audit::{AuditFormat, Detail};
 use crate::report::{self, terminal};
 use crate::ship::bundle::{self, Bundle, BundleCheck, BundleOptions, PlanOutcome, SourceArtifact};
 use crate::util::events;
@@ -98,7 +98,7 @@ impl BundleArguments {
         }
 
         let passed = check.report.passed;
-        print_check(check, verbosity.quiet)?;
+        print_check(check, verbosity.into())?;
         Ok(passed)
     }
 }
@@ -168,12 +168,12 @@ fn print_warnings(plan: &Bundle<'_>, dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn print_check(check: BundleCheck, is_quiet: bool) -> Result<()> {
+fn print_check(check: BundleCheck, detail: Detail) -> Result<()> {
     for library in &check.unreached {
         let (artifact, name) = (&library.artifact_place, &library.name);
         terminal::warning(format!("{artifact} does not find {name}, which the original loads"));
     }
-    report::audit::print(check.report, AuditFormat::Human, is_quiet)
+    report::audit::print(check.report, AuditFormat::Human, detail)
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use super::init::InitArguments;
 use super::install::InstallArguments;
 use super::list::ListArguments;
 use super::shared::Passed;
+use super::show::ShowArguments;
 use super::tree::TreeArguments;
 use super::uninstall::UninstallArguments;
 use crate::project::cargo::Verbosity;
@@ -90,6 +91,14 @@ enum CliCommand {
             The exit status is 1 if a required library does not resolve.")
     )]
     Tree(TreeArguments),
+
+    /// Say which GPUs, driver and glibc a built file needs, and whether this machine has them
+    #[command(after_help = HelpFooter::default()
+        .example("cargo cudalink show target/release/app", "See what one program needs")
+        .example("cargo cudalink show app.tar.gz", "See whether a release runs on this machine")
+        .remark("It needs no Rust when a path is given. The exit status does not depend on the machine.")
+    )]
+    Show(ShowArguments),
 
     /// List every CUDA installation, and what a build would choose
     #[command(after_help = HelpFooter::default()
@@ -176,6 +185,7 @@ impl Cli {
             CliCommand::Exec(exec) => exec.run(verbosity),
             CliCommand::Audit(audit) => audit.run(verbosity),
             CliCommand::Tree(tree) => tree.run(verbosity),
+            CliCommand::Show(show) => show.run(verbosity),
             CliCommand::Doctor(doctor) => doctor.run(verbosity),
             CliCommand::Install(install) => install.run(verbosity),
             CliCommand::List(list) => list.run(),

@@ -2,13 +2,18 @@
 
 use super::shared::Passed;
 use crate::doctor::Checkup;
-use crate::helper::catalog::CUDART;
+use crate::helper::catalog::{CUDART, TypedName};
 use crate::helper::discover::REQUIRE_VARIABLE;
+use crate::helper::manifest::Tool;
+use crate::helper::util::text::shell_word;
 use crate::project::cargo::{CargoFlags, Graph, Verbosity};
 use crate::project::{Project, ProjectRequirements, Scope};
 use crate::report::{PlainFormat, doctor, terminal};
-use anyhow::Result;
+use crate::util::error::Failure;
+use crate::util::text::{display_path, has_separator};
+use anyhow::{Result, bail};
 use clap::Args;
+use std::path::Path;
 
 /// List every CUDA installation, and what a build would choose
 #[derive(Debug, Args)]
@@ -27,6 +32,14 @@ impl DoctorArguments {
     /// Prints the installations, and what a build would choose. The command fails if a build would
     /// fail for lack of CUDA.
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
+        if let Some(path) = self.names.iter().find(|name| is_path_of_built_file(name)) {
+            let problem =
+                format!("doctor looks for libraries by name, and {} is a path", display_path(path));
+            let help =
+                format!("to see what it needs, run `cargo cudalink show {}`", shell_word(path));
+            bail!(Failure::new(problem, help));
+        }
+
         let cargo = self.cargo.with_verbosity(verbosity);
         let graph = match self.names.as_slice() {
             [] => Graph::read_with_cuda_on(&cargo)?,
@@ -53,6 +66,12 @@ impl DoctorArguments {
 
         Ok(all_would_build(&packages, &checkup, &cargo)? || asks_for_nothing)
     }
+}
+
+/// Whether an argument is a path rather than the name of a library or a tool.
+fn is_path_of_built_file(argument: &str) -> bool {
+    let is_known = TypedName::new(argument).library().is_some() || Tool::parse(argument).is_ok();
+    !is_known && (has_separator(argument.as_ref()) || Path::new(argument).exists())
 }
 
 /// Whether each package either finds CUDA, or may be built without it. If the lock is binding, the

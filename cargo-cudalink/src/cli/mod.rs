@@ -22,6 +22,7 @@ mod install;
 mod list;
 mod progress;
 mod shared;
+mod show;
 #[cfg(test)]
 mod tests;
 mod tree;

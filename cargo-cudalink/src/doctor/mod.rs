@@ -4,14 +4,19 @@
 //! search looks in, this machine's [`ListedDriver`] and [`ListedGpu`]s, and a [`BuildChoice`] for
 //! each package, which comes from the very search that a build runs. These types are serialized as
 //! the JSON output, so their field names are stable.
+//!
+//! `show` is here too. It gives the [`ArtifactNeeds`] of built files, and a [`MachineCheck`] of
+//! whether this machine meets them.
 
 mod choice;
 mod gpus;
 mod inventory;
+mod show;
 
 pub use choice::{BuildChoice, ListedSelection};
 pub use gpus::ListedGpu;
 pub use inventory::{ListedInstallation, ListedLibrary};
+pub use show::{ArtifactNeeds, MachineCheck};
 
 use crate::audit::is_stub;
 use crate::helper::discover::Candidates;

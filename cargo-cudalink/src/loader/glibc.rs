@@ -126,8 +126,7 @@ impl Glibc {
 
     /// Returns the default directories, unless the requester was linked with `-z nodefaultlib`.
     fn default_dirs_for(&self, query: &Query<'_>) -> Vec<SearchDir> {
-        let skips_them = query.loaded(query.requester).object.skips_default_dirs();
-        if skips_them { Vec::new() } else { self.default_dirs(query.files) }
+        if skips_default_dirs(query) { Vec::new() } else { self.default_dirs(query.files) }
     }
 
     /// Returns the variants of `dir` that exist, in the order in which they are searched.
@@ -195,8 +194,9 @@ impl Glibc {
         let path = PathBuf::from(os_string(path));
 
         // With `-z nodefaultlib`, glibc also ignores the cache's entries in default directories.
-        let skips_defaults = query.loaded(query.requester).object.skips_default_dirs();
-        if skips_defaults && self.builtins.default_dirs.iter().any(|dir| path.starts_with(dir)) {
+        if skips_default_dirs(query)
+            && self.builtins.default_dirs.iter().any(|dir| path.starts_with(dir))
+        {
             return None;
         }
         self.try_only_file(query, &SearchDir::fixed(files.rooted(&path), Via::LdCache))
@@ -301,15 +301,23 @@ impl SearchRules for Glibc {
     }
 }
 
+/// Whether the search is for an object that was linked with `-z nodefaultlib`.
+fn skips_default_dirs(query: &Query<'_>) -> bool {
+    !query.is_loaded_by_host && query.loaded(query.requester).object.skips_default_dirs()
+}
+
 /// Returns the lists of directories that are searched before `ld.so.cache`, in order. A requester
 /// with a `DT_RUNPATH` inherits no rpath, and its runpath comes after `LD_LIBRARY_PATH`.
 fn lists_before_cache<'q>(query: &Query<'q>) -> Vec<&'q [SearchDir]> {
     let requester = query.loaded(query.requester);
+    let host_rpath = query.host.map_or(&[][..], |host| &host.rpath);
+    if query.is_loaded_by_host {
+        return vec![host_rpath, query.library_path];
+    }
     if requester.object.runpath().is_some() {
         return vec![query.library_path, &requester.search_dirs];
     }
 
-    let host_rpath = query.host.map_or(&[][..], |host| &host.rpath);
     let owners = query.inheritance_chain().filter(|owner| owner.object.rpath().is_some());
     owners
         .map(|owner| owner.search_dirs.as_slice())

@@ -18,6 +18,17 @@ impl Process<'_> {
         if query.is_path() { Vec::new() } else { self.loader.rules.dirs_searched(&query) }
     }
 
+    /// Lists the directories that a `dlopen` of `name` by `opener` would search, in order.
+    pub fn dirs_searched_by(&self, opener: ObjectId, name: &OsStr) -> Vec<SearchDir> {
+        let is_at_run_time = true;
+        self.loader.rules.dirs_searched(&self.query(
+            opener,
+            name,
+            RequestKind::Opened,
+            is_at_run_time,
+        ))
+    }
+
     /// Returns the file that `opener` would get from a `dlopen` of `name`, without loading it.
     pub fn peek(&self, opener: ObjectId, name: &OsStr) -> Option<PathBuf> {
         if let Some(id) = self.already_loaded(name, self.objects[opener].group) {
@@ -100,6 +111,13 @@ impl Process<'_> {
         hit
     }
 
+    /// Whether the root is a library, and the program that opens it has the library `name` already.
+    fn is_loaded_by_host(&self, name: &OsStr) -> bool {
+        let mut others = self.host.iter().flat_map(|host| host.loaded_libraries);
+        !self.root().is_executable()
+            && (name == "libc.so.6" || others.any(|soname| name == *soname))
+    }
+
     fn query<'q>(
         &'q self,
         requester: ObjectId,
@@ -114,6 +132,7 @@ impl Process<'_> {
             name,
             requester: if ignores_caller { ObjectId::ROOT } else { requester },
             is_at_run_time,
+            is_loaded_by_host: self.is_loaded_by_host(name),
             files: self.files(),
             objects: &self.objects,
             library_path: &self.library_path,

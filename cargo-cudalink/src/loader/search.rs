@@ -39,6 +39,9 @@ pub struct Query<'a> {
     /// Whether the search is for a library that `dlopen` opens, or for a dependency of such a
     /// library.
     pub is_at_run_time: bool,
+    /// Whether the program that opens the root library has loaded this library already, so that the
+    /// requester has no say in the search.
+    pub is_loaded_by_host: bool,
     pub files: &'a Files,
     /// The objects that are loaded so far.
     pub objects: &'a [LoadedObject],

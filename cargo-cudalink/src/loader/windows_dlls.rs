@@ -34,8 +34,11 @@ const KNOWN: &str = "\
     ntdll ole32 oleaut32 psapi rpcrt4 sechost setupapi shcore shell32 shlwapi user32 wldap32 \
     ws2_32";
 
-/// The prefixes of the DLL names in the Visual C++ Redistributable.
-const REDISTRIBUTABLE: [&str; 4] = ["vcruntime140", "msvcp140", "vcomp140", "concrt140"];
+/// The DLLs of the Visual C++ Redistributable. It has no debug build, such as `msvcp140d.dll`, and
+/// no copy that a tool such as delvewheel has renamed.
+const REDISTRIBUTABLE: &str = "\
+    concrt140 msvcp140 msvcp140_1 msvcp140_2 msvcp140_atomic_wait msvcp140_codecvt_ids vcamp140 \
+    vccorlib140 vcomp140 vcruntime140 vcruntime140_1 vcruntime140_threads";
 
 /// Whether Windows resolves a name, given in lower case, before it searches any directory.
 pub fn is_resolved_first(name: &str) -> bool {
@@ -49,11 +52,7 @@ pub fn is_in_system_dir(name: &str) -> bool {
 
 /// Whether a DLL is from Microsoft's Visual C++ Redistributable, which Windows itself lacks.
 pub fn is_redistributable(name: &OsStr) -> bool {
-    let name = name.to_string_lossy().to_lowercase();
-    // Debug builds, which may not be redistributed, are named like `vcruntime140_1d.dll` or
-    // `msvcp140d_atomic_wait.dll`.
-    let is_debug_build = name.ends_with("d.dll") || name.contains("140d_");
-    !is_debug_build && REDISTRIBUTABLE.iter().any(|stem| name.starts_with(stem))
+    is_listed(REDISTRIBUTABLE, &name.to_string_lossy().to_lowercase())
 }
 
 /// Whether a DLL is part of Microsoft's C or C++ runtime, or is an API set that forwards to it.
@@ -80,11 +79,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn debug_builds_of_the_runtime_are_not_redistributable() {
+    fn debug_builds_and_renamed_copies_of_the_runtime_are_not_redistributable() {
         for name in ["VCRUNTIME140.dll", "vcruntime140_1.dll", "msvcp140_atomic_wait.dll"] {
             assert!(is_redistributable(name.as_ref()), "{name}");
         }
-        for name in ["msvcp140d.dll", "vcruntime140_1d.dll", "msvcp140d_atomic_wait.dll"] {
+        for name in [
+            "msvcp140d.dll",
+            "vcruntime140_1d.dll",
+            "msvcp140d_atomic_wait.dll",
+            "msvcp140-a4c2229b.dll",
+        ] {
             assert!(!is_redistributable(name.as_ref()), "{name}");
         }
     }

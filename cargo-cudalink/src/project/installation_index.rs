@@ -8,8 +8,9 @@ use crate::helper::util::platform::{Os, Platform};
 use crate::helper::util::text::unique;
 use crate::loader::Object;
 use crate::project::cargo::{CargoFlags, config};
+use crate::project::local_driver;
 use anyhow::Result;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ pub struct InstallationIndex {
     flags: CargoFlags,
     /// The lists that have been made, one for each platform.
     cache: RefCell<Vec<Rc<Installations>>>,
+    /// The cache of [`Self::driver_branch`], with the message if finding it failed.
+    driver_branch: OnceCell<Result<Option<u32>, String>>,
 }
 
 /// All the installations that a build for one platform would consider.
@@ -35,7 +38,18 @@ pub struct Installations {
 impl InstallationIndex {
     /// Makes an empty index. `flags` determine which project and which cargo configuration it uses.
     pub fn new(flags: &CargoFlags) -> Self {
-        Self { flags: flags.clone(), cache: RefCell::default() }
+        Self { flags: flags.clone(), ..Self::default() }
+    }
+
+    /// Finds the branch of this machine's driver, such as 550, or says why that failed.
+    pub fn driver_branch(&self) -> Result<Option<u32>, &str> {
+        let branch = self.driver_branch.get_or_init(|| {
+            match local_driver::detect_branch(&config::process_host(Path::new("."))) {
+                Ok(branch) => Ok(branch.map(|branch| branch.value)),
+                Err(cause) => Err(cause.message().to_owned()),
+            }
+        });
+        branch.as_ref().copied().map_err(String::as_str)
     }
 
     /// Returns the root of the system's directories: `CUDALINK_SYSROOT`, or else `/`.

@@ -2,6 +2,7 @@
 
 use super::{github, human, sarif};
 use crate::audit::Report;
+use crate::project::cargo::Verbosity;
 use crate::report::terminal;
 use anyhow::Result;
 
@@ -16,15 +17,41 @@ pub enum AuditFormat {
     Sarif,
 }
 
-/// Prints a report to stdout. With `is_quiet`, the `human` and `short` formats leave out notes, and
-/// also leave out the closing line if the audit passed.
-pub fn print(mut report: Report, format: AuditFormat, is_quiet: bool) -> Result<()> {
+/// How much of a report people are shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Detail {
+    /// No notes, and no closing line if the audit passed.
+    Quiet,
+    /// Everything but the notes that call for no action.
+    Normal,
+    Verbose,
+}
+
+impl From<&Verbosity> for Detail {
+    fn from(verbosity: &Verbosity) -> Self {
+        if verbosity.quiet {
+            Self::Quiet
+        } else if verbosity.verbose > 0 {
+            Self::Verbose
+        } else {
+            Self::Normal
+        }
+    }
+}
+
+/// Prints a report to stdout. `detail` has no effect on JSON and SARIF.
+pub fn print(mut report: Report, format: AuditFormat, detail: Detail) -> Result<()> {
     // Findings are not merged for JSON, because a program that reads it must find all of an
     // artifact's findings under that artifact.
+    let is_complete = detail == Detail::Verbose || format == AuditFormat::Sarif;
     if format != AuditFormat::Json {
-        report.merge_identical_findings();
+        report.merge_findings(is_complete);
+        if !is_complete {
+            report.hide_details();
+        }
     }
 
+    let is_quiet = detail == Detail::Quiet;
     let report = &report;
     match format {
         AuditFormat::Human => terminal::print(&human::full(report, is_quiet)),
@@ -40,12 +67,11 @@ pub fn print(mut report: Report, format: AuditFormat, is_quiet: bool) -> Result<
 
 /// Prints to stderr what the check after a build has found.
 pub fn print_faults_of_build(mut report: Report) {
-    report.merge_identical_findings();
+    report.merge_findings(/* is_verbose */ false);
     terminal::print_aside(&human::findings(&report, /* is_quiet */ true));
 }
 
 /// Prints the errors and warnings of the audit that stopped another command.
 pub fn print_problems(report: Report) -> Result<()> {
-    let is_quiet = true;
-    print(report, AuditFormat::Human, is_quiet)
+    print(report, AuditFormat::Human, Detail::Quiet)
 }

@@ -109,6 +109,9 @@ pub fn summary(report: &Report) -> String {
     if report.findings().any(|(_, finding)| warns_of_skipped_check(finding)) {
         parts.push("not everything checked".to_owned());
     }
+    if report.hidden_notes > 0 {
+        parts.push(format!("{} with -v", count(report.hidden_notes, "more note")));
+    }
     parts.join(", ")
 }
 

@@ -17,6 +17,7 @@ pub mod install;
 mod sarif;
 pub mod sets;
 pub mod settings;
+pub mod show;
 pub mod terminal;
 pub mod tree;
 mod wrap;

@@ -19,7 +19,7 @@ use goblin::elf::header::{
 };
 use goblin::elf::note::{Note, NoteDataIterator};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_NOTE};
-use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
+use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS, SHT_PROGBITS};
 use goblin::elf::{Dyn, Dynamic, Header, ProgramHeader, SectionHeader};
 use scroll::Pread;
 use scroll::ctx::TryFromCtx;
@@ -268,11 +268,11 @@ impl Elf {
 
     /// The content of the section called `name`.
     pub fn section(&self, name: &str) -> Option<&[u8]> {
-        self.sections_named(|found| found == name.as_bytes()).into_iter().next()
+        self.sections_where(|_, found| found == name.as_bytes()).into_iter().next()
     }
 
-    /// The content of each section whose name is wanted.
-    fn sections_named(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<&[u8]> {
+    /// The content of each section whose header and name are wanted.
+    fn sections_where(&self, is_wanted: impl Fn(&SectionHeader, &[u8]) -> bool) -> Vec<&[u8]> {
         let headers = self.section_headers();
         // If the index of the name table does not fit in `e_shstrndx`, section 0 holds it.
         let names_index = match (u32::from(self.header.e_shstrndx), headers.first()) {
@@ -282,16 +282,31 @@ impl Elf {
         let Some(table) = headers.get(names_index as usize) else { return Vec::new() };
         let names = self.section_content(table);
 
-        let wanted =
-            headers.iter().filter(|header| c_string(names, header.sh_name).is_some_and(&is_wanted));
+        let wanted = headers.iter().filter(|header| {
+            c_string(names, header.sh_name).is_some_and(|name| is_wanted(header, name))
+        });
         wanted.map(|header| self.section_content(header)).collect()
+    }
+
+    /// The content of each section that holds data, whatever its name. Code, debug data and the
+    /// sections called one of `left_out` are not included.
+    pub fn data_sections(&self, left_out: &[&str]) -> Vec<&[u8]> {
+        const TOOLS_PREFIXES: [&str; 5] = [".debug", ".eh_frame", ".gcc_except", ".llvm", ".rustc"];
+
+        let sections = self.sections_where(|header, name| {
+            header.sh_type == SHT_PROGBITS
+                && !header.is_executable()
+                && !TOOLS_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+                && !left_out.iter().any(|other| name == other.as_bytes())
+        });
+        if sections.is_empty() { self.read_only_data() } else { sections }
     }
 
     /// The parts of the file that hold its string constants: `.rodata`, or every read-only segment
     /// if there is no such section. mold keeps C's strings apart, in `.rodata.str`.
     pub fn read_only_data(&self) -> Vec<&[u8]> {
         let sections =
-            self.sections_named(|name| name == b".rodata" || name.starts_with(b".rodata.str"));
+            self.sections_where(|_, name| name == b".rodata" || name.starts_with(b".rodata.str"));
         if !sections.is_empty() {
             return sections;
         }

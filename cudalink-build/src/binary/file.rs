@@ -122,6 +122,14 @@ impl Binary {
             Self::Pe(pe) => pe.section(".rdata").into_iter().collect(),
         }
     }
+
+    /// The content of each section that holds data, except for those called one of `left_out`.
+    pub fn data_sections(&self, left_out: &[&str]) -> Vec<&[u8]> {
+        match self {
+            Self::Elf(elf) => elf.data_sections(left_out),
+            Self::Pe(pe) => pe.data_sections(left_out),
+        }
+    }
 }
 
 /// Chooses the error for a file that is neither ELF nor PE. It recognises the kinds of file that

@@ -14,7 +14,7 @@ use goblin::pe::header::{
 };
 use goblin::pe::import::{ImportDirectoryEntry, SIZEOF_IMPORT_DIRECTORY_ENTRY};
 use goblin::pe::optional_header::{MAGIC_64, OptionalHeader};
-use goblin::pe::section_table::SectionTable;
+use goblin::pe::section_table::{IMAGE_SCN_MEM_DISCARDABLE, IMAGE_SCN_MEM_EXECUTE, SectionTable};
 use scroll::Pread;
 use std::fmt;
 
@@ -122,17 +122,32 @@ impl Pe {
     /// The content of the section called `name`. Only the first eight bytes of the name are
     /// compared, because linkers truncate section names to that length.
     pub fn section(&self, name: &str) -> Option<&[u8]> {
-        let mut padded = [0; 8];
-        for (place, byte) in padded.iter_mut().zip(name.bytes()) {
-            *place = byte;
-        }
-        content(&self.bytes, self.sections.iter().find(|section| section.name == padded)?)
+        content(&self.bytes, self.sections.iter().find(|section| has_name(section, name))?)
+    }
+
+    /// The content of each section that holds data, whatever its name. Code, what only tools read,
+    /// and the sections called one of `left_out` are not included.
+    pub fn data_sections(&self, left_out: &[&str]) -> Vec<&[u8]> {
+        let data = self.sections.iter().filter(|section| {
+            section.characteristics & (IMAGE_SCN_MEM_EXECUTE | IMAGE_SCN_MEM_DISCARDABLE) == 0
+                && !left_out.iter().any(|name| has_name(section, name))
+        });
+        data.filter_map(|section| content(&self.bytes, section)).collect()
     }
 
     /// The name and import directory entry of each imported DLL, except for the delay-loaded DLLs.
     pub(super) fn imported_dlls(&self) -> impl Iterator<Item = (&[u8], &ImportDirectoryEntry)> {
         self.imports.iter().filter_map(|entry| Some((self.string_at(entry.name_rva)?, entry)))
     }
+}
+
+/// Whether a section is called `name`, as far as its eight bytes for the name go.
+fn has_name(section: &SectionTable, name: &str) -> bool {
+    let mut padded = [0; 8];
+    for (place, byte) in padded.iter_mut().zip(name.bytes()) {
+        *place = byte;
+    }
+    section.name == padded
 }
 
 /// The content of a section, or `None` if its header points outside the file.

@@ -8,6 +8,7 @@ use super::selection::Selection;
 use crate::catalog::LibrarySpec;
 use crate::host::Host;
 use crate::host::nvidia_smi::WSL_DRIVER_DIR;
+use crate::util::platform::Platform;
 use std::path::{Path, PathBuf};
 
 /// The file from which the linker learns the functions of one of the driver's libraries.
@@ -36,6 +37,20 @@ impl DriverSource {
 /// The directory where NixOS keeps the driver. It is not on the loader's default search path.
 pub const NIX_DRIVER_DIR: &str = "run/opengl-driver/lib";
 
+/// Lists the directories that some systems keep the driver in, apart from their other libraries.
+/// They are relative to the root, and WSL's comes first.
+pub fn special_dirs(platform: &Platform) -> [String; 6] {
+    let multiarch = platform.multiarch();
+    [
+        WSL_DRIVER_DIR.to_owned(),
+        NIX_DRIVER_DIR.to_owned(),
+        "usr/local/nvidia/lib64".to_owned(),
+        format!("usr/lib/{multiarch}/nvidia/current"),
+        format!("usr/lib/{multiarch}/nvidia"),
+        format!("usr/lib/{multiarch}/tegra"),
+    ]
+}
+
 /// Finds this machine's own copy of a driver library.
 pub fn installed(host: &Host, spec: &LibrarySpec) -> Option<PathBuf> {
     let name = spec.driver_file_name(host.platform.is_windows());
@@ -45,18 +60,11 @@ pub fn installed(host: &Host, spec: &LibrarySpec) -> Option<PathBuf> {
         return host.disk.is_file(&path).then_some(path);
     }
 
-    let multiarch = host.platform.multiarch();
-    let dirs = [
-        WSL_DRIVER_DIR,
-        &format!("usr/lib/{multiarch}"),
-        "usr/lib64",
-        "usr/lib",
-        NIX_DRIVER_DIR,
-        "usr/local/nvidia/lib64",
-        &format!("usr/lib/{multiarch}/nvidia/current"),
-        &format!("usr/lib/{multiarch}/nvidia"),
-        &format!("usr/lib/{multiarch}/tegra"),
-    ];
+    let multiarch_dir = format!("usr/lib/{}", host.platform.multiarch());
+    let [wsl_dir, others @ ..] = special_dirs(&host.platform);
+    let dirs = [[wsl_dir, multiarch_dir, "usr/lib64".into(), "usr/lib".into()].as_slice(), &others]
+        .concat();
+
     // Look only for the soname. Under WSL the unversioned name may be a different file.
     dirs.iter()
         .map(|dir| host.system_path(dir).join(&name))

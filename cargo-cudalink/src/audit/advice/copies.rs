@@ -102,7 +102,7 @@ fn path_in(case: &Case<'_>, dir: &Path, name: &OsStr) -> Option<PathBuf> {
 }
 
 /// Whether a file is a binary for the artifact's platform, and not a link-time stub.
-fn is_usable(case: &Case<'_>, path: &Path) -> bool {
+pub fn is_usable(case: &Case<'_>, path: &Path) -> bool {
     let Some(object) = case.process.files().object(path) else { return false };
     object.binary.platform() == case.process.root().binary.platform() && !is_stub(&object)
 }

@@ -1,13 +1,25 @@
 //! Writes the help line of a finding about a missing library.
 
 use crate::audit::case::Case;
+use crate::audit::packages::PackageKind;
 use crate::audit::python::interpreter::is_pyd;
-use crate::audit::vendor::is_in_catalog;
+use crate::audit::toolkit;
+use crate::audit::vendor::{is_in_catalog, is_vendor_file};
 use crate::helper::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::helper::util::files::with_slashes;
 use crate::helper::util::text::shell_word;
 use crate::loader::{LoaderKind, ObjectId, Request};
+use crate::util::text::lossy;
 use std::path::Path;
+
+/// The file in which `bundle` records what it wrote.
+pub const BUNDLE_LEDGER: &str = ".cudalink-bundle.toml";
+
+const ADD_DLL_DIRECTORY: &str = "in the package's __init__.py, pass its directory to \
+    `os.add_dll_directory`, and put that on PATH for what is opened at run time";
+
+const BUNDLE_AGAIN: &str = "if the bundle leaves it out on purpose, allow the finding; otherwise \
+    run `cargo cudalink bundle` again, without an `--exclude` for it";
 
 const RUN_BUNDLE: &str = "put the DLLs beside the program with `cargo cudalink bundle`";
 
@@ -16,15 +28,23 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
     if let Some(help) = for_python(case) {
         return help.to_owned();
     }
-    if case.subject.is_vendors() {
+    let subject = case.subject;
+    let dir = with_slashes(&case.readable_path(dir));
+    if subject.is_someone_elses() {
+        return format!("load {name} from {dir} first, or put that directory on LD_LIBRARY_PATH");
+    }
+    if subject.is_vendors() {
         return format!(
             "have the program that uses this file load {name} first, or keep both in one directory"
         );
     }
+    if is_in_bundle(case) {
+        return BUNDLE_AGAIN.to_owned();
+    }
 
     let or_fix = or_run_fix(case);
     if is_windows(case) {
-        return format!("{RUN_BUNDLE}, {or_fix}");
+        return format!("{RUN_BUNDLE}{or_fix}");
     }
     if case.process.is_foreign_system() {
         return "ship it with `cargo cudalink bundle`, or pass `--sysroot DIR` if the other \
@@ -32,19 +52,21 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
             .to_owned();
     }
 
-    match installable_library(name) {
-        Some(spec) if case.subject.own_receipt().is_some() => format!(
+    match (installable_library(name), subject.own_receipt()) {
+        (Some(spec), Some(receipt))
+            if receipt.libraries.iter().any(|own| own.name == spec.name) =>
+        {
+            format!("keep the default `rpath` in [package.metadata.cudalink]{or_fix}")
+        }
+        (Some(spec), Some(_)) => format!(
             "list `{}` under `link` or `load` in [package.metadata.cudalink] and keep the default \
-             rpath, {or_fix}",
+             rpath{or_fix}",
             spec.name
         ),
-        Some(_) => format!(
-            "set the rpath with `cudalink_build::setup()` (`cargo cudalink init` adds it), {or_fix}"
+        (Some(_), None) if subject.is_users_rust() => format!(
+            "set the rpath with `cudalink_build::setup()` (`cargo cudalink init` adds it){or_fix}"
         ),
-        None => format!(
-            "link with `-Wl,--disable-new-dtags,-rpath,{}`, {or_fix}",
-            with_slashes(&case.readable_path(dir))
-        ),
+        _ => format!("link with `-Wl,--disable-new-dtags,-rpath,{dir}`{or_fix}"),
     }
 }
 
@@ -55,42 +77,85 @@ pub fn without_copy(case: &Case<'_>, name: &str) -> String {
         && case.subject.wheel.is_some()
         && !is_windows(case)
     {
-        return format!(
-            "run `{}`, because the audit needs the packages that the wheel requires; \
-             the extension must have `rpath = \"wheel\"`",
-            install_command(case, name, spec)
-        );
+        return for_wheel_without_copy(case, name, spec);
     }
-    if let Some(help) = for_python(case) {
-        return help.to_owned();
+    if let Some(spec) = library
+        && let Some(help) = in_same_environment(case, name, spec)
+    {
+        return help;
+    }
+    if is_pyd(&case.subject.path) {
+        return ADD_DLL_DIRECTORY.to_owned();
+    }
+    if is_in_bundle(case) {
+        return BUNDLE_AGAIN.to_owned();
     }
 
     match library {
         Some(spec) => how_to_install(case, name, spec),
         None if is_windows(case) => "put it beside the program".to_owned(),
+        None if case.subject.wheel.is_some() => {
+            "put it in the wheel, or require the package that has it".to_owned()
+        }
+        None if case.subject.is_someone_elses() => "install the package that has it".to_owned(),
         None => "install the package that has it, or add its directory to the rpath".to_owned(),
+    }
+}
+
+/// Returns the help for a library of the catalog that a wheel's file lacks, and that no requirement
+/// of the wheel would bring within its reach.
+fn for_wheel_without_copy(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
+    let is_bare = case.subject.wheel.as_ref().is_some_and(|wheel| wheel.is_bare_extension());
+    if is_bare {
+        let command = install_command(case, name, spec);
+        return format!("run `{command}`, because the audit needs what the wheel will require");
+    }
+
+    let package = wheel_name(case, name, spec);
+    if searches_other_wheels(case) {
+        return format!("have the wheel require {package}");
+    }
+    format!("{}, and have the wheel require {package}", reach_other_wheels(case))
+}
+
+/// Says which package to install, if the artifact is in an installed package itself.
+fn in_same_environment(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> Option<String> {
+    match case.subject.owner()?.package.kind {
+        PackageKind::Wheel(_) => {
+            Some(format!("install {} in the same Python environment", wheel_name(case, name, spec)))
+        }
+        PackageKind::Conda(_) => {
+            Some(format!("install `{}` in the same conda environment", spec.conda.as_ref()?.name))
+        }
+        PackageKind::Unrecorded => None,
+    }
+}
+
+/// Names the wheel that has a library, for the artifact's CUDA major if that is known.
+fn wheel_name(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
+    match cuda_major_to_install(case, name, spec) {
+        Some(major) => format!("`{}`", spec.wheel_name(major)),
+        None => format!("the wheel of {} for its CUDA major", spec.title()),
     }
 }
 
 /// Says how to install a library of the catalog, and how to make the artifact find it afterwards.
 fn how_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
-    if case.loading_package().is_some_and(|package| package.is_installed) {
-        let [.., newest_major] = KNOWN_MAJORS;
-        let major = cuda_major_to_install(case, name, spec).unwrap_or(newest_major);
-        return format!("install `{}` in the same Python environment", spec.wheel_name(major));
-    }
-
-    let command = install_command(case, name, spec);
-    if case.subject.is_vendors() {
+    let (subject, command) = (case.subject, install_command(case, name, spec));
+    if subject.is_vendors() {
         return format!("run `{command}`, and have the program that uses this file link it too");
     }
 
     let next_step = if is_windows(case) {
         RUN_BUNDLE
-    } else {
+    } else if subject.own_receipt().is_some() {
+        "build again"
+    } else if subject.is_users_rust() {
         "rebuild with `cudalink_build::setup()` to set the rpath"
+    } else {
+        "link with an rpath to it"
     };
-    format!("run `{command}`; then {next_step}, {}", or_run_fix(case))
+    format!("run `{command}`; then {next_step}{}", or_run_fix(case))
 }
 
 /// Returns the help for a library in `dir`, if the build script of the crate `dependency` asked for
@@ -116,23 +181,33 @@ pub fn for_lost_rpath(case: &Case<'_>, dependency: &str, name: &str, dir: &Path)
 /// Returns the help for a driver library in `dir`, which the loader does not search by itself.
 pub fn for_drivers_dir(case: &Case<'_>, dir: &Path) -> String {
     let or_fix = or_run_fix(case);
-    format!("link with `-Wl,--disable-new-dtags,-rpath,{}`, {or_fix}", with_slashes(dir))
+    format!("link with `-Wl,--disable-new-dtags,-rpath,{}`{or_fix}", with_slashes(dir))
 }
 
 /// Returns the help for a `.pyd` extension or a member of a wheel, and `None` for other artifacts.
 fn for_python(case: &Case<'_>) -> Option<&'static str> {
-    if is_pyd(&case.process.objects[ObjectId::ROOT].path) {
-        Some(
-            "in the package's __init__.py, pass its directory to `os.add_dll_directory`, and put \
-             that on PATH for what is opened at run time",
-        )
-    } else if case.subject.wheel.is_some() {
-        Some(
-            "set `rpath = \"wheel\"`, and audit where the packages that the wheel requires are \
-             installed",
-        )
-    } else {
+    if is_pyd(&case.subject.path) {
+        Some(ADD_DLL_DIRECTORY)
+    } else if case.subject.wheel.is_none() {
         None
+    } else if searches_other_wheels(case) {
+        Some("require the package that has it, and audit the wheel together with that package")
+    } else {
+        Some(reach_other_wheels(case))
+    }
+}
+
+/// Whether the artifact's search path leads to NVIDIA's wheels, as `rpath = "wheel"` makes it.
+fn searches_other_wheels(case: &Case<'_>) -> bool {
+    let mut entries = case.process.root().search_path().map(lossy);
+    entries.any(|entry| entry.starts_with("$ORIGIN") && entry.contains("/nvidia/"))
+}
+
+fn reach_other_wheels(case: &Case<'_>) -> &'static str {
+    if case.subject.is_users_rust() {
+        "set `rpath = \"wheel\"`"
+    } else {
+        "give it an rpath from `$ORIGIN` to the library's place in site-packages"
     }
 }
 
@@ -140,14 +215,30 @@ fn is_windows(case: &Case<'_>) -> bool {
     case.process.loader_kind() == LoaderKind::Windows
 }
 
-/// Returns the last clause of a help line, which offers `cargo cudalink fix` as an alternative.
+/// Whether the artifact is in the `bin` or `lib` of a directory that `bundle` wrote.
+fn is_in_bundle(case: &Case<'_>) -> bool {
+    let mut dirs = case.subject.path.ancestors().skip(1).take(2);
+    dirs.any(|dir| case.process.files().is_file(&dir.join(BUNDLE_LEDGER)))
+}
+
+/// Returns the last clause of a help line, which offers `cargo cudalink fix` as an alternative. It
+/// is empty for a file that `fix` would refuse.
 fn or_run_fix(case: &Case<'_>) -> String {
+    let (subject, files) = (case.subject, case.process.files());
+    if is_vendor_file(files, &files.real(&subject.path), &subject.object)
+        || subject.is_vendors()
+        || files.sysroot().is_some()
+        || (cfg!(windows) && !is_windows(case))
+    {
+        return String::new();
+    }
+
     let artifact = case.display_path(ObjectId::ROOT);
     let mut command = format!("cargo cudalink fix {}", shell_word(&artifact));
-    for name in case.subject.policy.load.iter().chain(&dlopens_known_from_build(case)) {
+    for name in subject.policy.load.iter().chain(&dlopens_known_from_build(case)) {
         command += &format!(" --load {}", shell_word(name));
     }
-    format!("or for this file alone `{command}`")
+    format!(", or for this file alone `{command}`")
 }
 
 /// Lists the missing libraries that client crates such as cudarc open at run time, according to
@@ -182,7 +273,8 @@ fn install_command(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
     }
 }
 
-/// Returns the CUDA major in the missing file's name, or else the major of the loaded libraries.
+/// Finds the CUDA major for which to install a missing library. The library's own name shows it, or
+/// the artifact's other libraries, or the name of the artifact's package.
 fn cuda_major_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> Option<u32> {
     if matches!(spec.abi, Abi::SameAsCuda)
         && let Some(major) = FileName::parse(name)?.abi()
@@ -190,8 +282,16 @@ fn cuda_major_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> Opt
         return Some(major);
     }
 
-    catalog::libraries()
-        .filter(|library| library.matching_parts.is_some())
-        .find_map(|library| case.cuda_major_of(library))
-        .or_else(|| case.runtime_major())
+    let in_use = toolkit::newest(case).map(|toolkit| toolkit.major);
+    let abi = FileName::parse(name).and_then(|name| name.abi());
+    let fitting: Vec<u32> = match (abi, &spec.abi) {
+        (Some(abi), Abi::PerCuda(_)) => {
+            KNOWN_MAJORS.into_iter().filter(|major| spec.abi_fits(abi, *major)).collect()
+        }
+        _ => Vec::new(),
+    };
+    match fitting.as_slice() {
+        [only] => Some(*only),
+        _ => case.runtime_major().or(in_use).or_else(|| case.subject.owner()?.cuda_major()),
+    }
 }

@@ -12,7 +12,8 @@ mod notes;
 mod obstacles;
 mod packed;
 
+pub use help::BUNDLE_LEDGER;
 pub(super) use help::for_drivers_dir;
 pub(super) use notes::advise;
-pub(super) use obstacles::Obstacle;
+pub(super) use obstacles::{Obstacle, symlink_command};
 pub(super) use packed::name_files_as_packed;

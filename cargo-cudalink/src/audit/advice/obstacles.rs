@@ -1,15 +1,20 @@
 //! Explains why the loader misses a library that is in a directory on the search path.
 
+use super::copies::is_usable;
 use crate::audit::case::Case;
+use crate::audit::deleted;
 use crate::audit::finding::Finding;
-use crate::helper::util::files::{dir_of, name_of};
+use crate::helper::catalog::{self, without_so_version};
+use crate::helper::host::FileSource;
+use crate::helper::util::files::{dir_of, name_of, with_slashes};
 use crate::helper::util::text::shell_word;
 use crate::loader::{Files, ObjectId, Outcome, Request, Via, tokens};
 use crate::util::text::display_path;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 /// Something that hides a library from the loader although the search path is right: a lost
-/// symlink, a missing permission, or a privileged program.
+/// symlink or file, a missing permission, or a privileged program.
 #[derive(Debug)]
 pub struct Obstacle {
     /// What the obstacle is.
@@ -26,6 +31,8 @@ impl Obstacle {
             .iter()
             .find_map(|path| lost_symlink(case, path).or_else(|| no_permission(files, path)))
             .or_else(|| secure_mode(case, request))
+            .or_else(|| only_soname(case, request))
+            .or_else(|| deleted_from_package(case, request))
     }
 
     /// Adds the obstacle to a finding as a note, and replaces the finding's help.
@@ -85,6 +92,63 @@ fn intended_target(files: &Files, link: &Path) -> Option<PathBuf> {
     last_first.find(|path| {
         files.object(path).is_some_and(|object| object.soname.as_deref() == Some(soname))
     })
+}
+
+/// Detects a request for a plain name such as `libfoo.so`, where the loader would find the library
+/// under its soname.
+fn only_soname(case: &Case<'_>, request: &Request) -> Option<Obstacle> {
+    let name = request.name.to_str().filter(|name| name.ends_with(".so") && !name.contains('/'))?;
+    let (process, files) = (&case.process, case.process.files());
+
+    let mut sonames = Vec::new();
+    if let Some(library) = catalog::identify(name) {
+        let abis = library.likely_abis(case.runtime_major()).into_iter();
+        sonames.extend(abis.map(|abi| library.file_name(Some(abi), /* is_dll */ false)));
+    }
+    for place in process.searched(request) {
+        let entries = files.names_in(&place.dir).into_iter().sorted();
+        sonames.extend(entries.filter(|entry| entry != name && without_so_version(entry) == name));
+    }
+
+    let mut paths = sonames.iter().filter_map(|own| process.peek(request.requester, own.as_ref()));
+    let path = paths.find(|path| is_usable(case, path))?;
+    let note = format!("the library is there only as {}", display_path(case.readable_path(&path)));
+    let help = if case.subject.wheel.is_some() {
+        format!("have it ask for {}, because a wheel cannot hold symlinks", name_of(&path))
+    } else {
+        symlink_command(case, request.requester, name, &path)
+    };
+    Some(Obstacle { note, help })
+}
+
+/// Returns the advice to make `name` a symlink to the library at `target`, in a directory where
+/// `opener` looks for that name.
+pub fn symlink_command(case: &Case<'_>, opener: ObjectId, name: &str, target: &Path) -> String {
+    let files = case.process.files();
+    let mut dirs = case.process.dirs_searched_by(opener, name.as_ref());
+    dirs.retain(|place| place.via != Via::LdCache && files.is_dir(&place.dir));
+
+    // Only `ld.so.cache` may lead to the target's own directory, and the cache lacks the new name.
+    let is_beside = dirs.iter().any(|place| files.real(&place.dir) == files.real(dir_of(target)));
+    let (target, link) = match dirs.iter().find(|place| place.via == Via::Default) {
+        Some(place) if !is_beside => {
+            let in_root = files.sysroot().and_then(|root| target.strip_prefix(root).ok());
+            (Path::new("/").join(in_root.unwrap_or(target)), place.dir.join(name))
+        }
+        _ => (PathBuf::from(&*name_of(target)), target.with_file_name(name)),
+    };
+    let link = display_path(case.readable_path(&link));
+    format!("run `ln -s {} {}`", shell_word(&with_slashes(&target)), shell_word(&link))
+}
+
+/// Detects a library that an installed package's record lists, and that is gone.
+fn deleted_from_package(case: &Case<'_>, request: &Request) -> Option<Obstacle> {
+    let owner = case.subject.owner()?;
+    let (package, path) = deleted::installer_of(&owner.site, &name_of(request.name.as_ref()))?;
+
+    let path = display_path(case.readable_path(path));
+    let note = format!("{} installed it as {path}, which is gone", package.name);
+    Some(Obstacle { note, help: deleted::reinstall(package) })
 }
 
 /// Detects a component of `path` that the user has no permission to read.

@@ -1,5 +1,5 @@
 //! Parses fatbins, NVIDIA's containers of GPU code. A container has a header and then entries, each
-//! with its own header and a payload. Only the headers are read, so nothing is decompressed.
+//! with its own header and a payload. Of the payloads, only the smallest cubins are read.
 //!
 //! NVIDIA does not document the format. The layout here was worked out from what nvcc writes, and
 //! the tests check the parsed result against the flags that nvcc was given.
@@ -7,6 +7,8 @@
 use super::compatibility::{Container, Form, GpuCode};
 use crate::helper::binary::{little_endian, slice};
 use crate::helper::catalog::gpu::{Gpu, Variant};
+use goblin::elf::header::ELFMAG;
+use memchr::memmem;
 
 /// The start of a container: its magic number, version and header size. The total size of the
 /// entries comes next.
@@ -17,6 +19,7 @@ const CONTAINER_HEADER_SIZE: usize = 16;
 const KIND: usize = 0;
 const HEADER_SIZE: usize = 4;
 const PAYLOAD_SIZE: usize = 8;
+const COMPRESSED_SIZE: usize = 16;
 const EXTRA_DATA: usize = 20;
 const ISA_MINOR: usize = 24;
 const ISA_MAJOR: usize = 26;
@@ -24,6 +27,7 @@ const ARCHITECTURE: usize = 28;
 const NAME_OFFSET: usize = 32;
 const NAME_LENGTH: usize = 36;
 const FLAGS: usize = 40;
+const UNCOMPRESSED_SIZE: usize = 56;
 
 /// The size of an entry's header without a name or extra data.
 const SHORTEST_HEADER: usize = 64;
@@ -40,6 +44,7 @@ const KIND_CONCATENATED: u16 = 0x100;
 const KINDS_NOT_RUN: [u16; 4] = [8, 0x40, 0x10, 0x20];
 
 // Bits of the `FLAGS` field.
+const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
 /// The code is for one GPU only, as with `sm_90a`.
 const FLAG_EXACT: u64 = 0x10_0000;
@@ -57,6 +62,7 @@ pub fn container(data: &[u8]) -> Option<(Container, usize)> {
     let length = CONTAINER_HEADER_SIZE + entries.len();
 
     let mut container = Vec::new();
+    let mut has_content = false;
     while !entries.is_empty() {
         let header = slice(entries, 0, little_endian::<u32>(entries, HEADER_SIZE)?.into())?;
         let payload = slice(entries, header.len() as u64, little_endian(header, PAYLOAD_SIZE)?)?;
@@ -66,9 +72,43 @@ pub fn container(data: &[u8]) -> Option<(Container, usize)> {
         } else {
             add_entry(header, &mut container)?;
         }
+        has_content = has_content || is_empty_cubin(header, payload) != Some(true);
         entries = &entries[header.len() + payload.len()..];
     }
+
+    // When nvcc links a file, it adds a module that has only empty cubins. Nothing ever loads it.
+    if !has_content {
+        container.clear();
+    }
     Some((container, length))
+}
+
+/// Whether an entry is a cubin with no function and no variable. Returns `None` if the entry cannot
+/// be read.
+fn is_empty_cubin(header: &[u8], payload: &[u8]) -> Option<bool> {
+    /// An empty cubin has less than 2 kB.
+    const LARGEST: usize = 4096;
+    const SECTIONS_WITH_CONTENT: [&[u8]; 3] = [b".text.", b".nv.global", b".nv.constant"];
+
+    let flags: u64 = little_endian(header, FLAGS)?;
+    let size = match flags & (FLAG_ZSTD | FLAG_LZ4) {
+        0 => payload.len(),
+        _ => size_field(header, UNCOMPRESSED_SIZE)?,
+    };
+    if little_endian::<u16>(header, KIND)? != KIND_CUBIN || size > LARGEST {
+        return Some(false);
+    }
+
+    let compressed = payload.get(..size_field(header, COMPRESSED_SIZE)?)?;
+    let mut cubin = vec![0; size];
+    match flags & (FLAG_ZSTD | FLAG_LZ4) {
+        FLAG_ZSTD => _ = zstd::bulk::decompress_to_buffer(compressed, &mut cubin[..]).ok()?,
+        FLAG_LZ4 => _ = lz4_flex::block::decompress_into(compressed, &mut cubin).ok()?,
+        _ => cubin = payload.to_vec(),
+    }
+
+    let has_content = SECTIONS_WITH_CONTENT.iter().any(|name| memmem::find(&cubin, name).is_some());
+    Some(cubin.starts_with(ELFMAG) && !has_content)
 }
 
 /// Adds the code that an entry's header describes, unless the driver does not run its kind. Returns

@@ -10,6 +10,7 @@ use cudalink_build::Version;
 use goblin::elf::header::{EI_ABIVERSION, EM_CUDA};
 use goblin::elf64::header::Header;
 use memchr::memmem;
+use std::collections::BTreeMap;
 
 /// The section that holds the fatbins which the driver loads.
 const FATBIN_SECTION: &str = ".nv_fatbin";
@@ -35,6 +36,11 @@ pub fn linked(object: &Object) -> Option<Vec<Container>> {
         }
     }
     Some(containers)
+}
+
+/// Whether nvcc has linked any container into the file.
+pub fn has_linked(object: &Object) -> bool {
+    !section(object, FATBIN_SECTION).is_empty()
 }
 
 /// Returns the `sm` number of the oldest GPU that nvcc linked in code for.
@@ -87,13 +93,10 @@ fn section<'o>(object: &'o Object, name: &str) -> &'o [u8] {
     object.binary.section(name).unwrap_or_default()
 }
 
-/// Returns the parts of a file that may hold embedded code: its read-only data and `.data`.
-///
-/// `.data` is included because `xxd -i` and `ld -b binary` make writable data.
+/// Returns the parts of a file that may hold embedded code. Any section may: `xxd -i` makes
+/// writable data, and compilers for kernels in Rust use sections of their own.
 fn plain_data(object: &Object) -> Vec<&[u8]> {
-    let mut data = object.binary.read_only_data();
-    data.push(section(object, ".data"));
-    data
+    object.binary.data_sections(&[FATBIN_SECTION, RELOCATABLE_SECTION])
 }
 
 /// Returns the CUDA release that compiled a file's cubins. The compiler writes its release into
@@ -139,16 +142,41 @@ pub fn embedded(object: &Object) -> Vec<Container> {
 
 /// Finds the PTX texts and cubins in data that is not part of a fatbin.
 ///
-/// Each PTX text becomes a module of its own. All the cubins become the alternatives of one further
-/// module, because a program that carries bare cubins picks among them. That module is empty if
-/// there are no cubins.
+/// PTX texts with the same kernels are the alternatives of one module, and so are all the cubins,
+/// because a program that carries those picks among them. The module of the cubins is empty if there
+/// are none.
 fn bare_code(data: &[u8]) -> Vec<Container> {
-    let ptx = memmem::find_iter(data, b".target sm_").filter_map(|start| ptx_at(data, start));
-    let cubins = memmem::find_iter(data, CUBIN_MAGIC).filter_map(|start| cubin(&data[start..]));
+    let starts: Vec<usize> = memmem::find_iter(data, b".target sm_").collect();
+    let mut containers = Vec::new();
+    let mut by_kernels: BTreeMap<Vec<&[u8]>, Container> = BTreeMap::new();
 
-    let mut containers: Vec<Container> = ptx.map(|code| vec![code]).collect();
+    for (index, &start) in starts.iter().enumerate() {
+        let Some(code) = ptx_at(data, start) else { continue };
+        let end = starts.get(index + 1).copied().unwrap_or(data.len());
+        match kernels_in_ptx(&data[start..end]) {
+            kernels if kernels.is_empty() => containers.push(vec![code]),
+            kernels => by_kernels.entry(kernels).or_default().push(code),
+        }
+    }
+    containers.extend(by_kernels.into_values());
+
+    let cubins = memmem::find_iter(data, CUBIN_MAGIC).filter_map(|start| cubin(&data[start..]));
     containers.push(cubins.collect());
     containers
+}
+
+/// Lists the sorted names of the kernels in the PTX text that starts `data`.
+fn kernels_in_ptx(data: &[u8]) -> Vec<&[u8]> {
+    const DIRECTIVE: &[u8] = b".entry ";
+
+    let text = &data[..memchr::memchr(0, data).unwrap_or(data.len())];
+    let mut names = Vec::new();
+    for start in memmem::find_iter(text, DIRECTIVE) {
+        let rest = &text[start + DIRECTIVE.len()..];
+        names.extend(rest.split(|byte| *byte == b'(' || byte.is_ascii_whitespace()).next());
+    }
+    names.sort_unstable();
+    names
 }
 
 /// Parses the head of a PTX text whose `.target` directive is at `target_start`. Returns `None` if

@@ -49,7 +49,7 @@ impl Modules {
         if maker == Maker::User && !all.is_empty() {
             if is_from_installed_package(case, id) {
                 maker = Maker::Vendor;
-            } else if links_nvidias_kernels(case, id) || looks_like_nvidias_archives(&all) {
+            } else if links_nvidias_kernels(case, id) || looks_like_nvidias_archives(object, &all) {
                 maker = Maker::UserAndNvidia;
             }
         }
@@ -100,7 +100,7 @@ fn is_from_installed_package(case: &Case<'_>, id: ObjectId) -> bool {
     let path = files.real(&case.process.objects[id].path);
 
     // The wheel that is being audited is the user's own.
-    if case.subject.wheel.as_ref().is_some_and(|wheel| path.starts_with(wheel.prefix())) {
+    if case.subject.wheel.as_ref().is_some_and(|wheel| wheel.holds(&path)) {
         return false;
     }
     is_from_package_index(files, &path) || is_in_conda_lib(files, &path)
@@ -135,13 +135,17 @@ fn links_nvidias_kernels(case: &Case<'_>, id: ObjectId) -> bool {
 ///
 /// NVIDIA's static libraries contain hundreds of modules, which are compiled for many different
 /// lists of GPUs. A project's own modules are compiled for only a few different lists.
-fn looks_like_nvidias_archives(modules: &[Container]) -> bool {
+fn looks_like_nvidias_archives(object: &Object, all: &[Container]) -> bool {
     const MANY_MODULES: usize = 200;
     const MANY_LISTS: usize = 8;
 
-    if modules.len() < MANY_MODULES {
+    if all.len() < MANY_MODULES {
         return false;
     }
+
+    // Only code that nvcc linked in can come from a static library. The file was read before, so
+    // that code is not damaged.
+    let modules = gpu_code::linked(object).unwrap_or_default();
     let distinct_lists: FxHashSet<&Container> = modules.iter().collect();
-    distinct_lists.len() >= MANY_LISTS
+    modules.len() >= MANY_MODULES && distinct_lists.len() >= MANY_LISTS
 }

@@ -88,6 +88,11 @@ impl Strings {
         self.surroundings.is_empty()
     }
 
+    /// Whether `text`, which has the extension in it, occurs in the strings.
+    pub fn has_text(&self, text: &str) -> bool {
+        memmem::find(&self.surroundings, text.as_bytes()).is_some()
+    }
+
     /// Yields every text that may be a library's path with a directory.
     ///
     /// Where a string starts is not known, so `ab/libx.so` also yields `b/libx.so`.

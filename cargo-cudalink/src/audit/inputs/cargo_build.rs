@@ -6,11 +6,13 @@ use crate::audit::Subject;
 use crate::project::cargo::{self, BuildFacts, BuildFlags, CargoFlags};
 use anyhow::Result;
 use memchr::memmem;
+use std::rc::Rc;
 
 /// Builds the project, and adds each artifact under the policy of its package.
 pub fn add(inputs: &mut Inputs, flags: &CargoFlags, build: &BuildFlags) -> Result<()> {
     for built in cargo::build(flags, build)? {
-        let policy = inputs.policies.for_manifest(&built.facts.manifest)?;
+        let mut policy = inputs.policies.for_manifest(&built.facts.manifest)?;
+        Rc::make_mut(&mut policy).cuda_feature.clone_from(&built.facts.cuda_feature);
         let mut subject = file::open_subject(inputs, &built.path, &policy)?;
 
         // A Python extension's rpath is relative to its location in site-packages, so audit the

@@ -7,9 +7,10 @@ use super::coverage::Coverage;
 use super::locked::LockedCuda;
 use super::policies::Policies;
 use super::sysroot;
+use crate::audit::packages::PackageIndex;
 use crate::audit::{
-    self, Case, ImageSurvey, Policy, PythonIndex, Report, StartProblem, Subject, Unjudged,
-    UnpackedWheel, WhyUnjudged,
+    self, Case, DeletedLibrary, ImageSurvey, Policy, Report, StartProblem, Subject, Unexamined,
+    Unjudged, UnpackedWheel, WhyUnjudged,
 };
 use crate::helper::binary::BinaryError;
 use crate::loader::{LoadOptions, LoaderSystem};
@@ -58,11 +59,12 @@ pub struct Inputs {
     pub(super) images: Vec<ImageSurvey>,
     pub(super) damaged: Vec<DamagedMember>,
     pub(super) unjudged: Vec<Unjudged>,
+    pub(super) deleted: Vec<DeletedLibrary>,
     /// The file ID and the real directory of each binary that was added from a directory. This
     /// ensures that a library with several names in one directory is judged only once.
     pub(super) known_members: FxHashSet<(FileId, PathBuf)>,
     pub(super) installations: Rc<InstallationIndex>,
-    pub(super) python: Rc<PythonIndex>,
+    pub(super) packages: Rc<PackageIndex>,
     pub(super) policies: Policies,
     /// The CUDA that the files must use, if `--locked` binds them to the project's lock.
     pub(super) locked: Option<LockedCuda>,
@@ -71,6 +73,9 @@ pub struct Inputs {
     /// In-memory symlinks that make the installed CUDA packages appear beside each unpacked wheel.
     /// All machines in `machines_by_sysroot` share these symlinks.
     pub(super) links: VirtualLinks,
+    /// The wheels whose members are added once all wheels are unpacked, so that they can serve each
+    /// other.
+    pub(super) waiting_wheels: Vec<(Rc<UnpackedWheel>, Rc<Policy>)>,
     /// The unpacked wheels, which are deleted when they are dropped. This field comes last, because
     /// Windows may refuse to delete a file that is still mapped.
     pub(super) wheels: Vec<Rc<UnpackedWheel>>,
@@ -116,7 +121,9 @@ impl Inputs {
 
         let unjudged: Vec<&Unjudged> =
             self.unjudged.iter().filter(|file| !is_reported_link(file, &coverage)).collect();
-        Ok(audit::conclude(examined?, &unjudged, &self.images))
+        let covered = coverage.judged_through_others();
+        let rest = Unexamined { covered, unjudged, deleted: &self.deleted, images: &self.images };
+        Ok(audit::conclude(examined?, &rest))
     }
 
     /// Fails if `--locked` is given, and a case uses another CUDA than the project's lock names.
@@ -169,9 +176,13 @@ impl Inputs {
         Ok(())
     }
 
-    /// Counts the subjects, damaged files and images that were added.
+    /// Counts the subjects, wheels, images, and damaged or deleted files that were added.
     pub(super) fn count(&self) -> usize {
-        self.subjects.len() + self.damaged.len() + self.images.len()
+        self.subjects.len()
+            + self.waiting_wheels.len()
+            + self.images.len()
+            + self.damaged.len()
+            + self.deleted.len()
     }
 }
 

@@ -4,9 +4,9 @@
 //! part of that program. On its own the library might fail to load, because it may rely on the
 //! program's rpath. The same applies to a library that another library loads.
 
-use crate::audit::{Case, Subject};
+use crate::audit::{Case, Level, Subject};
 use crate::helper::util::files::name_of;
-use crate::loader::Outcome;
+use crate::loader::{GroupId, Outcome};
 use crate::vfs::FileId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Path, PathBuf};
@@ -64,6 +64,7 @@ impl<'s> Coverage<'s> {
         for library in case.process.libraries() {
             if let Some(&loaded) = self.member_positions.get(&(dir, library.object.id))
                 && self.subjects[loaded].can_be_judged_through(subject)
+                && !is_failing_option_in_package(case, library.group)
             {
                 self.loaded_by.entry(loaded).or_default().push(position);
             }
@@ -106,7 +107,21 @@ impl<'s> Coverage<'s> {
         })
     }
 
+    /// Lists the subjects that have no result of their own.
+    pub fn judged_through_others(&self) -> Vec<&'s Subject> {
+        let positions = (0..self.subjects.len()).filter(|own| self.is_judged_through_another(*own));
+        positions.map(|position| &self.subjects[position]).collect()
+    }
+
     fn members_loading(&self, position: usize) -> &[usize] {
         self.loaded_by.get(&position).map_or(&[], Vec::as_slice)
     }
+}
+
+/// Whether `group` is what an optional `dlopen` in a package loads, and fails. The package may still
+/// depend on those files, so they are judged on their own too.
+fn is_failing_option_in_package(case: &Case<'_>, group: GroupId) -> bool {
+    case.severity(group) != Level::Error
+        && case.faults().any(|request| request.group == group)
+        && case.subject.owner().is_some()
 }

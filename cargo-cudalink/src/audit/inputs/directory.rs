@@ -7,9 +7,9 @@ use super::file_types::{
     should_be_binary,
 };
 use super::walk::{self, SymlinkedDirs};
-use super::{file, unpack};
+use super::{file, recorded, unpack};
 use crate::audit::{
-    DebRequirements, Policy, PythonPackage, Subject, Unjudged, UnpackedWheel, WhyUnjudged,
+    DebRequirements, DeletedLibrary, Policy, Subject, Unjudged, UnpackedWheel, WhyUnjudged,
 };
 use crate::helper::util::files::{dir_of, name_of};
 use crate::loader::{LoaderSystem, Opened};
@@ -124,15 +124,28 @@ impl Directory {
         };
 
         let mut listing = walk::list(files, dir, symlinked_dirs)?;
-        if self.wheel.is_some() {
-            // Skip the symlinks. In an unpacked wheel they all point to other installed packages.
-            listing.files.retain(|path| files.link_target(path).is_none());
+        if let Some(wheel) = &self.wheel {
+            listing.files.retain(|path| wheel.holds(path));
+        } else {
+            self.add_deleted_libraries(inputs, dir, &listing.files);
         }
 
         for link in &listing.links_upwards {
             self.add_unjudged(inputs, link, WhyUnjudged::LinkUpwards);
         }
         self.add_members(inputs, &listing.files)
+    }
+
+    /// Records the libraries below `dir` that a package's record lists, and that are gone. `paths`
+    /// are the files below `dir`.
+    pub fn add_deleted_libraries(&self, inputs: &mut Inputs, dir: &Path, paths: &[PathBuf]) {
+        if inputs.purpose != InputPurpose::Judge {
+            return;
+        }
+        for (owner, path) in recorded::deleted_below(&inputs.packages, &self.machine, dir, paths) {
+            let (dir, policy) = (self.path.clone(), self.policy.clone());
+            inputs.deleted.push(DeletedLibrary { path, owner, dir, policy });
+        }
     }
 
     /// Adds each binary and wheel among `paths`, and records the files that cannot be checked. Data
@@ -185,8 +198,10 @@ impl Directory {
     fn is_always_loaded_by_wheel(&self, inputs: &Inputs, path: &Path) -> bool {
         let is_for_one_arch = self.wheel.as_ref().is_some_and(|wheel| wheel.tags.names_arch);
         is_for_one_arch
-            && PythonPackage::containing(&inputs.python, &self.machine, path)
-                .is_some_and(|package| package.always_loads(path))
+            && inputs
+                .packages
+                .owner_of(&self.machine, path)
+                .is_some_and(|owner| owner.always_loads(path))
     }
 
     /// Adds a file that starts like an ELF file, or is named like a binary.
@@ -220,7 +235,7 @@ impl Directory {
         Ok(())
     }
 
-    /// Unpacks a wheel that is in the directory, and adds its members.
+    /// Unpacks a wheel that is in the directory, and has it wait for the other wheels.
     fn add_wheel(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
         if inputs.purpose != InputPurpose::Judge {
             return Ok(());
@@ -228,7 +243,7 @@ impl Directory {
 
         let policy = inputs.policies.for_member(path, &self.policy)?;
         match unpack::install(inputs, &self.machine.files, path) {
-            Ok(wheel) => add_unpacked_wheel(inputs, wheel, &policy)?,
+            Ok(wheel) => inputs.waiting_wheels.push((wheel, policy)),
             // A pure Python wheel has no binaries, so its damage must not stop the whole audit.
             Err(cause) if name_of(path).ends_with("-any.whl") => {
                 self.add_unjudged(inputs, path, WhyUnjudged::DamagedWheel(cause.to_string()));

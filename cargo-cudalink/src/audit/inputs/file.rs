@@ -61,7 +61,7 @@ pub(super) fn open_subject_on(
         object,
         machine,
         installations: inputs.installations.clone(),
-        python: inputs.python.clone(),
+        packages: inputs.packages.clone(),
         policy: policy.clone(),
         has_own_policy: false,
         facts: None,

@@ -3,7 +3,7 @@
 use super::collection::{InputPurpose, Inputs};
 use super::locked::LockedCuda;
 use super::policies::Policies;
-use super::{archive, cargo_build, directory, file, packed, unpack, wheel};
+use super::{archive, cargo_build, directory, file, packed, unpack, wheel, wheelhouse};
 use crate::audit::{Policy, Unjudged, WhyUnjudged};
 use crate::helper::host::FileSource;
 use crate::helper::needs::TargetFlags;
@@ -65,6 +65,7 @@ pub fn gather(request: &InputRequest) -> Result<Inputs> {
             .with_context(|| format!("cannot use the path `{}`", path.display()))?;
         add_path(&mut inputs, &path)?;
     }
+    add_wheels(&mut inputs, &paths[0])?;
     Ok(inputs)
 }
 
@@ -73,6 +74,7 @@ pub fn gather(request: &InputRequest) -> Result<Inputs> {
 pub fn gather_one(path: &Path) -> Result<Inputs> {
     let mut inputs = Inputs::new(Rc::new(InstallationIndex::new(&CargoFlags::default())));
     add_path(&mut inputs, path)?;
+    add_wheels(&mut inputs, path)?;
     Ok(inputs)
 }
 
@@ -116,10 +118,21 @@ fn add_path(inputs: &mut Inputs, path: &Path) -> Result<()> {
     ensure!(
         inputs.count() > count_before
             || inputs.subjects.iter().any(|subject| subject.path.starts_with(path)),
-        "nothing to audit: {} holds no program or shared library",
-        display_path(path)
+        nothing_to_audit(path)
     );
     Ok(())
+}
+
+/// Adds the members of all wheels. Fails if there is then nothing to judge at all. A wheel without
+/// binaries is fine among others, because it may be one of their requirements.
+fn add_wheels(inputs: &mut Inputs, first_path: &Path) -> Result<()> {
+    wheelhouse::add_waiting_wheels(inputs)?;
+    ensure!(inputs.count() > 0, nothing_to_audit(first_path));
+    Ok(())
+}
+
+fn nothing_to_audit(path: &Path) -> String {
+    format!("nothing to audit: {} holds no program or shared library", display_path(path))
 }
 
 /// Whether a path looks like the name of an image in Docker's own store, such as `app:latest`.

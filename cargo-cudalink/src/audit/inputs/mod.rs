@@ -20,10 +20,12 @@ mod image;
 mod locked;
 mod packed;
 mod policies;
+mod recorded;
 mod sysroot;
 mod unpack;
 mod walk;
 mod wheel;
+mod wheelhouse;
 
 pub use collection::{InputPurpose, Inputs};
 pub use gather::{InputRequest, gather, gather_one};

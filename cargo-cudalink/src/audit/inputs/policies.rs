@@ -2,6 +2,7 @@
 
 use super::gather::InputRequest;
 use crate::audit::{Policy, policy_text};
+use crate::helper::discover::REQUIRE_VARIABLE;
 use crate::helper::host::Host;
 use crate::helper::manifest::{Manifest, TargetKeys};
 use crate::helper::needs::{Job, Target, TargetFlags, TargetSources};
@@ -34,7 +35,11 @@ impl Policies {
         let host = config::process_host(&std::env::current_dir()?);
         let target = resolve_target(&request.target_flags, &host, &[])?;
         Ok(Self {
-            from_flags: Rc::new(Policy { target, ..request.policy.clone() }),
+            from_flags: Rc::new(Policy {
+                target,
+                requires_cuda: host.setting_flag(REQUIRE_VARIABLE)?,
+                ..request.policy.clone()
+            }),
             owners,
             cargo_flags: request.flags.clone(),
             target_flags: request.target_flags.clone(),
@@ -79,6 +84,8 @@ impl Policies {
         let mut policy = policy_text::with_tables(&self.from_flags, manifest.audit_settings()?)?;
         let host = config::host(&self.cargo_flags, Some(dir_of(path)))?;
         policy.target = resolve_target(&self.target_flags, &host, &[manifest.target_keys()?])?;
+        policy.requires_cuda = host.setting_flag(REQUIRE_VARIABLE)?;
+        policy.cuda_feature = self.owners.cuda_feature(path)?;
 
         let policy = Rc::new(policy);
         self.by_manifest.borrow_mut().insert(path.to_owned(), policy.clone());

@@ -26,24 +26,22 @@ pub fn is_wheel(files: &Files, path: &Path) -> bool {
 
 /// Unpacks the wheel at `path` into a temporary Python environment, which `inputs` keeps alive.
 pub fn install(inputs: &mut Inputs, files: &Files, path: &Path) -> Result<Rc<UnpackedWheel>> {
-    let wheel = UnpackedWheel::empty(path, WheelTags::from_file_name(&files::name_of(path)))?;
-    unpack(&files.content(path)?, &wheel)?;
-    finish_install(inputs, wheel)
+    let mut wheel = UnpackedWheel::empty(path, WheelTags::from_file_name(&files::name_of(path)))?;
+    let paths = unpack(&files.content(path)?, &wheel)?;
+    wheel.record_files(paths)?;
+    Ok(keep(inputs, wheel))
 }
 
-/// Makes this machine's CUDA packages appear in the wheel's temporary environment, and stores the
-/// wheel in `inputs` to keep that environment alive.
-pub fn finish_install(inputs: &mut Inputs, wheel: UnpackedWheel) -> Result<Rc<UnpackedWheel>> {
-    link_cuda_packages(inputs, &wheel)?;
-
+/// Stores the wheel in `inputs`, which keeps its temporary environment alive.
+pub fn keep(inputs: &mut Inputs, wheel: UnpackedWheel) -> Rc<UnpackedWheel> {
     let wheel = Rc::new(wheel);
     inputs.wheels.push(wheel.clone());
-    Ok(wheel)
+    wheel
 }
 
 /// Adds an in-memory symlink to the wheel's site-packages for each installed package with CUDA
 /// libraries. If several Python environments have a package, the first environment wins.
-fn link_cuda_packages(inputs: &Inputs, wheel: &UnpackedWheel) -> Result<()> {
+pub fn link_cuda_packages(inputs: &Inputs, wheel: &UnpackedWheel) -> Result<()> {
     let installations = inputs.installations.for_target(wheel.tags.target.clone())?;
     let environments =
         installations.list.iter().filter(|installation| installation.layout == Layout::Wheels);
@@ -74,8 +72,9 @@ fn cuda_package_dirs(host: &Host, site_packages: &Path) -> Vec<PathBuf> {
     dirs
 }
 
-/// Writes the files of the zip archive `source` to their places in the environment of `wheel`.
-fn unpack(source: &Extent, wheel: &UnpackedWheel) -> Result<()> {
+/// Writes the files of the zip archive `source` to their places in the environment of `wheel`, and
+/// returns those places.
+fn unpack(source: &Extent, wheel: &UnpackedWheel) -> Result<Vec<PathBuf>> {
     let mut archive = ZipArchive::new(BufReader::new(source.reader()?))
         .context("it is not a sound zip archive")?;
     ensure!(archive.len() <= WHEEL_ENTRIES, "it has more than {WHEEL_ENTRIES} entries");
@@ -87,26 +86,36 @@ fn unpack(source: &Extent, wheel: &UnpackedWheel) -> Result<()> {
 
     // The sizes in the archive's headers may be false, so also count the bytes that are written.
     let mut bytes_left = limit;
+    let mut paths = Vec::new();
     for index in 0..archive.len() {
-        let written = unpack_entry(archive.by_index(index)?, wheel, bytes_left + 1)?;
-        bytes_left = bytes_left.checked_sub(written).ok_or_else(|| too_large(limit))?;
+        if let Some((path, written)) =
+            unpack_entry(archive.by_index(index)?, wheel, bytes_left + 1)?
+        {
+            bytes_left = bytes_left.checked_sub(written).ok_or_else(|| too_large(limit))?;
+            paths.push(path);
+        }
     }
-    Ok(())
+    Ok(paths)
 }
 
 fn too_large(limit: u64) -> anyhow::Error {
     anyhow!("it unpacks to more than {} MB", limit >> 20)
 }
 
-/// Writes up to `max_len` bytes of one entry, and returns how many bytes were written.
-fn unpack_entry(entry: ZipFile<'_, impl Read>, wheel: &UnpackedWheel, max_len: u64) -> Result<u64> {
+/// Writes up to `max_len` bytes of one entry, and returns its path and how many bytes were written.
+/// Returns `None` for a directory.
+fn unpack_entry(
+    entry: ZipFile<'_, impl Read>,
+    wheel: &UnpackedWheel,
+    max_len: u64,
+) -> Result<Option<(PathBuf, u64)>> {
     let name = lossy(entry.name_raw());
     let member = match entry.enclosed_name() {
         Some(member) if !name.starts_with(['/', '\\']) => member,
         _ => bail!("its entry `{name}` would escape the directory"),
     };
     if entry.is_dir() {
-        return Ok(0);
+        return Ok(None);
     }
 
     // pip keeps only the executable bit of an entry's mode, and makes every script executable. Like
@@ -115,9 +124,10 @@ fn unpack_entry(entry: ZipFile<'_, impl Read>, wheel: &UnpackedWheel, max_len: u
     let is_executable = entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0)
         || path.starts_with(wheel.scripts_dir());
 
-    create_file(&path, is_executable)
+    let written = create_file(&path, is_executable)
         .and_then(|mut file| io::copy(&mut entry.take(max_len), &mut file))
-        .with_context(|| format!("cannot unpack `{name}`"))
+        .with_context(|| format!("cannot unpack `{name}`"))?;
+    Ok(Some((path, written)))
 }
 
 /// Creates a file and its directory. This does not use `fs_err`, because the temporary path would

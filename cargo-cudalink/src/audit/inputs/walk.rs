@@ -71,6 +71,9 @@ fn add_tree(
 
     for entry in entries {
         let path = dir.join(entry.name);
+        if entry.is_dir && is_condas_cache(files, &path) {
+            continue;
+        }
         if entry.is_dir {
             add_tree(files, &path, plain_files, symlinks)?;
         } else if entry.is_symlink {
@@ -80,4 +83,9 @@ fn add_tree(
         }
     }
     Ok(())
+}
+
+/// Whether `dir` is where a conda environment keeps its unpacked packages. Nothing runs from there.
+fn is_condas_cache(files: &Files, dir: &Path) -> bool {
+    dir.ends_with("pkgs") && files.is_dir(&dir.with_file_name("conda-meta"))
 }

@@ -1,7 +1,11 @@
-//! Finds the `import` statements of a Python file, using only its lines and their indentation.
+//! Finds the `import` statements of a Python file, and which of them the file cannot run without.
 
-use super::source::without_comment;
-use std::str::Lines;
+use super::statements::{self, Statement, Token};
+
+/// The exceptions whose handler catches the failure of a native file to load.
+///
+/// `ModuleNotFoundError` is not among them, because Python raises it only if there is no such file.
+const LOAD_FAILURES: [&str; 4] = ["ImportError", "OSError", "Exception", "BaseException"];
 
 /// One module that a file imports.
 #[derive(Debug, PartialEq)]
@@ -10,78 +14,105 @@ pub struct PythonImport {
     pub dots: usize,
     /// The parts of the dotted name.
     pub name: Vec<String>,
-    /// Whether the file may run without the import, as it may under `try`, `if` or `def`.
+    /// Whether the file may run although the module cannot load, as it may under `if` or `def`.
     pub is_conditional: bool,
 }
 
 /// Lists the modules that `source` imports. `from a import b` is treated as an import of `a.b`,
 /// though `b` may be a function rather than a module.
 pub fn in_source(source: &str) -> Vec<PythonImport> {
-    let mut imports = Vec::new();
-    let mut lines = source.lines();
-    // An import in a `try` is unconditional if the `except` block raises an exception again.
-    let mut is_in_reraising_try = false;
+    in_statements(&statements::split(source))
+}
 
-    while let Some(line) = lines.next() {
-        let statement = line.trim_start();
-        if !is_indented(line) {
-            is_in_reraising_try = line.starts_with("try:") && handler_raises(lines.clone());
+/// Does what [`in_source`] does, for source that is split already.
+pub fn in_statements(statements: &[Statement<'_>]) -> Vec<PythonImport> {
+    let conditions = are_conditional(statements);
+    let pairs = statements.iter().zip(conditions);
+    pairs.flat_map(|(statement, is_conditional)| parse(statement, is_conditional)).collect()
+}
+
+/// Tells for each statement whether the file may run to its end without that statement succeeding.
+pub fn are_conditional(statements: &[Statement<'_>]) -> Vec<bool> {
+    let mut conditions = Vec::new();
+    // The indentation of the outermost block that makes its statements conditional.
+    let mut conditional_block: Option<usize> = None;
+
+    for (position, statement) in statements.iter().enumerate() {
+        conditional_block.take_if(|indent| statement.indent <= *indent);
+        conditions.push(conditional_block.is_some());
+
+        if conditional_block.is_none()
+            && statement.starts_block()
+            && !must_succeed(&statements[position..])
+        {
+            conditional_block = Some(statement.indent);
         }
-        if !statement.starts_with("import ") && !statement.starts_with("from ") {
+    }
+    conditions
+}
+
+/// Whether the block that starts `statements` always runs, and a failure to load in it ends the
+/// file.
+fn must_succeed(statements: &[Statement<'_>]) -> bool {
+    let head = &statements[0];
+    match head.keyword() {
+        "class" | "finally" => true,
+        "with" => !head.words().any(|word| word.ends_with("suppress")),
+        "try" => !survives_load_failure(statements),
+        _ => false,
+    }
+}
+
+/// Whether the `try` that starts `statements` has a handler that catches a failure to load, and
+/// may then carry on.
+fn survives_load_failure(statements: &[Statement<'_>]) -> bool {
+    let indent = statements[0].indent;
+    for (position, statement) in statements.iter().enumerate().skip(1) {
+        if statement.indent > indent {
             continue;
         }
-
-        let mut statement = without_comment(statement).to_owned();
-        while continues_on_next_line(&statement)
-            && let Some(next) = lines.next()
-        {
-            statement = format!("{} {}", statement.trim_end_matches('\\'), without_comment(next));
+        if statement.indent < indent || statement.keyword() != "except" {
+            break;
         }
-        let is_conditional = is_indented(line) && !is_in_reraising_try;
-        imports.extend(in_statement(&statement, is_conditional));
-    }
-    imports
-}
-
-/// Whether a line is indented, blank or a comment, and so does not end a top-level block.
-fn is_indented(line: &str) -> bool {
-    line.is_empty() || line.starts_with([' ', '\t', '#'])
-}
-
-/// Whether the first `except` block of a top-level `try` raises an exception. Returns false if an
-/// import or an `if` comes before the `raise`, because the block may then recover. `lines` starts
-/// after the `try:`.
-fn handler_raises(lines: Lines<'_>) -> bool {
-    let after_except = lines.skip_while(|line| is_indented(line)).skip(1);
-    for statement in after_except.take_while(|line| is_indented(line)).map(str::trim_start) {
-        if statement.starts_with("raise") {
-            return true;
-        }
-        if ["import ", "from ", "if "].iter().any(|keyword| statement.starts_with(keyword)) {
-            return false;
+        if catches_load_failure(statement) {
+            return !always_raises(&statements[position + 1..], indent);
         }
     }
     false
 }
 
-fn continues_on_next_line(statement: &str) -> bool {
-    statement.ends_with('\\') || (statement.contains("import (") && !statement.contains(')'))
+fn catches_load_failure(handler: &Statement<'_>) -> bool {
+    handler.tokens.len() == 1 || handler.words().any(|word| LOAD_FAILURES.contains(&word))
 }
 
-/// Parses one whole `import` or `from` statement.
-fn in_statement(statement: &str, is_conditional: bool) -> Vec<PythonImport> {
-    let Some((before, items)) = statement.split_once("import ") else { return Vec::new() };
-    let package = before.trim_start_matches("from ").trim();
+/// Whether the body of a handler, which starts `statements`, raises an exception under no
+/// condition. `head_indent` is the indentation of its `except`.
+fn always_raises(statements: &[Statement<'_>], head_indent: usize) -> bool {
+    let mut body = statements.iter().take_while(|statement| statement.indent > head_indent);
+    body.any(|statement| statement.keyword() == "raise" && statement.indent == statements[0].indent)
+}
+
+/// Lists the modules that one statement imports.
+fn parse(statement: &Statement<'_>, is_conditional: bool) -> Vec<PythonImport> {
+    let (package, items) = match statement.tokens.as_slice() {
+        [Token::Word("import"), items @ ..] => ("", items),
+        [Token::Word("from"), Token::Word(package), Token::Word("import"), items @ ..] => {
+            (*package, items)
+        }
+        _ => return Vec::new(),
+    };
     let dots = package.len() - package.trim_start_matches('.').len();
 
     let mut imports = Vec::new();
-    for item in items.split(',') {
-        // The first word is the name. `as` and an alias may follow.
-        let mut words = item.split([' ', '(', ')', ';']);
-        let Some(imported) = words.find(|word| !word.is_empty()) else { continue };
-
+    for item in items.split(|token| *token == Token::Sign(b',')) {
+        // `as` and an alias may follow the name.
+        let imported = match item.iter().find(|token| **token != Token::Sign(b'(')) {
+            Some(Token::Word(word)) => *word,
+            Some(Token::Sign(b'*')) => "",
+            _ => continue,
+        };
         let parts = package.split('.').chain(imported.split('.'));
-        let name = parts.filter(|part| !matches!(*part, "" | "*")).map(str::to_owned).collect();
+        let name = parts.filter(|part| !part.is_empty()).map(str::to_owned).collect();
         imports.push(PythonImport { dots, name, is_conditional });
     }
     imports
@@ -99,18 +130,29 @@ mod tests {
 
     #[test]
     fn every_form_of_import_is_read() {
-        let source = "import a.b as c, d  # import e\nfrom ..f import (\n  g,\n  h as i)\n\
-                      try:\n    from .j import *\nfrom k import \\\n l\nimportant = 1";
+        let source = "import a.b as c, d  # import e\nfrom ..f import (\n  g,\n  h as i,)\n\
+                      if x:\n    from .j import *\nfrom k import \\\n l\nimportant = 1\n\
+                      '''\nimport m\n'''";
         let imports: Vec<String> = in_source(source).iter().map(display).collect();
         assert_eq!(imports, ["a.b", "d", "..f.g", "..f.h", ".j?", "k.l"]);
     }
 
     #[test]
-    fn an_import_whose_failure_is_raised_again_is_unconditional() {
-        for (handler, is_conditional) in [("raise OSError('x') from e", false), ("a = None", true)]
-        {
-            let source = format!("try:\n    import a\n\nexcept ImportError as e:\n    {handler}");
-            assert_eq!(in_source(&source)[0].is_conditional, is_conditional, "{handler}");
+    fn an_import_is_conditional_if_the_file_can_survive_its_failure() {
+        for (source, is_conditional) in [
+            ("with warnings.catch_warnings():\n  import a", false),
+            ("with contextlib.suppress(ImportError):\n  import a", true),
+            ("try:\n  import a\n\nexcept ImportError as e:\n  raise OSError('x') from e", false),
+            ("try:\n  import a\nexcept ImportError:\n  import sys\n  if b: c\n  raise", false),
+            ("try:\n  import a\nexcept ImportError:\n  if b:\n    raise", true),
+            ("try: import a\nexcept: a = None", true),
+            ("try:\n  import a\nexcept ModuleNotFoundError:\n  pass", false),
+            ("try:\n  import a\nexcept KeyError:\n  raise\nexcept (A, Exception):\n  pass", true),
+            ("try:\n  import a\nfinally:\n  pass", false),
+            ("def f():\n  with b:\n    import a", true),
+            ("def f():\n  pass\nimport a", false),
+        ] {
+            assert_eq!(in_source(source)[0].is_conditional, is_conditional, "{source}");
         }
     }
 }

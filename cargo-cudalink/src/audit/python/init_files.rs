@@ -1,7 +1,8 @@
 //! Estimates which directories the `__init__.py` files above a `.pyd` file add to the search for
 //! DLLs. Windows has no rpath, so this is how a package lets its extension modules find libraries.
 
-use super::source::{PRELOADING_CALLS, contains_any, without_comments};
+use super::source::{LOADING_CALLS, Mentions};
+use super::statements;
 use crate::helper::host::FileSource;
 use crate::helper::util::files::{dir_of, name_of};
 use crate::loader::Files;
@@ -12,20 +13,19 @@ use std::path::{Path, PathBuf};
 pub struct InitFiles {
     /// The directories of the files, innermost first.
     dirs: Vec<PathBuf>,
-    /// The code of all the files, without comments.
-    code: String,
+    /// What the code of all the files mentions.
+    code: Mentions,
 }
 
 impl InitFiles {
     /// Reads the `__init__.py` of each directory above `extension`, until a directory has none.
     pub fn read(files: &Files, extension: &Path) -> Self {
         let mut dirs = Vec::new();
-        let mut code = String::new();
+        let mut code = Mentions::default();
         for dir in extension.ancestors().skip(1) {
             let Some(source) = files.read(&dir.join("__init__.py")) else { break };
             dirs.push(dir.to_owned());
-            code += &without_comments(&String::from_utf8_lossy(&source));
-            code.push('\n');
+            code.add(&statements::split(&String::from_utf8_lossy(&source)));
         }
         Self { dirs, code }
     }
@@ -33,7 +33,7 @@ impl InitFiles {
     /// Whether the code makes the DLLs visible to a plain `LoadLibrary` call too. Changing `PATH`
     /// or preloading the DLLs has that effect, but `os.add_dll_directory` does not.
     pub fn makes_dlls_visible_to_load_library(&self) -> bool {
-        contains_any(&self.code, &["\"PATH\"", "'PATH'"]) || self.preloads_dlls()
+        self.code.has_file_name("PATH") || self.preloads_dlls()
     }
 
     /// Returns the directories that the code may pass to [`os.add_dll_directory`] or load DLLs
@@ -43,7 +43,7 @@ impl InitFiles {
     /// [`os.add_dll_directory`]: https://docs.python.org/3/library/os.html#os.add_dll_directory
     pub fn dll_dirs(&self, files: &Files) -> Vec<PathBuf> {
         let Some(outermost) = self.dirs.last() else { return Vec::new() };
-        if !self.code.contains("add_dll_directory") && !self.preloads_dlls() {
+        if !self.code.has_any_name(&["add_dll_directory"]) && !self.preloads_dlls() {
             return Vec::new();
         }
         let site = dir_of(outermost);
@@ -58,19 +58,14 @@ impl InitFiles {
 
         dirs.extend_from_slice(&self.dirs);
         let subdirs = self.dirs.iter().flat_map(|dir| paths_in(files, dir));
-        dirs.extend(subdirs.filter(|dir| self.mentions_in_a_string(&name_of(dir))));
+        dirs.extend(subdirs.filter(|dir| self.code.has_file_name(&name_of(dir))));
 
         dirs.retain(|dir| files.is_dir(dir));
         dirs
     }
 
     fn preloads_dlls(&self) -> bool {
-        contains_any(&self.code, &PRELOADING_CALLS)
-    }
-
-    /// Whether `dir_name` is a whole string literal in the code, or one component of a path in one.
-    fn mentions_in_a_string(&self, dir_name: &str) -> bool {
-        self.code.split(['"', '\'', '/', '\\']).any(|piece| piece == dir_name)
+        self.code.has_any_name(&LOADING_CALLS)
     }
 }
 

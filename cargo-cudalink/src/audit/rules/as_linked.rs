@@ -23,7 +23,7 @@ pub static NOT_AS_LINKED: Code = Code {
     summary: "Another file loads than the one that the build chose.",
     explanation: "The receipt that `setup()` leaves names each chosen file. Another installation \
         wins at run time, or two crates of one program chose differently. On Windows, a DLL in the \
-        system's directory wins over one on `PATH`. The finding is also given for a program that \
+        system's directory wins over one on `PATH`, and two programs of one release may load different copies. The finding is also given for a program that \
         is built with `lazy`, and still needs one of CUDA's libraries to start.",
     fix: "Keep the default `rpath`, or set `CUDALINK_ROOT` under `[env]` in `.cargo/config.toml` \
         so that every crate chooses alike.",

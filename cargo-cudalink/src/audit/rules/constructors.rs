@@ -39,5 +39,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 
     let name = case.process.name_of(ObjectId::ROOT);
     let message = format!("{name} has constructors in `.ctors`, which nothing runs");
-    Ok(vec![case.finding(&SKIPPED_CONSTRUCTORS, ObjectId::ROOT, message).level(Level::Warning)])
+    let finding =
+        case.finding(&SKIPPED_CONSTRUCTORS, ObjectId::ROOT, message).level(Level::Warning);
+    Ok(vec![finding.help_unless_rust(case.subject, "link it with `-fuse-ld=bfd`")])
 }

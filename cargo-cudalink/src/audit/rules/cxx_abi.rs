@@ -5,7 +5,7 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::contents::cxx::{Census, StringAbi, demangle};
-use crate::audit::finding::Finding;
+use crate::audit::finding::{Finding, Level};
 use crate::audit::vendor::is_from_nvidia;
 use crate::loader::{Object, ObjectId};
 use crate::util::text::some_of;
@@ -71,7 +71,7 @@ fn check_abi(case: &Case<'_>, abi: StringAbi) -> Finding {
             .help("check the file and the namespaces, or lower --cxx-min-symbols");
     }
 
-    case.finding(&CXX_ABI, ObjectId::ROOT, summary).for_information()
+    case.finding(&CXX_ABI, ObjectId::ROOT, summary).level(Level::Note).help("")
 }
 
 /// Collects the symbols of each ABI. Also returns a sentence such as "app has 3 cxx11 and 0

@@ -6,6 +6,7 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::finding::{Finding, Level};
+use crate::audit::installed_driver;
 use crate::audit::vendor::is_driver_file;
 use crate::helper::catalog::{self, DRIVER, Role};
 use crate::helper::util::files::dir_of;
@@ -19,11 +20,12 @@ pub static RULE: Rule = Rule::new(&[&WRONG_DRIVER], check);
 pub static WRONG_DRIVER: Code = Code {
     number: 28,
     name: "wrong-driver",
-    level: "warning; an error for a file that is no driver",
+    level: "warning; an error for a file that is no driver, and under WSL",
     summary: "Another file than the machine's driver would load as `libcuda.so.1`.",
     explanation: "The driver's library must match the kernel module. NVIDIA's \
         forward-compatibility copy, in a `compat` directory, works only with data-centre GPUs and \
-        older modules. Elsewhere CUDA fails with error 803 or 804.",
+        older modules. Elsewhere CUDA fails with error 803 or 804. Under WSL, only the copy that \
+        Windows provides reaches the GPU.",
     fix: "Take the file's directory off the search path and out of `/etc/ld.so.conf`, or delete \
         the file. If the copy is meant for these machines, allow the finding with a reason.",
 };
@@ -77,7 +79,31 @@ fn check_driver(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
         let help = "delete it from the image; the container runtime injects the host's driver";
         return Some(case.finding(&BUNDLED_DRIVER, id, message).help(help));
     }
-    shadows_system_driver(case, id)
+    second_driver(case, id).or_else(|| shadows_system_driver(case, id))
+}
+
+/// Reports a driver library that differs from the one which belongs to the machine. Under WSL that is
+/// the copy which Windows provides, and elsewhere it is the one that the soname leads to.
+fn second_driver(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
+    let loaded = &case.process.objects[id];
+    let wsl_library = installed_driver::wsl_library(case);
+    let proper = wsl_library.clone().or_else(|| installed_driver::found_by_loader(case))?;
+    if case.process.files().object(&proper)?.bytes() == loaded.object.bytes() {
+        return None;
+    }
+
+    let (path, proper) = (case.display_path(id), display_path(proper));
+    let message = format!("{path} would load, but the machine's driver is {proper}");
+    let finding = case.finding(&WRONG_DRIVER, id, message);
+    if wsl_library.is_none() {
+        return Some(finding.level(Level::Warning));
+    }
+    let finding = finding.level(case.severity(loaded.group));
+    Some(
+        finding
+            .note("a Linux driver finds no GPU under WSL")
+            .help("remove the package that has it"),
+    )
 }
 
 /// Reports a file that has the driver's name, but neither its soname nor its function `cuInit`.

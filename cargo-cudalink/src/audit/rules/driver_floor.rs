@@ -1,5 +1,5 @@
-//! Checks that the driver which `--driver` names can run the toolkit and the GPU code, and has the
-//! functions that the artifact uses.
+//! Checks that a driver can run the toolkit and the GPU code, and has the functions that the artifact
+//! uses. The driver is the one that `--driver` names, or else the one that is installed.
 //!
 //! A driver is given as its branch, such as 550. NVIDIA states the rules in
 //! [CUDA Compatibility](https://docs.nvidia.com/deploy/cuda-compatibility/).
@@ -15,8 +15,10 @@ use crate::audit::contents::compatibility::{Container, Device, Form, GpuCode};
 use crate::audit::contents::modules::{Maker, Modules, is_nvidias};
 use crate::audit::contents::{driver_functions, gpu_code};
 use crate::audit::finding::{Finding, Level};
+use crate::audit::installed_driver;
 use crate::audit::target_limits::{self, BrokenLimit};
 use crate::audit::toolkit::{self, ToolkitInUse};
+use crate::helper::catalog::gpu::Gpu;
 use crate::helper::catalog::{self, DRIVER, releases};
 use crate::helper::needs::Consequence;
 use crate::loader::ObjectId;
@@ -32,7 +34,7 @@ pub static DRIVER_TOO_OLD: Code = Code {
     name: "driver-too-old",
     level: "error; a warning for PTX or a function that may not be needed, and for an unsupported \
         add-on",
-    summary: "The toolkit, the GPU code or a function needs a newer driver than stated.",
+    summary: "The toolkit, the GPU code or a function needs a newer driver than the one stated or installed.",
     explanation: "Each CUDA major has an oldest driver. PTX needs the driver of the very release \
         that made it, but only on GPUs that no cubin serves. Cubins compressed by \
         `--compress-mode` need driver 550. NVRTC writes the PTX of its own release, and NVIDIA \
@@ -61,13 +63,43 @@ struct AbsentFunctions {
 }
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let Some(driver) = case.subject.policy.driver() else { return Ok(Vec::new()) };
+    if let Some(driver) = case.subject.policy.driver() {
+        return check_against(case, driver, &target_limits::gpus(case));
+    }
+    match installed_driver::branch(case) {
+        Ok(Some(driver)) => check_against_installed(case, driver),
+        Err(cause) if toolkit::newest(case).is_some() => {
+            let message = format!("this machine's driver was not checked: {cause}");
+            let finding = case.finding(&NOT_CHECKED, ObjectId::ROOT, message).level(Level::Note);
+            Ok(vec![finding.help("name the oldest driver with --driver")])
+        }
+        Ok(None) | Err(_) => Ok(Vec::new()),
+    }
+}
+
+/// Checks against the driver that the machine or the root has. If the artifact is on its way to
+/// another machine, this machine's driver only gives a warning.
+fn check_against_installed(case: &Case<'_>, driver: u32) -> Result<Vec<Finding>> {
+    let subject = case.subject;
+    let is_shipped =
+        subject.policy.portable || subject.wheel.is_some() || subject.mount().is_some();
+    let is_for_elsewhere = is_shipped && case.process.files().sysroot().is_none();
+    let highest_level = if is_for_elsewhere { Level::Warning } else { Level::Error };
+
+    let note = format!("{driver} is the driver that is installed; name another with --driver");
+    let findings = check_against(case, driver, &target_limits::gpus(case))?.into_iter();
+    Ok(findings.map(|finding| finding.at_most(highest_level).note(&note)).collect())
+}
+
+/// Reports what the artifact needs that the driver of this branch lacks. `gpus` are the GPUs to run
+/// on, if any are known.
+pub fn check_against(case: &Case<'_>, driver: u32, gpus: &[Gpu]) -> Result<Vec<Finding>> {
     let toolkit = toolkit::newest(case);
     let mut findings = check_nvidias_libraries(case, toolkit.as_ref(), driver);
 
     for id in case.process.object_ids().filter(|id| !is_nvidias(case, *id)) {
         let modules = Modules::read(case, id)?;
-        if let Some(finding) = check_gpu_code(case, id, &modules, driver) {
+        if let Some(finding) = check_gpu_code(case, id, &modules, driver, gpus) {
             findings.push(finding);
         } else if toolkit.is_none() && modules.maker != Maker::Vendor {
             findings.extend(compiler_too_new(case, id, driver));
@@ -115,7 +147,10 @@ fn toolkit_too_new(case: &Case<'_>, toolkit: &ToolkitInUse, driver: u32) -> Opti
 
     let message = format!("{witness} is from CUDA {major}, which {}", needs_driver(oldest, driver));
     let help = match releases::newest_major_for(driver) {
-        Some(older) => format!("set `cuda-version = \"{older}\"`, or update the driver"),
+        Some(older) if case.subject.is_users_rust() => {
+            format!("set `cuda-version = \"{older}\"`, or update the driver")
+        }
+        Some(older) => format!("use a build for CUDA {older}, or update the driver"),
         None => "update the driver".to_owned(),
     };
     Some(case.finding_about(witness, &DRIVER_TOO_OLD, *object, message).help(help))
@@ -160,12 +195,11 @@ fn check_gpu_code(
     id: ObjectId,
     modules: &Modules,
     driver: u32,
+    gpus: &[Gpu],
 ) -> Option<Finding> {
     let object = &case.process.objects[id].object;
-    let devices: Vec<Device> = target_limits::gpus(case)
-        .into_iter()
-        .map(|gpu| gpu_code::device_for(object, gpu, Some(driver)))
-        .collect();
+    let devices: Vec<Device> =
+        gpus.iter().map(|gpu| gpu_code::device_for(object, *gpu, Some(driver))).collect();
 
     let all_refused: Vec<RefusedCode> =
         modules.all.iter().filter_map(|module| refused_code(module, &devices, driver)).collect();
@@ -281,7 +315,7 @@ fn check_linked_functions(case: &Case<'_>, id: ObjectId, driver: u32) -> Option<
     let message = format!("{name} links {list}, which {}", needs_driver(oldest_driver, driver));
     let finding = case.finding(&DRIVER_TOO_OLD, id, message).help(
         "set `driver = \"lazy\"` and call it only where the driver has it, or update the driver",
-    );
+    ).help_unless_rust(case.subject, "update the driver");
 
     if loaded.object.binds_at_start() {
         return Some(finding.level(case.severity(loaded.group)));
@@ -329,7 +363,6 @@ fn absent_functions(names: Vec<String>, driver: u32) -> Option<AbsentFunctions> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::helper::catalog::gpu::Gpu;
 
     fn level(module: &Container, gpus: &[&str], driver: u32) -> Option<Level> {
         let devices: Vec<Device> =

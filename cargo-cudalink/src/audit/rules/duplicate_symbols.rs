@@ -52,6 +52,9 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
             duplicates.entry(library).or_default().push(name);
         }
     }
+    if !duplicates.is_empty() && case.subject.is_someone_elses() {
+        return Ok(Vec::new());
+    }
     Ok(duplicates.iter().map(|(library, names)| both_define(case, *library, names)).collect())
 }
 

@@ -40,17 +40,12 @@ struct AboveFloor {
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let Some(floor) = case.subject.policy.glibc() else { return Ok(Vec::new()) };
-    let shipped = case.process.object_ids().filter(|id| !case.is_from_system(*id));
-    Ok(shipped.filter_map(|id| check_object(case, id, floor)).collect())
+    Ok(shipped_objects(case).filter_map(|id| check_object(case, id, floor)).collect())
 }
 
 /// Returns one finding that lists everything for which an object needs a newer glibc than `floor`.
 pub fn check_object(case: &Case<'_>, id: ObjectId, floor: Version) -> Option<Finding> {
-    let elf = case.process.objects[id].object.elf()?;
-    let mut too_new = versions_above_floor(case, id, elf, floor);
-    too_new.extend(symbols_above_floor(case, id, floor));
-
-    too_new.sort_by_key(|need| Reverse(need.glibc));
+    let too_new = needs_above_floor(case, id, floor);
     let (AboveFloor { glibc, description }, others) = too_new.split_first()?;
 
     let name = case.process.name_of(id);
@@ -59,12 +54,36 @@ pub fn check_object(case: &Case<'_>, id: ObjectId, floor: Version) -> Option<Fin
     );
     let mut finding = case.finding(&GLIBC_TOO_NEW, id, message);
     finding.notes.extend(others.iter().map(|other| format!("also {}", other.description)));
-    if case.is_vendors(id) {
+    if case.is_vendors(id) || case.subject.is_someone_elses() {
         return Some(finding.help(format!("use an older release of {name}, or a later floor")));
     }
-    Some(finding.help(format!(
+    let help = format!(
         "build with `cargo cudalink build --glibc {floor}`, or on a system as old as the floor"
-    )))
+    );
+    Some(finding.help(help).help_unless_rust(case.subject, "build on a system as old as the floor"))
+}
+
+/// Finds the oldest glibc that passes this rule, and the object that needs it.
+pub fn lowest_floor(case: &Case<'_>) -> Option<(Version, ObjectId)> {
+    let mut floors = Vec::new();
+    for id in shipped_objects(case) {
+        let needs = needs_above_floor(case, id, Version::new(&[0]));
+        floors.extend(needs.first().map(|need| (need.glibc, id)));
+    }
+    floors.into_iter().min_by_key(|(glibc, _)| Reverse(*glibc))
+}
+
+fn shipped_objects(case: &Case<'_>) -> impl Iterator<Item = ObjectId> {
+    case.process.object_ids().filter(|id| !case.is_from_system(*id))
+}
+
+/// Lists what an object needs that is too new for `floor`, the newest first.
+fn needs_above_floor(case: &Case<'_>, id: ObjectId, floor: Version) -> Vec<AboveFloor> {
+    let Some(elf) = case.process.objects[id].object.elf() else { return Vec::new() };
+    let mut too_new = versions_above_floor(case, id, elf, floor);
+    too_new.extend(symbols_above_floor(case, id, floor));
+    too_new.sort_by_key(|need| Reverse(need.glibc));
+    too_new
 }
 
 /// Lists the versions, such as `GLIBC_2.34`, that an object needs of the system's libraries and

@@ -53,15 +53,19 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
 
-    let gpus = target_limits::gpus(case);
-    let mut findings = check_nvidias_libraries(case, &gpus);
+    check_against(case, &target_limits::gpus(case))
+}
+
+/// Reports the GPUs among `gpus` that the artifact or one of its libraries has no code for.
+pub fn check_against(case: &Case<'_>, gpus: &[Gpu]) -> Result<Vec<Finding>> {
+    let mut findings = check_nvidias_libraries(case, gpus);
 
     let mut has_kernels = false;
     for id in case.process.object_ids().filter(|id| !is_nvidias(case, *id)) {
         let modules = Modules::read(case, id)?;
         if !modules.all.is_empty() {
             has_kernels = true;
-            findings.extend(check_modules(case, id, &modules, &gpus));
+            findings.extend(check_modules(case, id, &modules, gpus));
         }
         if let Some(finding) = built_for_the_cpu(case, id) {
             has_kernels = true;
@@ -80,7 +84,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 fn nothing_to_check(case: &Case<'_>) -> Finding {
     let artifact = case.process.name_of(ObjectId::ROOT);
     let message = format!("{artifact} has no GPU code of its own to check against --gpu");
-    case.finding(&NOT_CHECKED, ObjectId::ROOT, message).for_information()
+    case.finding(&NOT_CHECKED, ObjectId::ROOT, message).level(Level::Note).help("")
 }
 
 /// Reports an entry in the list of GPUs, such as `native`, that could not be resolved to a GPU.

@@ -3,8 +3,8 @@
 //! Some libraries consist of several files, called *parts*. For example, `libcudnn.so.9` opens
 //! `libcudnn_graph.so.9` and others at run time.
 
-use super::mixed_versions;
 use super::rule::Rule;
+use super::{driver_reach, mixed_versions};
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
@@ -29,7 +29,9 @@ pub static MISSING_LIBRARY: Code = Code {
     explanation: "The loader searches as it would with an empty environment, and finds no file of \
         that name. `cargo run` and `cargo test` can hide this, because they set `LD_LIBRARY_PATH`. \
         The driver's libraries come from the machine that runs the program, so their absence is a \
-        note, which says whether the program can start without them. In a wheel, a library also \
+        note, which says whether the program can start without them. Where there is a driver, a \
+        name such as `libcuda.so` that it lacks is a fault. A library that a package's record \
+        lists, and that is gone, is missing too. In a wheel, a library also \
         counts as missing if the wheel does not require the package that has it.",
     fix: "Call `cudalink_build::setup()` from the final crate's build script; `cargo cudalink \
         init` adds it. For a file that is already built, run `cargo cudalink fix`.",
@@ -74,7 +76,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
         let name = request.name.to_string_lossy();
         if is_driver(&name) {
-            findings.push(missing_driver(case, request));
+            findings.push(driver_reach::missing_driver(case, request));
             continue;
         }
         if follows_from_mixed_versions(case, request) {
@@ -100,7 +102,9 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         } else {
             missing_library(case, request)
         };
-        findings.push(finding);
+        // Nothing is known to depend on such a `dlopen`, and the user did not write it.
+        let is_vendors_guess = is_guess(case, request) && case.is_vendors(request.requester);
+        findings.push(if is_vendors_guess { finding.for_information() } else { finding });
     }
     Ok(findings)
 }
@@ -242,35 +246,4 @@ fn missing_library(case: &Case<'_>, request: &Request) -> Finding {
         );
     }
     finding
-}
-
-/// Reports a missing library of the driver. That is normally a note, because the machine that runs
-/// the program provides the driver. It is a real failure if this machine has the library in NixOS's
-/// driver directory, which the loader does not search.
-fn missing_driver(case: &Case<'_>, request: &Request) -> Finding {
-    let name = request.name.to_string_lossy();
-    if let Some(dir) = advice::copies::unsearched_driver_dir(case, &request.name) {
-        let message = format!(
-            "{name} is in {}, where NixOS keeps the driver, and will not be found",
-            display_path(&dir)
-        );
-        let finding = about_request(case, request, &name, &MISSING_LIBRARY, message);
-        return finding.help(advice::for_drivers_dir(case, &dir));
-    }
-
-    let (consequence, help) = match request.group {
-        GroupId::START => (
-            "the program cannot start without it",
-            "set `driver = \"lazy\"` if it should start on machines without a driver",
-        ),
-        _ => ("the program starts without it", ""),
-    };
-    let whereabouts = if case.process.environment().is_container {
-        "the container runtime injects"
-    } else {
-        "is not installed here"
-    };
-    let message =
-        format!("{name} comes with the NVIDIA driver, which {whereabouts}; {consequence}");
-    about_request(case, request, &name, &MISSING_LIBRARY, message).level(Level::Note).help(help)
 }

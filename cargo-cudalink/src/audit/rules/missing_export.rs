@@ -28,6 +28,11 @@ fn expect_export(case: &Case<'_>, symbol: &str) -> SharedExpectation {
     let message = format!("{} does not export {symbol}", case.process.name_of(ObjectId::ROOT));
     SharedExpectation {
         is_met: case.members().any(|object| object.exports(symbol)),
-        if_unmet: case.finding_about(symbol, &MISSING_EXPORT, ObjectId::ROOT, message),
+        if_unmet: case
+            .finding_about(symbol, &MISSING_EXPORT, ObjectId::ROOT, message)
+            .help_unless_rust(
+                case.subject,
+                "define it, and do not hide it with `-fvisibility` or a version script",
+            ),
     }
 }

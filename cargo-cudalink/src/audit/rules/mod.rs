@@ -3,7 +3,8 @@
 //! A [`Rule`] takes a `Case`, which is one artifact with everything that it loads, and returns
 //! findings. Each finding has a [`Code`], which holds the text that `explain` prints. A rule may
 //! also list [`SharedExpectation`]s, which only one artifact of a package or directory has to meet.
-//! [`whole_image`] and [`unused_allow`] run last, on the results for all artifacts.
+//! [`dll_copies`], [`no_cuda`], [`whole_image`] and [`unused_allow`] run last, on the results for
+//! all artifacts.
 //!
 //! Each file holds one rule with its codes. Several codes share a file if a single check produces
 //! all of them. To add a rule, write its file, add the rule to [`RULES`], and regenerate
@@ -13,22 +14,25 @@ mod as_linked;
 mod build_dir;
 mod constructors;
 mod cxx_abi;
+pub(super) mod dll_copies;
 mod driver_files;
-mod driver_floor;
+pub(super) mod driver_floor;
+mod driver_reach;
 mod duplicate_symbols;
 mod expected_release;
-mod glibc_floor;
-mod gpu;
+pub(super) mod glibc_floor;
+pub(super) mod gpu;
 mod image_library_path;
 mod lazy_libraries;
 mod libraries;
 mod missing_export;
 mod mixed_versions;
 mod named_in_strings;
+pub(super) mod no_cuda;
 mod not_checked;
 mod not_loaded;
 mod other_libc;
-mod paired_releases;
+pub(super) mod paired_releases;
 mod permissions;
 mod portable;
 mod refusals;
@@ -36,6 +40,7 @@ mod rule;
 mod run_time_files;
 mod search_path;
 mod shadowing;
+mod shells_runtime;
 mod stubs;
 mod symbol_causes;
 mod symbol_providers;
@@ -67,6 +72,7 @@ pub(super) static RULES: &[&Rule] = &[
     &other_libc::RULE,
     &permissions::RULE,
     &libraries::RULE,
+    &driver_reach::RULE,
     &refusals::RULE,
     &run_time_files::RULE,
     &symbols::RULE,
@@ -83,6 +89,7 @@ pub(super) static RULES: &[&Rule] = &[
     &system_dlls::RULE,
     &expected_release::RULE,
     &shadowing::RULE,
+    &shells_runtime::RULE,
     &image_library_path::RULE,
     &not_loaded::RULE,
     &missing_export::RULE,
@@ -95,6 +102,7 @@ pub(super) static RULES: &[&Rule] = &[
     &portable::RULE,
     &wheels::RULE,
     &whole_image::RULE,
+    &no_cuda::RULE,
 ];
 
 /// Lists every code, in the order of their numbers.

@@ -5,10 +5,9 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
 use crate::helper::util::text::{push_unique, unique};
-use crate::loader::{LoaderKind, ObjectId, Outcome, Via, is_redistributable};
+use crate::loader::{LoaderKind, ObjectId, Outcome, is_redistributable};
 use crate::util::text::{display_path, some_of};
 use anyhow::Result;
-use std::ffi::OsStr;
 
 pub static RULE: Rule = Rule::new(&[&NOT_CHECKED], check);
 
@@ -20,7 +19,8 @@ pub static NOT_CHECKED: Code = Code {
     explanation: "A program for another platform needs that platform's system libraries. A static \
         executable loads nothing. Microsoft's C++ runtime is installed apart from Windows. GPU \
         code cannot be told from that of NVIDIA's static libraries beside it. Python code that \
-        loads libraries is read, not run. A directory may hold dangling symlinks, or binaries of \
+        loads libraries is read, not run. A requirement that is not here may bring a library. \
+        A directory may hold dangling symlinks, or binaries of \
         other systems.",
     fix: "Follow the finding's help. For another platform, pass `--sysroot DIR` with the root of \
         the system that the program will run on.",
@@ -35,13 +35,8 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         return Ok(vec![case.finding(&NOT_CHECKED, ObjectId::ROOT, message).for_information()]);
     }
 
-    let findings = [
-        foreign_libraries(case),
-        absent_dependencies(case),
-        microsofts_runtime(case),
-        assumed_preloads(case),
-    ];
-    Ok(findings.into_iter().flatten().collect())
+    let findings = [foreign_libraries(case), absent_dependencies(case), microsofts_runtime(case)];
+    Ok(findings.into_iter().flatten().chain(assumed_preloads(case)).collect())
 }
 
 /// Warns that the system libraries could not be checked, because the artifact is built for another
@@ -69,7 +64,7 @@ fn foreign_libraries(case: &Case<'_>) -> Option<Finding> {
 }
 
 /// Warns that some libraries could not be checked, because they should come from dependencies of
-/// the artifact's Debian package that are not installed here.
+/// the artifact's package that are not installed here.
 fn absent_dependencies(case: &Case<'_>) -> Option<Finding> {
     let mut names = Vec::new();
     let mut packages = Vec::new();
@@ -90,7 +85,13 @@ fn absent_dependencies(case: &Case<'_>) -> Option<Finding> {
     let finding = case
         .finding_about(first, &NOT_CHECKED, ObjectId::ROOT, message)
         .level(Level::Warning)
-        .help("install that, or pass `--sysroot` with an image that has it");
+        .help(match (&case.subject.deb, &case.subject.wheel) {
+            (Some(_), _) => "install that, or pass `--sysroot` with an image that has it",
+            (None, Some(_)) => {
+                "audit the wheel together with those that `pip download` gets for it"
+            }
+            (None, None) => "install that in the same Python environment, to use this part",
+        });
     Some(finding)
 }
 
@@ -114,22 +115,28 @@ fn microsofts_runtime(case: &Case<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-/// Returns a note that lists the libraries which resolve only because Python code is assumed to
-/// load them first.
-fn assumed_preloads(case: &Case<'_>) -> Option<Finding> {
-    let process = &case.process;
-    let names: Vec<_> = process
-        .library_ids()
-        .filter(|id| case.found_via(*id) == Some(Via::Preloaded))
-        .map(|id| process.name_of(id))
-        .collect();
-    let first: &str = names.first()?;
-    let preload = case.loading_package()?.preload_named(OsStr::new(first))?;
+/// Reports the libraries which resolve only because Python code loads them first. That is a note if
+/// the package's own code leads to the load, and otherwise a warning.
+fn assumed_preloads(case: &Case<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for id in case.process.library_ids() {
+        let Some(request) = case.process.first_request_for(id) else { continue };
+        let Some(preload) = case.preloads.get(&request.name) else { continue };
 
-    let message = format!(
-        "no search path leads to {}; {} is taken to load that first",
-        some_of(&names, 4),
-        display_path(case.readable_path(&preload.by))
-    );
-    Some(case.finding_about(first, &NOT_CHECKED, ObjectId::ROOT, message).for_information())
+        let (name, loader) =
+            (case.process.name_of(id), display_path(case.readable_path(&preload.by)));
+        let message = if preload.is_certain {
+            format!("no search path leads to {name}; {loader} is taken to load that first")
+        } else {
+            format!("cannot tell whether {name} is found: only if {loader} has loaded that first")
+        };
+        let finding = case.finding_about(&name, &NOT_CHECKED, ObjectId::ROOT, message);
+
+        findings.push(if preload.is_certain || !case.is_required(request) {
+            finding.for_information()
+        } else {
+            finding.level(Level::Warning).help("import the package in a new process, to find out")
+        });
+    }
+    findings
 }

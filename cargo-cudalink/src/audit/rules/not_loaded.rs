@@ -27,6 +27,8 @@ pub static NOT_LOADED: Code = Code {
     fix: "Set `keep = true` on the library, or stop declaring it.",
 };
 
+const KEEP_BY_HAND: &str = "link the library after `-Wl,--no-as-needed`";
+
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     let mut reported_names = Vec::new();
@@ -96,7 +98,9 @@ fn expect_loaded(case: &Case<'_>, name: &str) -> SharedExpectation {
     let message = format!("nothing here loads {name}, which is expected");
     SharedExpectation {
         is_met: is_reached(case, name),
-        if_unmet: case.finding_about(name, &NOT_LOADED, ObjectId::ROOT, message),
+        if_unmet: case
+            .finding_about(name, &NOT_LOADED, ObjectId::ROOT, message)
+            .help_unless_rust(case.subject, KEEP_BY_HAND),
     }
 }
 
@@ -127,6 +131,7 @@ fn never_loads(case: &Case<'_>, name: &str, why_it_should: &str) -> Finding {
     let artifact = case.process.name_of(ObjectId::ROOT);
     let message = format!("{artifact} never loads {name}, {why_it_should}");
     case.finding_about(name, &NOT_LOADED, ObjectId::ROOT, message)
+        .help_unless_rust(case.subject, KEEP_BY_HAND)
 }
 
 /// Reports a program that loads only the CPU part of a split library, such as `libtorch_cpu.so`,
@@ -139,7 +144,13 @@ fn dropped_gpu_part(case: &Case<'_>, spec: &LibrarySpec) -> Option<Finding> {
     let [gpu_file, gpu_dll] = file_names(split.gpu_part);
     let files = case.process.files();
     let is_installed = files.is_file(&dir.join(&gpu_file)) || files.is_file(&dir.join(gpu_dll));
-    if !is_installed || case.subject.is_vendors() || is_reached(case, split.gpu_part) {
+    // Python loads the GPU part itself, when it imports the framework.
+    let is_for_python = case.extension.is_some() || case.loading_package().is_some();
+    if !is_installed
+        || is_for_python
+        || case.subject.is_vendors()
+        || is_reached(case, split.gpu_part)
+    {
         return None;
     }
 
@@ -148,7 +159,8 @@ fn dropped_gpu_part(case: &Case<'_>, spec: &LibrarySpec) -> Option<Finding> {
     let help = format!(
         "write `link = [{{ name = \"{name}\", keep = true }}]` in [package.metadata.cudalink]"
     );
-    Some(never_loads(case, &gpu_file, &why).level(Level::Warning).help(help))
+    let finding = never_loads(case, &gpu_file, &why).level(Level::Warning).help(help);
+    Some(finding.help_unless_rust(case.subject, KEEP_BY_HAND))
 }
 
 /// Returns the file names, on Linux and on Windows, of an unversioned library with this stem.

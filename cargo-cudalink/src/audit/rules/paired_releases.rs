@@ -81,7 +81,7 @@ fn real_path(case: &Case<'_>, id: ObjectId) -> PathBuf {
 
 /// Reads the release from a library's `.gnu_debuglink`, which names its file of debug data. In
 /// newer releases, that name is like `libcublas.so.13.4.3.11.sym`.
-fn release_in_debug_link(object: &Object) -> Option<Version> {
+pub fn release_in_debug_link(object: &Object) -> Option<Version> {
     object.remember("release in debug link", || {
         let link = lossy(c_string(object.binary.section(".gnu_debuglink")?, 0)?);
         FileName::parse(link.strip_suffix(".sym")?)?.full_version()

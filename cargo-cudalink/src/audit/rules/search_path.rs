@@ -21,6 +21,9 @@ pub static UNSAFE_SEARCH_PATH: Code = Code {
         drops such entries.",
 };
 
+const NOT_YOURS: &str =
+    "it is not your file; start the program from a directory that others cannot write to";
+
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     Ok(case.process.object_ids().filter_map(|id| check_object(case, id)).collect())
 }
@@ -41,14 +44,11 @@ fn check_object(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
 
     let is_shipped = loaded.is_root() || case.subject.ships_with(&loaded.path);
     if !is_shipped || case.is_vendors(id) {
-        let help =
-            "it is not your file; start the program from a directory that others cannot write to";
-        return Some(finding.level(Level::Note).help(help));
+        return Some(finding.for_information().help(NOT_YOURS));
     }
-    // Only warn for an installed Python package. It works despite the entry, and is most likely not
-    // the user's own.
-    if is_in_installed_package(case) {
-        return Some(finding.level(Level::Warning));
+    // Only warn for an installed package. It works despite the entry, and is not the user's own.
+    if case.subject.is_someone_elses() {
+        return Some(finding.level(Level::Warning).help(NOT_YOURS));
     }
     Some(finding)
 }
@@ -57,10 +57,4 @@ fn check_object(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
 /// the working directory, whereas musl skips an empty entry.
 fn uses_working_dir(entry: &[u8], loader: LoaderKind) -> bool {
     if entry.is_empty() { loader != LoaderKind::Musl } else { tokens::is_relative(entry) }
-}
-
-/// Whether the artifact is in an installed Python package, rather than in a wheel under audit.
-fn is_in_installed_package(case: &Case<'_>) -> bool {
-    case.subject.wheel.is_none()
-        && case.python_package().is_some_and(|package| package.is_installed)
 }

@@ -26,6 +26,8 @@ pub static STUB_LIBRARY: Code = Code {
         [\"cuda\"]` links against a stub without letting it load.",
 };
 
+const KEEP_STUBS_OUT: &str = "delete the copy, and keep `stubs` directories out of the search path";
+
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let process = &case.process;
     let (from_catalog, others): (Vec<ObjectId>, Vec<ObjectId>) =
@@ -71,13 +73,15 @@ fn is_cudas_stubs_dir(files: &Files, dir: &Path) -> bool {
 fn stub_loads(case: &Case<'_>, id: ObjectId) -> Finding {
     let (path, name) = (case.display_path(id), case.process.name_of(id));
     let message = format!("{path} is a link-time stub, and would load as {name}");
-    case.finding(&STUB_LIBRARY, id, message)
+    case.finding(&STUB_LIBRARY, id, message).help_unless_rust(case.subject, KEEP_STUBS_OUT)
 }
 
 fn stubs_dir_is_searched(case: &Case<'_>, id: ObjectId, dir: &Path) -> Finding {
     let (shown, owner) = (display_path(dir), case.process.name_of(id));
     let message = format!("the stubs directory {shown} is on {owner}'s search path");
-    case.finding_about(&dir.to_string_lossy(), &STUB_LIBRARY, id, message).note(
-        "wherever it holds a stub under the real soname, the stub loads in place of the driver",
-    )
+    case.finding_about(&dir.to_string_lossy(), &STUB_LIBRARY, id, message)
+        .note(
+            "wherever it holds a stub under the real soname, the stub loads in place of the driver",
+        )
+        .help_unless_rust(case.subject, KEEP_STUBS_OUT)
 }

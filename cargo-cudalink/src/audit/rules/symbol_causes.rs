@@ -3,6 +3,7 @@
 use crate::audit::case::Case;
 use crate::audit::contents::cxx::{self, StringAbi, demangle};
 use crate::audit::finding::Finding;
+use crate::audit::vendor::is_system_library;
 use crate::helper::binary::versions;
 use crate::helper::catalog::{self, CUDART, LibrarySpec};
 use crate::helper::link::driver_functions::is_function_name;
@@ -16,6 +17,9 @@ use std::path::{Path, PathBuf};
 const MOST_SYMBOLS_TRIED: usize = 8;
 /// How many exports of each object [`twin_in_other_abi`] demangles.
 const MOST_EXPORTS_DEMANGLED: usize = 2000;
+
+/// How many bytes two symbols must share at their start to count as similar.
+const SHORTEST_LIKENESS: usize = 4;
 
 /// Adds a note and help to `finding`, if `library` hides another copy on the search path that has
 /// the missing `versions`.
@@ -70,10 +74,11 @@ pub fn explain_symbols(
         && let Some(spec) = symbols.iter().find_map(|symbol| unlinked_library_of(case, symbol))
     {
         let name = spec.name;
-        let help = format!(
-            "link the file that needs it with `-l{name}`; in a crate, list `{name}` under `link` \
-             in [package.metadata.cudalink]"
-        );
+        let mut help = format!("link the file that needs it with `-l{name}`");
+        if case.subject.is_users_rust() {
+            help +=
+                &format!("; in a crate, list `{name}` under `link` in [package.metadata.cudalink]");
+        }
         return finding.note(format!("{} has that, and nothing links it", spec.title())).help(help);
     }
 
@@ -102,6 +107,30 @@ fn unlinked_library_of(case: &Case<'_>, symbol: &str) -> Option<&'static Library
     let is_linked =
         case.with_stem(spec.name).any(|id| case.process.objects[id].group == GroupId::START);
     if is_linked { None } else { Some(spec) }
+}
+
+/// Finds the library that an unversioned symbol of `importer` most likely belongs in. Of the
+/// libraries that `importer` links, that is the one with the most similar export. If none has a
+/// similar one, it is the only library that every system does not have.
+pub fn likely_home(case: &Case<'_>, importer: ObjectId, symbol: &str) -> Option<ObjectId> {
+    let process = &case.process;
+    let mut names = process.objects[importer].object.binary.needed();
+    names.retain(|name| !is_system_library(name));
+    let libraries: Vec<ObjectId> =
+        names.iter().filter_map(|name| process.resolved(importer, name.as_ref())).collect();
+    if let [only] = libraries[..] {
+        return Some(only);
+    }
+
+    let likeness = |id: &ObjectId| {
+        let exports = process.objects[*id].object.binary.exported_names();
+        exports.iter().map(|name| common_prefix_length(name, symbol.as_bytes())).max()
+    };
+    libraries.into_iter().max_by_key(likeness).filter(|id| likeness(id) >= Some(SHORTEST_LIKENESS))
+}
+
+fn common_prefix_length(left: &[u8], right: &[u8]) -> usize {
+    left.iter().zip(right).take_while(|(own, other)| own == other).count()
 }
 
 fn function_prefix(spec: &LibrarySpec) -> &'static str {

@@ -11,6 +11,7 @@ use crate::helper::catalog;
 use crate::helper::link::driver_functions::is_function_name;
 use crate::helper::util::files::name_of;
 use crate::loader::{GroupId, LoaderKind, ObjectId, Unbound};
+use memchr::memmem;
 use std::ffi::OsStr;
 
 /// The prefixes of the functions in the driver's libraries.
@@ -125,12 +126,9 @@ fn is_in_vendors_sibling(case: &Case<'_>, symbol: &str) -> bool {
 /// Whether the artifact's Python package preloads, with `RTLD_GLOBAL`, a library that exports the
 /// symbol.
 fn is_in_global_preload(case: &Case<'_>, symbol: &str) -> bool {
-    let Some(package) = case.loading_package() else { return false };
-    package
-        .preloads()
-        .iter()
-        .filter(|preload| preload.is_global)
-        .filter_map(|preload| case.process.files().object(&preload.library))
+    let preloads = case.global_preloads().iter();
+    preloads
+        .filter_map(|path| case.process.files().object(path))
         .any(|library| library.exports(symbol))
 }
 
@@ -152,11 +150,15 @@ fn is_node_extension(case: &Case<'_>) -> bool {
     case.extension == Some(ExtensionKind::Node) || has_entry_point(case, NODE_ENTRY_POINT_PREFIXES)
 }
 
-/// Whether the artifact exports a symbol that starts with one of `prefixes`.
+/// Whether the artifact exports a symbol that has one of `prefixes` in its name. A library that
+/// several extension modules share may wrap their entry points, as `Wrapped_PyInit_x` does.
 fn has_entry_point(case: &Case<'_>, prefixes: &[&str]) -> bool {
     let artifact = case.process.root();
     artifact.remember(&format!("exports {}", prefixes[0]), || {
-        artifact.binary.exported_names().iter().any(|name| has_any_prefix(name, prefixes))
+        let names = artifact.binary.exported_names();
+        names
+            .iter()
+            .any(|name| prefixes.iter().any(|own| memmem::find(name, own.as_bytes()).is_some()))
     })
 }
 

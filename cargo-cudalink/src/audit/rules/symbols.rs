@@ -201,9 +201,12 @@ fn missing_symbols(case: &Case<'_>, library: Option<ObjectId>, shortfall: &Short
         (None, _) => importers.clone(),
     };
 
-    let who_lacks = match library {
-        Some(id) => format!("{} lacks", case.display_path(id)),
-        None => "no library that loads has".to_owned(),
+    let who_lacks = if let Some(id) = library {
+        format!("{} lacks", case.display_path(id))
+    } else if let Some(id) = symbol_causes::likely_home(case, first, symbols[0]) {
+        format!("neither {} nor another library that loads has", case.display_path(id))
+    } else {
+        "no library that loads has".to_owned()
     };
     let listed = some_of(symbols.iter().map(|symbol| demangle(symbol.as_bytes())), 3);
     let message = format!("{who_lacks} {listed}, needed by {importers}");

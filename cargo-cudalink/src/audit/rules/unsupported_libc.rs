@@ -38,7 +38,10 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 
     let artifact = process.name_of(ObjectId::ROOT);
     let message = format!("{artifact} {what_it_is}, and NVIDIA's {name} needs glibc's loader");
-    Ok(vec![case.finding_about(name, &UNSUPPORTED_LIBC, ObjectId::ROOT, message)])
+    Ok(vec![
+        case.finding_about(name, &UNSUPPORTED_LIBC, ObjectId::ROOT, message)
+            .help_unless_rust(case.subject, "link it dynamically, with glibc"),
+    ])
 }
 
 /// Lists the library names that the artifact passes to its required `dlopen` calls.

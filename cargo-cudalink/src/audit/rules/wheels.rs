@@ -61,7 +61,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 }
 
 fn is_in_wheel(case: &Case<'_>, id: ObjectId, wheel: &UnpackedWheel) -> bool {
-    installed_path(case, id).starts_with(wheel.prefix())
+    wheel.holds(&installed_path(case, id))
 }
 
 /// Returns an object's path with its directory resolved. If the file itself is a symlink, that is
@@ -125,7 +125,8 @@ fn renamed_library(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
 
     let message =
         format!("{} is a renamed copy of NVIDIA's {}", case.process.name_of(id), spec.name);
-    Some(case.finding(&RENAMED_LIBRARY, id, message))
+    let help = "exclude it from `auditwheel repair`, and require NVIDIA's wheel";
+    Some(case.finding(&RENAMED_LIBRARY, id, message).help_unless_rust(case.subject, help))
 }
 
 /// Reports absolute paths in the search path or the `DT_NEEDED` entries of one of the user's files.
@@ -144,7 +145,7 @@ fn absolute_paths(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     Some(case.finding(&BUILD_DIR_PATH, id, message).help(
         "set `rpath = \"wheel\"`; after `maturin develop`, which edits cargo's artifact, run \
          `cargo clean -p` on the package",
-    ))
+    ).help_unless_rust(case.subject, "give it only paths that start with `$ORIGIN`"))
 }
 
 /// Returns the installed Python package that contains the library `id`, if the wheel must require

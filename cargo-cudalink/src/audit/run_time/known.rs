@@ -312,11 +312,10 @@ impl Opener<'_> {
     /// Returns the call for a plug-in in the opener's directory, such as a provider of ONNX
     /// Runtime.
     ///
-    /// The plug-in is opened only if the program asks for it. If cargo has just built the program,
-    /// a client crate such as `ort` may show whether it does.
+    /// The plug-in is opened only if the program asks for it. A client crate such as `ort` may show
+    /// whether it does.
     fn plug_in_dlopen(&self, opens: &Opens) -> Option<Dlopen> {
-        let facts = self.case.subject.facts.as_ref();
-        let likelihood = match facts.and_then(|facts| facts.clients.uses_plug_in(opens.opened)) {
+        let likelihood = match self.case.clients().uses_plug_in(opens.opened) {
             Some(true) => Likelihood::Always,
             _ if opens.need == DlopenNeed::Extra => return None,
             // The client crates do not say. But a program that declares that it opens this library

@@ -2,9 +2,11 @@
 //! expected to open.
 
 use super::expected;
-use crate::audit::advice::copies::unsearched_driver_dir;
+use crate::audit::absent_requirements;
 use crate::audit::case::Case;
 use crate::audit::extension::{ExtensionKind, host_program};
+use crate::audit::installed_driver;
+use crate::audit::packages::Preload;
 use crate::audit::subject::Subject;
 use crate::audit::vendor::is_driver;
 use crate::helper::util::files::dir_of;
@@ -13,6 +15,7 @@ use crate::project::dlopen::{Dlopen, Likelihood};
 use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::display_path;
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -23,14 +26,17 @@ use std::path::Path;
 /// and the package preloads it, the subject is loaded again with that preload.
 pub fn load<'s>(subject: &'s Subject, options: &LoadOptions) -> Result<Case<'s>> {
     let mut options = options.clone();
+    let mut preloads = FxHashMap::default();
     let mut case = load_without_preloads(subject, &options)?;
 
-    while add_preloads(&case, &mut options) {
-        // Keep the package, so that its code is read only once.
-        let python_package = std::mem::take(&mut case.python_package);
+    while add_preloads(&case, &mut preloads) {
+        let libraries =
+            preloads.iter().map(|(name, preload)| (name.clone(), preload.library.clone()));
+        options.preloaded.extend(libraries);
         case = load_without_preloads(subject, &options)?;
-        case.python_package = python_package;
     }
+    case.preloads = preloads;
+    case.absent_providers = absent_providers(&case);
     Ok(case)
 }
 
@@ -45,7 +51,7 @@ pub fn load_without_preloads<'s>(subject: &'s Subject, options: &LoadOptions) ->
 fn start_and_open_all<'s>(subject: &'s Subject, options: &LoadOptions) -> Result<Case<'s>> {
     let Subject { machine, path, object, .. } = subject;
     let extension = ExtensionKind::detect(path, object);
-    let host = host_program(&machine.files, path, object, extension);
+    let host = host_program(subject, extension);
     let process = loader::start(machine, path, object.clone(), host, options)?;
 
     let mut case = Case::new(subject, process, extension);
@@ -57,18 +63,32 @@ fn start_and_open_all<'s>(subject: &'s Subject, options: &LoadOptions) -> Result
     Ok(case)
 }
 
-/// Adds to `options` each library that the case lacks and that its Python package preloads. Returns
+/// Adds to `preloads` each library that the case lacks and that Python code loads first. Returns
 /// whether any library was new.
-fn add_preloads(case: &Case<'_>, options: &mut LoadOptions) -> bool {
-    let count_before = options.preloaded.len();
+fn add_preloads(case: &Case<'_>, preloads: &mut FxHashMap<OsString, Preload>) -> bool {
+    let count_before = preloads.len();
     for request in case.faults() {
-        if let Some(package) = case.loading_package()
-            && let Some(preload) = package.preload_named(&request.name)
-        {
-            options.preloaded.insert(request.name.clone(), preload.library.clone());
+        let Some(package) = case.loading_package() else { break };
+
+        // A `dlopen` that tries several names is content with any of them.
+        let other_names = case.dlopen_for(request).into_iter().flat_map(|dlopen| &dlopen.names);
+        let mut names = [&request.name].into_iter().chain(other_names);
+        if let Some((name, preload)) = names.find_map(|name| Some((name, package.preload(name)?))) {
+            preloads.insert(name.clone(), preload);
         }
     }
-    options.preloaded.len() > count_before
+    preloads.len() > count_before
+}
+
+/// Finds for each missing library the absent Python package that may bring it.
+fn absent_providers(case: &Case<'_>) -> FxHashMap<OsString, String> {
+    let mut providers = FxHashMap::default();
+    for request in case.faults() {
+        if let Some(package) = absent_requirements::provider_of(case, request) {
+            providers.insert(request.name.clone(), package);
+        }
+    }
+    providers
 }
 
 /// Makes the expected `dlopen` calls of every object, including the objects that those calls load.
@@ -163,11 +183,12 @@ fn has_evidence(opener: &Object, dlopen: &Dlopen) -> bool {
 /// Whether `name` is a library of the driver, and fails to load for a reason other than that no
 /// driver is installed.
 ///
-/// Either the search stops at an unusable file, or the driver is installed in a directory that the
-/// loader does not search.
+/// Either the search stops at an unusable file, or the driver is installed under another name or in
+/// a directory that the loader does not search.
 fn is_broken_driver(case: &Case<'_>, opener: ObjectId, name: &OsString) -> bool {
     is_driver(&name.to_string_lossy())
-        && (case.process.is_refused(opener, name) || unsearched_driver_dir(case, name).is_some())
+        && (case.process.is_refused(opener, name)
+            || installed_driver::is_out_of_reach(case, opener, name))
 }
 
 /// Whether the library that `name` finds at `path` is loaded already, or lies beside its opener.

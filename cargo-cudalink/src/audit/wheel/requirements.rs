@@ -1,8 +1,8 @@
 //! Determines whether installing a wheel also installs another package, and in which versions.
 
 use super::unpacked::UnpackedWheel;
-use crate::helper::catalog;
 use crate::helper::catalog::releases::FIRST_MERGED_WHEELS;
+use crate::helper::catalog::{self, LibrarySpec};
 use crate::helper::discover::packages::Package;
 use crate::helper::host::OnDisk;
 use crate::helper::util::files;
@@ -104,9 +104,9 @@ fn toolkit_extra_includes(extra: &str, package: &Package) -> bool {
 /// ignored.
 pub fn environments(wheel: &UnpackedWheel) -> Result<Vec<MarkerEnvironment>> {
     let mut limits: Vec<VersionSpecifiers> = Vec::new();
-    for package in Package::all_in(&OnDisk, wheel.site()) {
+    if let Some(package) = wheel.package() {
         // Like pip, this ignores a value that is not valid.
-        let values = metadata_values(&package, "Requires-Python")?;
+        let values = metadata_values(package, "Requires-Python")?;
         limits.extend(values.iter().filter_map(|value| value.parse().ok()));
     }
 
@@ -122,20 +122,19 @@ pub fn environments(wheel: &UnpackedWheel) -> Result<Vec<MarkerEnvironment>> {
 
 /// Finds the direct and transitive requirements for `package` that apply when `wheel` is installed
 /// in `environment`. Transitive requirements are followed only through packages that are installed
-/// in the same site-packages as `package`.
+/// beside the wheel or beside `package`.
 pub fn dependencies_on(
     package: &Package,
     wheel: &UnpackedWheel,
     environment: &MarkerEnvironment,
 ) -> Result<Vec<Dependency>> {
     let mut pending = Vec::new();
-    for own_package in Package::all_in(&OnDisk, wheel.site()) {
-        for requirement in requirements(&own_package)? {
-            pending.extend(Dependency::evaluate(requirement, environment));
-        }
+    for requirement in requirements_of(wheel)? {
+        pending.extend(Dependency::evaluate(requirement, environment));
     }
 
-    let installed = Package::all_in(&OnDisk, files::dir_of(&package.record));
+    let sites = [wheel.site(), files::dir_of(&package.record)];
+    let installed: Vec<_> = sites.iter().flat_map(|site| Package::all_in(&OnDisk, site)).collect();
     let mut visited = Vec::new();
     let mut found = Vec::new();
     while let Some(dependency) = pending.pop() {
@@ -158,6 +157,45 @@ pub fn dependencies_on(
         visited.push(dependency);
     }
     Ok(found)
+}
+
+/// Lists a wheel's requirements, whatever their markers say.
+pub fn requirements_of(wheel: &UnpackedWheel) -> Result<Vec<Requirement>> {
+    wheel.package().map_or(Ok(Vec::new()), requirements)
+}
+
+/// Whether a requirement of `wheel` applies with some Python and some extra.
+pub fn may_apply(requirement: &Requirement, wheel: &UnpackedWheel) -> bool {
+    let mut environments = wheel.tags.pythons.iter().filter_map(|own| wheel.tags.environment(*own));
+    environments
+        .any(|environment| Dependency::evaluate(requirement.clone(), &environment).is_some())
+}
+
+/// Whether a requirement applies only if the user asks for an extra.
+pub fn is_for_extra(requirement: &Requirement) -> bool {
+    extras_in_marker(requirement).next().is_some()
+}
+
+/// Whether `package` meets a requirement, whatever its marker says.
+pub fn accepts(requirement: &Requirement, package: &Package) -> bool {
+    let dependency = Dependency { requirement: requirement.clone(), only_with_extra: None };
+    if dependency.name() == package.name {
+        return dependency.admits_some_of(package.version);
+    }
+    dependency.refers_to(package) && dependency.admits(package)
+}
+
+/// Whether a requirement names the wheel of `library` for one of `majors` of CUDA, itself or
+/// through an extra of `cuda-toolkit`.
+pub fn provides(requirement: &Requirement, library: &LibrarySpec, majors: &[u32]) -> bool {
+    let dependency = Dependency { requirement: requirement.clone(), only_with_extra: None };
+    if dependency.name() != TOOLKIT_PACKAGE {
+        return majors.iter().any(|major| library.wheel_name(*major) == dependency.name());
+    }
+
+    let Some(own_extra) = library.wheel.toolkit_extra else { return false };
+    requirement.extras.iter().any(|extra| [own_extra, "all"].contains(&extra.as_ref()))
+        && majors.iter().any(|major| dependency.admits_some_of(Version::new(&[*major])))
 }
 
 /// Reads a package's `Requires-Dist` lines, and skips any line that is not valid.
@@ -196,6 +234,11 @@ fn metadata_values(package: &Package, header: &str) -> Result<Vec<String>> {
         Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => return Ok(Vec::new()),
         outcome => outcome.with_context(|| format!("cannot read {}", display_path(&path)))?,
     };
+    Ok(header_values(&metadata, header))
+}
+
+/// Returns every value of one header in the text of a `METADATA` file.
+pub fn header_values(metadata: &str, header: &str) -> Vec<String> {
     // A line that starts with white space continues the header above it.
     let unfolded = metadata.replace("\r\n", "\n").replace("\n ", " ").replace("\n\t", " ");
 
@@ -207,7 +250,7 @@ fn metadata_values(package: &Package, header: &str) -> Result<Vec<String>> {
             values.push(value.trim().to_owned());
         }
     }
-    Ok(values)
+    values
 }
 
 #[cfg(test)]

@@ -48,6 +48,13 @@ impl WheelTags {
         }
     }
 
+    /// Whether a wheel with the tags `other` can be installed beside one with these.
+    pub fn can_share_site_with(&self, other: &Self) -> bool {
+        let (own, others) = (&self.target, &other.target);
+        (!other.names_arch || (own.os, own.arch) == (others.os, others.arch))
+            && other.pythons.iter().any(|minor| self.pythons.contains(minor))
+    }
+
     /// Returns the values of the [environment markers] on the target under Python 3.`python_minor`.
     ///
     /// [environment markers]: https://peps.python.org/pep-0508/#environment-markers

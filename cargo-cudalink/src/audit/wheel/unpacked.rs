@@ -1,9 +1,15 @@
 //! A temporary Python environment that holds one wheel, as if pip had installed it there.
 
 use super::tags::WheelTags;
+use crate::helper::catalog::FileName;
+use crate::helper::discover::packages::Package;
+use crate::helper::host::OnDisk;
 use crate::helper::util::files;
 use crate::util::signals;
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
@@ -18,6 +24,12 @@ pub struct UnpackedWheel {
     site: PathBuf,
     /// Where `file` was installed, if it is an extension module rather than a wheel.
     bare_extension: Option<PathBuf>,
+    /// The wheel's own files, where they were installed.
+    files: BTreeSet<PathBuf>,
+    /// The wheel's `.dist-info`, if it has one.
+    package: Option<Package>,
+    /// The files of other audited wheels that were installed here, each with the path to show.
+    borrowed: RefCell<FxHashMap<PathBuf, PathBuf>>,
     _deleted_on_drop: TempDir,
 }
 
@@ -39,6 +51,9 @@ impl UnpackedWheel {
             prefix,
             site,
             bare_extension: None,
+            files: BTreeSet::new(),
+            package: None,
+            borrowed: RefCell::default(),
             _deleted_on_drop: scratch,
         })
     }
@@ -51,7 +66,55 @@ impl UnpackedWheel {
         signals::uninterrupted(|| files::link_or_copy(file, &installed))?;
 
         wheel.bare_extension = Some(installed.clone());
+        wheel.files.insert(installed.clone());
         Ok((wheel, installed))
+    }
+
+    /// Notes that the wheel was unpacked to `paths`. Like pip, this writes them into `RECORD`.
+    pub fn record_files(&mut self, paths: Vec<PathBuf>) -> Result<()> {
+        self.files = paths.into_iter().collect();
+        let mut packages = Package::all_in(&OnDisk, &self.site).into_iter();
+        self.package = packages.find(|package| package.record.is_dir());
+        let Some(package) = &self.package else { return Ok(()) };
+
+        let in_site = self.files.iter().filter_map(|path| path.strip_prefix(&self.site).ok());
+        let record: String = in_site.map(|path| files::with_slashes(path) + ",,\n").collect();
+        Ok(signals::uninterrupted(|| files::write(&package.record.join("RECORD"), record))?)
+    }
+
+    /// Installs the files of `other` here too, as hard links. No file is replaced.
+    pub fn install_beside(&self, other: &Self) -> Result<()> {
+        let record = other.package.iter().map(|package| package.record.join("RECORD"));
+        for path in other.files.iter().cloned().chain(record) {
+            let (base, own_base) = if path.starts_with(&other.site) {
+                (&other.site, &self.site)
+            } else {
+                (&other.prefix, &self.prefix)
+            };
+            let inside = path.strip_prefix(base)?;
+
+            let installed = own_base.join(inside);
+            if !installed.exists() {
+                signals::uninterrupted(|| files::link_or_copy(&path, &installed))?;
+                self.borrowed.borrow_mut().insert(installed, other.file.join(inside));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the package that the wheel installs.
+    pub fn package(&self) -> Option<&Package> {
+        self.package.as_ref()
+    }
+
+    /// Whether the file at `path` is the wheel's own. No directory in `path` may be a symlink.
+    pub fn holds(&self, path: &Path) -> bool {
+        self.files.contains(path)
+    }
+
+    /// Whether the wheel is for one platform, or has a file that is named like a library.
+    pub fn may_have_binaries(&self) -> bool {
+        self.tags.names_arch || self.files.iter().any(|path| FileName::from_path(path).is_some())
     }
 
     /// Returns the root of the environment, which Python calls `sys.prefix`.
@@ -96,6 +159,9 @@ impl UnpackedWheel {
     /// part after the wheel's path is relative to site-packages, or else to the environment's root.
     /// Returns `None` for a file outside the environment.
     pub fn member_path(&self, path: &Path) -> Option<PathBuf> {
+        if let Some(shown) = self.borrowed.borrow().get(path) {
+            return Some(shown.clone());
+        }
         match &self.bare_extension {
             Some(installed) => (path == installed).then(|| self.file.clone()),
             None => {

@@ -1,6 +1,7 @@
 //! What the audit learns about a package's files from cargo's build of that package.
 
 use super::build_outputs::{script_output, without_search_kind};
+use super::cuda_feature::CudaFeature;
 use super::flags::BuildFlags;
 use super::graph::{DevDependencies, Graph};
 use crate::helper::store::receipt::{Receipt, ReceiptEntry};
@@ -37,6 +38,9 @@ pub struct BuildFacts {
     pub link_dirs: Vec<PathBuf>,
     /// The crates that use CUDA, such as cudarc, and are linked into the package.
     pub clients: Clients,
+    /// The feature behind which the package has CUDA, or else one of the workspace's members that
+    /// it depends on.
+    pub cuda_feature: Option<CudaFeature>,
 }
 
 /// What cargo reported in its JSON messages during one build.
@@ -105,6 +109,7 @@ impl BuildFacts {
             has_dependents: graph.members().iter().any(|member| depends_on(member, package)),
             build_dirs: build_dirs(&graph.metadata, flags),
             clients: Clients::detect(&build)?,
+            cuda_feature: cuda_feature(graph, package, &build)?,
             ..Self::default()
         };
         for krate in &build.crates {
@@ -159,6 +164,28 @@ impl BuildFacts {
     pub fn chosen_libraries(&self) -> impl Iterator<Item = &ReceiptEntry> {
         self.receipts.iter().flat_map(|receipt| &receipt.libraries)
     }
+}
+
+/// Finds the feature that turns CUDA on in the build of `package`. The key `feature` of a package's
+/// table names it, if there is one.
+fn cuda_feature(
+    graph: &Graph,
+    package: &Package,
+    build: &Build<'_>,
+) -> Result<Option<CudaFeature>> {
+    let members = &graph.metadata.workspace_members;
+    for krate in build.crates.iter().filter(|krate| members.contains(&krate.package.id)) {
+        let declared = graph.build_settings(krate.package)?.feature;
+        let Some(mut feature) = CudaFeature::detect(krate.package, declared, &krate.features)
+        else {
+            continue;
+        };
+        if krate.package.id != package.id {
+            feature.name = format!("{}/{}", krate.name(), feature.name);
+        }
+        return Ok(Some(feature));
+    }
+    Ok(None)
 }
 
 /// Whether `member` is another package than `package`, and has it as a dependency.

@@ -13,6 +13,7 @@ mod as_built;
 mod build;
 pub mod build_outputs;
 pub mod config;
+mod cuda_feature;
 pub mod env_table;
 mod facts;
 mod features;
@@ -27,6 +28,7 @@ mod package_spec;
 
 pub use as_built::recall_as_built;
 pub use build::build;
+pub use cuda_feature::CudaFeature;
 pub use facts::BuildFacts;
 pub use features::AllBuilds;
 pub use flags::{BuildFlags, CargoFlags, Verbosity, program};

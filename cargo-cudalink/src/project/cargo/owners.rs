@@ -3,9 +3,10 @@
 //! The file is matched to a package by its name and not by its directory, because built files are
 //! often copied elsewhere.
 
+use super::cuda_feature::CudaFeature;
 use super::flags::{BuildFlags, CargoFlags};
 use super::package_spec::members_named;
-use crate::helper::manifest::workspace;
+use crate::helper::manifest::{Manifest, workspace};
 use crate::helper::util::files;
 use anyhow::Result;
 use cargo_metadata::{CrateType, Package, Target};
@@ -75,6 +76,23 @@ impl Owners {
         let builder = (self.members.iter().find(|member| builds_file(member, &name)))
             .or_else(|| self.members.iter().find(|member| builds_test(member, &name)))?;
         Some(builder.manifest_path.as_std_path())
+    }
+
+    /// Finds the feature behind which the package of `manifest` has CUDA. For the manifest of a
+    /// workspace that is no package, any member's counts.
+    pub fn cuda_feature(&self, manifest: &Path) -> Result<Option<CudaFeature>> {
+        let own = self.members.iter().find(|member| member.manifest_path == manifest);
+        for package in own.map_or(self.members.as_slice(), std::slice::from_ref) {
+            if package.features.is_empty() {
+                continue;
+            }
+            let manifest = Manifest::read(files::dir_of(package.manifest_path.as_ref()))?;
+            let feature = CudaFeature::detect(package, manifest.build_settings()?.feature, &[]);
+            if feature.is_some() {
+                return Ok(feature);
+            }
+        }
+        Ok(None)
     }
 
     /// Returns the manifest for a path that no member builds. If `-p` or `--manifest-path` is

@@ -179,7 +179,12 @@ impl Clients {
     /// Whether the program asks for a plug-in that a library opens only on request, such as
     /// `onnxruntime_providers_cuda`. Returns `None` if no detected client has that information.
     pub fn uses_plug_in(&self, stem: &str) -> Option<bool> {
-        self.detected.iter().find_map(|facts| Some(facts.ort?.uses_provider(stem)))
+        self.detected.iter().find_map(|facts| facts.ort?.uses_provider(stem))
+    }
+
+    /// Whether ort opens ONNX Runtime at run time.
+    pub fn opens_onnx_runtime(&self) -> bool {
+        self.detected.iter().any(|facts| facts.ort.is_some_and(|ort| ort.is_dynamic()))
     }
 }
 

@@ -64,7 +64,7 @@ pub const BUILD_METHODS: &[DetectInCrate] = &[
 
 /// Detectors that recognise a client by the content of a built file.
 pub const FILE_DETECTORS: &[fn(&Object) -> Option<ClientFacts>] =
-    &[cudarc::detect_in_file, cubecl::detect_in_file, cutile::detect_in_file];
+    &[cudarc::detect_in_file, cubecl::detect_in_file, cutile::detect_in_file, ort::detect_in_file];
 
 /// Returns the variables that point build scripts at the chosen installation.
 ///

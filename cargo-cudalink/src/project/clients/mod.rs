@@ -43,4 +43,5 @@ pub use cmake::imported_targets;
 pub use detected::Clients;
 pub use facts::{ExpectedRelease, RunTimeFile};
 pub use linked_by_hand::Links;
+pub use ort::{CUDA_PROVIDER as ORT_CUDA_PROVIDER, RUNTIME_VARIABLE as ORT_RUNTIME_VARIABLE};
 pub use quirks::BuildQuirks;

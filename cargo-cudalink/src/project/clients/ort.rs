@@ -6,14 +6,23 @@ use super::built_file::BuiltFile;
 use super::chosen::{ChosenInstallation, Variable};
 use super::facts::ClientFacts;
 use crate::helper::catalog::ONNXRUNTIME;
+use crate::helper::discover::evidence::strings_starting_with;
 use crate::helper::host::Host;
 use crate::helper::manifest::{LibraryRequest, LinkMode};
+use crate::loader::Object;
 use crate::project::dlopen::{Dlopen, Likelihood};
 use anyhow::Result;
+use memchr::memmem;
 use std::ffi::OsString;
 use std::path::Path;
 
 pub const PACKAGE: &str = "ort";
+
+/// The variable that names the runtime for `load-dynamic` to open.
+pub const RUNTIME_VARIABLE: &str = "ORT_DYLIB_PATH";
+
+/// The stem of the library that has ONNX Runtime's CUDA provider.
+pub const CUDA_PROVIDER: &str = "onnxruntime_providers_cuda";
 
 const LOAD_DYNAMIC_ADVICE: &str = "the wheel has no plain libonnxruntime.so, so call \
                                    `ort::init_from(env!(\"CUDALINK_LIB_ONNXRUNTIME\"))`";
@@ -26,6 +35,8 @@ pub struct Ort {
     /// Whether the CUDA provider is used, which the TensorRT provider implies.
     uses_cuda: bool,
     uses_tensorrt: bool,
+    /// Whether this was read from a built file, which need not show the providers that it uses.
+    is_from_file: bool,
 }
 
 /// Detects ort, whether it links or opens ONNX Runtime, and which GPU providers it uses.
@@ -39,6 +50,7 @@ pub fn detect(build: &Build<'_>) -> Result<Option<ClientFacts>> {
         is_dynamic: features.contains(&"load-dynamic"),
         uses_cuda: features.contains(&"cuda") || features.contains(&"tensorrt"),
         uses_tensorrt: features.contains(&"tensorrt"),
+        is_from_file: false,
     };
 
     let mut facts = ClientFacts { ort: Some(ort), ..ClientFacts::default() };
@@ -56,6 +68,39 @@ pub fn detect(build: &Build<'_>) -> Result<Option<ClientFacts>> {
         facts.quirks.searches_by_itself = true;
     }
     Ok(Some(facts))
+}
+
+/// Detects ort in a built file, by the paths of its sources in the file's panic messages.
+pub fn detect_in_file(object: &Object) -> Option<ClientFacts> {
+    let constants = object.binary.read_only_data();
+    let separator = if object.pe().is_some() { '\\' } else { '/' };
+    let prefix = format!("{separator}{PACKAGE}-2.");
+    let sources = constants.iter().flat_map(|data| strings_starting_with(data, prefix.as_bytes()));
+    let sources: Vec<&str> = sources.collect();
+    if sources.is_empty() {
+        return None;
+    }
+
+    let is_dynamic = object.mentions(RUNTIME_VARIABLE);
+    let uses_tensorrt = has_provider(object, &sources, "tensorrt");
+    // A runtime that is linked in has the names of all providers, so the name proves nothing there.
+    let uses_cuda = uses_tensorrt
+        || has_provider(object, &sources, "cuda")
+        || (is_dynamic && object.mentions("CUDAExecutionProvider"));
+
+    let ort = Ort { is_dynamic, uses_cuda, uses_tensorrt, is_from_file: true };
+    Some(ClientFacts { ort: Some(ort), ..ClientFacts::default() })
+}
+
+/// Whether the linker has kept code from ort's module for a provider, as the paths in `sources` or
+/// the file's symbols show.
+fn has_provider(object: &Object, sources: &[&str], provider: &str) -> bool {
+    let symbols = object.binary.section(".strtab").unwrap_or_default();
+    ["ep", "execution_providers"].iter().any(|module| {
+        let mut paths = sources.iter().map(|path| path.replace('\\', "/"));
+        paths.any(|path| path.contains(&format!("src/{module}/{provider}.rs")))
+            || memmem::find(symbols, format!("ort..{module}..{provider}..").as_bytes()).is_some()
+    })
 }
 
 /// Returns the number in a feature such as `api-23`.
@@ -111,18 +156,32 @@ impl Ort {
         if self.uses_tensorrt {
             dlopens.push(provider_dlopen(file, "tensorrt"));
         }
+
+        // Code for a provider may be in a file whose feature for that provider is off.
+        if self.is_from_file {
+            for dlopen in &mut dlopens {
+                dlopen.likelihood = Likelihood::Optional;
+            }
+        }
         dlopens
     }
 
-    /// Whether the features ask for a provider library, such as `onnxruntime_providers_cuda`.
-    pub fn uses_provider(&self, stem: &str) -> bool {
-        if stem.ends_with("tensorrt") { self.uses_tensorrt } else { self.uses_cuda }
+    /// Whether the `load-dynamic` feature is on.
+    pub fn is_dynamic(&self) -> bool {
+        self.is_dynamic
+    }
+
+    /// Whether the program asks for a provider library, such as `onnxruntime_providers_cuda`.
+    /// Returns `None` if its file does not show that.
+    pub fn uses_provider(&self, stem: &str) -> Option<bool> {
+        let is_used = if stem.ends_with("tensorrt") { self.uses_tensorrt } else { self.uses_cuda };
+        (is_used || !self.is_from_file).then_some(is_used)
     }
 }
 
 /// Returns the `dlopen` of ONNX Runtime that the `load-dynamic` feature makes.
 fn runtime_dlopen(file: &BuiltFile<'_>) -> Dlopen {
-    if let Some(path) = file.environment.variable("ORT_DYLIB_PATH") {
+    if let Some(path) = file.environment.variable(RUNTIME_VARIABLE) {
         return Dlopen {
             names: vec![path.into()],
             likelihood: Likelihood::Always,
@@ -137,7 +196,8 @@ fn runtime_dlopen(file: &BuiltFile<'_>) -> Dlopen {
     Dlopen {
         names: vec![library_beside(file, ONNXRUNTIME.name), name.clone().into()],
         // A program that has this name among its strings probably passes a path to `init_from`.
-        likelihood: if file.object.mentions(&name) {
+        // For a library, the program that loads it may set the variable.
+        likelihood: if file.object.mentions(&name) || !file.object.is_executable() {
             Likelihood::Optional
         } else {
             Likelihood::Always

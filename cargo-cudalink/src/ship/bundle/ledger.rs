@@ -6,6 +6,7 @@
 //! records the new fingerprints before it writes the files, so that the ledger stays correct if the
 //! run is killed.
 
+use crate::audit::advice::BUNDLE_LEDGER;
 use crate::helper::binary::Bytes;
 use crate::helper::util::text::push_unique;
 use crate::helper::util::toml_file::{self, TomlFile};
@@ -18,7 +19,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-const FILE_NAME: &str = ".cudalink-bundle.toml";
+const FILE_NAME: &str = BUNDLE_LEDGER;
 /// The format that this release writes, and the newest that it reads.
 const FORMAT: u32 = 1;
 

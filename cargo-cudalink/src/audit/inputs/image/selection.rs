@@ -23,6 +23,7 @@ use crate::util::error::Failure;
 use crate::util::text::display_path;
 use crate::vfs::image::Image;
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -146,7 +147,9 @@ impl ImageSelection<'_> {
         if !self.startup.is_direct {
             self.add_cuda_users()?;
         }
-        let has_application = !self.subjects().is_empty();
+        let has_lost_library =
+            self.inputs.deleted.iter().any(|file| file.path.starts_with(&self.image.path));
+        let has_application = !self.subjects().is_empty() || has_lost_library;
 
         self.add_auxiliary_programs(&auxiliary_programs)?;
         self.check_architecture();
@@ -203,14 +206,14 @@ impl ImageSelection<'_> {
 
         let mut packages = Vec::new();
         for file in self.native_files {
-            if !file.uses_cuda || machine.files.object(&file.path).is_none() {
-                continue;
-            }
             if let Some(package) = python_package_of(&file.path) {
-                if !packages.contains(&package) {
+                if !packages.contains(&package) && self.is_reachable_cuda_part(&machine, file) {
                     packages.push(package);
                 }
-            } else if matches!(file.role, NativeRole::Program | NativeRole::Extension) {
+            } else if file.uses_cuda
+                && matches!(file.role, NativeRole::Program | NativeRole::Extension)
+                && machine.files.object(&file.path).is_some()
+            {
                 self.add_file(&machine, &file.path)?;
             }
         }
@@ -218,7 +221,29 @@ impl ImageSelection<'_> {
         for package in packages {
             self.add_python_package(package)?;
         }
+        self.add_deleted_libraries(&machine);
         Ok(())
+    }
+
+    /// Whether the container's user can read a file of a Python package, and the file uses CUDA or
+    /// its package says that it does. A file that has lost its library may no longer show CUDA.
+    fn is_reachable_cuda_part(&self, machine: &Rc<LoaderSystem>, file: &NativeFile) -> bool {
+        machine.files.object(&file.path).is_some()
+            && (file.uses_cuda
+                || (self.inputs.packages.owner_of(machine, &file.path))
+                    .is_some_and(|owner| owner.declares_cuda()))
+    }
+
+    /// Records the libraries that are gone from the image's Python packages.
+    fn add_deleted_libraries(&mut self, machine: &Rc<LoaderSystem>) {
+        let paths = self.image.tree.walk().map(|(path, _)| self.image.path.join(path));
+        let records: Vec<PathBuf> = paths.filter(|path| path.ends_with("RECORD")).collect();
+
+        let sites = records.iter().filter_map(|record| python_package_of(record)?.parent());
+        for site in sites.unique() {
+            let directory = Directory::packed(site, self.policy, machine.clone());
+            directory.add_deleted_libraries(self.inputs, site, &records);
+        }
     }
 
     /// Adds a Python package's binaries as the members of a directory. The audit then tolerates a

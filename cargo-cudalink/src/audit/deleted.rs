@@ -1,0 +1,92 @@
+//! Reports a library that a package's record lists, and that is no longer there.
+//!
+//! Python code may load such a library itself, so no other file need show that it is missing.
+
+use super::finding::{Finding, Level};
+use super::packages::{Owner, Package, Site};
+use super::policy::Policy;
+use super::report::Artifact;
+use super::rules::MISSING_LIBRARY;
+use super::spare_parts::Members;
+use super::vendor::is_cuda_library;
+use crate::helper::util::files::name_of;
+use crate::util::text::display_path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// A library that is missing from an audited directory.
+#[derive(Debug)]
+pub struct DeletedLibrary {
+    pub path: PathBuf,
+    pub owner: Owner,
+    /// The audited directory.
+    pub dir: Rc<Path>,
+    pub policy: Rc<Policy>,
+}
+
+impl DeletedLibrary {
+    /// Makes the library's entry in the report. Returns `None` if one of `members` lacks the
+    /// library, because that finding names the cause already.
+    pub(super) fn artifact(&self, members: Members<'_>) -> Option<Artifact> {
+        let name = name_of(&self.path);
+        let mut findings = members.examined.iter().flat_map(|member| &member.artifact.findings);
+        if findings.any(|finding| finding.level != Level::Note && is_file_of(&name, &finding.name))
+        {
+            return None;
+        }
+
+        let package = &self.owner.package;
+        let path = self.owner.files().shown_path(&self.path);
+        let message = format!("{} installed {}, which is gone", package.name, display_path(&path));
+        let mut finding =
+            Finding::about_file(&MISSING_LIBRARY, &name, &path, message).help(reinstall(package));
+
+        if !self.is_vital(members) {
+            finding = finding.level(Level::Warning).note("no CUDA package is known to need it");
+            finding.spare_part_of = Some(package.name.clone());
+        }
+        Some(Artifact::unloaded(&path, vec![finding]))
+    }
+
+    /// Whether the loss is an error. The rule is that for a file which does not load.
+    fn is_vital(&self, members: Members<'_>) -> bool {
+        let owner = &self.owner;
+        if owner.always_loads(&self.path) {
+            return !owner.is_in_environment() || owner.serves_cuda();
+        }
+
+        // People delete those of NVIDIA's libraries that nothing uses, to make an image smaller.
+        let name = name_of(&self.path);
+        let may_be_used = !is_cuda_library(&name) || self.is_loaded_by_python(&name);
+        may_be_used && owner.declares_cuda() && !members.has_working_cuda_part(Some(owner))
+    }
+
+    fn is_loaded_by_python(&self, name: &str) -> bool {
+        let site = &self.owner.site;
+        let mut owners = site.packages.iter().map(|package| Owner::new(site, package));
+        owners.any(|owner| owner.is_for_python() && owner.has_loader_for(name))
+    }
+}
+
+/// Finds the package of `site` that installed the library `soname`, if that library is gone.
+pub(super) fn installer_of<'s>(site: &'s Site, soname: &str) -> Option<(&'s Package, &'s Path)> {
+    for package in &site.packages {
+        if package.libraries().any(|path| is_file_of(&name_of(path), soname)) {
+            let mut deleted = package.deleted_libraries(site.files()).into_iter();
+            if let Some(path) = deleted.find(|path| is_file_of(&name_of(path), soname)) {
+                return Some((package, path));
+            }
+        }
+    }
+    None
+}
+
+/// Returns the help for a package that has lost a file.
+pub(super) fn reinstall(package: &Package) -> String {
+    format!("install `{}` again", package.name)
+}
+
+/// Whether `file_name` is `soname`, or that with more numbers, as `libfoo.so.1.2` is.
+fn is_file_of(file_name: &str, soname: &str) -> bool {
+    file_name.strip_prefix(soname).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
