@@ -25,13 +25,18 @@ pub struct DeletedLibrary {
 }
 
 impl DeletedLibrary {
-    /// Makes the library's entry in the report. Returns `None` if one of `members` lacks the
-    /// library, because that finding names the cause already.
+    /// Makes the library's entry in the report. Returns `None` if one of `members` has a finding
+    /// that says as much already.
     pub(super) fn artifact(&self, members: Members<'_>) -> Option<Artifact> {
         let name = name_of(&self.path);
-        let mut findings = members.examined.iter().flat_map(|member| &member.artifact.findings);
-        if findings.any(|finding| finding.level != Level::Note && is_file_of(&name, &finding.name))
-        {
+        let findings = members.examined.iter().flat_map(|member| &member.artifact.findings);
+        let about_it: Vec<_> =
+            findings.filter(|finding| is_file_of(&name, &finding.name)).collect();
+
+        let is_linked = about_it.iter().any(|finding| *finding.code == MISSING_LIBRARY);
+        let level = if self.is_vital(members, is_linked) { Level::Error } else { Level::Warning };
+        // More severe levels compare as less.
+        if about_it.iter().any(|finding| finding.level <= level) {
             return None;
         }
 
@@ -41,7 +46,7 @@ impl DeletedLibrary {
         let mut finding =
             Finding::about_file(&MISSING_LIBRARY, &name, &path, message).help(reinstall(package));
 
-        if !self.is_vital(members) {
+        if level == Level::Warning {
             finding = finding.level(Level::Warning).note("no CUDA package is known to need it");
             finding.spare_part_of = Some(package.name.clone());
         }
@@ -49,7 +54,8 @@ impl DeletedLibrary {
     }
 
     /// Whether the loss is an error. The rule is that for a file which does not load.
-    fn is_vital(&self, members: Members<'_>) -> bool {
+    /// `is_linked` says whether an audited file links the library.
+    fn is_vital(&self, members: Members<'_>, is_linked: bool) -> bool {
         let owner = &self.owner;
         if owner.always_loads(&self.path) {
             return !owner.is_in_environment() || owner.serves_cuda();
@@ -57,7 +63,7 @@ impl DeletedLibrary {
 
         // People delete those of NVIDIA's libraries that nothing uses, to make an image smaller.
         let name = name_of(&self.path);
-        let may_be_used = !is_cuda_library(&name) || self.is_loaded_by_python(&name);
+        let may_be_used = is_linked || !is_cuda_library(&name) || self.is_loaded_by_python(&name);
         may_be_used && owner.declares_cuda() && !members.has_working_cuda_part(Some(owner))
     }
 

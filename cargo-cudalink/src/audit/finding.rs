@@ -101,7 +101,7 @@ impl Finding {
 
         // The message names the file that lacks a library, but the cause is the library.
         if [&MISSING_LIBRARY, &MISSING_DLOPEN].contains(code) {
-            return format!("{} {name} {help}", level.name());
+            return format!("{name} {help}");
         }
 
         // A note's leading artifact name is left out, so that "app has no GPU code" and "tool has

@@ -35,12 +35,12 @@ pub struct Unexamined<'a> {
 /// Makes the report from the examined artifacts and the rest of what was found.
 pub fn conclude(mut examined: Vec<Examined<'_>>, rest: &Unexamined<'_>) -> Report {
     let Unexamined { unjudged, images, .. } = rest;
-    let deleted = report_deleted_libraries(&examined, rest);
     for mut together in shipped_together(&mut examined) {
         cap_spare_parts(&mut together, &rest.covered);
         report_unmet_expectations(&mut together);
         dll_copies::check(&mut together);
     }
+    let deleted = report_deleted_libraries(&examined, rest);
     no_cuda::check(&mut examined);
 
     let mut entries = Vec::new();
@@ -62,7 +62,7 @@ pub fn conclude(mut examined: Vec<Examined<'_>>, rest: &Unexamined<'_>) -> Repor
     Report::new(apply_policies(entries))
 }
 
-/// Makes an entry for each library that is gone from a package, and that no artifact lacks.
+/// Makes an entry for each library that is gone from a package, unless an artifact's finding covers it.
 fn report_deleted_libraries<'a>(
     examined: &[Examined<'_>],
     rest: &Unexamined<'a>,

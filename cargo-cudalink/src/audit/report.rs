@@ -3,7 +3,7 @@
 //! The doc comments of the types and their fields are copied into `docs/audit.schema.json`.
 
 use super::case::Case;
-use super::finding::Finding;
+use super::finding::{Finding, Level};
 use crate::helper::util::files::name_of;
 use crate::loader::{GroupId, ObjectId, Outcome, Request, RequestKind, Via};
 use crate::util::text::{count, display_path, some_of};
@@ -86,19 +86,25 @@ impl Report {
         self.findings().map(|(_, finding)| finding).filter(|finding| finding.is_error())
     }
 
-    /// Merges the findings that have one cause. The first is kept, and gets a note that names the
+    /// Merges the findings that have one cause. The most severe is kept, and gets a note that names the
     /// other artifacts. With `is_verbose`, the findings about a package's optional parts stay apart.
     pub fn merge_findings(&mut self, is_verbose: bool) {
         let mut repeats_by_key: FxHashMap<String, Vec<Repeat>> = FxHashMap::default();
-        for Artifact { path, findings, .. } in &mut self.artifacts {
-            findings.retain_mut(|finding| {
-                if is_verbose {
-                    finding.spare_part_of = None;
-                }
-                let repeats = repeats_by_key.entry(finding.merge_key(path)).or_default();
-                repeats.push(Repeat { artifact: display_path(&path), name: finding.name.clone() });
-                repeats.len() == 1
-            });
+        for level in [Level::Error, Level::Warning, Level::Note] {
+            for Artifact { path, findings, .. } in &mut self.artifacts {
+                findings.retain_mut(|finding| {
+                    if finding.level != level {
+                        return true;
+                    }
+                    if is_verbose {
+                        finding.spare_part_of = None;
+                    }
+                    let repeats = repeats_by_key.entry(finding.merge_key(path)).or_default();
+                    repeats
+                        .push(Repeat { artifact: display_path(&path), name: finding.name.clone() });
+                    repeats.len() == 1
+                });
+            }
         }
 
         for Artifact { path, findings, .. } in &mut self.artifacts {

@@ -124,7 +124,9 @@ impl Members<'_> {
             return self.is_unused(file, library).then_some(Excuse::UnusedLibrary);
         }
         if file.is_vendors() {
-            return self.has_working_cuda_part(owner.as_ref()).then_some(Excuse::VendorsPlugIn);
+            let has_host = self.has_nvidias_library(owner.as_ref())
+                || self.has_working_cuda_part(owner.as_ref());
+            return has_host.then_some(Excuse::VendorsPlugIn);
         }
 
         // A program in the user's own wheel or source tree is meant to be run.
@@ -133,6 +135,18 @@ impl Members<'_> {
             return Some(Excuse::OptionalPart);
         }
         self.is_for_stray_platform(process).then_some(Excuse::StrayPlatform)
+    }
+
+    /// Whether one of NVIDIA's main libraries is in the package of `owner`, or else anywhere here.
+    /// That library is judged itself, so its plug-ins need not be.
+    fn has_nvidias_library(self, owner: Option<&Owner>) -> bool {
+        let mut all =
+            self.examined.iter().map(|member| member.subject).chain(self.covered.iter().copied());
+        all.any(|file| {
+            let path = file.machine.files.in_real_dir(&file.path);
+            catalog::identify(&name_of(&path)).is_some_and(LibrarySpec::is_from_nvidia)
+                && owner.is_none_or(|owner| owner.package.files.contains(&path))
+        })
     }
 
     /// Whether a file that uses CUDA loads, in the package of `owner` or else anywhere here.
