@@ -4,6 +4,8 @@ cuda-audit:
     # Write the repository that you got cudalink from, and a commit of it.
     CUDALINK_GIT: https://example.com/OWNER/cudalink.git
     CUDALINK_COMMIT: REVISION
+    # Write the features that turn CUDA on, if there are any.
+    FEATURES: ""
     # GitLab caches only what is inside the project's directory.
     CARGO_INSTALL_ROOT: $CI_PROJECT_DIR/.cache/command
     CUDALINK_HOME: $CI_PROJECT_DIR/.cache/cudalink
@@ -24,6 +26,6 @@ cuda-audit:
     - export PATH="$CARGO_INSTALL_ROOT/bin:$PATH"
     # This compiles nothing if the cache has that commit.
     - cargo install --locked --git "$CUDALINK_GIT" --rev "$CUDALINK_COMMIT" cargo-cudalink
-    - cargo cudalink install --locked --workspace
+    - cargo cudalink install --locked --workspace --features "$FEATURES"
   script:
-    - cargo cudalink audit --workspace --release --locked
+    - cargo cudalink audit --workspace --release --locked --features "$FEATURES"

@@ -1,9 +1,12 @@
 #!/bin/sh
-# Makes PROGRAM.deb from the project here: deb.sh PROGRAM VERSION MAINTAINER [BUILT PROGRAM]...
+# Makes PROGRAM.deb from the project here:
+# deb.sh PROGRAM VERSION MAINTAINER [--features LIST] [BUILT PROGRAM]...
 set -eu
 name=$1 version=$2 maintainer=$3
 shift 3
 umask 022
+# A build without CUDA fails, because it would be the wrong release.
+export CUDALINK_REQUIRE=1
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 

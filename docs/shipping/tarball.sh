@@ -1,8 +1,11 @@
 #!/bin/sh
-# Makes NAME.tar.gz from the project in this directory: tarball.sh NAME [BUILT PROGRAM]...
+# Makes NAME.tar.gz from the project in this directory:
+# tarball.sh NAME [--features LIST] [BUILT PROGRAM]...
 set -eu
 name=$1
 shift
+# A build without CUDA fails, because it would be the wrong release.
+export CUDALINK_REQUIRE=1
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 

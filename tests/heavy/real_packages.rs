@@ -34,8 +34,7 @@ fn agrees(python: &str, package: Package) {
 
     fs::rename(site.join(package.vital), sandbox.path("taken")).unwrap();
     import().fails();
-    let broken = sandbox.audit(&site, &["--gpu=sm_80"]);
-    assert!(broken.complaints().len() > healthy.complaints().len(), "{:#}", broken.0);
+    sandbox.cudalink(&["audit", text(&site), "--gpu=sm_80"]).exits(1);
 }
 
 #[test]
@@ -162,4 +161,63 @@ fn onnx_runtime() {
             vital: "nvidia/cu13/lib/libcurand.so.10",
         },
     );
+}
+
+#[test]
+fn rmm() {
+    agrees(
+        "3.11",
+        Package {
+            requirements: &["rmm-cu12==26.10.*"],
+            code: "import rmm",
+            vital: "rapids_logger/lib64/librapids_logger.so",
+        },
+    );
+}
+
+#[test]
+fn nvcomp() {
+    agrees(
+        "3.11",
+        Package {
+            requirements: &["nvidia-nvcomp-cu12==6.0.0.12"],
+            code: "import nvidia.nvcomp",
+            vital: "nvidia/libnvcomp/lib64/libnvcomp.so.6",
+        },
+    );
+}
+
+#[test]
+fn kornia() {
+    agrees(
+        "3.11",
+        Package {
+            requirements: &["kornia-rs[cuda]==0.2.0"],
+            code: "import ctypes, kornia_rs; ctypes.CDLL('libnvrtc.so.12')",
+            vital: "nvidia/cuda_nvrtc/lib/libnvrtc.so.12",
+        },
+    );
+}
+
+/// Python brings Tcl's plug-ins, which load only in their host.
+#[test]
+fn a_conda_environment() {
+    let sandbox = Sandbox::new();
+    let environment = sandbox.path("env");
+    link_tree(&conda(&["python=3.11", "cuda-version=12.9", "cuda-nvrtc"]), &environment);
+    let compile = || {
+        let code = "import ctypes, sys; nvrtc = ctypes.CDLL(sys.prefix + '/lib/libnvrtc.so.12'); \
+                    ctypes.CDLL(sys.prefix + '/lib/libnvrtc-builtins.so.12.9')";
+        let mut python = std::process::Command::new(environment.join("bin/python"));
+        python.env_clear().args(["-B", "-c", code]).run()
+    };
+
+    compile().ok();
+    sandbox.audit(&environment, &[]).is_clean();
+
+    let builtins = fs::canonicalize(environment.join("lib/libnvrtc-builtins.so.12.9")).unwrap();
+    assert!(builtins.starts_with(&environment));
+    fs::remove_file(builtins).unwrap();
+    compile().fails();
+    sandbox.cudalink(&["audit", "env"]).exits(1).prints("libnvrtc-builtins");
 }

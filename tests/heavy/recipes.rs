@@ -21,6 +21,23 @@ fn a_tarball() {
 }
 
 #[test]
+fn a_tarball_needs_the_feature_that_has_cuda() {
+    let table = format!("{LINK_CUDART}\nfeature = 'cuda'\n[features]\ncuda = []");
+    let project = project();
+    project.set_table(&table);
+    let program = fs::read_to_string(fixture("programs/cudart.rs")).unwrap();
+    project.write("src/gpu.rs", program.replace("fn main", "pub fn main"));
+    project.write(
+        "src/main.rs",
+        "#[cfg(feature = \"cuda\")] mod gpu; fn main() { #[cfg(feature = \"cuda\")] gpu::main(); }",
+    );
+
+    let pack = |flags: &[&str]| project.command(recipe("tarball.sh")).arg("app-1").args(flags).run();
+    pack(&[]).exits(1).prints("error[no-cuda]").prints("--features cuda");
+    pack(&["--features", "cuda"]).ok().prints("passed: app-1.tar.gz");
+}
+
+#[test]
 fn a_tarball_of_a_program_that_is_built_already() {
     let project = project();
     let program = project.binary_at("program");
@@ -58,6 +75,7 @@ fn a_dockerfile() {
     let arguments = line("cargo cudalink ").split(' ').map(|word| match word {
         "/base" => text(&base),
         "/dist" => text(&dist),
+        "\"$FEATURES\"" => "",
         word => word,
     });
     project.cudalink(&Vec::from_iter(arguments)).ok();

@@ -3,6 +3,30 @@
 use crate::prelude::*;
 
 #[test]
+fn the_empty_module_that_nvcc_links_in_does_not_count() {
+    let sandbox = Sandbox::new();
+    let toolkit = sandbox.site("site", &NVCC_13).join("nvidia/cu13");
+    sandbox.write("k.cu", "__global__ void k() {} int main() { k<<<1, 1>>>(); }");
+    let nvcc = |flags: &str| {
+        let mut nvcc = sandbox.command(toolkit.join("bin/nvcc"));
+        nvcc.args(flags.split_whitespace()).arg("-L").arg(toolkit.join("lib")).run().ok();
+    };
+    nvcc("-c k.cu -arch=sm_80");
+
+    for flags in ["", "-Xfatbin -compress-all", "-Xfatbin -compress-all --compress-mode=speed"] {
+        nvcc(&format!("k.o -o app {flags}"));
+        sandbox.audit(&sandbox.path("app"), &["--gpu=sm_90"]).is_clean();
+        sandbox.audit(&sandbox.path("app"), &["--gpu=sm_75"]).is(&["error[no-gpu-code]"]);
+    }
+
+    let shown = sandbox.cudalink(&["show", "app", "--message-format=json"]).ok().json();
+    let app = &shown["artifacts"][0];
+    assert_eq!((&app["cuda"], &app["driver"]), (&"13.0".into(), &580.into()));
+    assert_eq!(app["gpus"], serde_json::json!(["sm_80"]));
+    assert_eq!(app["ptx"], app["gpus"]);
+}
+
+#[test]
 fn gpu_code_and_drivers() {
     let sandbox = Sandbox::new();
     let toolkit = sandbox.site("site", &NVCC_13).join("nvidia/cu13");

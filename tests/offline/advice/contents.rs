@@ -61,6 +61,15 @@ fn no_gpu_code() {
 }
 
 #[test]
+fn no_cuda() {
+    let patient = Patient::new(&["--gpu=sm_80"]);
+    patient.link(MAIN, &[]);
+    assert!(patient.help("no-cuda").starts_with("audit the build that has CUDA"));
+    patient.link(&with_ptx("8.0", "sm_80"), &[]);
+    patient.is_cured();
+}
+
+#[test]
 fn driver_too_old() {
     let patient = Patient::new(&["--driver=550"]);
     patient.link(&with_ptx("8.8", "sm_80"), &[]);

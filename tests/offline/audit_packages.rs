@@ -1,0 +1,257 @@
+//! Installed packages are judged by what they declare. Python itself says whether each imports.
+
+use crate::prelude::*;
+
+/// Makes a file use CUDA without needing any of its libraries.
+const PTX: &str = r#"const char *ptx = ".version 8.0\n.target sm_80\n";"#;
+
+const LOAD: &str = "import ctypes, os
+def load_library():
+    ctypes.CDLL(os.path.join(os.path.dirname(__file__), 'lib', 'NAME'))
+";
+
+/// A site-packages directory that a test fills.
+struct Site {
+    sandbox: Sandbox,
+    dir: String,
+}
+
+impl Site {
+    fn new() -> Self {
+        Self { sandbox: Sandbox::new(), dir: format!("env/{SITE}") }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.sandbox.path(&format!("{}/{name}", self.dir))
+    }
+
+    fn write(&self, name: &str, content: &str) {
+        write(&self.path(name), content);
+    }
+
+    fn library(&self, name: &str, source: &str, links: &[&Path]) -> PathBuf {
+        let flags: Vec<&str> = links.iter().map(|path| text(path)).collect();
+        self.sandbox.cc().library(&format!("{}/{name}", self.dir), source, &flags)
+    }
+
+    /// An extension module that Python really imports, if it finds what it links.
+    fn extension(&self, name: &str, source: &str, links: &[&Path]) {
+        let module = name.rsplit('/').next().unwrap();
+        let source = format!(
+            r#"{source} void *PyModule_Create2(void *, int);
+            static struct {{ long head[5]; const char *name, *doc; long size; void *rest[5]; }}
+                module = {{ {{ 1 }}, "{module}", 0, -1 }};
+            void *PyInit_{module}(void) {{ return PyModule_Create2(&module, 1013); }}"#
+        );
+        self.library(&format!("{name}.abi3.so"), &source, links);
+    }
+
+    /// A library that is on no search path and in no package.
+    fn absent(&self) -> PathBuf {
+        self.sandbox.cc().library("elsewhere/libabsent.so", DEFINE_F, &[])
+    }
+
+    /// Records the files below `dir` as the package `name`, as pip does.
+    fn install(&self, name: &str, dir: &str, headers: &str) {
+        let files = crate::transcript::files_below(&self.path(dir));
+        let record: String = files.into_iter().map(|(path, _)| format!("{dir}/{path},,\n")).collect();
+        let info = format!("{}-1.0.dist-info", name.replace('-', "_"));
+        self.write(&format!("{info}/RECORD"), &record);
+        self.write(&format!("{info}/METADATA"), &format!("Name: {name}\n{headers}\n"));
+        self.write(&format!("{info}/INSTALLER"), "pip\n");
+    }
+
+    fn imports(&self, module: &str) -> bool {
+        let mut python = self.sandbox.command("python3");
+        python.current_dir(self.path("")).args(["-B", "-c", &format!("import {module}")]);
+        python.run().code == Some(0)
+    }
+
+    fn audit(&self) -> Audit {
+        self.sandbox.audit(&self.sandbox.path("env"), &[])
+    }
+}
+
+/// As in RAPIDS: `mem` has `libmem` load a library, and that first has `logger` load another.
+fn three_packages() -> Site {
+    let site = Site::new();
+    let logger = site.library("logger/lib/liblogger.so", DEFINE_F, &[]);
+    let memory = site.library("libmem/lib/libmem.so", PTX, &[&logger]);
+    site.extension("mem/_a", "", &[&memory, &logger]);
+    site.extension("mem/_b", "", &[&memory, &logger]);
+
+    site.write("logger/__init__.py", &LOAD.replace("NAME", "liblogger.so"));
+    let first = "():\n    import logger; logger.load_library()";
+    site.write("libmem/__init__.py", &LOAD.replace("NAME", "libmem.so").replace("():", first));
+    site.write("mem/__init__.py", "import libmem\nlibmem.load_library()\nfrom mem import _a, _b");
+    site.install("logger", "logger", "");
+    site.install("libmem-cu12", "libmem", "Requires-Dist: logger");
+    site.install("mem-cu12", "mem", "Requires-Dist: libmem-cu12");
+    site
+}
+
+#[test]
+fn a_library_that_a_requirement_loads_counts_at_any_depth() {
+    let site = three_packages();
+    assert!(site.imports("mem"));
+    site.audit().is_clean();
+    let healthy = site.sandbox.cudalink(&["audit", "env"]).ok().prints("more notes with -v");
+    assert_eq!(healthy.stdout.lines().count(), 1);
+    site.sandbox.cudalink(&["audit", "-v", "env"]).ok().prints("is taken to load that first");
+
+    // The library is still within the requirements, but the package does not have it loaded.
+    site.write("mem/__init__.py", "from mem import _a, _b");
+    assert!(!site.imports("mem") && site.imports("libmem; libmem.load_library(); import mem"));
+    site.audit().passes().has("warning[not-checked]", "cannot tell");
+
+    site.write("libmem/__init__.py", "");
+    site.write("logger/__init__.py", "");
+    site.audit().has("error[missing-library]", "libmem.so");
+}
+
+#[test]
+fn a_deleted_library_is_one_finding_without_advice_about_rust() {
+    let site = three_packages();
+    fs::remove_file(site.path("logger/lib/liblogger.so")).unwrap();
+    assert!(!site.imports("mem"));
+
+    let run = site.sandbox.cudalink(&["audit", "env"]).exits(1).prints("install `logger` again");
+    assert_eq!(run.stdout.matches("error[").count(), 1, "{}", run.stdout);
+    assert!(!run.stdout.contains("cudalink"), "{}", run.stdout);
+}
+
+#[test]
+fn a_library_that_only_python_loads_is_missed_when_it_is_deleted() {
+    let site = Site::new();
+    site.library("boost/lib/libboost.so", PTX, &[]);
+    site.write("boost/__init__.py", &(LOAD.replace("NAME", "libboost.so") + "load_library()"));
+    site.install("boost", "boost", "Classifier: Environment :: GPU :: NVIDIA CUDA");
+    site.library("nvidia/cu13/lib/libcufft.so.12", "", &[]);
+    site.install("nvidia-cufft", "nvidia", "");
+    site.audit().is_clean();
+
+    // People delete what nothing uses.
+    fs::remove_file(site.path("nvidia/cu13/lib/libcufft.so.12")).unwrap();
+    assert!(site.imports("boost"));
+    site.audit().is(&["warning[missing-library]"]);
+
+    fs::remove_file(site.path("boost/lib/libboost.so")).unwrap();
+    assert!(!site.imports("boost"));
+    site.audit().has("error[missing-library]", "libboost.so, which is gone");
+
+    let layer = Tar::base(&site.sandbox);
+    let config = serde_json::json!({ "Cmd": ["/bin/sh"] });
+    let image = docker_save(&site.sandbox, config, &[&layer, &Tar::of_dir(&site.sandbox.path("env"))]);
+    site.sandbox.audit(&image, &[]).has("error[missing-library]", "libboost.so, which is gone");
+}
+
+#[test]
+fn a_part_is_optional_only_if_the_import_works_and_another_cuda_part_loads() {
+    let site = Site::new();
+    site.extension("space/codec/fast", PTX, &[&site.absent()]);
+    site.extension("space/codec/other", "", &[]);
+    let guarded = "try:\n    from . import fast\nexcept ImportError:\n    pass";
+    site.write("space/codec/__init__.py", guarded);
+    site.install("space-codec", "space", "");
+    site.audit().is(&["error[missing-library]"]);
+
+    site.extension("space/codec/other", PTX, &[]);
+    for code in [
+        guarded,
+        "",
+        "'''\nfrom . import fast\n'''",
+        "from space.codec.fast import *",
+        "'''Raises ImportError.'''\nimport warnings\nwith warnings.catch_warnings(): from . import fast",
+        &guarded.replace("ImportError", "ModuleNotFoundError"),
+        &guarded.replace("pass", "print('no')\n    raise"),
+    ] {
+        site.write("space/codec/__init__.py", code);
+        let level = if site.imports("space.codec") { "warning" } else { "error" };
+        site.audit().is(&[&format!("{level}[missing-library]")]);
+    }
+}
+
+#[test]
+fn in_someone_elses_environment_only_cuda_fails() {
+    let site = Site::new();
+    site.sandbox.write("env/pyvenv.cfg", "");
+    site.sandbox.cc().library("env/lib/libplugin.so", "int f(); int g() { return f(); }", &[]);
+    site.extension("plot/_tk", "", &[&site.absent()]);
+    site.write("plot/__init__.py", "");
+    site.install("plot", "plot", "");
+    site.audit().is_clean();
+    assert!(!site.sandbox.audit(&site.path("plot"), &[]).passed());
+
+    site.write("plot/__init__.py", "from . import _tk");
+    site.audit().is(&["warning[missing-library]"]);
+
+    site.write("solver/__init__.py", "import plot");
+    site.install("solver-cu12", "solver", "Requires-Dist: plot");
+    site.audit().is(&["error[missing-library]"]);
+}
+
+#[test]
+fn conda_packages_are_told_apart_by_their_records() {
+    let site = Site::new();
+    let (sandbox, absent) = (&site.sandbox, site.absent());
+    let package = |name: &str, source: &str| {
+        sandbox.cc().library(&format!("env/lib/lib{name}.so"), source, &[text(&absent)]);
+        let record = format!(r#"{{ "files": ["lib/lib{name}.so"], "depends": ["libgcc >=14"] }}"#);
+        sandbox.write(&format!("env/conda-meta/{name}-1.0-0.json"), record);
+    };
+
+    package("tcl", "");
+    sandbox.cc().library("env/pkgs/old-1.0/lib/libold.so", PTX, &[text(&absent)]);
+    site.audit().is_clean();
+    package("solver", PTX);
+    site.audit().is(&["error[missing-library]"]);
+}
+
+#[test]
+fn neither_a_plug_in_nor_python_excuses_a_library() {
+    let site = Site::new();
+    let (sandbox, absent) = (&site.sandbox, site.absent());
+    let main = sandbox.cc().library("env/lib/libcutensor.so.2", "", &[text(&absent)]);
+    sandbox.cc().program("env/bin/python", MAIN, &[]);
+    site.audit().is(&["error[missing-library]"]);
+
+    sandbox.cc().library("env/lib/libcutensorMg.so.2", "", &[text(&main), &rpath("$ORIGIN")]);
+    site.audit().is(&["error[missing-library]"]);
+
+    sandbox.cc().library("env/lib/libcutensor.so.2", "", &[]);
+    sandbox.cc().library("env/lib/libcutensorMg.so.2", "", &[text(&absent)]);
+    site.audit().is_clean();
+}
+
+#[test]
+fn advice_names_the_package_of_the_right_cuda_major() {
+    let site = Site::new();
+    let nccl = site.sandbox.cc().library("elsewhere/libnccl.so.2", "", &[]);
+    let runtime = site.sandbox.cc().library("elsewhere/libcudart.so.12", "", &[]);
+    let help = || site.audit().help("missing-library");
+
+    site.extension("solver/_core", "", &[&nccl, &runtime]);
+    site.install("solver", "solver", "");
+    assert!(help().contains("nvidia-nccl-cu12"), "{}", help());
+
+    site.extension("solver/_core", "", &[&nccl]);
+    assert!(!help().contains("-cu1"), "{}", help());
+    site.install("solver", "solver", "Requires-Dist: cuda-bindings-cu12");
+    assert!(help().contains("nvidia-nccl-cu12"), "{}", help());
+}
+
+#[test]
+fn a_library_has_the_libc_and_the_python_of_its_process() {
+    let sandbox = Sandbox::new();
+    let library = sandbox.cc().library("liba.so", DEFINE_F, &["-Wl,-z,nodefaultlib"]);
+    sandbox.audit(&library, &[]).is_clean();
+    let program = sandbox.cc().program("app", MAIN, &["-Wl,-z,nodefaultlib"]);
+    run_bare(&program).fails();
+    assert!(!sandbox.audit(&program, &[]).passed());
+
+    let source = "void PyErr_Clear(); double cos(double); double f(double x) { PyErr_Clear(); return cos(x); }";
+    let helper = sandbox.cc().library("pkg/libcommon.so", source, &[]);
+    sandbox.audit(&helper, &[]).is(&["error[missing-symbol]"]);
+    sandbox.write("pkg/__init__.py", "");
+    sandbox.audit(&helper, &[]).is_clean();
+}
