@@ -32,7 +32,8 @@ fn a_tarball_needs_the_feature_that_has_cuda() {
         "#[cfg(feature = \"cuda\")] mod gpu; fn main() { #[cfg(feature = \"cuda\")] gpu::main(); }",
     );
 
-    let pack = |flags: &[&str]| project.command(recipe("tarball.sh")).arg("app-1").args(flags).run();
+    let pack =
+        |flags: &[&str]| project.command(recipe("tarball.sh")).arg("app-1").args(flags).run();
     pack(&[]).exits(1).prints("error[no-cuda]").prints("--features cuda");
     pack(&["--features", "cuda"]).ok().prints("passed: app-1.tar.gz");
 }

@@ -136,6 +136,10 @@ fn nothing_is_required_for_a_vendors_library_that_nothing_loads() {
     sandbox.audit(&dist, &[]).is(&["error[missing-dlopen]"]);
 
     sandbox.cc().program("dist/app", MAIN, &[]);
+    sandbox.audit(&dist, &[]).is(&["error[missing-dlopen]"]);
+
+    let runtime = sandbox.cc().library("dist/libcudart.so.12", "", &[]);
+    sandbox.cc().program("dist/worker", MAIN, &[text(&runtime), &rpath("$ORIGIN")]);
     sandbox.audit(&dist, &[]).is(&["warning[missing-dlopen]"]);
     let opens_it = "#include <dlfcn.h>\nint main() { return !dlopen(\"libcudnn.so.9\", 2); }";
     sandbox.cc().program("dist/app", opens_it, &[&rpath("$ORIGIN")]);

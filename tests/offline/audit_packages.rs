@@ -54,7 +54,8 @@ impl Site {
     /// Records the files below `dir` as the package `name`, as pip does.
     fn install(&self, name: &str, dir: &str, headers: &str) {
         let files = crate::transcript::files_below(&self.path(dir));
-        let record: String = files.into_iter().map(|(path, _)| format!("{dir}/{path},,\n")).collect();
+        let record: String =
+            files.into_iter().map(|(path, _)| format!("{dir}/{path},,\n")).collect();
         let info = format!("{}-1.0.dist-info", name.replace('-', "_"));
         self.write(&format!("{info}/RECORD"), &record);
         self.write(&format!("{info}/METADATA"), &format!("Name: {name}\n{headers}\n"));
@@ -141,7 +142,8 @@ fn a_library_that_only_python_loads_is_missed_when_it_is_deleted() {
 
     let layer = Tar::base(&site.sandbox);
     let config = serde_json::json!({ "Cmd": ["/bin/sh"] });
-    let image = docker_save(&site.sandbox, config, &[&layer, &Tar::of_dir(&site.sandbox.path("env"))]);
+    let image =
+        docker_save(&site.sandbox, config, &[&layer, &Tar::of_dir(&site.sandbox.path("env"))]);
     site.sandbox.audit(&image, &[]).has("error[missing-library]", "libboost.so, which is gone");
 }
 
@@ -254,4 +256,72 @@ fn a_library_has_the_libc_and_the_python_of_its_process() {
     sandbox.audit(&helper, &[]).is(&["error[missing-symbol]"]);
     sandbox.write("pkg/__init__.py", "");
     sandbox.audit(&helper, &[]).is_clean();
+}
+
+#[test]
+fn a_damaged_file_stops_the_audit_only_if_its_package_needs_it() {
+    let site = Site::new();
+    site.extension("plot/_core", "", &[]);
+    site.write("plot/__init__.py", "from . import _core");
+    site.write("plot/tests/sample.so", "\x7fELF cut short");
+    site.install("plot", "plot", "");
+    site.audit().is(&["warning[not-checked]"]);
+
+    site.write("plot/__init__.py", "from . import _core\nfrom .tests import sample");
+    site.sandbox.cudalink(&["audit", "env"]).exits(2).logs("sample.so");
+}
+
+#[test]
+fn a_library_in_a_loaders_table_cannot_be_told() {
+    let site = Site::new();
+    let linker = site.library("nvidia/cu13/lib/libnvJitLink.so.13", "", &[]);
+    site.library("solver/lib/libsolver.so", "", &[&linker]);
+    site.write("finder/__init__.py", "import ctypes\ndef load(path): ctypes.CDLL(path)");
+    site.write("finder/table.py", "NAMES = ['libother.so.1']");
+    site.install("finder", "finder", "");
+    site.install("solver", "solver", "Requires-Dist: finder");
+    site.audit().is(&["error[missing-library]"]);
+
+    site.write("finder/table.py", "NAMES = ['libnvJitLink.so.13']");
+    site.audit().is(&["warning[not-checked]"]);
+}
+
+/// auditwheel renames the builtins, so that NVRTC cannot open them. It reaches them all the same.
+#[test]
+fn nvrtc_needs_no_dlopen_of_builtins_that_are_linked() {
+    let site = Site::new();
+    let source = r#"extern int builtins __attribute__((weak)); int *p = &builtins;
+        const char *name = "libnvrtc-builtins.so.12.6";"#;
+    let nvrtc = site.library("libnvrtc-a1f1e7d6.so.12.6.85", source, &[]);
+    let builtins = site.library("libnvrtc-builtins-a1d5fce3.so.12.6.85", "int builtins;", &[]);
+    let audit = |links: &[&str]| {
+        let flags = [links, &["-Wl,-rpath,$ORIGIN"]].concat();
+        let app = site.sandbox.cc().program(&format!("{}/app", site.dir), MAIN, &flags);
+        site.sandbox.audit(&app, &[])
+    };
+
+    audit(&[text(&nvrtc)]).is(&["error[missing-dlopen]"]);
+    audit(&[text(&nvrtc), text(&builtins)]).is_clean();
+}
+
+#[test]
+fn a_strangers_preload_does_not_serve_the_users_own_package() {
+    let site = Site::new();
+    let runtime = site.library("nvidia/cu13/lib/libcudart.so.13", "", &[]);
+    site.install("nvidia-cuda-runtime", "nvidia", "");
+    site.write(
+        "frame/__init__.py",
+        "import ctypes\nctypes.CDLL('nvidia/cu13/lib/libcudart.so.13')",
+    );
+    site.install("frame", "frame", "");
+    site.extension("mine/_core", "", &[&runtime]);
+    site.write("mine/__init__.py", "from . import _core");
+    assert!(site.imports("frame, mine") && !site.imports("mine"));
+
+    site.install("mine", "mine", "");
+    site.audit().is(&["error[missing-library]"]);
+    site.install("mine", "mine", "Requires-Dist: nvidia-cuda-runtime");
+    site.audit().is(&["warning[not-checked]"]);
+    site.write("mine-1.0.dist-info/direct_url.json", "{}");
+    site.audit().is(&["error[missing-library]"]);
 }

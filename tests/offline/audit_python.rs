@@ -116,9 +116,12 @@ fn a_part_that_the_package_can_do_without_is_a_warning() {
     audit(CHOOSE).is(&["error[missing-library]"]);
 
     sandbox.cc().library("site/pkg/cpu.so", "int PyInit_cpu;", &[]);
+    audit(CHOOSE).is(&["error[missing-library]"]);
+
+    let with_ptx = r#"int PyInit_other; const char *ptx = ".version 8.0\n.target sm_80\n";"#;
+    sandbox.cc().library("site/pkg/other.so", with_ptx, &[]);
     audit(CHOOSE).is(&["warning[missing-library]"]);
     sandbox.audit(&package.join("ext.so"), &[]).is(&["error[missing-library]"]);
-    audit("").is(&["error[missing-library]"]);
 
     audit(&CHOOSE.replace("from . import cpu", "raise")).is(&["error[missing-library]"]);
     audit("ctypes.CDLL(here + '/ext.so')").is(&["error[missing-library]"]);

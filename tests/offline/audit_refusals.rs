@@ -252,3 +252,26 @@ fn a_library_that_only_its_owner_can_reach() {
     set_mode(&app, 0o700);
     sandbox.audit(&app, &[&image]).is_clean();
 }
+
+/// patchelf can leave the dynamic segment just past the end of the segment that should hold it.
+#[test]
+fn what_lies_in_the_rest_of_a_mapped_page_is_read() {
+    const FILE_AND_MEMORY_SIZES: usize = 32;
+    let sandbox = Sandbox::new();
+    let flags = ["-nostartfiles", "-Wl,-z,norelro,-z,now"];
+    let app = sandbox.cc().program("app", "void _exit(int); void _start() { _exit(0); }", &flags);
+    let cut_last_segment = |size_in_memory: u64| {
+        let sizes = [1, size_in_memory].map(u64::to_le_bytes).concat();
+        edit_last_segment(&app, PT_LOAD, FILE_AND_MEMORY_SIZES, &sizes);
+        set_mode(&app, 0o755);
+    };
+
+    cut_last_segment(1);
+    run_bare(&app).ok();
+    sandbox.audit(&app, &[]).is_clean();
+
+    // With a `.bss`, the kernel clears the rest of the page.
+    cut_last_segment(512);
+    run_bare(&app).fails();
+    sandbox.cudalink(&["audit", "app"]).exits(2).logs("damaged");
+}

@@ -16,7 +16,8 @@ fn named_gpus_need_something_that_uses_cuda() {
     sandbox.audit(&app, &["--gpu=sm_90"]).is(&["warning[no-cuda]"]);
     strict.audit(&app, &["--gpu=sm_90"]).is(&["error[no-cuda]"]);
 
-    let opens = r#"void *dlopen(const char *, int); int main() { return !dlopen("libcuda.so.1", 2); }"#;
+    let opens =
+        r#"void *dlopen(const char *, int); int main() { return !dlopen("libcuda.so.1", 2); }"#;
     sandbox.cc().program("dist/worker", opens, &[]);
     strict.audit(&sandbox.path("dist"), &["--gpu=sm_90"]).is_clean();
 }
@@ -42,7 +43,8 @@ fn ptx_counts_in_any_section_and_one_kernel_may_come_in_several_versions() {
     let covers = |texts: &[String], gpu: &str| {
         let mut source = MAIN.to_owned();
         for (number, text) in texts.iter().enumerate() {
-            source += &format!(r#"__attribute__((section(".oxart"))) const char p{number}[] = {text};"#);
+            source +=
+                &format!(r#"__attribute__((section(".oxart"))) const char p{number}[] = {text};"#);
         }
         let audit = sandbox.audit(&sandbox.cc().program("app", &source, &[]), &["--gpu", gpu]);
         audit.complaints().is_empty()
@@ -110,7 +112,11 @@ fn the_library_that_lacks_a_symbol_is_named() {
     let other = sandbox.cc().library("libother.so", DEFINE_F, &[]);
     let engine = sandbox.cc().library("libengine.so", "int engine_start, engine_stop;", &[]);
     let source = "extern int engine_stop; int *f() { return &engine_stop; }";
-    let user = sandbox.cc().library("libuser.so", source, &[text(&other), text(&engine), &rpath("$ORIGIN")]);
+    let user = sandbox.cc().library(
+        "libuser.so",
+        source,
+        &[text(&other), text(&engine), &rpath("$ORIGIN")],
+    );
 
     sandbox.cc().library("libengine.so", "int engine_start;", &[]);
     sandbox.audit(&user, &[]).has("error[missing-symbol]", "libengine.so");
@@ -134,8 +140,8 @@ fn a_missing_plain_name_is_cured_by_a_symlink() {
 fn advice_about_rust_is_only_for_a_rust_program() {
     let sandbox = Sandbox::new();
     let runtime = sandbox.cc().library("lib/libcudart.so.12", "", &[]);
-    for (mark, is_rust) in [("/rustc/0123/library/std/src/rt.rs", true), ("main.c", false)] {
-        let source = format!(r#"const char *mark = "{mark}"; {MAIN}"#);
+    for (mark, is_rust) in [(AS_IF_RUST, true), ("", false)] {
+        let source = format!("{mark} {MAIN}");
         let app = sandbox.cc().program("app", &source, &[text(&runtime)]);
         let help = sandbox.audit(&app, &[]).help("missing-library");
         assert_eq!(help.contains("cudalink_build::setup()"), is_rust, "{help}");

@@ -54,7 +54,8 @@ fn a_requirement_that_is_not_here_cannot_be_told() {
     for requirement in ["nvidia-cuda-runtime-cu12", "cuda-toolkit[cudart]==12.*", "torch"] {
         audit(requirement).is(&["warning[not-checked]"]);
     }
-    for requirement in ["numpy", "nvidia-cuda-runtime", "nvidia-cuda-runtime-cu12; os_name == 'nt'"] {
+    for requirement in ["numpy", "nvidia-cuda-runtime", "nvidia-cuda-runtime-cu12; os_name == 'nt'"]
+    {
         let help = audit(requirement).is(&["error[missing-library]"]).help("missing-library");
         assert_eq!(help, "have the wheel require `nvidia-cuda-runtime-cu12`");
     }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 /// A program with PTX 8.4 for sm_80, which links the runtime of CUDA 12.9.
 fn with_program() -> Sandbox {
     let sandbox = Sandbox::new();
-    let runtime = sandbox.cc().library("libcudart.so.12.9.79", "", &["-Wl,-soname,libcudart.so.12"]);
+    let runtime =
+        sandbox.cc().library("libcudart.so.12.9.79", "", &["-Wl,-soname,libcudart.so.12"]);
     symlink(&runtime, &sandbox.path("libcudart.so.12"));
     let source = format!(r#"const char *ptx = ".version 8.4\n.target sm_80\n"; {MAIN}"#);
     sandbox.cc().program("app", &source, &[text(&runtime), &rpath("$ORIGIN")]);
@@ -52,7 +53,9 @@ fn it_ends_with_whether_this_machine_meets_the_needs() {
     with_driver("550.54.15", "Future, [N/A]").prints("Cannot tell");
 
     fs::remove_file(sandbox.path("libcudart.so.12")).unwrap();
-    with_driver("550.54.15", "A100, 8.0").prints("libcudart.so.12, not found").prints("does not meet");
+    with_driver("550.54.15", "A100, 8.0")
+        .prints("libcudart.so.12, not found")
+        .prints("does not meet");
 }
 
 #[test]

@@ -9,6 +9,9 @@ pub const MAIN: &str = "int main(void) { return 0; }";
 pub const DEFINE_F: &str = "int f(void) { return 0; }";
 pub const CALL_F: &str = "int f(void); int main(void) { return f(); }";
 
+/// Makes the audit take a file for one that rustc built.
+pub const AS_IF_RUST: &str = r#"const char *source = "/rustc/0123/library/std/src/rt.rs";"#;
+
 pub fn rpath(list: impl AsRef<Path>) -> String {
     format!("-Wl,--disable-new-dtags,-rpath,{}", text(list.as_ref()))
 }

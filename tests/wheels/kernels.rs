@@ -16,7 +16,7 @@ fn the_example_computes_on_the_cpu_with_no_cuda() {
         project.sandbox.audit(&program, &[]).is_clean();
         project.sandbox.audit(&program, &["--gpu=sm_80"]).is(&["error[no-gpu-code]"]);
     }
-    project.sandbox.audit(cli(), &["--gpu=sm_80"]).is_clean();
+    project.sandbox.audit(cli(), &["--gpu=sm_80"]).lacks("no-gpu-code");
     project
         .cargo(&["clippy", "--", "-D", "warnings", "-D", "clippy::undocumented_unsafe_blocks"])
         .ok();

@@ -21,8 +21,7 @@ fn a_wheel_is_audited_as_installed() {
         .loads("libcudart", &sandbox.path("venv"));
     let without_cuda = sandbox.with("VIRTUAL_ENV", "").with_callers_path();
     let wheel = make_wheel(&sandbox, required, &[("ext/ext.abi3.so", &sound)]);
-    let cure = "`cargo cudalink install cudart --cuda 12`";
-    without_cuda.audit(&wheel, &[]).has("error[missing-library]", cure);
+    without_cuda.audit(&wheel, &[]).is(&["warning[not-checked]"]);
     without_cuda.cudalink(&["install", "cudart", "--cuda", "12"]).ok();
     without_cuda.audit(&wheel, &[]).is_clean();
 

@@ -3,6 +3,7 @@
 use crate::prelude::*;
 
 const COLUMNS: usize = 104;
+const INDENT: usize = 10;
 
 /// Each character with the colour that the escape sequences give it, wrapped as a terminal would.
 fn cells(output: &str) -> Vec<Vec<(char, &'static str)>> {
@@ -23,9 +24,9 @@ fn cells(output: &str) -> Vec<Vec<(char, &'static str)>> {
         }
         assert_eq!(style, "plain", "a style was left on");
         while row.len() > COLUMNS {
-            let rest = row
-                .split_off(row[..COLUMNS].iter().rposition(|(c, _)| *c == ' ').unwrap_or(COLUMNS));
-            rows.push(std::mem::replace(&mut row, [vec![(' ', "plain"); 10], rest].concat()));
+            let space = row[..COLUMNS].iter().rposition(|(c, _)| *c == ' ');
+            let rest = row.split_off(space.filter(|space| *space > INDENT).unwrap_or(COLUMNS));
+            rows.push(std::mem::replace(&mut row, [vec![(' ', "plain"); INDENT], rest].concat()));
         }
         rows.push(row);
     }
@@ -63,11 +64,13 @@ fn svg(output: &str) -> String {
 fn the_generated_picture_is_current() {
     let sandbox = Sandbox::new();
     let lib = sandbox.venv(".venv", &[NVRTC_13]).join(SITE).join("nvidia/cu13/lib");
-    sandbox.cc().caller(
-        "target/release/app",
-        "NVRTC",
-        &[text(&lib.join("libnvrtc.so.13")), &runpath(&lib)],
-    );
+    fs::create_dir_all(sandbox.path("target/release")).unwrap();
+    let link_arguments =
+        format!("-Clink-args={} {}", text(&lib.join("libnvrtc.so.13")), runpath(&lib));
+    let mut rustc = sandbox.command("rustc");
+    rustc.arg(fixture("programs/nvrtc.rs")).args(["--edition=2024", "-otarget/release/app"]);
+    rustc.arg(link_arguments).run().ok();
+
     let output =
         sandbox.cudalink(&["audit", "target/release/app", "--color=always"]).exits(1).stdout;
     // The finding alone, less its list of this distribution's system directories.

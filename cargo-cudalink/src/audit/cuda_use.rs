@@ -6,6 +6,7 @@ use super::finding::Level;
 use super::vendor::{is_cuda_library, is_driver};
 use crate::helper::catalog::{self, DRIVER};
 use crate::loader::{Object, ObjectId};
+use crate::project::clients::ORT_CUDA_PROVIDER;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -50,6 +51,10 @@ impl CudaUse {
                 && case.severity(request.group) != Level::Note;
             (is_own || case.is_required(request)) && is_nvidias(&request.name.to_string_lossy())
         });
+        // ort's runtime may be unknown to the audit, but the program's wish for CUDA is not.
+        let requires_cuda =
+            requires_cuda || case.clients().uses_plug_in(ORT_CUDA_PROVIDER) == Some(true);
+
         let ids = case.process.object_ids();
         let shipped = ids.filter(|id| !case.is_from_system(*id) || case.family_of(*id).is_some());
         Self { requires_cuda, files: shipped.map(|id| ProcessFile::new(case, id)).collect() }

@@ -53,16 +53,20 @@ impl DeletedLibrary {
         Some(Artifact::unloaded(&path, vec![finding]))
     }
 
-    /// Whether the loss is an error. The rule is that for a file which does not load.
+    /// Whether the loss is an error. It is if the package loads the library itself, or has no other
+    /// CUDA part that works.
     /// `is_linked` says whether an audited file links the library.
     fn is_vital(&self, members: Members<'_>, is_linked: bool) -> bool {
         let owner = &self.owner;
         if owner.always_loads(&self.path) {
-            return !owner.is_in_environment() || owner.serves_cuda();
+            return true;
+        }
+        let name = name_of(&self.path);
+        if !is_cuda_library(&name) && owner.declares_cuda() && owner.has_loader_for(&name) {
+            return true;
         }
 
         // People delete those of NVIDIA's libraries that nothing uses, to make an image smaller.
-        let name = name_of(&self.path);
         let may_be_used = is_linked || !is_cuda_library(&name) || self.is_loaded_by_python(&name);
         may_be_used && owner.declares_cuda() && !members.has_working_cuda_part(Some(owner))
     }

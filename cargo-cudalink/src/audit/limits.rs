@@ -67,6 +67,12 @@ pub fn cuda_release(case: &Case<'_>) -> Option<Limit<Version>> {
     Some(Limit { value, file: toolkit.witness })
 }
 
+/// Whether the artifact has the runtime linked in, and nothing shows its release.
+pub fn hides_cuda_release(case: &Case<'_>) -> bool {
+    // The runtime has the names of its errors among its strings.
+    case.process.root().mentions("cudaErrorInsufficientDriver") && cuda_release(case).is_none()
+}
+
 /// Lists the GPUs that the artifact, and the libraries that are not NVIDIA's, have code for.
 pub fn gpu_support(case: &Case<'_>) -> Result<GpuSupport> {
     let mut support = GpuSupport::default();

@@ -4,12 +4,13 @@
 //! Working software ships such files: plug-ins for hardware that is not there, one build for each
 //! CUDA release, or a helper for another platform. A file must load unless it has an [`Excuse`].
 
+use super::cuda_use::ProcessFile;
 use super::examine::Examined;
 use super::finding::{Finding, Level};
-use super::packages::{Owner, PackageKind, environment_above};
+use super::packages::{Owner, Package, PackageKind, environment_above};
 use super::rules;
 use super::subject::Subject;
-use crate::helper::catalog::{self, LibrarySpec};
+use crate::helper::catalog::{self, KNOWN_MAJORS, LibrarySpec};
 use crate::helper::util::files::name_of;
 use std::path::Path;
 
@@ -51,7 +52,7 @@ impl Excuse {
     /// Returns the note that tells the user why the level is lower than usual.
     fn reason(self) -> &'static str {
         match self {
-            Self::Bystander(_) => "this file is someone else's, and has nothing to do with CUDA",
+            Self::Bystander(_) => "this file is someone else's, and shows no use of CUDA",
             Self::OptionalPart => {
                 "importing the package does not need this file, and another of its CUDA parts loads"
             }
@@ -121,10 +122,17 @@ impl Members<'_> {
             return None;
         }
         if let Some(library) = catalog::identify(&name_of(&file.path)) {
-            return self.is_unused(file, library).then_some(Excuse::UnusedLibrary);
+            if self.is_unused(file, library) {
+                return Some(Excuse::UnusedLibrary);
+            }
+            // Only another main library shows that the package works, and a plug-in does not.
+            let is_main = |path: &Path| catalog::identify(&name_of(path)).is_some();
+            return (owner.is_some() && self.has_working_file(owner.as_ref(), is_main))
+                .then_some(Excuse::OptionalPart);
         }
         if file.is_vendors() {
-            let has_host = self.has_nvidias_library(owner.as_ref())
+            let has_host = !process.cuda_use.is_used()
+                || self.has_nvidias_library(owner.as_ref())
                 || self.has_working_cuda_part(owner.as_ref());
             return has_host.then_some(Excuse::VendorsPlugIn);
         }
@@ -151,17 +159,14 @@ impl Members<'_> {
 
     /// Whether a file that uses CUDA loads, in the package of `owner` or else anywhere here.
     pub fn has_working_cuda_part(self, owner: Option<&Owner>) -> bool {
-        let mut working = self.examined.iter().filter(|member| member.loads());
-        let Some(owner) = owner else {
-            return working.any(|member| member.cuda_use.has_working_file(|_| true));
-        };
+        self.has_working_file(owner, |_| true)
+    }
 
-        // A copy of NVIDIA's library in someone else's package only serves that package's parts.
-        let is_nvidias = owner.package.name.starts_with("nvidia")
-            || matches!(owner.package.kind, PackageKind::Conda(_));
-        working.any(|member| {
+    /// Does what [`Self::has_working_cuda_part`] does, for the paths that `is_wanted` accepts.
+    fn has_working_file(self, owner: Option<&Owner>, is_wanted: fn(&Path) -> bool) -> bool {
+        self.examined.iter().filter(|member| member.loads()).any(|member| {
             member.cuda_use.has_working_file(|file| {
-                (is_nvidias || !file.is_nvidias()) && owner.package.files.contains(&file.path)
+                is_wanted(&file.path) && owner.is_none_or(|owner| is_part_of(&owner.package, file))
             })
         })
     }
@@ -188,6 +193,19 @@ impl Members<'_> {
     }
 }
 
+/// Whether a file is one of the parts of `package`. A copy of NVIDIA's library in another vendor's
+/// wheel is not, because it only serves that wheel's parts.
+fn is_part_of(package: &Package, file: &ProcessFile) -> bool {
+    let is_its_own_wheel = |library: &LibrarySpec| {
+        KNOWN_MAJORS.iter().any(|major| library.wheel_name(*major) == package.name)
+    };
+    let is_copy = file.is_nvidias()
+        && matches!(package.kind, PackageKind::Wheel(_) | PackageKind::Unrecorded)
+        && !package.name.starts_with("nvidia")
+        && !catalog::family_of(&name_of(&file.path)).is_some_and(is_its_own_wheel);
+    !is_copy && package.files.contains(&file.path)
+}
+
 /// Returns the most severe level for a file that is someone else's and has nothing to do with CUDA.
 /// Returns `None` for any other file.
 fn bystander_level(
@@ -204,13 +222,25 @@ fn bystander_level(
     }
     let Some(owner) = owner else { return Some(Level::Note) };
 
-    // What a package cannot do without has as much to do with CUDA as that package. And a deleted
-    // library may have been the part that uses CUDA.
+    // A wheel need not declare CUDA, and its deleted library may have been the part that uses it.
+    if is_needed && process.lacks_deleted_library {
+        return None;
+    }
+
+    // What a package cannot do without has as much to do with CUDA as that package.
     if is_needed || process.lacks_deleted_library {
         let is_unrelated = owner.is_in_environment() && !owner.serves_cuda();
         return is_unrelated.then_some(Level::Warning);
     }
-    let may_matter = !process.loads() && owner.declares_cuda();
+
+    // A missing symbol usually comes from the file's host. A missing library may be a real loss.
+    let mut codes = process
+        .artifact
+        .findings
+        .iter()
+        .filter(|finding| finding.is_error())
+        .map(|finding| finding.code);
+    let may_matter = codes.any(|code| *code == rules::MISSING_LIBRARY) && owner.declares_cuda();
     Some(if may_matter { Level::Warning } else { Level::Note })
 }
 

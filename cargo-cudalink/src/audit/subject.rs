@@ -106,7 +106,8 @@ impl Subject {
     pub fn is_someone_elses(&self) -> bool {
         self.facts.is_none()
             && self.wheel.is_none()
-            && self.owner().is_some_and(|owner| owner.is_from_index())
+            && (self.owner().is_some_and(|owner| owner.is_from_index())
+                || self.packages.conda_owner_of(&self.machine, &self.path).is_some())
     }
 
     /// Whether the user can build the file again with cargo, so that advice about Rust fits.

@@ -30,8 +30,8 @@ pub enum WhyUnjudged {
         /// always loads the file.
         is_needed: bool,
     },
-    /// The file is a wheel, and unpacking it gave this error.
-    DamagedWheel(String),
+    /// Reading the file gave this error. It is a wheel, or a binary in someone else's package.
+    Damaged(String),
     /// The file is a symlink whose target does not exist.
     DanglingLink {
         /// The link's own path, with the symlinks of its directory resolved.
@@ -67,10 +67,10 @@ impl Unjudged {
             WhyUnjudged::OtherSystem { kind, is_needed: false } => {
                 self.not_checked(format!("{path} was not checked: it is {kind}")).for_information()
             }
-            WhyUnjudged::DamagedWheel(cause) => self
+            WhyUnjudged::Damaged(cause) => self
                 .not_checked(format!("{path} was not checked: {cause}"))
                 .level(Level::Warning)
-                .help("build it again, or delete it"),
+                .help("get an undamaged copy, or delete it"),
             WhyUnjudged::DanglingLink { target, may_be_binary, .. } => {
                 // A link to the driver is expected to dangle on a machine without a GPU.
                 let matters = *may_be_binary && !is_driver(&name);

@@ -16,6 +16,8 @@ use std::path::PathBuf;
 #[derive(Debug)]
 pub struct ArtifactNeeds {
     pub path: PathBuf,
+    pub uses_cuda: bool,
+    /// The CUDA release, if a file shows it. A runtime that is linked statically does not.
     pub cuda: Option<Limit<Version>>,
     pub gpus: GpuSupport,
     /// The oldest GPU that NVIDIA's libraries run on. It is given only for an artifact without GPU
@@ -52,6 +54,7 @@ impl ArtifactNeeds {
 
         Ok(Self {
             path: case.path_of(ObjectId::ROOT),
+            uses_cuda: limits::uses_cuda(case),
             cuda: limits::cuda_release(case),
             oldest_gpu: if gpus.files.is_empty() { limits::oldest_gpu(case)? } else { None },
             gpus,
@@ -115,6 +118,12 @@ impl MachineCheck {
     }
 
     fn compare_driver(&mut self, cases: &[&Case<'_>], driver: u32) -> Result<()> {
+        if cases.iter().any(|case| limits::hides_cuda_release(case)) {
+            self.unknown.push(
+                "the release of a static CUDA runtime is not known, nor the driver that it needs"
+                    .to_owned(),
+            );
+        }
         for case in cases {
             self.unmet.extend(limits::why_not_with(case, driver, &self.architectures())?);
         }

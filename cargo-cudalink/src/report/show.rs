@@ -33,8 +33,13 @@ pub fn human(artifacts: &[ArtifactNeeds], machine: &MachineCheck, is_verbose: bo
 fn needs_section(title: &str, artifacts: &[ArtifactNeeds]) -> String {
     let mut out = format!("{}\n", styled(BOLD, title));
 
-    let cuda = highest(artifacts, |artifact| &artifact.cuda);
-    out += &row("CUDA", &cuda.map_or("none that the files show".to_owned(), |own| set_by(own, "")));
+    out += &match highest(artifacts, |artifact| &artifact.cuda) {
+        Some(release) => row("CUDA", &set_by(release, "")),
+        None if artifacts.iter().any(|artifact| artifact.uses_cuda) => {
+            row("CUDA", "used, but no file shows its release")
+        }
+        None => row("CUDA", "not used"),
+    };
     out += &gpu_rows(artifacts);
 
     let driver = highest(artifacts, |artifact| &artifact.driver);
@@ -156,6 +161,7 @@ fn artifact_json(artifact: &ArtifactNeeds) -> Value {
     let ArtifactNeeds { cuda, gpus, oldest_gpu, driver, recommended_driver, glibc, .. } = artifact;
     json!({
         "path": artifact.path.to_string_lossy(),
+        "uses_cuda": artifact.uses_cuda,
         "cuda": value_as_text(cuda),
         "gpus": gpus.cubins.iter().map(Gpu::to_string).collect_vec(),
         "ptx": gpus.ptx.iter().map(Gpu::to_string).collect_vec(),

@@ -166,10 +166,15 @@ impl Elf {
 
     /// Converts a virtual address to a file offset, if a loaded segment maps it from the file.
     pub fn file_offset(&self, address: u64) -> Option<usize> {
-        self.segments_with_content(PT_LOAD).find_map(|segment| {
-            let distance = address.wrapping_sub(segment.p_vaddr);
-            (distance < segment.p_filesz).then(|| (segment.p_offset + distance) as usize)
-        })
+        let offset_within = |size_of: fn(&ProgramHeader) -> u64| {
+            self.segments_with_content(PT_LOAD).find_map(|segment| {
+                let distance = address.wrapping_sub(segment.p_vaddr);
+                (distance < size_of(segment)).then(|| (segment.p_offset + distance) as usize)
+            })
+        };
+        let offset =
+            offset_within(|segment| segment.p_filesz).or_else(|| offset_within(mapped_size))?;
+        (offset < self.bytes.len()).then_some(offset)
     }
 
     /// The file offset at which the loader would read the dynamic segment.
@@ -313,6 +318,20 @@ impl Elf {
         let read_only = self.segments_with_content(PT_LOAD).filter(|segment| !segment.is_write());
         read_only.map(|segment| self.content(segment)).collect()
     }
+}
+
+/// Returns how many bytes of the file are in memory from the start of a segment on.
+///
+/// Whole pages are mapped, so the bytes after a segment's end are there too, unless they are cleared
+/// for `.bss`. Some files that patchelf has edited rely on that.
+fn mapped_size(segment: &ProgramHeader) -> u64 {
+    const PAGE_SIZE: u64 = 4096;
+
+    if segment.p_memsz > segment.p_filesz {
+        return segment.p_filesz;
+    }
+    let end = segment.p_vaddr.wrapping_add(segment.p_filesz);
+    segment.p_filesz + end.wrapping_neg() % PAGE_SIZE
 }
 
 fn read_word_size_and_byte_order(bytes: &[u8]) -> Option<Ctx> {

@@ -107,7 +107,7 @@ fn unsupported_libc() {
     patient.library("dist/libcufft.so.12", "", &[]);
     patient.link(MAIN, &["-static"]);
 
-    assert!(patient.help("unsupported-libc").contains("without `crt-static`"));
+    assert!(patient.help("unsupported-libc").contains("link it dynamically"));
     patient.link(MAIN, &[&rpath("$ORIGIN")]);
     patient.is_cured();
 }

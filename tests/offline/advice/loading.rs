@@ -151,7 +151,7 @@ fn stub_library() {
     patient.link(CALL_F, &[&real, &rpath("$ORIGIN/first:$ORIGIN")]);
     patient.fails_to_run();
 
-    assert!(patient.help("stub-library").starts_with("Delete the copy"));
+    assert!(patient.help("stub-library").starts_with("delete the copy"));
     patient.remove("dist/first/libcufft.so.12");
     patient.is_cured();
 }

@@ -62,7 +62,7 @@ fn not_as_linked() {
 fn renamed_library() {
     let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
     let renamed = sandbox.cc().library("libcudart-1a2b3c4d.so.12", "", &[]);
-    let repaired = sandbox.cc().library("ext.so", "", &[text(&renamed), &rpath("$ORIGIN")]);
+    let repaired = sandbox.cc().library("ext.so", AS_IF_RUST, &[text(&renamed), &rpath("$ORIGIN")]);
     let [renamed, repaired] = [renamed, repaired].map(|file| fs::read(file).unwrap());
     let members = [("ext/ext.so", &repaired[..]), ("ext/libcudart-1a2b3c4d.so.12", &renamed)];
     let help = sandbox.audit(&make_wheel(&sandbox, "", &members), &[]).help("renamed-library");

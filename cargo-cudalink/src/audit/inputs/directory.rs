@@ -8,6 +8,8 @@ use super::file_types::{
 };
 use super::walk::{self, SymlinkedDirs};
 use super::{file, recorded, unpack};
+use crate::audit::packages::environment_above;
+use crate::audit::vendor::is_cuda_library;
 use crate::audit::{
     DebRequirements, DeletedLibrary, Policy, Subject, Unjudged, UnpackedWheel, WhyUnjudged,
 };
@@ -167,7 +169,8 @@ impl Directory {
         }
         if let Some(target) = files.dangling_target(path) {
             let link = files.in_real_dir(path);
-            let may_be_binary = is_named_like_binary(path) || is_named_like_program(path);
+            let may_be_binary = is_named_like_binary(path)
+                || (is_named_like_program(path) && !self.is_in_environment(path));
             let why = WhyUnjudged::DanglingLink { link, target, may_be_binary };
             self.add_unjudged(inputs, path, why);
             return Ok(());
@@ -204,6 +207,23 @@ impl Directory {
                 .is_some_and(|owner| owner.always_loads(path))
     }
 
+    /// Whether a file is in a virtual or conda environment that is audited as a whole.
+    fn is_in_environment(&self, path: &Path) -> bool {
+        environment_above(&self.machine.files, path)
+            .is_some_and(|root| root.starts_with(&self.path))
+    }
+
+    /// Whether a file is in someone else's package, and neither one of CUDA's libraries nor a file
+    /// that the package always loads.
+    fn is_dispensable_in_environment(&self, inputs: &Inputs, path: &Path) -> bool {
+        let Some(owner) = inputs.packages.owner_of(&self.machine, path) else { return false };
+        self.wheel.is_none()
+            && owner.is_from_index()
+            && self.machine.files.is_inside(&owner.site.dir, &self.path)
+            && !is_cuda_library(&name_of(path))
+            && !owner.always_loads(path)
+    }
+
     /// Adds a file that starts like an ELF file, or is named like a binary.
     fn add_binary(&self, inputs: &mut Inputs, path: &Path) -> Result<()> {
         let files = &self.machine.files;
@@ -221,6 +241,10 @@ impl Directory {
                 }
             }
             Opened::Damaged { head, why } if should_be_binary(path, &head, &why) => {
+                if self.is_dispensable_in_environment(inputs, path) {
+                    self.add_unjudged(inputs, path, WhyUnjudged::Damaged(why.to_string()));
+                    return Ok(());
+                }
                 inputs.damaged.push(DamagedMember {
                     real_path: files.real(path),
                     shown_path: self.shown_path(path),
@@ -246,7 +270,7 @@ impl Directory {
             Ok(wheel) => inputs.waiting_wheels.push((wheel, policy)),
             // A pure Python wheel has no binaries, so its damage must not stop the whole audit.
             Err(cause) if name_of(path).ends_with("-any.whl") => {
-                self.add_unjudged(inputs, path, WhyUnjudged::DamagedWheel(cause.to_string()));
+                self.add_unjudged(inputs, path, WhyUnjudged::Damaged(cause.to_string()));
             }
             Err(cause) => return Err(cause),
         }

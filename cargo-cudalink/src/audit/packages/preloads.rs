@@ -42,12 +42,43 @@ impl Owner {
             uncertain.get_or_insert((library, by));
         }
 
-        let mut unrelated = self.site.packages.iter().filter(|package| !has(&related, package));
         let (library, by) = uncertain
-            .or_else(|| self.named_apart_from_loader(&copies))
+            .or_else(|| related.iter().find_map(|own| self.named_apart_from_loader(own, &copies)))
             .or_else(|| self.linked_by_any_extension(name, &related))
-            .or_else(|| unrelated.find_map(|package| self.loaded_by(package, name, &copies)))?;
+            .or_else(|| self.loaded_from_outside(name, &related, &copies))?;
         Some(Preload { library, by, is_certain: false })
+    }
+
+    /// Finds code outside the `related` packages that loads one of `copies`.
+    fn loaded_from_outside(
+        &self,
+        name: &OsStr,
+        related: &[Rc<Package>],
+        copies: &[PathBuf],
+    ) -> Option<(PathBuf, PathBuf)> {
+        // A package that only holds libraries leaves their loading to those that require it.
+        for dependent in self.site.packages.iter().filter(|other| self.is_required_by(other)) {
+            for package in Owner::new(&self.site, dependent).with_requirements() {
+                let found = self.loaded_by(&package, name, copies);
+                if let Some(found) =
+                    found.or_else(|| self.named_apart_from_loader(&package, copies))
+                {
+                    return Some(found);
+                }
+            }
+        }
+
+        // The user's own package must not depend on what else happens to be installed.
+        if !self.is_from_index() {
+            return None;
+        }
+        let mut required = copies.to_vec();
+        required.retain(|copy| related.iter().any(|package| package.files.contains(copy)));
+        if required.is_empty() {
+            return None;
+        }
+        let mut others = self.site.packages.iter().filter(|package| !has(related, package));
+        others.find_map(|package| self.loaded_by(package, name, &required))
     }
 
     /// Whether the package's own code has a call that loads a library of this name.
@@ -153,9 +184,13 @@ impl Owner {
         extensions.find_map(|path| Some((self.loaded_with(path, name)?, path.clone())))
     }
 
-    /// Finds a copy that the package names in one file, while it loads libraries in another.
-    fn named_apart_from_loader(&self, copies: &[PathBuf]) -> Option<(PathBuf, PathBuf)> {
-        let code = self.package.code(self.files());
+    /// Finds a copy that `package` names in one file, while it loads libraries in another.
+    fn named_apart_from_loader(
+        &self,
+        package: &Package,
+        copies: &[PathBuf],
+    ) -> Option<(PathBuf, PathBuf)> {
+        let code = package.code(self.files());
         let copy = copies.iter().find(|copy| code.elsewhere.has_library(&name_of(copy)))?;
         Some((copy.clone(), code.loaders.first()?.path.clone()))
     }

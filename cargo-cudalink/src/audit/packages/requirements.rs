@@ -90,9 +90,7 @@ impl Site {
             let mut module = self.dir.clone();
             for part in name {
                 module.push(part);
-                let source = self.source_file(&module);
-                if (self.files().exists(&source) || self.is_unrecorded_dir(&module))
-                    && let Some(other) = self.package_with(&source)
+                if let Some(other) = self.package_of_module(&module)
                     && !has(&imported, &other)
                 {
                     imported.push(other);
@@ -102,9 +100,16 @@ impl Site {
         imported
     }
 
-    /// Whether `module` is a directory in a site that has no records at all.
-    fn is_unrecorded_dir(&self, module: &Path) -> bool {
-        self.packages.is_empty() && self.files().is_dir(module)
+    /// Finds the package that has a module, which is given as its path without an extension.
+    fn package_of_module(&self, module: &Path) -> Option<Rc<Package>> {
+        let source = self.source_file(module);
+        if self.files().exists(&source) {
+            return self.package_with(&source);
+        }
+
+        // Among installed packages, a directory without code is a namespace that several share.
+        let is_package = self.packages.is_empty() && self.files().is_dir(module);
+        if is_package { self.package_with(module) } else { None }
     }
 
     /// Whether a package's name, requirements, files or description refer to CUDA.

@@ -54,6 +54,12 @@ impl PackageIndex {
             return Some(Owner { package: site.package_with(&file)?, site });
         }
 
+        self.conda_owner_of(machine, &file)
+    }
+
+    /// Finds the conda package that has installed `file`.
+    pub fn conda_owner_of(&self, machine: &Rc<LoaderSystem>, file: &Path) -> Option<Owner> {
+        let file = machine.files.in_real_dir(file);
         let site = self.site(machine, environment_above(&machine.files, &file)?);
         Some(Owner { package: site.recorded_owner(&file)?, site })
     }
@@ -149,9 +155,7 @@ impl Owner {
     /// Whether the package was installed from an index or a channel. pip leaves a
     /// `direct_url.json` for one that was installed from a path or a URL.
     pub fn is_from_index(&self) -> bool {
-        let has_own_source = self.has_in_dist_info("direct_url.json")
-            && !self.package.is_repacked_by_conda(self.files());
-        self.package.kind != PackageKind::Unrecorded && !has_own_source
+        self.package.kind != PackageKind::Unrecorded && !self.has_in_dist_info("direct_url.json")
     }
 
     /// Whether an installer has left its name in the package's `.dist-info`, or the package is in

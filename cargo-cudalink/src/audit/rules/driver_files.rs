@@ -79,6 +79,9 @@ fn check_driver(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
         let help = "delete it from the image; the container runtime injects the host's driver";
         return Some(case.finding(&BUNDLED_DRIVER, id, message).help(help));
     }
+    if installed_driver::wsl_library(case).is_some() {
+        return second_driver(case, id);
+    }
     second_driver(case, id).or_else(|| shadows_system_driver(case, id))
 }
 

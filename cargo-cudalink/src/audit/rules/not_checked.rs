@@ -128,7 +128,9 @@ fn assumed_preloads(case: &Case<'_>) -> Vec<Finding> {
         let message = if preload.is_certain {
             format!("no search path leads to {name}; {loader} is taken to load that first")
         } else {
-            format!("cannot tell whether {name} is found: only if {loader} has loaded that first")
+            format!(
+                "cannot tell whether {name} is found: only if code such as {loader} has loaded it first"
+            )
         };
         let finding = case.finding_about(&name, &NOT_CHECKED, ObjectId::ROOT, message);
 

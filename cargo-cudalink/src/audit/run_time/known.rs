@@ -8,6 +8,7 @@
 use crate::audit::case::Case;
 use crate::audit::contents::cuda_major;
 use crate::audit::parts;
+use crate::helper::binary::Symbol;
 use crate::helper::catalog::{
     self, Abi, CUDART, DlopenNeed, FileName, KNOWN_MAJORS, LibrarySpec, Naming, Opens, Role,
     unversioned_name, versioned_so_name,
@@ -60,6 +61,7 @@ impl Opener<'_> {
                 usual_name = names.last().cloned();
                 names
             }
+            Naming::OpenersMinor { .. } if self.is_bound_to_linked_copy(stem) => return None,
             Naming::OpenersMinor { version_function } => {
                 let from_code = self.name_from_code(stem, version_function);
                 vec![from_code.or_else(|| self.name_in_strings(stem))?.into()]
@@ -160,6 +162,18 @@ impl Opener<'_> {
             let mut imports = caller.imported_names().into_iter();
             imports.any(|name| contains_any(name, words) && library.exports(&lossy(name)))
         }
+    }
+
+    /// Whether a library with this stem is linked, and defines a symbol that the opener leaves
+    /// undefined. NVRTC looks for its builtins through weak symbols before it opens them.
+    fn is_bound_to_linked_copy(&self, stem: &str) -> bool {
+        let Some(symbols) = self.loaded.object.symbols() else { return false };
+        let mut copies = self.case.with_stem(stem).map(|id| &self.case.process.objects[id]);
+        copies.any(|copy| {
+            let mut undefined = symbols.all().filter(Symbol::is_undefined);
+            copy.group == self.loaded.group
+                && undefined.any(|symbol| copy.object.exports(&lossy(symbol.name())))
+        })
     }
 
     fn unversioned_name(&self, stem: &str) -> String {
