@@ -259,7 +259,9 @@ fn what_lies_in_the_rest_of_a_mapped_page_is_read() {
     const FILE_AND_MEMORY_SIZES: usize = 32;
     let sandbox = Sandbox::new();
     let flags = ["-nostartfiles", "-Wl,-z,norelro,-z,now"];
-    let app = sandbox.cc().program("app", "void _exit(int); void _start() { _exit(0); }", &flags);
+    // The list of constructors comes first in the segment, so the dynamic section is past the cut.
+    let source = "void _exit(int); __attribute__((constructor)) void _start() { _exit(0); }";
+    let app = sandbox.cc().program("app", source, &flags);
     let cut_last_segment = |size_in_memory: u64| {
         let sizes = [1, size_in_memory].map(u64::to_le_bytes).concat();
         edit_last_segment(&app, PT_LOAD, FILE_AND_MEMORY_SIZES, &sizes);

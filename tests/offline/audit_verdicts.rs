@@ -146,4 +146,10 @@ fn advice_about_rust_is_only_for_a_rust_program() {
         let help = sandbox.audit(&app, &[]).help("missing-library");
         assert_eq!(help.contains("cudalink_build::setup()"), is_rust, "{help}");
     }
+
+    // A program that has an rpath is not told to set one.
+    let source = format!("{AS_IF_RUST} {MAIN}");
+    let app = sandbox.cc().program("app", &source, &[text(&runtime), &rpath("/gone")]);
+    let help = sandbox.audit(&app, &[]).help("missing-library");
+    assert!(help.starts_with("build it again, so that its rpath leads to"), "{help}");
 }

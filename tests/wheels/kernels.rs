@@ -10,6 +10,9 @@ fn the_example_computes_on_the_cpu_with_no_cuda() {
     project.run_bare().ok().prints("the sum is 1000000 in the cpu context");
     project.audit(&[]).is(&["warning[no-gpu-code]"]).has("warning[no-gpu-code]", "for the CPU");
     project.audit(&["--portable"]).is(&["error[no-gpu-code]"]);
+    let requiring = project.sandbox.with("CUDALINK_REQUIRE", "1");
+    let report = requiring.audit(&project.binary(), &["--gpu=sm_80"]);
+    report.is(&["error[no-gpu-code]"]).has("error[no-gpu-code]", "in the `cuda` context");
 
     // The file alone tells too, whichever linker has made it.
     for program in [project.binary_at("by-lld"), project.linked_by_gnu_ld(&[])] {

@@ -2,7 +2,6 @@
 //! loader model. The interpreter changes which libraries an extension finds and which symbols it
 //! sees.
 
-use super::packages::site_above;
 use super::python::interpreter as python;
 use super::subject::Subject;
 use super::vendor::is_in_catalog;
@@ -45,7 +44,7 @@ pub(super) fn is_in_python_package(subject: &Subject) -> bool {
     let files = &subject.machine.files;
     !subject.object.is_executable()
         && !may_be_for_program
-        && site_above(files, &files.in_real_dir(&subject.path)).is_some()
+        && subject.packages.site_above(files, &files.in_real_dir(&subject.path)).is_some()
 }
 
 /// Describes the interpreter that opens the artifact, or returns `None` if no interpreter does.

@@ -8,7 +8,7 @@ use crate::audit::vendor::{is_in_catalog, is_vendor_file};
 use crate::helper::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
 use crate::helper::util::files::with_slashes;
 use crate::helper::util::text::shell_word;
-use crate::loader::{LoaderKind, ObjectId, Request};
+use crate::loader::{LoaderKind, Object, ObjectId, Request};
 use crate::util::text::lossy;
 use std::path::Path;
 
@@ -63,6 +63,9 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
              rpath{or_fix}",
             spec.name
         ),
+        (Some(_), None) if subject.is_users_rust() && has_rpath(case) => {
+            format!("build it again, so that its rpath leads to {dir}{or_fix}")
+        }
         (Some(_), None) if subject.is_users_rust() => format!(
             "set the rpath with `cudalink_build::setup()` (`cargo cudalink init` adds it){or_fix}"
         ),
@@ -112,7 +115,7 @@ fn for_wheel_without_copy(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> St
     }
 
     let package = wheel_name(case, name, spec);
-    if searches_other_wheels(case) {
+    if searches_other_wheels(case.process.root()) {
         return format!("have the wheel require {package}");
     }
     format!("{}, and have the wheel require {package}", reach_other_wheels(case))
@@ -150,6 +153,8 @@ fn how_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
         RUN_BUNDLE
     } else if subject.own_receipt().is_some() {
         "build again"
+    } else if subject.is_users_rust() && has_rpath(case) {
+        "build again, so that the rpath leads to it"
     } else if subject.is_users_rust() {
         "rebuild with `cudalink_build::setup()` to set the rpath"
     } else {
@@ -190,16 +195,16 @@ fn for_python(case: &Case<'_>) -> Option<&'static str> {
         Some(ADD_DLL_DIRECTORY)
     } else if case.subject.wheel.is_none() {
         None
-    } else if searches_other_wheels(case) {
+    } else if searches_other_wheels(case.process.root()) {
         Some("require the package that has it, and audit the wheel together with that package")
     } else {
         Some(reach_other_wheels(case))
     }
 }
 
-/// Whether the artifact's search path leads to NVIDIA's wheels, as `rpath = "wheel"` makes it.
-fn searches_other_wheels(case: &Case<'_>) -> bool {
-    let mut entries = case.process.root().search_path().map(lossy);
+/// Whether a file's search path leads to NVIDIA's wheels, as `rpath = "wheel"` makes it.
+pub fn searches_other_wheels(object: &Object) -> bool {
+    let mut entries = object.search_path().map(lossy);
     entries.any(|entry| entry.starts_with("$ORIGIN") && entry.contains("/nvidia/"))
 }
 
@@ -209,6 +214,11 @@ fn reach_other_wheels(case: &Case<'_>) -> &'static str {
     } else {
         "give it an rpath from `$ORIGIN` to the library's place in site-packages"
     }
+}
+
+/// Whether the artifact has a search path of its own, so that its build already sets one.
+fn has_rpath(case: &Case<'_>) -> bool {
+    case.process.root().search_path().next().is_some()
 }
 
 fn is_windows(case: &Case<'_>) -> bool {

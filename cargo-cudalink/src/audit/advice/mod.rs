@@ -13,7 +13,7 @@ mod obstacles;
 mod packed;
 
 pub use help::BUNDLE_LEDGER;
-pub(super) use help::for_drivers_dir;
+pub(super) use help::{for_drivers_dir, searches_other_wheels};
 pub(super) use notes::advise;
 pub(super) use obstacles::{Obstacle, symlink_command};
 pub(super) use packed::name_files_as_packed;

@@ -1,6 +1,6 @@
 //! Comparing an audited directory with the records of the packages in it.
 
-use crate::audit::packages::{Owner, PackageIndex, site_above};
+use crate::audit::packages::{Owner, PackageIndex};
 use crate::helper::util::files::dir_of;
 use crate::loader::LoaderSystem;
 use itertools::Itertools;
@@ -20,7 +20,7 @@ pub fn deleted_below(
 
     // `dir` may hold sites, or be one package of a site.
     let inside = paths.iter().filter_map(|path| site_of_record(path)).map(|site| files.real(site));
-    let around = site_above(files, &real_dir).map(Path::to_owned);
+    let around = index.site_above(files, &real_dir);
 
     let mut deleted = Vec::new();
     for site_dir in inside.chain(around).unique() {

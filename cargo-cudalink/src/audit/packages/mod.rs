@@ -21,4 +21,4 @@ mod site;
 pub use package::{Package, PackageKind};
 pub use preloads::Preload;
 pub use requirements::is_named_after_cuda;
-pub use site::{Owner, PackageIndex, Site, environment_above, site_above};
+pub use site::{Owner, PackageIndex, Site, environment_above};

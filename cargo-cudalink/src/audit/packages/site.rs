@@ -20,6 +20,8 @@ const CONDA_RECORDS: &str = "conda-meta";
 #[derive(Debug, Default)]
 pub struct PackageIndex {
     sites: RefCell<FxHashMap<PathBuf, Rc<Site>>>,
+    /// The answers of [`Self::site_above`], by the directory that holds the file.
+    sites_above: RefCell<FxHashMap<PathBuf, Option<PathBuf>>>,
 }
 
 /// A directory with packages: site-packages, the parent of a package that is not installed, or a
@@ -49,8 +51,8 @@ impl PackageIndex {
     /// Finds the Python package that holds `file`, or else the conda package.
     pub fn owner_of(&self, machine: &Rc<LoaderSystem>, file: &Path) -> Option<Owner> {
         let file = machine.files.in_real_dir(file);
-        if let Some(dir) = site_above(&machine.files, &file) {
-            let site = self.site(machine, dir);
+        if let Some(dir) = self.site_above(&machine.files, &file) {
+            let site = self.site(machine, &dir);
             return Some(Owner { package: site.package_with(&file)?, site });
         }
 
@@ -62,6 +64,15 @@ impl PackageIndex {
         let file = machine.files.in_real_dir(file);
         let site = self.site(machine, environment_above(&machine.files, &file)?);
         Some(Owner { package: site.recorded_owner(&file)?, site })
+    }
+
+    /// Finds the directory from which Python would import the package that holds `file`. This is
+    /// the nearest ancestor that has installed wheels. Failing that, it is the parent of the
+    /// outermost directory that has an `__init__.py`, or the site-packages above that.
+    pub fn site_above(&self, files: &Files, file: &Path) -> Option<PathBuf> {
+        let mut cache = self.sites_above.borrow_mut();
+        let entry = cache.entry(dir_of(file).to_owned());
+        entry.or_insert_with(|| find_site_above(files, file).map(Path::to_owned)).clone()
     }
 
     /// Returns the site at `dir`, whose symlinks must be resolved.
@@ -170,10 +181,8 @@ impl Owner {
     }
 }
 
-/// Finds the directory from which Python would import the package that holds `file`. This is the
-/// nearest ancestor that has installed wheels. Failing that, it is the parent of the outermost
-/// directory that has an `__init__.py`, or the site-packages above that.
-pub fn site_above<'f>(files: &Files, file: &'f Path) -> Option<&'f Path> {
+/// Searches the ancestors of `file` for [`PackageIndex::site_above`].
+fn find_site_above<'f>(files: &Files, file: &'f Path) -> Option<&'f Path> {
     let dirs: Vec<&Path> = file.ancestors().skip(1).take(MAX_DEPTH_IN_SITE).collect();
     if let Some(site) = dirs.iter().find(|dir| !Record::all_in(files, dir).is_empty()) {
         return Some(site);

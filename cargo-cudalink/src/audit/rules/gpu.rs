@@ -38,7 +38,8 @@ pub static NO_GPU_CODE: Code = Code {
         except Orin from CUDA 13.2 on. Vendors' libraries have modules for single GPUs, so one \
         common module that serves the GPU is enough. For NVIDIA's own, only their oldest GPU \
         counts. Kernels that were built in the CPU context serve no GPU. That is only a warning if \
-        the GPUs are just the manifest's defaults and `--portable` is off.",
+        the GPUs are just the manifest's defaults, and neither `--portable` nor \
+        `CUDALINK_REQUIRE=1` is given.",
     fix: "Add the GPU to the architectures that the kernels are compiled for, or use libraries \
         built for it.",
 };
@@ -195,18 +196,21 @@ fn built_for_the_cpu(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     }
 
     // Building for the CPU is the usual way to test, so it is an error only in what looks like a
-    // release: if GPUs were named for the audit itself, or with `--portable`.
+    // release: if GPUs were named for the audit itself, with `--portable`, or if CUDA is required.
     let policy = &case.subject.policy;
-    let may_be_a_test = policy.has_default_gpus() && !policy.portable;
+    let may_be_a_test = policy.has_default_gpus() && !policy.portable && !policy.requires_cuda;
     let level = if may_be_a_test { Level::Warning } else { Level::Error };
 
     let name = case.process.name_of(id);
     let gpus = policy.target.gpus.iter().map(|gpu| gpu.value).join(", ");
     let message = format!("{name} has no code for {gpus}: its kernels were built for the CPU");
-    Some(case.finding(&NO_GPU_CODE, id, message).level(level).help(
+    let help = if policy.requires_cuda {
+        "build it again in the `cuda` context, which `context` and CUDALINK_CONTEXT choose"
+    } else {
         "unset CUDALINK_CONTEXT, and build with CUDALINK_REQUIRE=1, which forbids falling back to \
-         the CPU context",
-    ))
+         the CPU context"
+    };
+    Some(case.finding(&NO_GPU_CODE, id, message).level(level).help(help))
 }
 
 /// Checks the modules of one object against each GPU.

@@ -100,7 +100,8 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         } else if findings.len() < MAX_FINDINGS_WITH_ADVICE {
             advice::advise(case, request, missing_library(case, request))
         } else {
-            missing_library(case, request)
+            let help = "install the package that has it";
+            missing_library(case, request).help_unless_rust(case.subject, help)
         };
         // Nothing is known to depend on such a `dlopen`, and the user did not write it.
         let is_vendors_guess = is_guess(case, request) && case.is_vendors(request.requester);

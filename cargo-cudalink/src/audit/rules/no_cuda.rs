@@ -1,6 +1,7 @@
 //! Reports an audit in which nothing uses CUDA, although the user expects it to. This runs after
 //! the other rules, because one artifact with CUDA is enough.
 
+use super::gpu::NO_GPU_CODE;
 use super::rule::Rule;
 use crate::audit::code::Code;
 use crate::audit::examine::Examined;
@@ -31,6 +32,12 @@ pub fn check(examined: &mut [Examined<'_>]) {
     };
     // A library that is missing may be the one that uses CUDA.
     if examined.iter().any(|file| !file.loads() || file.cuda_use.is_used()) {
+        return;
+    }
+
+    // Kernels that were built for the CPU have a finding of their own, which names the cause.
+    let mut findings = examined.iter().flat_map(|file| &file.artifact.findings);
+    if findings.any(|finding| finding.code == &NO_GPU_CODE) {
         return;
     }
 

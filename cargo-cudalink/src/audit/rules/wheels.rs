@@ -6,6 +6,7 @@ use super::glibc_floor;
 use super::libraries::{BAD_LIBRARY, MISSING_LIBRARY};
 use super::not_checked::NOT_CHECKED;
 use super::rule::Rule;
+use crate::audit::advice;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
@@ -142,10 +143,16 @@ fn absolute_paths(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     let name = case.process.name_of(id);
     let message =
         format!("{name} carries absolute paths of the build machine: {}", paths.join(", "));
-    Some(case.finding(&BUILD_DIR_PATH, id, message).help(
+    let help = if !case.subject.is_users_rust() {
+        "give it only paths that start with `$ORIGIN`"
+    } else if advice::searches_other_wheels(object) {
+        "run `cargo clean -p` on the package and build again, because `maturin develop` edits \
+         cargo's artifact; if the paths stay, remove the linker flag that adds them"
+    } else {
         "set `rpath = \"wheel\"`; after `maturin develop`, which edits cargo's artifact, run \
-         `cargo clean -p` on the package",
-    ).help_unless_rust(case.subject, "give it only paths that start with `$ORIGIN`"))
+         `cargo clean -p` on the package"
+    };
+    Some(case.finding(&BUILD_DIR_PATH, id, message).help(help))
 }
 
 /// Returns the installed Python package that contains the library `id`, if the wheel must require
