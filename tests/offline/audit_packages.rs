@@ -148,6 +148,25 @@ fn a_library_that_only_python_loads_is_missed_when_it_is_deleted() {
 }
 
 #[test]
+fn a_package_that_was_removed_whole_is_missed_only_if_other_code_loads_its_library() {
+    let site = Site::new();
+    site.library("jit/lib/libjit.so", PTX, &[]);
+    site.write("jit/__init__.py", "");
+    site.install("jit-cu12", "jit", "");
+    site.extension("model/_core", PTX, &[]);
+    site.write("model/__init__.py", "from . import _core");
+    site.install("model", "model", "Requires-Dist: jit-cu12");
+
+    fs::remove_dir_all(site.path("jit")).unwrap();
+    assert!(site.imports("model"));
+    site.audit().is_clean();
+
+    site.write("model/__init__.py", "import ctypes\nctypes.CDLL('jit/lib/libjit.so')");
+    assert!(!site.imports("model"));
+    site.audit().has("error[missing-library]", "libjit.so, which is gone");
+}
+
+#[test]
 fn a_part_is_optional_only_if_the_import_works_and_another_cuda_part_loads() {
     let site = Site::new();
     site.extension("space/codec/fast", PTX, &[&site.absent()]);

@@ -153,3 +153,17 @@ fn advice_about_rust_is_only_for_a_rust_program() {
     let help = sandbox.audit(&app, &[]).help("missing-library");
     assert!(help.starts_with("build it again, so that its rpath leads to"), "{help}");
 }
+
+#[test]
+fn an_rpath_that_already_has_the_directory_is_not_advised() {
+    let sandbox = Sandbox::new();
+    let inner = sandbox.cc().library("lib/libf.so", DEFINE_F, &[]);
+    let outer = sandbox.cc().library("lib/libouter.so", "", &[text(&inner), &runpath("/gone")]);
+    let flags = [text(&outer), &rpath(sandbox.path("lib"))];
+    let app = sandbox.cc().program("app", MAIN, &flags);
+    run_bare(&app).fails();
+
+    let help = sandbox.audit(&app, &[]).help("missing-library");
+    assert!(help.starts_with("link libf.so itself"), "{help}");
+    run_bare(&sandbox.cc().program("app", MAIN, &[flags[0], flags[1], text(&inner)])).ok();
+}

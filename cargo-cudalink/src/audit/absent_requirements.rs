@@ -5,6 +5,7 @@
 //! its user chose, so there it holds only for what an extra adds and the file opens at run time.
 
 use super::case::Case;
+use super::deleted;
 use super::packages::{Owner, is_named_after_cuda};
 use super::wheel::requirements::{is_for_extra, may_apply, provides};
 use crate::helper::catalog::{self, FileName, KNOWN_MAJORS, LibrarySpec};
@@ -19,6 +20,11 @@ pub fn provider_of(case: &Case<'_>, request: &Request) -> Option<String> {
     let wheel = case.subject.wheel.as_ref();
     let is_missing = matches!(request.outcome, Outcome::Missing);
     if !is_missing || (wheel.is_none() && request.kind != RequestKind::Opened) {
+        return None;
+    }
+
+    // The user chose the package that had the library, so no other was meant to bring it.
+    if deleted::installer_for(case, request).is_some() {
         return None;
     }
 

@@ -2,14 +2,18 @@
 //!
 //! Python code may load such a library itself, so no other file need show that it is missing.
 
+use super::case::Case;
 use super::finding::{Finding, Level};
 use super::packages::{Owner, Package, Site};
 use super::policy::Policy;
 use super::report::Artifact;
-use super::rules::MISSING_LIBRARY;
+use super::rules::{MISSING_DLOPEN, MISSING_LIBRARY};
 use super::spare_parts::Members;
 use super::vendor::is_cuda_library;
+use crate::helper::catalog::FileName;
+use crate::helper::host::FileSource;
 use crate::helper::util::files::name_of;
+use crate::loader::Request;
 use crate::util::text::display_path;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -26,12 +30,15 @@ pub struct DeletedLibrary {
 
 impl DeletedLibrary {
     /// Makes the library's entry in the report. Returns `None` if one of `members` has a finding
-    /// that says as much already.
+    /// that says as much already, or if the whole package was removed and nothing misses it.
     pub(super) fn artifact(&self, members: Members<'_>) -> Option<Artifact> {
         let name = name_of(&self.path);
+        if self.owner.package.is_removed(self.owner.files()) && !self.is_missed_by_python(&name) {
+            return None;
+        }
+
         let findings = members.examined.iter().flat_map(|member| &member.artifact.findings);
-        let about_it: Vec<_> =
-            findings.filter(|finding| is_file_of(&name, &finding.name)).collect();
+        let about_it: Vec<_> = findings.filter(|finding| is_about(finding, &name)).collect();
 
         let is_linked = about_it.iter().any(|finding| *finding.code == MISSING_LIBRARY);
         let level = if self.is_vital(members, is_linked) { Level::Error } else { Level::Warning };
@@ -67,24 +74,38 @@ impl DeletedLibrary {
         }
 
         // People delete those of NVIDIA's libraries that nothing uses, to make an image smaller.
-        let may_be_used = is_linked || !is_cuda_library(&name) || self.is_loaded_by_python(&name);
+        let may_be_used = is_linked || !is_cuda_library(&name) || self.is_missed_by_python(&name);
         may_be_used && owner.declares_cuda() && !members.has_working_cuda_part(Some(owner))
     }
 
-    fn is_loaded_by_python(&self, name: &str) -> bool {
+    /// Whether code in the site loads the library, and no other package there has a copy of it.
+    fn is_missed_by_python(&self, name: &str) -> bool {
         let site = &self.owner.site;
+        let others = site.packages.iter().filter(|other| other.name != self.owner.package.name);
+        let has_copy = others
+            .flat_map(|package| package.libraries())
+            .any(|path| have_same_stem(&name_of(path), name) && site.files().exists(path));
+
         let mut owners = site.packages.iter().map(|package| Owner::new(site, package));
-        owners.any(|owner| owner.is_for_python() && owner.has_loader_for(name))
+        !has_copy && owners.any(|owner| owner.is_for_python() && owner.has_loader_for(name))
     }
 }
 
+/// Finds the package that installed a library which would meet `request`, if that library is gone.
+pub(super) fn installer_for(case: &Case<'_>, request: &Request) -> Option<(Rc<Package>, PathBuf)> {
+    let site = case.subject.owner()?.site;
+    let tried = case.dlopen_for(request).map_or(&[][..], |dlopen| &dlopen.names);
+    let mut names = std::iter::once(&request.name).chain(tried);
+    names.find_map(|name| installer_of(&site, &name_of(name.as_ref())))
+}
+
 /// Finds the package of `site` that installed the library `soname`, if that library is gone.
-pub(super) fn installer_of<'s>(site: &'s Site, soname: &str) -> Option<(&'s Package, &'s Path)> {
+fn installer_of(site: &Site, soname: &str) -> Option<(Rc<Package>, PathBuf)> {
     for package in &site.packages {
         if package.libraries().any(|path| is_file_of(&name_of(path), soname)) {
             let mut deleted = package.deleted_libraries(site.files()).into_iter();
             if let Some(path) = deleted.find(|path| is_file_of(&name_of(path), soname)) {
-                return Some((package, path));
+                return Some((package.clone(), path.clone()));
             }
         }
     }
@@ -94,6 +115,19 @@ pub(super) fn installer_of<'s>(site: &'s Site, soname: &str) -> Option<(&'s Pack
 /// Returns the help for a package that has lost a file.
 pub(super) fn reinstall(package: &Package) -> String {
     format!("install `{}` again", package.name)
+}
+
+/// Whether a finding is about the library `file_name`. A `dlopen` may try several releases of a
+/// library, and its finding has the name of only one.
+fn is_about(finding: &Finding, file_name: &str) -> bool {
+    is_file_of(file_name, &finding.name)
+        || (*finding.code == MISSING_DLOPEN && have_same_stem(file_name, &finding.name))
+}
+
+/// Whether two file names are those of one library, in any release.
+fn have_same_stem(first: &str, second: &str) -> bool {
+    let names = FileName::parse(first).zip(FileName::parse(second));
+    names.is_some_and(|(first, second)| first.stem == second.stem)
 }
 
 /// Whether `file_name` is `soname`, or that with more numbers, as `libfoo.so.1.2` is.

@@ -116,10 +116,7 @@ fn apply_rules(case: &Case<'_>) -> Result<Vec<Finding>> {
 }
 
 fn lacks_deleted_library(case: &Case<'_>) -> bool {
-    case.faults().any(|request| {
-        let Some(owner) = case.subject.owner() else { return false };
-        deleted::installer_of(&owner.site, &request.name.to_string_lossy()).is_some()
-    })
+    case.faults().any(|request| deleted::installer_for(case, request).is_some())
 }
 
 fn is_foreign_library(case: &Case<'_>) -> bool {

@@ -1,5 +1,6 @@
 //! Writes the help line of a finding about a missing library.
 
+use super::notes::has_on_search_path;
 use crate::audit::case::Case;
 use crate::audit::packages::PackageKind;
 use crate::audit::python::interpreter::is_pyd;
@@ -29,6 +30,7 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
         return help.to_owned();
     }
     let subject = case.subject;
+    let is_on_rpath = has_rpath(case) && has_on_search_path(&case.process, ObjectId::ROOT, dir);
     let dir = with_slashes(&case.readable_path(dir));
     if subject.is_someone_elses() {
         return format!("load {name} from {dir} first, or put that directory on LD_LIBRARY_PATH");
@@ -63,6 +65,7 @@ pub fn with_copy(case: &Case<'_>, name: &str, dir: &Path) -> String {
              rpath{or_fix}",
             spec.name
         ),
+        _ if is_on_rpath => format!("link {name} itself, so that it is loaded first{or_fix}"),
         (Some(_), None) if subject.is_users_rust() && has_rpath(case) => {
             format!("build it again, so that its rpath leads to {dir}{or_fix}")
         }
@@ -216,9 +219,10 @@ fn reach_other_wheels(case: &Case<'_>) -> &'static str {
     }
 }
 
-/// Whether the artifact has a search path of its own, so that its build already sets one.
+/// Whether the artifact has an RPATH, as `cudalink_build::setup()` would give it. A RUNPATH does not
+/// count, because libraries do not inherit it.
 fn has_rpath(case: &Case<'_>) -> bool {
-    case.process.root().search_path().next().is_some()
+    case.process.root().rpath().is_some()
 }
 
 fn is_windows(case: &Case<'_>) -> bool {

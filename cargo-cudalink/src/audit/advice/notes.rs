@@ -151,7 +151,7 @@ fn why_not_inherited(process: &Process<'_>, requester: ObjectId, dir: &Path) -> 
 }
 
 /// Whether an object's own rpath or runpath contains `dir`, once symlinks are resolved.
-fn has_on_search_path(process: &Process<'_>, id: ObjectId, dir: &Path) -> bool {
+pub(super) fn has_on_search_path(process: &Process<'_>, id: ObjectId, dir: &Path) -> bool {
     let files = process.files();
     let real_dir = files.real(dir);
     process.objects[id].search_dirs.iter().any(|place| files.real(&place.dir) == real_dir)

@@ -143,12 +143,11 @@ pub fn symlink_command(case: &Case<'_>, opener: ObjectId, name: &str, target: &P
 
 /// Detects a library that an installed package's record lists, and that is gone.
 fn deleted_from_package(case: &Case<'_>, request: &Request) -> Option<Obstacle> {
-    let owner = case.subject.owner()?;
-    let (package, path) = deleted::installer_of(&owner.site, &name_of(request.name.as_ref()))?;
+    let (package, path) = deleted::installer_for(case, request)?;
 
-    let path = display_path(case.readable_path(path));
+    let path = display_path(case.readable_path(&path));
     let note = format!("{} installed it as {path}, which is gone", package.name);
-    Some(Obstacle { note, help: deleted::reinstall(package) })
+    Some(Obstacle { note, help: deleted::reinstall(&package) })
 }
 
 /// Detects a component of `path` that the user has no permission to read.

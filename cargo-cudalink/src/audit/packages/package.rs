@@ -146,6 +146,12 @@ impl Package {
         self.dist_info_file("INSTALLER").is_some_and(|path| files.text(&path).trim() == "conda")
     }
 
+    /// Whether the package had Python code and all of that is gone, as after `rm -r` on its
+    /// directory.
+    pub fn is_removed(&self, files: &Files) -> bool {
+        self.sources().next().is_some() && self.sources().all(|path| is_gone(files, path))
+    }
+
     /// Lists the libraries that the record has, and that are no longer there.
     pub fn deleted_libraries(&self, files: &Files) -> Vec<&PathBuf> {
         // conda may change a wheel's files when it repacks them, so only its own record holds.
