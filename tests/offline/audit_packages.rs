@@ -154,7 +154,7 @@ fn a_package_that_was_removed_whole_is_missed_only_if_other_code_loads_its_libra
     site.write("jit/__init__.py", "");
     site.install("jit-cu12", "jit", "");
     site.extension("model/_core", PTX, &[]);
-    site.write("model/__init__.py", "from . import _core");
+    site.write("model/__init__.py", "import ctypes\nctypes.CDLL(None)\nBACKEND = 'jit'");
     site.install("model", "model", "Requires-Dist: jit-cu12");
 
     fs::remove_dir_all(site.path("jit")).unwrap();

@@ -86,8 +86,11 @@ impl DeletedLibrary {
             .flat_map(|package| package.libraries())
             .any(|path| have_same_stem(&name_of(path), name) && site.files().exists(path));
 
+        // A short name such as "cublas" means the library, but one such as "triton" may mean anything.
+        let loads_it =
+            if is_cuda_library(name) { Owner::has_loader_for } else { Owner::has_loader_for_file };
         let mut owners = site.packages.iter().map(|package| Owner::new(site, package));
-        !has_copy && owners.any(|owner| owner.is_for_python() && owner.has_loader_for(name))
+        !has_copy && owners.any(|owner| owner.is_for_python() && loads_it(&owner, name))
     }
 }
 

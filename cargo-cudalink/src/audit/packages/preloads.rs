@@ -87,6 +87,12 @@ impl Owner {
         loaders.iter().any(|loader| loader.mentions.has_library(name))
     }
 
+    /// Does what [`Self::has_loader_for`] does, but the code must spell out the whole file name.
+    pub fn has_loader_for_file(&self, name: &str) -> bool {
+        let loaders = &self.package.code(self.files()).loaders;
+        loaders.iter().any(|loader| loader.mentions.has_file_name(name))
+    }
+
     /// Whether the package's own code has any call that loads a library.
     pub fn has_loaders(&self) -> bool {
         !self.package.code(self.files()).loaders.is_empty()
