@@ -245,6 +245,25 @@ fn neither_a_plug_in_nor_python_excuses_a_library() {
 }
 
 #[test]
+fn an_optional_part_does_not_excuse_a_library_that_lacks_the_same_file() {
+    let site = Site::new();
+    let absent = site.absent();
+    let main = site.library("libsolver/lib/libsolver.so", PTX, &[]);
+    site.write("libsolver/__init__.py", &LOAD.replace("NAME", "libsolver.so"));
+    site.install("libsolver-cu12", "libsolver", "");
+    site.extension("solver/common", PTX, &[]);
+    site.extension("solver/sparse", "", &[&absent, &main]);
+    site.write("solver/__init__.py", "import libsolver\nlibsolver.load_library()");
+    site.install("solver-cu12", "solver", "Requires-Dist: libsolver-cu12");
+    assert!(site.imports("solver"));
+    site.audit().is(&["warning[missing-library]"]);
+
+    site.library("libsolver/lib/libsolver.so", PTX, &[&absent]);
+    assert!(!site.imports("solver"));
+    site.audit().is(&["error[missing-library]"]);
+}
+
+#[test]
 fn advice_names_the_package_of_the_right_cuda_major() {
     let site = Site::new();
     let nccl = site.sandbox.cc().library("elsewhere/libnccl.so.2", "", &[]);

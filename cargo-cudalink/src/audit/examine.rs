@@ -15,6 +15,7 @@ use super::vendor::is_in_catalog;
 use crate::helper::catalog::LibrarySpec;
 use crate::loader::{LoaderKind, Object, ObjectId};
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
 /// The result of the rules for one artifact, before `judge` combines it with the results for the
@@ -68,6 +69,22 @@ impl Examined<'_> {
     /// Whether `file` is one of the libraries in the artifact's process.
     pub(super) fn loads_file(&self, file: &Subject) -> bool {
         self.libraries.iter().any(|library| library.object.id == file.object.id)
+    }
+
+    /// Whether `file` links the library called `name`, itself or through other libraries of the
+    /// artifact's process.
+    pub(super) fn is_linked_from(&self, file: &Subject, name: &str) -> bool {
+        let mut pending = file.object.binary.needed();
+        let mut seen = FxHashSet::default();
+        while let Some(needed) = pending.pop() {
+            if let Some(library) = self.libraries.iter().find(|library| library.name == needed)
+                && !seen.contains(&needed)
+            {
+                pending.extend(library.object.binary.needed());
+            }
+            seen.insert(needed);
+        }
+        seen.contains(name)
     }
 }
 

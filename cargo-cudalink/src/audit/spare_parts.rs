@@ -86,7 +86,7 @@ impl Members<'_> {
     }
 
     /// Returns the excuse that allows the least, among those of `member` and of each library here
-    /// that the failure goes through. So a plug-in does not hide that its library cannot load.
+    /// that shares the failure. So a plug-in does not hide that its library cannot load.
     fn weakest_excuse(
         self,
         own: Excuse,
@@ -95,9 +95,7 @@ impl Members<'_> {
     ) -> Option<Excuse> {
         let mut weakest = own;
         for library in self.covered {
-            if finding.chain[1..].iter().any(|name| library.is_named(name))
-                && member.loads_file(library)
-            {
+            if member.loads_file(library) && shares_failure(library, member, finding) {
                 let excuse = self.excuse(library, member)?;
                 // More severe levels compare as less.
                 if excuse.level() < weakest.level() {
@@ -191,6 +189,13 @@ impl Members<'_> {
             && !main_files.is_empty()
             && !main_files.iter().any(|other| have_same_platform(member, other))
     }
+}
+
+/// Whether a finding about `member` holds for `library` too, which is in its process. The chain has
+/// only the first way to the failure, and the library may have a way of its own.
+fn shares_failure(library: &Subject, member: &Examined<'_>, finding: &Finding) -> bool {
+    finding.chain[1..].iter().any(|name| library.is_named(name))
+        || member.is_linked_from(library, &finding.name)
 }
 
 /// Whether a file is one of the parts of `package`. A copy of NVIDIA's library in another vendor's
