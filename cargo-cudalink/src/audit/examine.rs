@@ -97,7 +97,9 @@ pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
 
     // The user cannot follow a note's advice for a file that someone else has built.
     for finding in findings.iter_mut().filter(|finding| finding.level == Level::Note) {
-        finding.is_detail |= !finding.help.is_empty() && case.subject.is_someone_elses();
+        if !finding.is_detail && !finding.help.is_empty() {
+            finding.is_detail = case.subject.is_someone_elses();
+        }
     }
     if let Some(mount) = case.subject.mount() {
         for finding in &mut findings {
