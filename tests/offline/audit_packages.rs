@@ -148,6 +148,22 @@ fn a_library_that_only_python_loads_is_missed_when_it_is_deleted() {
 }
 
 #[test]
+fn a_package_with_a_cuda_part_misses_what_it_loads_although_it_declares_no_cuda() {
+    for (other_part, level) in [(PTX, "error"), ("", "warning")] {
+        let site = Site::new();
+        site.library("vision/_ops.so", "", &[]);
+        site.library("vision/_image.so", other_part, &[]);
+        let code = "import ctypes\ndef load(name): ctypes.CDLL(name + '.so')\nOPS = '_ops'";
+        site.write("vision/__init__.py", code);
+        site.install("vision", "vision", "");
+        site.audit().is_clean();
+
+        fs::remove_file(site.path("vision/_ops.so")).unwrap();
+        site.audit().is(&[&format!("{level}[missing-library]")]);
+    }
+}
+
+#[test]
 fn a_package_that_was_removed_whole_is_missed_only_if_other_code_loads_its_library() {
     let site = Site::new();
     site.library("jit/lib/libjit.so", PTX, &[]);

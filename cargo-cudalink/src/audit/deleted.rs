@@ -69,13 +69,15 @@ impl DeletedLibrary {
             return true;
         }
         let name = name_of(&self.path);
-        if !is_cuda_library(&name) && owner.declares_cuda() && owner.has_loader_for(&name) {
+        let has_cuda_part = members.has_working_cuda_part(Some(owner));
+        let is_about_cuda = has_cuda_part || owner.declares_cuda();
+        if !is_cuda_library(&name) && is_about_cuda && owner.has_loader_for(&name) {
             return true;
         }
 
         // People delete those of NVIDIA's libraries that nothing uses, to make an image smaller.
         let may_be_used = is_linked || !is_cuda_library(&name) || self.is_missed_by_python(&name);
-        may_be_used && owner.declares_cuda() && !members.has_working_cuda_part(Some(owner))
+        may_be_used && owner.declares_cuda() && !has_cuda_part
     }
 
     /// Whether code in the site loads the library, and no other package there has a copy of it.
