@@ -23,11 +23,6 @@ pub fn provider_of(case: &Case<'_>, request: &Request) -> Option<String> {
         return None;
     }
 
-    // The user chose the package that had the library, so no other was meant to bring it.
-    if deleted::installer_for(case, request).is_some() {
-        return None;
-    }
-
     let owner = case.python_package()?;
     let name = request.name.to_string_lossy();
     let mut absent = owner.absent_requirements().filter(|requirement| match wheel {
@@ -47,6 +42,11 @@ pub fn provider_of(case: &Case<'_>, request: &Request) -> Option<String> {
         Some(library) => may_bring_known(owner, requirement, library, &route),
         None => may_bring_unknown(owner, requirement, &name, &route),
     })?;
+
+    // The user chose the package that had the library, so no other was meant to bring it.
+    if deleted::installer_for(case, request).is_some() {
+        return None;
+    }
     Some(provider.name.to_string())
 }
 
