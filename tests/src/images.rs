@@ -5,6 +5,7 @@ use crate::{Runner, Sandbox, text, write};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use tar::{Builder, EntryType, Header};
 
@@ -88,10 +89,12 @@ impl Tar {
 }
 
 fn digest(bytes: &[u8]) -> String {
-    format!(
-        "sha256:{}",
-        String::from_iter(Sha256::digest(bytes).iter().map(|it| format!("{it:02x}")))
-    )
+    format_digest(&Sha256::digest(bytes))
+}
+
+fn format_digest(hash: &[u8]) -> String {
+    let hex: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("sha256:{hex}")
 }
 
 fn config_file(architecture: &str, config: &Value, plain_layers: &[Vec<u8>]) -> String {
@@ -130,13 +133,19 @@ impl Layout {
         self.image_of_blobs(architecture, config, &layers)
     }
 
-    /// Moves a file in. It is too large to be checked against its digest, so any will do.
+    /// Moves a large file in, and returns its descriptor.
     pub fn blob_of_file(&self, file: &Path) -> Value {
-        let mut descriptor = self.blob(text(file).as_bytes());
-        descriptor["size"] = file.metadata().unwrap().len().into();
-        let name = descriptor["digest"].as_str().unwrap().replace(':', "/");
-        fs::rename(file, self.0.join("blobs").join(name)).unwrap();
-        descriptor
+        let (mut content, mut hasher) = (fs::File::open(file).unwrap(), Sha256::new());
+        let mut chunk = vec![0; 1 << 20];
+        while let count @ 1.. = content.read(&mut chunk).unwrap() {
+            hasher.update(&chunk[..count]);
+        }
+
+        let digest = format_digest(&hasher.finalize());
+        let size = file.metadata().unwrap().len();
+        fs::create_dir_all(self.0.join("blobs/sha256")).unwrap();
+        fs::rename(file, self.0.join("blobs").join(digest.replace(':', "/"))).unwrap();
+        json!({ "digest": digest, "size": size })
     }
 
     pub fn image_of_blobs(&self, architecture: &str, config: Value, layers: &[Value]) -> Value {

@@ -7,6 +7,7 @@ use super::rules::{BAD_LIBRARY, NOT_CHECKED};
 use super::vendor::is_driver;
 use crate::helper::util::files::name_of;
 use crate::util::text::display_path;
+use crate::vfs::archive::UnreadFormat;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -42,6 +43,8 @@ pub enum WhyUnjudged {
     },
     /// The file is an archive or an image. Those are opened only if the user names them.
     Archive,
+    /// The file is a program that carries its real files in a format that is not read.
+    PackedProgram(&'static UnreadFormat),
     /// The file is a symlink to a directory that holds the audited directory.
     LinkUpwards,
     /// The file is a workspace's manifest, and cargo gave this error when asked for the members.
@@ -83,6 +86,10 @@ impl Unjudged {
                 .not_checked(format!("{path} was not checked: it is an archive"))
                 .level(Level::Note)
                 .help("name it on the command line, if it is shipped"),
+            WhyUnjudged::PackedProgram(format) => self
+                .not_checked(format!("{path} was not checked: it is {}", format.description))
+                .level(Level::Warning)
+                .help(format.help()),
             WhyUnjudged::LinkUpwards => self
                 .not_checked(format!("{path} was not followed: it leads to a directory further up"))
                 .for_information(),

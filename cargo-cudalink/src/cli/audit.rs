@@ -1,6 +1,6 @@
 //! `cargo cudalink audit`: checks built files, and prints the findings.
 
-use super::shared::{ArtifactArguments, EntryArguments, Passed, TargetArguments};
+use super::shared::{ArtifactArguments, ImageArguments, Passed, TargetArguments};
 use crate::audit::contents::cxx::StringAbi;
 use crate::audit::inputs::{self, InputRequest};
 use crate::audit::policy_text::values;
@@ -20,7 +20,7 @@ pub struct AuditArguments {
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     message_format: AuditFormat,
     #[command(flatten)]
-    entries: EntryArguments,
+    image: ImageArguments,
     #[command(flatten)]
     checks: CheckArguments,
     #[command(flatten)]
@@ -71,11 +71,10 @@ impl AuditArguments {
     /// Audits the files and prints the report. The result is the audit's verdict.
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let request = InputRequest {
-            entries: self.entries.entry,
             target_flags: self.target.into(),
             ..self.artifacts.into_request(self.checks.into(), verbosity)
         };
-        let report = inputs::gather(&request)?.audit()?;
+        let report = inputs::gather(&self.image.apply_to(request))?.audit()?;
 
         let passed = report.passed;
         report::audit::print(report, self.message_format, verbosity.into())?;

@@ -41,12 +41,22 @@ impl ArtifactArguments {
     }
 }
 
-/// The flag of the commands that can look into an image.
+/// The flags of the commands that can look into an image.
 #[derive(Debug, Args)]
-pub struct EntryArguments {
+pub struct ImageArguments {
     /// A file or directory to judge in an image or archive, in place of its entry point
     #[arg(long, value_name = "PATH")]
-    pub entry: Vec<String>,
+    entry: Vec<String>,
+    /// Do not check an image against its digests. For an uncompressed one, that is much faster
+    #[arg(long)]
+    no_verify: bool,
+}
+
+impl ImageArguments {
+    /// Adds the flags to a request.
+    pub fn apply_to(self, request: InputRequest) -> InputRequest {
+        InputRequest { entries: self.entry, skips_digests: self.no_verify, ..request }
+    }
 }
 
 /// The value of one `--gpu`, which may be a list.

@@ -1,7 +1,7 @@
 //! `cargo cudalink show`: prints what built files need, and whether this machine has it.
 
-use super::shared::{ArtifactArguments, EntryArguments, Passed};
-use crate::audit::inputs::{self, InputRequest};
+use super::shared::{ArtifactArguments, ImageArguments, Passed};
+use crate::audit::inputs;
 use crate::audit::{Policy, load_errors};
 use crate::doctor::{ArtifactNeeds, MachineCheck};
 use crate::project::cargo::{Verbosity, config};
@@ -23,7 +23,7 @@ pub struct ShowArguments {
     #[arg(long, value_name = "NAME")]
     load: Vec<String>,
     #[command(flatten)]
-    entries: EntryArguments,
+    image: ImageArguments,
     #[command(flatten)]
     artifacts: ArtifactArguments,
 }
@@ -33,7 +33,7 @@ impl ShowArguments {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let policy = Policy { sysroot: self.sysroot, load: self.load, ..Policy::default() };
         let request = self.artifacts.into_request(policy, verbosity);
-        let inputs = inputs::gather(&InputRequest { entries: self.entries.entry, ..request })?;
+        let inputs = inputs::gather(&self.image.apply_to(request))?;
 
         let errors = load_errors(&inputs.audit()?).map(|error| error.message.clone()).collect();
         let cases = inputs.cases()?;

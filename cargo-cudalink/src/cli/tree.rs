@@ -1,7 +1,7 @@
 //! `cargo cudalink tree`: prints what built files load.
 
-use super::shared::{ArtifactArguments, EntryArguments, Passed};
-use crate::audit::inputs::{self, InputRequest};
+use super::shared::{ArtifactArguments, ImageArguments, Passed};
+use crate::audit::inputs;
 use crate::audit::{Case, Policy};
 use crate::project::cargo::Verbosity;
 use crate::report::{PlainFormat, terminal, tree};
@@ -22,7 +22,7 @@ pub struct TreeArguments {
     #[arg(long, value_name = "NAME")]
     load: Vec<String>,
     #[command(flatten)]
-    entries: EntryArguments,
+    image: ImageArguments,
     #[command(flatten)]
     artifacts: ArtifactArguments,
 }
@@ -32,7 +32,7 @@ impl TreeArguments {
     pub fn run(self, verbosity: &Verbosity) -> Result<Passed> {
         let policy = Policy { sysroot: self.sysroot, load: self.load, ..Policy::default() };
         let request = self.artifacts.into_request(policy, verbosity);
-        let inputs = inputs::gather(&InputRequest { entries: self.entries.entry, ..request })?;
+        let inputs = inputs::gather(&self.image.apply_to(request))?;
         let cases = inputs.cases()?;
 
         match self.message_format {

@@ -41,6 +41,6 @@ pub const IMAGE_LAYERS: usize = 500;
 pub const IMAGE_MANIFESTS: usize = 1000;
 /// The size of an image's manifest or configuration. Registries have the same limit.
 pub const IMAGE_MANIFEST_BYTES: u64 = 4 << 20;
-/// The largest image whose layers are checked against their digests. Larger images are not checked,
-/// because the check reads every byte.
-pub const IMAGE_HASHED_BYTES: u64 = 256 << 20;
+/// The memory for the *window* of xz or zstd: the decompressed bytes that later ones may refer to.
+/// It is a power of two.
+pub const COMPRESSION_WINDOW_BYTES: u64 = 256 << 20;

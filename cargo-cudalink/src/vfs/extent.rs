@@ -34,6 +34,12 @@ impl Extent {
         Some(Self { file: self.file.clone(), offset: self.offset + offset, len })
     }
 
+    /// Splits the extent into consecutive parts of `size` bytes. The last part may be shorter.
+    pub fn chunks(&self, size: usize) -> impl Iterator<Item = Self> {
+        let offsets = (0..self.len).step_by(size);
+        offsets.filter_map(move |offset| self.part(offset, (self.len - offset).min(size as u64)))
+    }
+
     /// Returns a reader of the extent's bytes. All readers of one file share the file's position,
     /// so only one reader may be in use at a time.
     pub fn reader(&self) -> io::Result<Take<Arc<File>>> {

@@ -33,7 +33,7 @@ pub fn add(inputs: &mut Inputs, path: &Path, policy: &Rc<Policy>) -> Result<()> 
     }
 
     let OpenedArchive { real_path, content } =
-        packed::open(path, TopDir::Subdirectory, inputs.target_flag.as_deref())
+        packed::open(path, TopDir::Subdirectory, &inputs.image_selector)
             .with_context(|| format!("cannot audit {name}"))?;
     match content {
         Packed::Image(image) => image::add(inputs, &image, policy),

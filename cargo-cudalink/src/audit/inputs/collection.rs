@@ -16,6 +16,7 @@ use crate::helper::binary::BinaryError;
 use crate::loader::{LoadOptions, LoaderSystem};
 use crate::project::installation_index::InstallationIndex;
 use crate::util::text::display_path;
+use crate::vfs::image::ImageSelector;
 use crate::vfs::{FileId, VirtualLinks};
 use anyhow::{Result, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -51,8 +52,8 @@ pub(super) struct DamagedMember {
 #[derive(Debug, Default)]
 pub struct Inputs {
     pub(super) purpose: InputPurpose,
-    /// The value of `--target`, which picks the platform of an image.
-    pub(super) target_flag: Option<String>,
+    /// What `--target` and `--no-verify` say about reading an image.
+    pub(super) image_selector: ImageSelector,
     /// The values of `--entry`.
     pub(super) entries: Vec<String>,
     pub(super) subjects: Vec<Subject>,
@@ -60,6 +61,8 @@ pub struct Inputs {
     pub(super) damaged: Vec<DamagedMember>,
     pub(super) unjudged: Vec<Unjudged>,
     pub(super) deleted: Vec<DeletedLibrary>,
+    /// The archives in audited directories, at any depth. They are not opened.
+    pub(super) unopened_archives: Vec<PathBuf>,
     /// The file ID and the real directory of each binary that was added from a directory. This
     /// ensures that a library with several names in one directory is judged only once.
     pub(super) known_members: FxHashSet<(FileId, PathBuf)>,
@@ -95,7 +98,7 @@ impl Inputs {
         }
 
         let mut machine = match &policy.sysroot {
-            Some(path) => sysroot::open(path, self.target_flag.as_deref())?,
+            Some(path) => sysroot::open(path, &self.image_selector)?,
             None => LoaderSystem::default(),
         };
         machine.files.storage.links = self.links.clone();

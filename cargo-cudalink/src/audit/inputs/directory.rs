@@ -3,7 +3,7 @@
 
 use super::collection::{DamagedMember, InputPurpose, Inputs};
 use super::file_types::{
-    describe_other_system, is_named_like_binary, is_named_like_program, magic_number,
+    describe_other_system, first_bytes, is_named_like_binary, is_named_like_program,
     should_be_binary,
 };
 use super::walk::{self, SymlinkedDirs};
@@ -17,7 +17,7 @@ use crate::helper::util::files::{dir_of, name_of};
 use crate::loader::{LoaderSystem, Opened};
 use crate::util::draft::UNFINISHED_PREFIX;
 use crate::util::text::display_path;
-use crate::vfs::archive::ArchiveFormat;
+use crate::vfs::archive::{ArchiveFormat, UnreadFormat};
 use anyhow::{Context, Result, bail};
 use goblin::elf::header::ELFMAG;
 use std::path::{Path, PathBuf};
@@ -178,19 +178,24 @@ impl Directory {
         if self.wheel.is_none() && unpack::is_wheel(files, path) {
             return self.add_wheel(inputs, path);
         }
-        // Report an archive only at the top level. An archive in a subdirectory is most likely a
-        // program's data.
-        if dir_of(path) == &*self.path && ArchiveFormat::from_extension(path).is_some() {
-            self.add_unjudged(inputs, path, WhyUnjudged::Archive);
-            return Ok(());
-        }
 
-        // Read only the magic number first, to avoid mapping every header and script in the tree.
-        let magic = magic_number(files, path)?;
-        if let Some(kind) = describe_other_system(path, &magic) {
+        // Read only the first bytes here, to avoid mapping every header and script in the tree.
+        let head = first_bytes(files, path)?;
+        let unread_format = UnreadFormat::detect(path, &head);
+        if unread_format.is_some() || ArchiveFormat::from_extension(path).is_some() {
+            inputs.unopened_archives.push(self.shown_path(path));
+            match unread_format {
+                Some(format) if head.starts_with(ELFMAG) => {
+                    self.add_unjudged(inputs, path, WhyUnjudged::PackedProgram(format));
+                }
+                // An archive in a subdirectory is most likely a program's data.
+                _ if dir_of(path) != &*self.path => {}
+                _ => self.add_unjudged(inputs, path, WhyUnjudged::Archive),
+            }
+        } else if let Some(kind) = describe_other_system(path, &head) {
             let is_needed = self.is_always_loaded_by_wheel(inputs, path);
             self.add_unjudged(inputs, path, WhyUnjudged::OtherSystem { kind, is_needed });
-        } else if magic == ELFMAG || is_named_like_binary(path) {
+        } else if head.starts_with(ELFMAG) || is_named_like_binary(path) {
             self.add_binary(inputs, path)?;
         }
         Ok(())

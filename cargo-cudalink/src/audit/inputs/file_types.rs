@@ -6,7 +6,7 @@ use crate::helper::catalog::{FileName, without_so_version};
 use crate::helper::util::files::name_of;
 use crate::loader::Files;
 use crate::vfs::FileKind;
-use goblin::elf::header::{ELFMAG, SELFMAG};
+use goblin::elf::header::ELFMAG;
 use std::io;
 use std::path::Path;
 
@@ -23,11 +23,14 @@ const OTHER_SYSTEMS: [(&[u8], &str); 6] = [
 /// The file extensions that mark a binary, even if the rest of its name is not like `libfoo.so`.
 const BINARY_EXTENSIONS: [&str; 4] = ["so", "exe", "pyd", "node"];
 
-/// Reads the first four bytes of a regular file. Returns no bytes for any other kind of file,
-/// because opening a FIFO would block.
-pub fn magic_number(files: &Files, path: &Path) -> io::Result<Vec<u8>> {
+/// How many bytes are enough to tell a file's format.
+const HEAD_SIZE: usize = 64;
+
+/// Reads the first bytes of a regular file. Returns no bytes for any other kind of file, because
+/// opening a FIFO would block.
+pub fn first_bytes(files: &Files, path: &Path) -> io::Result<Vec<u8>> {
     if files.status(path)?.kind == FileKind::File {
-        files.content(path)?.head(SELFMAG)
+        files.content(path)?.head(HEAD_SIZE)
     } else {
         Ok(Vec::new())
     }

@@ -11,8 +11,8 @@ use crate::helper::util::files::name_of;
 use crate::project::cargo::{BuildFlags, CargoFlags, Owners};
 use crate::project::installation_index::InstallationIndex;
 use crate::util::error::Failure;
-use crate::util::text::display_path;
-use anyhow::{Context, Result, bail, ensure};
+use crate::util::text::{display_path, some_of};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -24,6 +24,8 @@ pub struct InputRequest {
     pub paths: Vec<PathBuf>,
     /// The values of `--entry`: the only files to judge in an image, an archive or a directory.
     pub entries: Vec<String>,
+    /// Whether `--no-verify` is given, so that images are not checked against their digests.
+    pub skips_digests: bool,
     pub flags: CargoFlags,
     pub build: BuildFlags,
     /// The policy from the command line's flags. Its `target` field is ignored, because the target
@@ -46,7 +48,8 @@ pub fn gather(request: &InputRequest) -> Result<Inputs> {
     let mut inputs = Inputs::new(Rc::new(InstallationIndex::new(flags)));
     inputs.purpose = *purpose;
     inputs.entries = entries.clone();
-    inputs.target_flag = flags.target.clone();
+    inputs.image_selector.target = flags.target.clone();
+    inputs.image_selector.skips_digests = request.skips_digests;
 
     if paths.is_empty() {
         inputs.policies = Policies::new(request, Owners::default())?;
@@ -61,6 +64,7 @@ pub fn gather(request: &InputRequest) -> Result<Inputs> {
     }
     read_workspace_policies(&mut inputs, request)?;
     for path in paths {
+        ensure!(!is_stream(path), refuse_stream(path));
         let path = std::path::absolute(path)
             .with_context(|| format!("cannot use the path `{}`", path.display()))?;
         add_path(&mut inputs, &path)?;
@@ -97,7 +101,7 @@ fn read_workspace_policies(inputs: &mut Inputs, request: &InputRequest) -> Resul
 fn add_path(inputs: &mut Inputs, path: &Path) -> Result<()> {
     let policy = inputs.policies.for_named_path(path)?;
     let machine = inputs.machine_for(&policy)?;
-    let count_before = inputs.count();
+    let (count_before, archives_before) = (inputs.count(), inputs.unopened_archives.len());
 
     if unpack::is_wheel(&machine.files, path) {
         wheel::add(inputs, path, &policy)?;
@@ -115,24 +119,51 @@ fn add_path(inputs: &mut Inputs, path: &Path) -> Result<()> {
     }
 
     // Adding nothing is fine if an earlier path has already added the files below this path.
-    ensure!(
-        inputs.count() > count_before
-            || inputs.subjects.iter().any(|subject| subject.path.starts_with(path)),
-        nothing_to_audit(path)
-    );
-    Ok(())
+    let is_added = inputs.count() > count_before
+        || inputs.subjects.iter().any(|subject| subject.path.starts_with(path));
+    if is_added {
+        Ok(())
+    } else {
+        Err(nothing_to_audit(path, &inputs.unopened_archives[archives_before..]))
+    }
 }
 
 /// Adds the members of all wheels. Fails if there is then nothing to judge at all. A wheel without
 /// binaries is fine among others, because it may be one of their requirements.
 fn add_wheels(inputs: &mut Inputs, first_path: &Path) -> Result<()> {
     wheelhouse::add_waiting_wheels(inputs)?;
-    ensure!(inputs.count() > 0, nothing_to_audit(first_path));
+    ensure!(inputs.count() > 0, nothing_to_audit(first_path, &[]));
     Ok(())
 }
 
-fn nothing_to_audit(path: &Path) -> String {
-    format!("nothing to audit: {} holds no program or shared library", display_path(path))
+/// Makes the error for an input without binaries. `archives` are the archives in that input.
+fn nothing_to_audit(path: &Path, archives: &[PathBuf]) -> anyhow::Error {
+    let name = display_path(path);
+    if archives.is_empty() {
+        return anyhow!("nothing to audit: {name} holds no program or shared library");
+    }
+
+    let listed = some_of(archives.iter().map(display_path), 5);
+    let help = if path.is_dir() {
+        "name the archives on the command line"
+    } else {
+        "unpack it, and name the archives on the command line"
+    };
+    Failure::new(format!("nothing to audit: {name} holds only archives: {listed}"), help).into()
+}
+
+/// Whether a path means standard input, or is a pipe such as the shell's `<(command)` gives.
+fn is_stream(path: &Path) -> bool {
+    let is_special =
+        path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
+    path == "-" || (is_special && (path == "/dev/stdin" || path.starts_with("/dev/fd")))
+}
+
+fn refuse_stream(path: &Path) -> Failure {
+    Failure::new(
+        format!("cannot audit `{}`: standard input and other pipes are not read", path.display()),
+        "write it to a file, as with `docker save --output image.tar NAME`, and name that",
+    )
 }
 
 /// Whether a path looks like the name of an image in Docker's own store, such as `app:latest`.

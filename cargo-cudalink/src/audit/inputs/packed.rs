@@ -3,10 +3,10 @@
 use crate::helper::util::files;
 use crate::util::error::Failure;
 use crate::vfs::archive::deb::Deb;
-use crate::vfs::archive::{ArchiveFormat, ArchiveReader, TopDir};
+use crate::vfs::archive::{ArchiveFormat, ArchiveReader, TopDir, UnreadFormat};
 use crate::vfs::image::{BlobStore, Image, ImageSelector};
 use crate::vfs::{Extent, FileTree};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use goblin::elf::header::ELFMAG;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -29,7 +29,8 @@ pub struct OpenedArchive {
     pub content: Packed,
 }
 
-/// Whether `path` names an archive, a Debian package or an image. Returns false for a wheel.
+/// Whether `path` names an archive, a package or an image, even of a format that is not read.
+/// Returns false for a wheel.
 pub fn is_packed(path: &Path) -> bool {
     let (path, _tag) = split_tag(path);
     if path.is_dir() {
@@ -43,18 +44,20 @@ pub fn is_packed(path: &Path) -> bool {
     // reports the error.
     let head = Extent::from_file(&path).and_then(|file| file.head(ArchiveFormat::HEAD_SIZE));
     let Ok(head) = head else { return false };
-    if head.starts_with(ELFMAG) {
-        return false;
+    if UnreadFormat::detect(&path, &head).is_some() {
+        return true;
     }
-    ArchiveFormat::from_head(&head).is_some() || ArchiveFormat::from_extension(&path).is_some()
+    !head.starts_with(ELFMAG)
+        && (ArchiveFormat::from_head(&head).is_some()
+            || ArchiveFormat::from_extension(&path).is_some())
 }
 
 /// Reads a path that [`is_packed`] accepts. `top` says whether a tar archive holds a system's `/`
-/// or an ordinary directory. `target_flag` picks the platform of an image.
-pub fn open(path: &Path, top: TopDir, target_flag: Option<&str>) -> Result<OpenedArchive> {
+/// or an ordinary directory. A tag in the path is added to `selector`.
+pub fn open(path: &Path, top: TopDir, selector: &ImageSelector) -> Result<OpenedArchive> {
     let (path, tag) = split_tag(path);
     let real_path = files::real(&path);
-    let selector = ImageSelector { tag, target: target_flag.map(str::to_owned) };
+    let selector = ImageSelector { tag, ..selector.clone() };
 
     let content = if real_path.is_dir() {
         read_image(&BlobStore::from_dir(&real_path), &selector)?
@@ -70,9 +73,7 @@ pub fn open(path: &Path, top: TopDir, target_flag: Option<&str>) -> Result<Opene
 
 fn read_archive(path: &Path, top: TopDir, selector: &ImageSelector) -> Result<Packed> {
     let source = Extent::from_file(path)?;
-    let format = ArchiveFormat::from_head(&source.head(ArchiveFormat::HEAD_SIZE)?)
-        .ok_or_else(|| anyhow!("it is named like an archive, but does not start like one"))
-        .with_context(Failure::damaged)?;
+    let format = detect_format(path, &source.head(ArchiveFormat::HEAD_SIZE)?)?;
 
     let mut reader = ArchiveReader::new(source.len);
     let tree = match format {
@@ -85,6 +86,29 @@ fn read_archive(path: &Path, top: TopDir, selector: &ImageSelector) -> Result<Pa
 
     let store = BlobStore::from_archive(path, tree.clone());
     if store.holds_images() { read_image(&store, selector) } else { Ok(Packed::Files(tree)) }
+}
+
+/// Tells the format of a file from `head`, its first bytes. Fails if that format is not read.
+fn detect_format(path: &Path, head: &[u8]) -> Result<ArchiveFormat> {
+    let format = ArchiveFormat::from_head(head);
+    // A tar archive starts with the name of a file, which may look like another format's mark.
+    if format != Some(ArchiveFormat::Tar)
+        && let Some(unread) = UnreadFormat::detect(path, head)
+    {
+        bail!(unread.refusal());
+    }
+
+    match (format, ArchiveFormat::from_extension(path)) {
+        (Some(format), _) => Ok(format),
+        // A zip archive is read from its end, so anything may come before it.
+        (None, Some(ArchiveFormat::Zip)) => Ok(ArchiveFormat::Zip),
+        // A tar archive without entries has only zeros.
+        (None, _) if *head == [0; ArchiveFormat::HEAD_SIZE] => Ok(ArchiveFormat::Tar),
+        (None, _) => bail!(Failure::new(
+            "it is named like an archive, but does not start like one",
+            "check with `file` what it is; a failed download may leave a web page or nothing"
+        )),
+    }
 }
 
 fn read_image(store: &BlobStore, selector: &ImageSelector) -> Result<Packed> {

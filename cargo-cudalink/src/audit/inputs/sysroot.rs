@@ -7,15 +7,16 @@ use crate::loader::{Environment, LoaderSystem};
 use crate::util::text::display_path;
 use crate::vfs::Storage;
 use crate::vfs::archive::TopDir;
+use crate::vfs::image::ImageSelector;
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
-/// Opens the sysroot at `path`. For an image, `target_flag` picks the platform.
-pub fn open(path: &Path, target_flag: Option<&str>) -> Result<LoaderSystem> {
+/// Opens the sysroot at `path`. For an image, `selector` picks the platform.
+pub fn open(path: &Path, selector: &ImageSelector) -> Result<LoaderSystem> {
     let path = std::path::absolute(path)?;
     let name = display_path(&path);
     if packed::is_packed(&path) {
-        return open_packed(&path, target_flag)
+        return open_packed(&path, selector)
             .with_context(|| format!("cannot use the sysroot {name}"));
     }
     ensure!(path.is_dir(), "the sysroot {name} is not a directory, an image or an archive");
@@ -26,8 +27,8 @@ pub fn open(path: &Path, target_flag: Option<&str>) -> Result<LoaderSystem> {
     Ok(LoaderSystem::new(Storage { root, ..Storage::default() }, Environment::default()))
 }
 
-fn open_packed(path: &Path, target_flag: Option<&str>) -> Result<LoaderSystem> {
-    let OpenedArchive { real_path, content } = packed::open(path, TopDir::SystemRoot, target_flag)?;
+fn open_packed(path: &Path, selector: &ImageSelector) -> Result<LoaderSystem> {
+    let OpenedArchive { real_path, content } = packed::open(path, TopDir::SystemRoot, selector)?;
     match content {
         Packed::Image(image) => Ok(ProcessSettings::from_image(&image).loader_system(&image)),
         Packed::Files(tree) => {

@@ -11,6 +11,7 @@ use crate::util::limits::{ARCHIVE_EXPANSION, WHEEL_ALLOWANCE, WHEEL_ENTRIES};
 use crate::util::signals;
 use crate::util::text::lossy;
 use crate::vfs::Extent;
+use crate::vfs::archive::explain_entry_error;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -88,9 +89,8 @@ fn unpack(source: &Extent, wheel: &UnpackedWheel) -> Result<Vec<PathBuf>> {
     let mut bytes_left = limit;
     let mut paths = Vec::new();
     for index in 0..archive.len() {
-        if let Some((path, written)) =
-            unpack_entry(archive.by_index(index)?, wheel, bytes_left + 1)?
-        {
+        let entry = archive.by_index(index).map_err(explain_entry_error)?;
+        if let Some((path, written)) = unpack_entry(entry, wheel, bytes_left + 1)? {
             bytes_left = bytes_left.checked_sub(written).ok_or_else(|| too_large(limit))?;
             paths.push(path);
         }

@@ -9,6 +9,8 @@ const TAR_EXTENSIONS: [&str; 8] =
 
 /// The bytes of a tar header that hold `ustar`.
 const TAR_MAGIC_RANGE: Range<usize> = 257..262;
+/// The bytes of a tar header that hold its checksum.
+const TAR_CHECKSUM_RANGE: Range<usize> = 148..156;
 
 /// A kind of archive that the audit can read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,12 +28,11 @@ impl ArchiveFormat {
     /// Detects the format from a file's first bytes. Any compressed file is assumed to be a tar
     /// archive.
     pub fn from_head(head: &[u8]) -> Option<Self> {
-        if head.starts_with(b"PK\x03\x04") {
+        if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
             Some(Self::Zip)
         } else if head.starts_with(b"!<arch>\ndebian-binary") {
             Some(Self::Deb)
-        } else if Compression::detect(head).is_some() || head.get(TAR_MAGIC_RANGE) == Some(b"ustar")
-        {
+        } else if Compression::detect(head).is_some() || starts_like_tar(head) {
             Some(Self::Tar)
         } else {
             None
@@ -51,4 +52,18 @@ impl ArchiveFormat {
             None
         }
     }
+}
+
+/// Whether `head` is the first header of a tar archive. The v7 format and a volume label have no
+/// magic number, so they are told by their checksum.
+pub(super) fn starts_like_tar(head: &[u8]) -> bool {
+    let Some(block) = head.get(..ArchiveFormat::HEAD_SIZE) else { return false };
+    if &block[TAR_MAGIC_RANGE] == b"ustar" {
+        return true;
+    }
+
+    // The checksum is the sum of the header's bytes, with spaces in place of the checksum itself.
+    let sum = |bytes: &[u8]| bytes.iter().map(|byte| u32::from(*byte)).sum::<u32>();
+    let expected = sum(block) - sum(&block[TAR_CHECKSUM_RANGE]) + sum(b"        ");
+    tar::Header::from_byte_slice(block).cksum().is_ok_and(|stated| stated == expected)
 }

@@ -19,8 +19,11 @@ mod reader;
 mod spill;
 mod tar;
 mod tree_builder;
+mod unread_format;
 mod zip;
 
+pub use self::zip::explain_entry_error;
 pub use format::ArchiveFormat;
 pub use reader::ArchiveReader;
 pub use tree_builder::{ArchiveEntry, TopDir, TreeBuilder};
+pub use unread_format::UnreadFormat;

@@ -1,17 +1,18 @@
 //! Reading one archive, package or image, with one [`Budget`] of size limits and one progress bar.
 
 use super::budget::Budget;
-use super::compression::Compression;
+use super::compression::{Compression, exceeds_window};
 use super::format::ArchiveFormat;
 use super::tar::{AddEntry, TarEnding};
 use super::tree_builder::{TopDir, TreeBuilder};
 use super::{tar, zip};
 use crate::util::error::Failure;
 use crate::util::events;
+use crate::util::limits::COMPRESSION_WINDOW_BYTES;
 use crate::vfs::{Extent, FileTree};
 use anyhow::Result;
-use indicatif::{DecimalBytes, ProgressBar};
-use std::io;
+use indicatif::{BinaryBytes, DecimalBytes, ProgressBar};
+use std::io::{self, Read};
 
 /// The smallest archive for which a status line is printed when there is no progress bar.
 /// Decompressing this much takes about a second.
@@ -38,7 +39,7 @@ impl ArchiveReader {
 
         let mut tree = FileTree::default();
         let mut builder = TreeBuilder::new(&mut tree, &mut self.budget, TopDir::Subdirectory);
-        zip::read(source, &mut builder, &self.progress).map_err(with_help_for_damage)?;
+        zip::read(source, &mut builder, &self.progress).map_err(with_help)?;
         Ok(tree)
     }
 
@@ -75,13 +76,21 @@ impl ArchiveReader {
         }
 
         let mut builder = TreeBuilder::new(tree, &mut self.budget, top);
-        tar::read(source, ending, &mut builder, &self.progress, add_entry)
-            .map_err(with_help_for_damage)
+        tar::read(source, ending, &mut builder, &self.progress, add_entry).map_err(with_help)
     }
 
     /// Whether `source` starts like a compressed file.
     pub fn is_compressed(source: &Extent) -> io::Result<bool> {
         Ok(Compression::detect(&source.head(ArchiveFormat::HEAD_SIZE)?).is_some())
+    }
+
+    /// Returns a reader of what `source` decompresses to. It has no budget, so use it only on an
+    /// archive that has been read before.
+    pub fn decompress(source: &Extent) -> io::Result<Box<dyn Read + Send>> {
+        match Compression::detect(&source.head(ArchiveFormat::HEAD_SIZE)?) {
+            Some(compression) => compression.decoder(source, &ProgressBar::hidden()),
+            None => Ok(Box::new(source.reader()?)),
+        }
     }
 
     /// Prints a status line before a large archive is read, if the progress bar is hidden, as it is
@@ -96,11 +105,20 @@ impl ArchiveReader {
     }
 }
 
-/// Adds [`Failure::damaged`] to an I/O error that has no OS error code. Such an error comes from a
-/// decoder, so the archive's content caused it.
-fn with_help_for_damage(error: anyhow::Error) -> anyhow::Error {
+/// Adds advice to an I/O error that has no OS error code. Such an error comes from a decoder, so
+/// the archive is either damaged or needs too much memory.
+fn with_help(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref::<io::Error>() {
-        Some(cause) if cause.raw_os_error().is_none() => error.context(Failure::damaged()),
-        _ => error,
+        Some(cause) if cause.raw_os_error().is_some() => error,
+        Some(cause) if exceeds_window(cause) => Failure::new(
+            format!(
+                "decompressing it takes more than {} of memory, which is the limit",
+                BinaryBytes(COMPRESSION_WINDOW_BYTES)
+            ),
+            "decompress it with `xz -d` or `zstd -d --long=31`, and audit the result",
+        )
+        .into(),
+        Some(_) => error.context(Failure::damaged()),
+        None => error,
     }
 }

@@ -1,11 +1,12 @@
 //! Reading the entries of a tar archive.
 
 use super::compression::Compression;
-use super::format::ArchiveFormat;
+use super::format::{ArchiveFormat, starts_like_tar};
 use super::meter::{Meter, MeteredReader};
 use super::read_ahead::ReadAhead;
 use super::spill::SpillFile;
 use super::tree_builder::{ArchiveEntry, EntryPayload, TreeBuilder, entry_path};
+use super::unread_format::UnreadFormat;
 use crate::util::error::Failure;
 use crate::util::limits::TAR_HEADER_BYTES;
 use crate::util::text::{lossy, path_in_archive};
@@ -42,18 +43,53 @@ pub fn read(
     let meter = &Meter::default();
     let mut reader = TarReader { builder, meter, plain_archive: None, spill: SpillFile::default() };
 
-    if let Some(compression) = Compression::detect(&source.head(ArchiveFormat::HEAD_SIZE)?) {
-        let decoder = compression.decoder(progress.wrap_read(source.reader()?))?;
-        let mut archive = Archive::new(MeteredReader { input: ReadAhead::start(decoder)?, meter });
+    let head = source.head(ArchiveFormat::HEAD_SIZE)?;
+    if let Some(compression) = Compression::detect(&head) {
+        let mut decompressed = ReadAhead::start(compression.decoder(source, progress)?)?;
+        let mut head = Vec::new();
+        decompressed.by_ref().take(BLOCK_SIZE).read_to_end(&mut head)?;
+        if !is_tar_or_empty(&head) {
+            // Only the checksum at the stream's end tells another kind of content from damage.
+            reader.drain(decompressed)?;
+            bail!(Failure::new(
+                "it is a compressed file, but no tar archive",
+                "decompress it, and audit the result"
+            ));
+        }
+
+        let input = head[label_size(&head) as usize..].chain(decompressed);
+        let mut archive = Archive::new(MeteredReader { input, meter });
         reader.read_entries(archive.entries()?, ending, add_entry)?;
         reader.drain(archive.into_inner().input)?;
     } else {
-        reader.plain_archive = Some(source);
-        let mut archive = Archive::new(MeteredReader { input: source.reader()?, meter });
+        if !starts_like_tar(&head)
+            && let Some(format) = UnreadFormat::from_head(&head)
+        {
+            bail!(format.refusal());
+        }
+        let start = label_size(&head);
+        let entries = source.part(start, source.len - start).with_context(truncated)?;
+
+        let mut archive = Archive::new(MeteredReader { input: entries.reader()?, meter });
+        reader.plain_archive = Some(entries);
         reader.read_entries(archive.entries_with_seek()?, ending, add_entry)?;
         progress.inc(source.len);
     }
     reader.spill.finish()
+}
+
+/// Whether `head` starts a tar archive, which has only zeros if it has no entries.
+fn is_tar_or_empty(head: &[u8]) -> bool {
+    starts_like_tar(head) || head.iter().all(|byte| *byte == 0)
+}
+
+/// Returns the size of the volume label that `tar --label` puts first, or 0 if there is none. The
+/// `tar` crate cannot read one, because its size field is blank.
+fn label_size(head: &[u8]) -> u64 {
+    const VOLUME_LABEL: u8 = b'V';
+    let is_label = starts_like_tar(head)
+        && Header::from_byte_slice(head).entry_type().as_byte() == VOLUME_LABEL;
+    if is_label { BLOCK_SIZE } else { 0 }
 }
 
 /// The state of reading one tar archive.
@@ -61,7 +97,7 @@ struct TarReader<'r, 'b> {
     builder: &'r mut TreeBuilder<'b>,
     meter: &'r Meter,
     /// The archive, if it is not compressed. Its files can then be read where they are.
-    plain_archive: Option<&'r Extent>,
+    plain_archive: Option<Extent>,
     spill: SpillFile,
 }
 
@@ -152,7 +188,7 @@ impl TarReader<'_, '_> {
     /// compressed or sparse file is copied to the [`SpillFile`] instead.
     fn read_content(&mut self, entry: &mut tar::Entry<'_, impl Read>) -> Result<Content> {
         let size = entry.size();
-        if let Some(archive) = self.plain_archive
+        if let Some(archive) = &self.plain_archive
             && !entry.header().entry_type().is_gnu_sparse()
         {
             let bytes = archive.part(entry.raw_file_position(), size).with_context(truncated)?;

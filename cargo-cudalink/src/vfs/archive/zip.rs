@@ -43,12 +43,33 @@ fn with_forward_slashes(name: &[u8]) -> Vec<u8> {
 }
 
 /// Converts the error for a corrupt entry to an I/O error, which the caller reports as damage. Any
-/// other error is an unsupported zip feature, and gets advice on repacking.
-fn explain_entry_error(error: ZipError) -> anyhow::Error {
-    match error {
-        ZipError::Io(_) | ZipError::InvalidArchive(_) => io::Error::other(error).into(),
-        _ => Failure::new(error.to_string(), "pack it with deflate, and without a password").into(),
-    }
+/// other error is an unsupported zip feature, and gets advice on unpacking.
+pub fn explain_entry_error(error: ZipError) -> anyhow::Error {
+    let feature = match error {
+        ZipError::Io(_) | ZipError::InvalidArchive(_) => return io::Error::other(error).into(),
+        ZipError::CompressionMethodNotSupported(method) => method_name(method),
+        ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => "a password".to_owned(),
+        other => format!("an unusual feature ({other})"),
+    };
+    Failure::new(
+        format!("it is a zip archive with {feature}, which cudalink does not read"),
+        "unpack it with `unzip FILE` or `7z x FILE`, and audit the directory",
+    )
+    .into()
+}
+
+/// Names a compression method by its number in section 4.4.5 of
+/// [the zip specification](https://pkware.cachefly.net/webdocs/casestudies/APPNOTE.TXT).
+fn method_name(method: u16) -> String {
+    let name = match method {
+        9 => "deflate64",
+        12 => "bzip2",
+        14 => "lzma",
+        93 => "zstd",
+        95 => "xz",
+        _ => return format!("the compression method {method}"),
+    };
+    name.to_owned()
 }
 
 fn read_node(

@@ -1,8 +1,8 @@
 //! Reading the files that an image is made of.
 
+use super::digests::DigestCheck;
 use crate::util::error::Failure;
 use crate::util::limits::IMAGE_MANIFEST_BYTES;
-use crate::util::text::sha256;
 use crate::vfs::{Extent, FileTree, Storage};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -32,21 +32,24 @@ pub struct Blob {
 }
 
 impl Blob {
-    /// Refers to a file whose size and digest are unknown.
+    /// Refers to a file whose size is unknown. `docker save` and crane name some files after their
+    /// digests, as in `4f4f….json`.
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), size: None, digest: None }
+        let stem = name.trim_end_matches(".json").rsplit(['/', ':']).next().unwrap_or_default();
+        let is_digest = stem.len() == 64 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Self {
+            name: name.to_owned(),
+            size: None,
+            digest: is_digest.then(|| format!("sha256:{stem}")),
+        }
     }
 
-    /// Fails if `content` does not match the blob's digest. Only a SHA-256 digest is checked.
+    /// Fails if the blob has a digest, and `content` does not match it.
     pub fn verify(&self, content: &Extent) -> Result<()> {
-        if let Some(digest) = &self.digest
-            && let Some(expected) = digest.strip_prefix("sha256:")
-            && sha256(&content.map()?) != expected
-        {
-            let problem = anyhow!("{} does not match its digest", self.name);
-            return Err(problem.context(Failure::damaged()));
+        match self.digest.as_ref().and_then(|digest| DigestCheck::new(&self.name, digest)) {
+            Some(check) => check.verify(content),
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 

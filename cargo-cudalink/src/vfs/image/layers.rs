@@ -3,14 +3,19 @@
 //! [`layer.md`]: https://github.com/opencontainers/image-spec/blob/main/layer.md
 
 use super::blob_store::{Blob, BlobStore};
+use super::digests::DigestCheck;
 use super::manifests::ListedImage;
-use crate::util::limits::{IMAGE_HASHED_BYTES, IMAGE_LAYERS};
+use crate::util::limits::IMAGE_LAYERS;
 use crate::util::text::os_string;
 use crate::vfs::archive::{ArchiveEntry, ArchiveReader, TreeBuilder};
 use crate::vfs::{Extent, FileTree, NodeId};
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::{iter, thread};
 
 /// The name prefix of a *whiteout*, an entry that deletes files of lower layers. The entry
 /// `.wh.name` deletes `name`.
@@ -29,21 +34,65 @@ pub struct StackedLayers {
     pub large_files: Vec<(PathBuf, NodeId)>,
 }
 
-/// Reads the layers of `image`, lowest first, into one tree.
-pub fn stack(store: &BlobStore, image: &ListedImage) -> Result<StackedLayers> {
+/// Reads the layers of `image`, lowest first, into one tree, and checks them against their digests
+/// unless `skips_digests` is set.
+pub fn stack(store: &BlobStore, image: &ListedImage, skips_digests: bool) -> Result<StackedLayers> {
     ensure!(image.layers.len() <= IMAGE_LAYERS, "it has more than {IMAGE_LAYERS} layers");
 
     // Opening all layers first reveals a missing or truncated one before any long read.
     let layers = image.layers.iter().map(|blob| store.open(blob)).collect::<Result<Vec<_>>>()?;
-    let total_size = layers.iter().map(|layer| layer.len).sum();
-    if total_size <= IMAGE_HASHED_BYTES {
-        verify_digests(image, &layers)?;
+    if skips_digests {
+        return read_layers(&layers);
     }
 
-    let mut reader = ArchiveReader::new(total_size);
+    // The manifest of `docker save` may have no digests. The configuration's `diff_ids` serve then,
+    // which are digests of the layers' uncompressed content.
+    let mut stored = Vec::new();
+    let mut decompressed = Vec::new();
+    for (position, (blob, layer)) in image.layers.iter().zip(&layers).enumerate() {
+        match (&blob.digest, image.diff_ids.get(position)) {
+            (None, Some(diff_id)) if ArchiveReader::is_compressed(layer)? => {
+                decompressed.extend(DigestCheck::new(&blob.name, diff_id).zip(Some(layer)));
+            }
+            (None, diff_id) => {
+                stored.push((Blob { digest: diff_id.cloned(), ..blob.clone() }, layer))
+            }
+            (Some(_), _) => stored.push((blob.clone(), layer)),
+        }
+    }
+
+    let stacked = read_while_verifying(&layers, &stored)?;
+    for (check, layer) in decompressed {
+        check.verify_decompressed(layer)?;
+    }
+    Ok(stacked)
+}
+
+/// Reads `layers` while other threads hash the `blobs`. A wrong digest is reported in preference
+/// to an error in reading, because it is the cause.
+fn read_while_verifying(layers: &[Extent], blobs: &[(Blob, &Extent)]) -> Result<StackedLayers> {
+    // One layer cannot be hashed in parts, so the largest are started first.
+    let queue = Mutex::new(blobs.iter().sorted_by_key(|(_, content)| Reverse(content.len)));
+    let next_blob = || queue.lock().expect("taking a blob does not panic").next();
+    let verify_remaining =
+        || iter::from_fn(next_blob).try_for_each(|(blob, content)| blob.verify(content));
+
+    let thread_count = thread::available_parallelism()?.get().min(blobs.len());
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..thread_count).map(|_| scope.spawn(verify_remaining)).collect();
+        let stacked = read_layers(layers);
+        for thread in threads {
+            thread.join().expect("hashing does not panic")?;
+        }
+        stacked
+    })
+}
+
+fn read_layers(layers: &[Extent]) -> Result<StackedLayers> {
+    let mut reader = ArchiveReader::new(layers.iter().map(|layer| layer.len).sum());
     let mut tree = FileTree::default();
     let mut large_files = Vec::new();
-    for (number, layer) in (1..).zip(&layers) {
+    for (number, layer) in (1..).zip(layers) {
         reader
             .read_layer(&mut tree, layer, &mut |builder, entry| {
                 apply_entry(builder, entry, &mut large_files)
@@ -51,19 +100,6 @@ pub fn stack(store: &BlobStore, image: &ListedImage) -> Result<StackedLayers> {
             .with_context(|| format!("cannot read layer {number}"))?;
     }
     Ok(StackedLayers { tree, large_files })
-}
-
-fn verify_digests(image: &ListedImage, layers: &[Extent]) -> Result<()> {
-    for (position, (blob, layer)) in image.layers.iter().zip(layers).enumerate() {
-        let mut digest = blob.digest.clone();
-        // The manifest of `docker save` has no digests. The configuration's `diff_ids` are digests
-        // of uncompressed content, so they can be used instead for a layer that is not compressed.
-        if digest.is_none() && !ArchiveReader::is_compressed(layer)? {
-            digest = image.diff_ids.get(position).cloned();
-        }
-        Blob { digest, ..blob.clone() }.verify(layer)?;
-    }
-    Ok(())
 }
 
 /// Applies one entry of a layer: a whiteout deletes files, and any other entry adds one.

@@ -10,6 +10,7 @@ use super::config::ImageConfig;
 use crate::util::limits::IMAGE_MANIFESTS;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
 
 /// The file that lists the manifests of an OCI layout.
@@ -37,6 +38,10 @@ pub struct ListedImage {
     pub layers: Vec<Blob>,
     /// The digest of each layer's uncompressed content.
     pub diff_ids: Vec<String>,
+    /// Whether the store has the files of all layers.
+    pub has_all_layers: bool,
+    /// The name of the multi-platform index that lists the image, if there is one.
+    index: Option<String>,
 }
 
 /// An OCI index, which has `manifests`, or the manifest of one image, which has the other fields.
@@ -53,6 +58,15 @@ struct Descriptor {
     digest: String,
     size: Option<u64>,
     annotations: Option<BTreeMap<String, String>>,
+    platform: Option<IgnoredAny>,
+}
+
+/// A manifest that is still to be read, with what the indexes above it say.
+#[derive(Debug)]
+struct PendingManifest {
+    blob: Blob,
+    names: Vec<String>,
+    index: Option<String>,
 }
 
 /// One entry of the `manifest.json` of `docker save`.
@@ -107,14 +121,21 @@ impl ListedImage {
             platform: format!("{os}/{architecture}"),
             config: config.unwrap_or_default(),
             config_blob,
+            has_all_layers: layers.iter().all(|layer| store.has(&layer.name)),
+            index: None,
             layers,
             diff_ids: rootfs.diff_ids.unwrap_or_default(),
         })
     }
 
-    /// Whether both entries describe one image, perhaps under different names.
-    pub fn has_same_content(&self, other: &Self) -> bool {
-        self.config_blob == other.config_blob && self.layers == other.layers
+    /// Whether two entries for one platform describe the same image, perhaps under different names
+    /// or with different compressions. Of several that one index lists, [engines take the first].
+    ///
+    /// [engines take the first]: https://github.com/opencontainers/image-spec/blob/main/image-index.md
+    pub fn is_form_of(&self, other: &Self) -> bool {
+        let has_same_files = self.layers == other.layers || !self.diff_ids.is_empty();
+        (self.config_blob == other.config_blob && has_same_files)
+            || (self.index.is_some() && self.index == other.index)
     }
 }
 
@@ -143,37 +164,58 @@ fn list_docker_save(store: &BlobStore) -> Result<Vec<ListedImage>> {
 /// image gets the names from every descriptor between `index.json` and its manifest.
 fn list_oci_layout(store: &BlobStore) -> Result<Vec<ListedImage>> {
     let mut images = Vec::new();
-    let mut pending = vec![(Blob::named(TOP_INDEX), Vec::new())];
+    let top = PendingManifest { blob: Blob::named(TOP_INDEX), names: Vec::new(), index: None };
+    let mut pending = vec![top];
     let mut manifest_count = 0;
 
-    while let Some((blob, names)) = pending.pop() {
+    while let Some(PendingManifest { blob, names, index }) = pending.pop() {
         let OciManifest { manifests, config, layers } = store.read_json(&blob)?;
         let mut children = manifests.unwrap_or_default();
         manifest_count += children.len();
         check_manifest_count(manifest_count)?;
 
-        if blob.name != TOP_INDEX {
+        // The top index lists an archive's images, unless its entries name their platforms.
+        let is_nested = blob.name != TOP_INDEX;
+        if is_nested || children.iter().all(|child| child.platform.is_some()) {
             drop_platforms_not_pulled(store, &mut children);
         }
         for child in children.iter().rev() {
-            pending.push((child.blob(), [names.clone(), child.names()].concat()));
+            pending.push(PendingManifest {
+                blob: child.blob(),
+                names: [names.clone(), child.names()].concat(),
+                index: is_nested.then(|| blob.name.clone()),
+            });
         }
 
         if let Some(config) = config {
             let layers = layers.iter().flatten().map(Descriptor::blob).collect();
-            images.push(ListedImage::load(store, names, config.blob(), layers)?);
+            images.push(ListedImage {
+                index,
+                ..ListedImage::load(store, names, config.blob(), layers)?
+            });
         }
     }
     Ok(images)
 }
 
-/// Removes the descriptors of manifests that the store lacks. `docker save` writes an index of all
-/// platforms, but includes only the manifests that were pulled. If every manifest is missing, the
-/// list is left as it is, so that reading it reports the damage.
+/// Removes the descriptors of the images that the store lacks. `docker save` and containerd write
+/// an index of all platforms, but include only the images that were pulled. If none was, the list is
+/// left as it is, so that reading it reports the damage.
 fn drop_platforms_not_pulled(store: &BlobStore, manifests: &mut Vec<Descriptor>) {
-    if manifests.iter().any(|manifest| store.has(&manifest.blob().name)) {
-        manifests.retain(|manifest| store.has(&manifest.blob().name));
+    if manifests.iter().any(|manifest| is_pulled(store, manifest)) {
+        manifests.retain(|manifest| is_pulled(store, manifest));
     }
+}
+
+/// Whether the store has a manifest and its configuration. A manifest that cannot be read counts as
+/// pulled, so that the error is reported when it is read again.
+fn is_pulled(store: &BlobStore, manifest: &Descriptor) -> bool {
+    let blob = manifest.blob();
+    store.has(&blob.name)
+        && match store.read_json(&blob) {
+            Ok(OciManifest { config: Some(config), .. }) => store.has(&config.blob().name),
+            Ok(_) | Err(_) => true,
+        }
 }
 
 fn check_manifest_count(count: usize) -> Result<()> {

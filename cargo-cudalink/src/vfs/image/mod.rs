@@ -7,6 +7,7 @@
 
 mod blob_store;
 mod config;
+mod digests;
 mod layers;
 mod manifests;
 mod selector;

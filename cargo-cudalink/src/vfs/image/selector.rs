@@ -6,13 +6,15 @@ use crate::util::error::Failure;
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
-/// The user's choice of which image to read from an archive.
+/// The user's choice of which image to read from an archive, and how.
 #[derive(Clone, Debug, Default)]
 pub struct ImageSelector {
     /// The image's name or the end of its name, such as `app:v1` or `v1`.
     pub tag: Option<String>,
     /// A triple such as `aarch64-unknown-linux-gnu`, or a platform such as `linux/arm64`.
     pub target: Option<String>,
+    /// Whether the layers are read without being checked against their digests.
+    pub skips_digests: bool,
 }
 
 /// The result of [`ImageSelector::pick`].
@@ -48,7 +50,7 @@ impl ImageSelector {
         }
         ensure!(wanted.starts_with("linux/"), "it is for {wanted}, and only Linux images are read");
 
-        if !images.iter().all(|image| image.has_same_content(&images[0])) {
+        if !images.iter().all(|image| image.is_form_of(&images[0])) {
             bail!(Failure::new("it holds several images", help_to_choose_tag(&images)));
         }
 
@@ -56,7 +58,8 @@ impl ImageSelector {
             Some(_) => Vec::new(),
             None => platforms.into_iter().filter(|platform| *platform != wanted).collect(),
         };
-        Ok(PickedImage { image: images.swap_remove(0), other_platforms })
+        let first_complete = images.iter().position(|image| image.has_all_layers).unwrap_or(0);
+        Ok(PickedImage { image: images.swap_remove(first_complete), other_platforms })
     }
 
     /// Returns the platform that the user named, or else the only available platform, or else Linux

@@ -33,7 +33,8 @@ impl Image {
     /// Reads the image in `store` that `selector` picks.
     pub fn read(store: &BlobStore, selector: &ImageSelector) -> Result<Self> {
         let PickedImage { image, other_platforms } = selector.pick(list_images(store)?)?;
-        let StackedLayers { tree, large_files } = layers::stack(store, &image)?;
+        let StackedLayers { tree, large_files } =
+            layers::stack(store, &image, selector.skips_digests)?;
         let tree = Rc::new(tree);
         let accounts = Accounts::read(&Storage::from_root_tree(tree.clone(), &store.path))?;
 
