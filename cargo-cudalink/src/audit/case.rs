@@ -39,8 +39,12 @@ pub struct Case<'s> {
     clients_by_content: OnceCell<Clients>,
     /// The libraries that Python code loads first, by the name under which they are requested.
     pub(super) preloads: FxHashMap<OsString, Preload>,
-    /// For each missing library that an absent Python package may bring, that package's name.
+    /// For each missing library that an absent Python or Debian package may bring, that package's
+    /// name.
     pub(super) absent_providers: FxHashMap<OsString, String>,
+    /// For each missing library of an archive that another machine may have in a standard place,
+    /// the library's path there.
+    pub(super) standard_places: FxHashMap<OsString, PathBuf>,
     /// The cache of [`Self::python_package`].
     python_package: OnceCell<Option<Owner>>,
     /// The cache of [`Self::global_preloads`].
@@ -63,6 +67,7 @@ impl<'s> Case<'s> {
             clients_by_content: OnceCell::new(),
             preloads: FxHashMap::default(),
             absent_providers: FxHashMap::default(),
+            standard_places: FxHashMap::default(),
             python_package: OnceCell::new(),
             global_preloads: OnceCell::new(),
         }
@@ -164,23 +169,22 @@ impl<'s> Case<'s> {
     /// Returns the Python or Debian package that probably provides the requested library. Only the
     /// packages that the artifact's package depends on, and that are not here, are considered.
     pub(super) fn absent_dependency_for(&self, request: &Request) -> Option<&str> {
-        if let Some(package) = self.absent_providers.get(&request.name) {
-            return Some(package);
-        }
-        self.subject.deb.as_ref()?.absent_dependency_for(&request.name.to_string_lossy())
+        self.absent_providers.get(&request.name).map(String::as_str)
     }
 
     /// Whether a library is missing here, but may well be present where the artifact will run.
     ///
-    /// There are two such situations. Either a dependency of the artifact's package provides
-    /// the library, or the artifact is built for another processor, OS or libc. That other system
+    /// A dependency of the artifact's package may provide the library, or an archive may rely on
+    /// a standard place. Or the artifact is built for another processor, OS or libc. That system
     /// is assumed to have every library except CUDA's, or with `--portable` only the libraries that
     /// every system has.
     pub fn is_unchecked(&self, request: &Request) -> bool {
         if !matches!(request.outcome, Outcome::Missing) {
             return false;
         }
-        if self.absent_dependency_for(request).is_some() {
+        if self.absent_dependency_for(request).is_some()
+            || self.standard_places.contains_key(&request.name)
+        {
             return true;
         }
         if !self.process.is_foreign_system() {

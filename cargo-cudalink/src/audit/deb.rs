@@ -1,71 +1,79 @@
-//! Guesses which of a Debian package's dependencies provides a library that is missing here.
+//! The dependencies of a Debian package, as the audited machine's dpkg knows them.
 
-use crate::helper::catalog::{FileName, Role};
+use crate::helper::host::FileSource;
+use crate::helper::util::files::name_of;
+use crate::loader::Files;
+use crate::vfs::archive::deb::{names_in_field, parse_dependencies};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 
-/// The name prefixes of the packages that install the whole toolkit.
-const TOOLKIT_PACKAGES: [&str; 4] =
-    ["cuda-runtime", "cuda-libraries", "cuda-toolkit", "nvidia-cuda-toolkit"];
+const DPKG_DIR: &str = "/var/lib/dpkg";
 
 /// The dependencies of an audited Debian package.
 #[derive(Debug)]
 pub struct DebRequirements {
-    /// The packages that the audited package depends on, and that the audited machine lacks.
-    pub absent_dependencies: Vec<String>,
+    /// The packages that the audited package depends on, and that the audited machine lacks. Any of
+    /// them may hold any library. For `a | b`, both are listed if neither is installed.
+    pub absent: Vec<String>,
+    /// The installed packages that the audited package depends on, at any depth.
+    installed: FxHashSet<String>,
+    /// The files of those packages, by their names.
+    files: OnceCell<FxHashMap<String, Vec<PathBuf>>>,
 }
 
 impl DebRequirements {
-    /// Finds the absent package that probably has the library with this file name.
-    pub(super) fn absent_dependency_for(&self, library: &str) -> Option<&str> {
-        let mut packages = self.absent_dependencies.iter().map(String::as_str);
-        packages.find(|package| probably_has(package, library))
+    /// Looks up `dependencies` on a machine. Each inner list holds alternatives.
+    pub fn resolve(dependencies: &[Vec<String>], machine: &Files) -> Self {
+        let status = machine.text(&machine.rooted(&Path::new(DPKG_DIR).join("status")));
+
+        // A package answers to its own name, and to those that it provides.
+        let mut records: FxHashMap<String, Vec<&str>> = FxHashMap::default();
+        for record in status.split("\n\n").filter(|record| record.contains(" ok installed")) {
+            for name in [names_in_field(record, "Package"), names_in_field(record, "Provides")]
+                .concat()
+                .concat()
+            {
+                records.entry(name).or_default().push(record);
+            }
+        }
+
+        let mut installed = FxHashSet::default();
+        let mut pending = dependencies.concat();
+        while let Some(name) = pending.pop() {
+            for record in records.get(&name).into_iter().flatten() {
+                if installed.insert(names_in_field(record, "Package").concat().concat()) {
+                    pending.extend(parse_dependencies(record).concat());
+                }
+            }
+        }
+
+        let unmet = dependencies
+            .iter()
+            .filter(|names| !names.iter().any(|name| records.contains_key(name)));
+        Self { absent: unmet.flatten().cloned().collect(), installed, files: OnceCell::new() }
     }
-}
 
-/// Guesses from the two names whether a package has a library. An absent package's list of files is
-/// not available, but Debian and NVIDIA name their packages after the libraries.
-fn probably_has(package: &str, library: &str) -> bool {
-    let Some(name) = FileName::parse(library) else { return false };
-    let family = name.family();
-
-    let is_in_toolkit = family.is_some_and(|spec| spec.role == Role::Toolkit);
-    if is_in_toolkit && TOOLKIT_PACKAGES.iter().any(|prefix| package.starts_with(prefix)) {
-        return true;
+    /// Whether the file at `real_path` on `machine` belongs to an installed dependency.
+    pub(super) fn dependency_has(&self, machine: &Files, real_path: &Path) -> bool {
+        let files = self.files.get_or_init(|| self.list_files(machine));
+        let mut namesakes = files.get(&*name_of(real_path)).into_iter().flatten();
+        namesakes.any(|path| machine.real(&machine.rooted(path)) == real_path)
     }
-    if library == "libz.so.1" && package.starts_with("zlib") {
-        return true;
-    }
-    is_named_after(package, family.map_or(name.stem, |spec| spec.name))
-}
 
-/// Whether a package is named after a library's stem, as `cuda-cudart-12-9` and `libssl3` are.
-///
-/// A final `lt` is ignored in both names, because `libcublasLt` is in the package `libcublas`.
-fn is_named_after(package: &str, stem: &str) -> bool {
-    let stem = stem.to_lowercase().replace('_', "-");
-    let package = package.strip_prefix("lib").or(package.strip_prefix("cuda-")).unwrap_or(package);
+    /// Reads dpkg's lists of files, which have names such as `libc6:amd64.list`.
+    fn list_files(&self, machine: &Files) -> FxHashMap<String, Vec<PathBuf>> {
+        let dir = machine.rooted(&Path::new(DPKG_DIR).join("info"));
 
-    let Some(rest) = package.strip_prefix(stem.trim_end_matches("lt")) else { return false };
-    !rest.starts_with(char::is_alphabetic) || rest.starts_with("lt")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_package_is_told_by_its_name() {
-        let has = |package: &str, library| {
-            let deb = DebRequirements { absent_dependencies: vec![package.to_owned()] };
-            deb.absent_dependency_for(library).is_some()
-        };
-
-        assert!(has("cuda-cudart-12-9", "libcudart.so.12"));
-        assert!(has("libcudnn9-cuda-12", "libcudnn_graph.so.9"));
-        assert!(has("libcublas-12-9", "libcublasLt.so.12"));
-        assert!(has("cuda-libraries-12-9", "libcufft.so.11"));
-        assert!(has("libssl3", "libssl.so.3"));
-        assert!(!has("cuda-libraries-12-9", "libcudnn.so.9"));
-        assert!(!has("libcurl4", "libcudart.so.12"));
-        assert!(!has("libfoobar1", "libfoo.so.1"));
+        let mut files: FxHashMap<String, Vec<PathBuf>> = FxHashMap::default();
+        for list in machine.names_in(&dir) {
+            let package = list.strip_suffix(".list").and_then(|name| name.split(':').next());
+            if package.is_some_and(|package| self.installed.contains(package)) {
+                for path in machine.text(&dir.join(list)).lines().map(Path::new) {
+                    files.entry(name_of(path).into_owned()).or_default().push(path.to_owned());
+                }
+            }
+        }
+        files
     }
 }

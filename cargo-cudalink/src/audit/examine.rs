@@ -4,7 +4,6 @@ use super::advice::name_files_as_packed;
 use super::case::Case;
 use super::contents::sonames;
 use super::cuda_use::CudaUse;
-use super::deleted;
 use super::finding::{Finding, Level};
 use super::installed_driver::is_on_this_machine;
 use super::report::Artifact;
@@ -12,7 +11,9 @@ use super::rules::{RULES, SharedExpectation};
 use super::spare_parts::is_about_loading;
 use super::subject::Subject;
 use super::vendor::is_in_catalog;
+use super::{alternatives, deleted, possible_starts};
 use crate::helper::catalog::LibrarySpec;
+use crate::helper::catalog::gpu::Gpu;
 use crate::loader::{LoaderKind, Object, ObjectId};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -33,6 +34,8 @@ pub struct Examined<'s> {
     /// Whether the artifact is a library without CUDA that is not meant for this machine.
     pub(super) is_foreign_library: bool,
     pub(super) loader: LoaderKind,
+    /// If a script chooses the artifact among others, the target's GPUs that it has no code for.
+    pub(super) unserved_gpus: Vec<Gpu>,
     /// The catalog libraries that the artifact may open at run time, because their sonames appear
     /// in the strings of the artifact or of a library that it loads.
     pub(super) named_in_strings: Vec<&'static LibrarySpec>,
@@ -91,7 +94,10 @@ impl Examined<'_> {
 /// Applies every rule to a case. Fails if a rule cannot judge it, or if a file could not be read.
 pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
     // A file that could not be read may be why a rule failed, so that error takes precedence.
-    let findings = apply_rules(case);
+    let findings = match &case.subject.starts {
+        Some(starts) => possible_starts::findings(case, starts),
+        None => apply_rules(case),
+    };
     case.process.files().read_log.ensure_all_were_read()?;
     let mut findings = findings?;
 
@@ -110,6 +116,7 @@ pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
     Ok(Examined {
         subject: case.subject,
         loader: case.process.loader_kind(),
+        unserved_gpus: alternatives::unserved_gpus(case)?,
         cuda_use: CudaUse::from_case(case),
         libraries: case.process.library_ids().map(|id| LoadedLibrary::new(case, id)).collect(),
         lacks_deleted_library: lacks_deleted_library(case),
@@ -122,7 +129,7 @@ pub fn examine<'s>(case: &Case<'s>) -> Result<Examined<'s>> {
 
 /// Returns the findings of all rules. If a rule with `silences_later_rules` finds anything, only
 /// that rule's findings are returned.
-fn apply_rules(case: &Case<'_>) -> Result<Vec<Finding>> {
+pub(super) fn apply_rules(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for rule in RULES {
         let found = (rule.check)(case)?;

@@ -124,6 +124,20 @@ impl Finding {
         Self { level: self.level.max(limit), ..self }
     }
 
+    /// Lowers the finding by one level, because whether it holds depends on `cause`, which the audit
+    /// cannot decide.
+    pub(super) fn cannot_tell(&mut self, cause: &str) {
+        self.message = format!("depending on {cause}, {}", self.message);
+        if self.is_error() {
+            self.level = Level::Warning;
+            self.notes
+                .push("the audit runs nothing, so it cannot tell whether that happens".to_owned());
+        } else {
+            self.level = Level::Note;
+            self.help.clear();
+        }
+    }
+
     /// Turns the finding into a note without help, for a fact that needs no action. People see it
     /// only with `-v`.
     pub(super) fn for_information(self) -> Self {

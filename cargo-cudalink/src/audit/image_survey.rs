@@ -1,7 +1,9 @@
 //! The facts about a container image as a whole, rather than about one file in it. `inputs` gathers
 //! them, and `rules::whole_image` turns them into findings.
 
+use super::container_runtime::ImageVariables;
 use super::policy::Policy;
+use super::possible_starts::ScriptLine;
 use crate::helper::util::platform::Arch;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -12,7 +14,12 @@ pub struct ImageSurvey {
     pub path: PathBuf,
     /// The policy whose exceptions apply to the image's findings.
     pub policy: Rc<Policy>,
+    pub variables: ImageVariables,
     pub start_problems: Vec<StartProblem>,
+    /// The programs of the driver that the container runs, such as `nvidia-smi`.
+    pub injected_programs: Vec<String>,
+    /// The driver's libraries that are in the image, and that no audited file loads.
+    pub baked_drivers: Vec<BakedDriver>,
     /// The platforms of a multi-platform image that were not audited. This is empty if the user
     /// chose the platform.
     pub other_platforms: Vec<String>,
@@ -31,8 +38,16 @@ pub struct UnjudgedUser {
     pub would_load: bool,
 }
 
-/// A reason that a container would not start. The paths are those inside the container.
+/// A library of the driver that is in an image.
 #[derive(Debug)]
+pub struct BakedDriver {
+    pub path: PathBuf,
+    /// Whether the loader searches its directory.
+    pub is_within_reach: bool,
+}
+
+/// A reason that a container would not start. The paths are those inside the container.
+#[derive(Clone, Debug, PartialEq)]
 pub enum StartProblem {
     /// The image's `USER` does not exist. The text says which user or group is missing.
     UnknownUser(String),
@@ -52,13 +67,20 @@ pub enum StartProblem {
     MissingInterpreter { script: PathBuf, interpreter: String },
     /// A shell or Python is given a script that the image does not have.
     MissingArgument(String),
+    /// Whether the problem occurs depends on what this line of a script does.
+    DependsOn(ScriptLine, Box<StartProblem>),
 }
 
 impl StartProblem {
     /// Whether the problem stops the container however it is run. A missing script does not,
     /// because it may be mounted at run time.
     pub fn is_certain(&self) -> bool {
-        !matches!(self, Self::MissingArgument(_))
+        !matches!(self, Self::MissingArgument(_) | Self::DependsOn(..))
+    }
+
+    /// Marks the problem as one that depends on a line of a script.
+    pub fn depending_on(self, line: ScriptLine) -> Self {
+        Self::DependsOn(line, self.into())
     }
 }
 

@@ -114,7 +114,7 @@ fn root(case: &Case<'_>) -> Option<PathBuf> {
     if is_on_this_machine(case) {
         return Some(case.subject.installations.system_root());
     }
-    if case.process.environment().is_container {
+    if case.process.environment().is_container() {
         return None;
     }
     case.process.files().sysroot().map(PathBuf::from)

@@ -1,5 +1,6 @@
 //! Combines the results of all artifacts into one report, and applies the user's allow list.
 
+use super::alternatives;
 use super::case::Case;
 use super::deleted::DeletedLibrary;
 use super::examine::{Examined, examine};
@@ -8,7 +9,9 @@ use super::image_survey::ImageSurvey;
 use super::policy::Policy;
 use super::report::{Allowed, Artifact, Report};
 use super::rules::unused_allow::ReportEntry;
-use super::rules::{self, SharedExpectation, dll_copies, no_cuda, unused_allow, whole_image};
+use super::rules::{
+    self, SharedExpectation, container_runtime, dll_copies, no_cuda, unused_allow, whole_image,
+};
 use super::spare_parts::{Members, is_about_loading};
 use super::subject::Subject;
 use super::unjudged::Unjudged;
@@ -40,6 +43,7 @@ pub fn conclude(mut examined: Vec<Examined<'_>>, rest: &Unexamined<'_>) -> Repor
         report_unmet_expectations(&mut together);
         dll_copies::check(&mut together);
     }
+    alternatives::excuse(&mut examined);
     let deleted = report_deleted_libraries(&examined, rest);
     no_cuda::check(&mut examined);
 
@@ -139,7 +143,7 @@ fn code_and_name(expectation: &SharedExpectation) -> (usize, String) {
 /// If the container starts and only one of its files was examined, the findings are instead added
 /// to that file's entry, and the result is `None`.
 fn report_whole_image(image: &ImageSurvey, examined: &mut [Examined<'_>]) -> Option<Artifact> {
-    let findings = whole_image::check(image);
+    let findings = [whole_image::check(image), container_runtime::check_image(image)].concat();
     if findings.is_empty() {
         return None;
     }
@@ -195,10 +199,13 @@ fn deny_warnings(findings: &mut [Finding]) {
 
 /// Yields the errors that keep a file from loading, whatever the GPU and the driver are.
 pub fn load_errors(report: &Report) -> impl Iterator<Item = &Finding> {
+    report.errors().filter(|error| is_load_error(error))
+}
+
+/// Whether a finding is an error that keeps a file from loading, whatever the GPU and the driver are.
+pub(super) fn is_load_error(finding: &Finding) -> bool {
     let about_target = [&rules::NO_GPU_CODE, &rules::DRIVER_TOO_OLD];
-    report
-        .errors()
-        .filter(move |error| is_about_loading(error) && !about_target.contains(&error.code))
+    finding.is_error() && is_about_loading(finding) && !about_target.contains(&finding.code)
 }
 
 /// Returns the first error that keeps a file from loading in its current location.

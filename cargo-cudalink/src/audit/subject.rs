@@ -1,8 +1,10 @@
 //! A file to audit, and what is known of where it came from.
 
+use super::alternatives::Choice;
 use super::deb::DebRequirements;
 use super::packages::{Owner, PackageIndex};
 use super::policy::Policy;
+use super::possible_starts::PossibleStarts;
 use super::vendor::is_vendor_file;
 use super::wheel::UnpackedWheel;
 use crate::helper::store::receipt::Receipt;
@@ -38,6 +40,10 @@ pub struct Subject {
     pub wheel: Option<Rc<UnpackedWheel>>,
     /// The dependencies of the Debian package that holds the file.
     pub deb: Option<Rc<DebRequirements>>,
+    /// The ways in which the file may start, if it is in an image.
+    pub starts: Option<Rc<PossibleStarts>>,
+    /// Set if an image's script starts the file only under some condition.
+    pub choice: Option<Rc<Choice>>,
     /// Whether to assume that the file opens every existing library whose name is in its strings.
     /// `bundle` sets this.
     pub opens_what_it_names: bool,
@@ -92,7 +98,7 @@ impl Subject {
 
     /// Whether the file is part of a container image, rather than only audited against one.
     pub fn is_in_image(&self) -> bool {
-        self.machine.environment.is_container
+        self.machine.environment.is_container()
             && self.mount().is_some_and(|mount| mount.kind == MountKind::Root)
     }
 

@@ -7,12 +7,14 @@
 //! [ld.so(8)]: https://man7.org/linux/man-pages/man8/ld.so.8.html
 
 use super::dir::Dir;
+use super::environment::CacheSource;
 use super::error::LoadError;
 use super::files::{Files, Opened};
 use super::glibc_checks::{self, HeaderVerdict};
 use super::host_program::HostProgram;
 use super::interpreter::Builtins;
 use super::ld_cache::{self, LdCache};
+use super::ldconfig::{self, ScannedLibraries};
 use super::records::LoadedObject;
 use super::search::{Hit, Query, SearchRules};
 use super::search_dir::{SearchDir, Via};
@@ -40,9 +42,9 @@ pub struct Glibc {
     arch: Arch,
     builtins: Builtins,
     cache: OnceCell<Option<LdCache>>,
-    /// Directories whose libraries are treated as being in `ld.so.cache`. See
-    /// `Environment::cached_dirs`.
-    cached_dirs: Vec<SearchDir>,
+    cache_source: CacheSource,
+    /// What `ldconfig` finds, if the cache comes from running that.
+    scanned: OnceCell<ScannedLibraries>,
     variants_by_dir: RefCell<FxHashMap<OsString, Variants>>,
 }
 
@@ -64,12 +66,13 @@ enum SearchStep {
 
 impl Glibc {
     /// Sets up the search of a loader. `ld.so.cache` is read when a search first reaches it.
-    pub fn new(arch: Arch, builtins: Builtins, cached_dirs: Vec<SearchDir>) -> Self {
+    pub fn new(arch: Arch, builtins: Builtins, cache_source: CacheSource) -> Self {
         Self {
             arch,
             builtins,
             cache: OnceCell::new(),
-            cached_dirs,
+            cache_source,
+            scanned: OnceCell::new(),
             variants_by_dir: RefCell::default(),
         }
     }
@@ -184,22 +187,45 @@ impl Glibc {
         None
     }
 
-    /// Tries the one path that `ld.so.cache` has for the name.
+    /// Tries the path that `ld.so.cache` has for the name.
     fn search_cache(&self, query: &Query<'_>) -> Option<Hit> {
-        let files = query.files;
-        let cache = self.cache.get_or_init(|| self.read_cache(files)).as_ref()?;
-
-        let flags = ld_cache::flags_for(query.root().elf()?);
-        let path = cache.lookup(query.name.as_encoded_bytes(), flags, || cpu::levels(self.arch))?;
-        let path = PathBuf::from(os_string(path));
+        // Nix's and conda's loaders have a cache of their own, which `ldconfig` does not write.
+        let paths = match &self.cache_source {
+            CacheSource::Ldconfig { extra_dirs }
+                if self.builtins.cache == Some(ldconfig::CACHE.into()) =>
+            {
+                let scanned =
+                    self.scanned.get_or_init(|| self.run_ldconfig(query.files, extra_dirs));
+                scanned.entries_for(query.files, query.name.to_str()?)
+            }
+            _ => vec![self.stored_entry(query)?],
+        };
 
         // With `-z nodefaultlib`, glibc also ignores the cache's entries in default directories.
-        if skips_default_dirs(query)
-            && self.builtins.default_dirs.iter().any(|dir| path.starts_with(dir))
-        {
-            return None;
-        }
-        self.try_only_file(query, &SearchDir::fixed(files.rooted(&path), Via::LdCache))
+        let skipped_dirs =
+            if skips_default_dirs(query) { self.default_dirs(query.files) } else { Vec::new() };
+        paths
+            .into_iter()
+            .filter(|path| !skipped_dirs.iter().any(|skipped| path.starts_with(&skipped.dir)))
+            .find_map(|path| self.try_only_file(query, &SearchDir::fixed(path, Via::LdCache)))
+    }
+
+    fn stored_entry(&self, query: &Query<'_>) -> Option<PathBuf> {
+        let cache = self.cache.get_or_init(|| self.read_cache(query.files)).as_ref()?;
+        let flags = ld_cache::flags_for(query.root().elf()?);
+        let path = cache.lookup(query.name.as_encoded_bytes(), flags, || cpu::levels(self.arch))?;
+        Some(query.files.rooted(os_string(path).as_ref()))
+    }
+
+    /// Scans the directories that `ldconfig` does: its arguments, those of its configuration, and
+    /// the system's.
+    fn run_ldconfig(&self, files: &Files, arguments: &[PathBuf]) -> ScannedLibraries {
+        let configured = ldconfig::dirs_in(files, ldconfig::CONFIG);
+        let always = ["/lib".into(), "/usr/lib".into()];
+        let dirs = [arguments, &configured, &self.builtins.default_dirs, &always].concat();
+
+        let variants = dirs.iter().flat_map(|dir| self.variant_paths(files, &files.rooted(dir)));
+        ScannedLibraries::scan(files, &variants.collect::<Vec<_>>())
     }
 
     fn read_cache(&self, files: &Files) -> Option<LdCache> {
@@ -212,7 +238,6 @@ impl Glibc {
         lists_before_cache(query)
             .into_iter()
             .find_map(|list| self.search_list(query, list))
-            .or_else(|| self.search_list(query, &self.cached_dirs))
             .or_else(|| self.search_cache(query))
             .or_else(|| self.search_list(query, &self.default_dirs_for(query)))
     }

@@ -212,7 +212,7 @@ fn word(bytes: &[u8], offset: usize) -> Option<usize> {
 
 /// Compares names as `_dl_cache_libcmp` does: runs of digits are numbers, and sort after other
 /// characters.
-fn compare(mut left: &[u8], mut right: &[u8]) -> Ordering {
+pub(super) fn compare(mut left: &[u8], mut right: &[u8]) -> Ordering {
     while let (Some(left_byte), Some(right_byte)) = (left.first(), right.first()) {
         let order = match (left_byte.is_ascii_digit(), right_byte.is_ascii_digit()) {
             (true, true) => take_number(&mut left).cmp(&take_number(&mut right)),

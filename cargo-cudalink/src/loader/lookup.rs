@@ -137,7 +137,7 @@ impl Process<'_> {
             objects: &self.objects,
             library_path: &self.library_path,
             host: self.host.as_ref(),
-            deleted_dir: self.options.deleted_dir.as_deref(),
+            deleted: &self.options.deleted,
             files_tried: &self.files_tried,
         }
     }

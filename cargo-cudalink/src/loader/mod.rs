@@ -29,6 +29,7 @@ mod host_program;
 mod ids;
 mod interpreter;
 pub mod ld_cache;
+pub mod ldconfig;
 mod loading;
 mod lookup;
 mod malformed;
@@ -51,7 +52,7 @@ mod windows_dlls;
 
 pub use binder::Binder;
 pub use bindings::Unbound;
-pub use environment::Environment;
+pub use environment::{CacheSource, Environment};
 pub use files::{Files, Opened};
 pub use host_program::{DllSearch, HostProgram};
 pub use ids::{GroupId, ObjectId, RequestId};

@@ -14,8 +14,8 @@ pub struct LoadOptions {
     /// Whether to use the platform's usual loader for a program whose `PT_INTERP` names a loader
     /// outside `/lib` and `/lib64`, as Nix's programs do.
     pub has_usual_interpreter: bool,
-    /// A directory to treat as deleted.
-    pub deleted_dir: Option<PathBuf>,
+    /// The real paths of files and directories to treat as deleted.
+    pub deleted: Vec<PathBuf>,
     /// Whether to search by file name for a *pinned* library, one that is requested by an absolute
     /// path, if that path does not exist.
     pub searches_for_pinned: bool,

@@ -49,8 +49,8 @@ pub struct Query<'a> {
     pub library_path: &'a [SearchDir],
     /// The program that opens the root library, if the caller has described one.
     pub host: Option<&'a HostProgram>,
-    /// A directory to treat as deleted.
-    pub deleted_dir: Option<&'a Path>,
+    /// The files and directories to treat as deleted.
+    pub deleted: &'a [PathBuf],
     /// The process's count of files tried. Loading fails when it reaches `FILES_TRIED`.
     pub files_tried: &'a Cell<usize>,
 }
@@ -113,14 +113,14 @@ impl<'a> Query<'a> {
         self.files_tried.update(|tried| tried + count);
     }
 
-    /// Opens a candidate file. A file in `deleted_dir`, or a symlink into that directory, is
-    /// treated as absent.
+    /// Opens a candidate file. A file that is `deleted`, or a symlink to one, is treated as absent.
     pub fn try_open(&self, path: &Path) -> Opened {
         self.count_tries(1);
 
-        if let Some(deleted) = self.deleted_dir
-            && [dir_of(path), path].iter().any(|part| self.files.real(part).starts_with(deleted))
-        {
+        let is_in = |deleted| {
+            [dir_of(path), path].iter().any(|part| self.files.real(part).starts_with(deleted))
+        };
+        if self.deleted.iter().any(is_in) {
             return Opened::Absent;
         }
         self.files.open(path)

@@ -9,7 +9,6 @@ use super::musl::Musl;
 use super::object::Object;
 use super::records::LoaderKind;
 use super::search::SearchRules;
-use super::search_dir::{SearchDir, Via};
 use super::windows::Windows;
 use crate::helper::host::FileSource;
 use crate::helper::util::files::name_of;
@@ -97,7 +96,10 @@ impl LoaderSystem {
         Loader {
             glibc_version: builtins.version,
             preloads: if file.is_some() { self.preloads() } else { Vec::new() },
-            ..Loader::new(LoaderKind::Glibc, Glibc::new(arch, builtins, self.cached_dirs()))
+            ..Loader::new(
+                LoaderKind::Glibc,
+                Glibc::new(arch, builtins, self.environment.cache.clone()),
+            )
         }
     }
 
@@ -107,11 +109,6 @@ impl LoaderSystem {
         let mut dirs = builtins.default_dirs.iter().map(|dir| self.files.rooted(dir));
         let libc = dirs.find_map(|dir| self.files.object(&dir.join("libc.so.6")))?;
         interpreter::release_of_libc(&libc)
-    }
-
-    fn cached_dirs(&self) -> Vec<SearchDir> {
-        let dirs = self.environment.cached_dirs.iter();
-        dirs.map(|dir| SearchDir::fixed(self.files.rooted(dir), Via::LdCache)).collect()
     }
 
     /// Reads `LD_PRELOAD` and `/etc/ld.so.preload` as `dl_main` in glibc's `elf/rtld.c` does.

@@ -3,7 +3,7 @@
 use super::status::Rights;
 
 /// A user of the audited machine.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct User {
     /// The name in the image's `/etc/passwd`, or the number of a user who is not listed there.
     pub name: String,

@@ -155,6 +155,14 @@ pub fn oldest_driver_for_release(release: Version) -> u32 {
     row.map_or(NEWEST_DRIVER + 1, |(_, driver, _)| *driver)
 }
 
+/// The newest CUDA release that a driver branch is known to have come with or after.
+pub fn release_of_driver(driver: u32) -> Option<Version> {
+    RELEASES
+        .iter()
+        .rfind(|(_, branch, _)| *branch <= driver)
+        .map(|(release, ..)| Version::new(release))
+}
+
 /// The newest release whose PTX a driver is known to compile.
 pub fn newest_with_ptx_for(driver: u32) -> Option<Version> {
     let (.., newest_ptx) = RELEASES.iter().rfind(|(_, branch, _)| *branch <= driver)?;

@@ -16,4 +16,6 @@ pub use help::BUNDLE_LEDGER;
 pub(super) use help::{for_drivers_dir, searches_other_wheels};
 pub(super) use notes::advise;
 pub(super) use obstacles::{Obstacle, symlink_command};
-pub(super) use packed::name_files_as_packed;
+pub(super) use packed::{
+    PACK_A_BUNDLE, dir_of_packed_copy, is_in_stored_cache, name_files_as_packed,
+};

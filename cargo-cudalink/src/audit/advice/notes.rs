@@ -4,14 +4,14 @@
 use super::obstacles::Obstacle;
 use super::{copies, help, packed};
 use crate::audit::case::Case;
-use crate::audit::finding::{Finding, Level};
+use crate::audit::finding::Finding;
 use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::FileName;
 use crate::helper::util::files::{dir_of, name_of};
 use crate::helper::util::text::push_unique;
-use crate::loader::{ObjectId, Process, Request, Via};
+use crate::loader::{CacheSource, ObjectId, Process, Request, Via};
 use crate::util::text::{display_path, some_of};
-use crate::vfs::Mount;
+use crate::vfs::{Mount, MountKind};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -84,10 +84,14 @@ fn advise_in_mount(
 
     let dir = dir_of(&copy);
     finding.notes.push(location_note(case, request, dir, &mount.shown_path(dir)));
-    if case.process.environment().is_library_path_incomplete {
-        finding = finding
-            .at_most(Level::Warning)
-            .note("a script may lead the loader there, in a way that cannot be read");
+    if case.process.environment().cache != CacheSource::File
+        && packed::is_in_stored_cache(case, &request.name)
+    {
+        finding = finding.note(if mount.kind == MountKind::Root {
+            "the image's ld.so.cache has it, but NVIDIA's container runtime makes that anew from /etc/ld.so.conf"
+        } else {
+            "ld.so.cache has it, but installing the package makes that anew from /etc/ld.so.conf"
+        });
     }
     finding.help(packed::help_with_copy(case, mount, dir))
 }

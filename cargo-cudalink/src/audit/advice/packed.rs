@@ -1,19 +1,24 @@
 //! Advice for a file in an archive, a package or an image. Nobody can change such a file in place,
 //! so the advice is about how to pack it.
 
+use super::copies;
 use crate::audit::case::Case;
 use crate::audit::finding::Finding;
 use crate::audit::vendor::is_in_catalog;
 use crate::helper::catalog::without_so_version;
+use crate::helper::host::FileSource;
 use crate::helper::util::files::{dir_of, name_of, with_slashes};
 use crate::helper::util::text::shell_word;
-use crate::loader::ObjectId;
-use crate::util::text::{display_path, relative_path_in_one_tree};
+use crate::loader::ld_cache::{self, LdCache};
+use crate::loader::{ObjectId, Request, ldconfig};
+use crate::util::text::{display_path, os_string, relative_path_in_one_tree};
 use crate::vfs::{Mount, MountKind};
 use itertools::Itertools;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-const PACK_A_BUNDLE: &str = "pack the output of `cargo cudalink bundle`";
+/// The advice that cures most faults of an archive.
+pub const PACK_A_BUNDLE: &str = "pack the output of `cargo cudalink bundle`";
 
 /// Lists the directories of a mount that have the library `name`, with any version after `.so`.
 pub fn dirs_with(mount: &Mount, name: &str) -> Vec<PathBuf> {
@@ -27,6 +32,22 @@ pub fn dirs_with(mount: &Mount, name: &str) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Finds the directory of a copy of the requested library that is packed with the artifact.
+pub fn dir_of_packed_copy(case: &Case<'_>, request: &Request) -> Option<PathBuf> {
+    let dirs = dirs_with(case.subject.mount()?, &name_of(request.name.as_ref()));
+    Some(dir_of(&copies::find(case, request, &dirs)?).to_owned())
+}
+
+/// Whether the stored `/etc/ld.so.cache` leads to a file for the library called `name`.
+pub fn is_in_stored_cache(case: &Case<'_>, name: &OsStr) -> bool {
+    let files = case.process.files();
+    let cache = files.read(&files.rooted(ldconfig::CACHE.as_ref())).and_then(LdCache::parse);
+    let Some((cache, program)) = cache.zip(case.process.root().elf()) else { return false };
+
+    let path = cache.lookup(name.as_encoded_bytes(), ld_cache::flags_for(program), || &[]);
+    path.is_some_and(|path| files.is_file(&files.rooted(os_string(path).as_ref())))
+}
+
 /// Returns the help for a missing library that is packed with the artifact, in `dir`.
 pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
     let dir_in_mount = dir.strip_prefix(&mount.top).unwrap_or(dir);
@@ -38,8 +59,11 @@ pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
                 Some(_) => format!("{installed_dir}:$LD_LIBRARY_PATH"),
                 None => installed_dir,
             };
+            let files = case.process.files();
+            let has_config = files.exists(&files.rooted(ldconfig::CONFIG.as_ref()));
+            let config = if has_config { "/etc/ld.so.conf.d" } else { ldconfig::CONFIG };
             format!(
-                "in the Dockerfile, have /etc/ld.so.conf.d list that directory and then run \
+                "in the Dockerfile, have {config} list that directory and then run \
                  `ldconfig`, or add `ENV LD_LIBRARY_PATH=\"{value}\"`"
             )
         }

@@ -3,14 +3,12 @@
 use super::collection::Inputs;
 use super::directory::Directory;
 use crate::audit::{DebRequirements, Policy};
-use crate::helper::host::FileSource;
-use crate::loader::{Files, LoaderSystem};
+use crate::loader::{CacheSource, Files, LoaderSystem};
 use crate::util::error::Failure;
 use crate::util::text::display_path;
 use crate::vfs::archive::deb::Deb;
 use crate::vfs::{Content, FileTree, Mount, MountKind, Node, NodeId, Rights};
 use anyhow::{Result, bail};
-use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -34,12 +32,11 @@ pub fn add(inputs: &mut Inputs, path: &Path, deb: Deb, policy: &Rc<Policy>) -> R
     storage.mounts.push(Mount { tree, kind: MountKind::Package, source, top: root.clone() });
     let mut machine = LoaderSystem::new(storage, base_machine.environment.clone());
     if deb.runs_ldconfig {
-        machine.environment.cached_dirs = dirs_added_to_cache(&machine.files, &members);
+        machine.environment.cache = CacheSource::Ldconfig { extra_dirs: Vec::new() };
     }
 
-    let absent_dependencies = absent_dependencies(&deb, base_files);
     let mut package = Directory::packed(path, policy, Rc::new(machine));
-    package.deb = Some(Rc::new(DebRequirements { absent_dependencies }));
+    package.deb = Some(Rc::new(DebRequirements::resolve(&deb.dependencies, base_files)));
 
     if inputs.entries.is_empty() {
         package.add_members(inputs, &members)
@@ -99,62 +96,4 @@ fn member_paths(tree: &FileTree, root: &Path) -> Vec<PathBuf> {
         .filter(|(_, id)| !tree.node(*id).is_dir())
         .map(|(path, _)| root.join(path))
         .collect()
-}
-
-/// Lists the directories whose libraries enter `ld.so.cache` when the package runs `ldconfig`.
-/// These are the directories in the package's own ldconfig configuration files, and any other
-/// configured directory that the package installs files into.
-fn dirs_added_to_cache(files: &Files, members: &[PathBuf]) -> Vec<PathBuf> {
-    let mut dirs = Vec::new();
-    for config_file in ldconfig_files(files) {
-        let is_from_package = members.contains(&files.real(&config_file));
-
-        for line in files.text(&config_file).lines() {
-            let without_comment = line.split('#').next().unwrap_or_default();
-            let dir = Path::new(without_comment.trim());
-            if dir.has_root() && (is_from_package || has_member_in(files, members, dir)) {
-                dirs.push(dir.to_owned());
-            }
-        }
-    }
-    dirs
-}
-
-/// Lists the files that `ldconfig` takes its directories from. Debian's `ld.so.conf` includes every
-/// `.conf` file of `ld.so.conf.d`.
-fn ldconfig_files(files: &Files) -> Vec<PathBuf> {
-    let etc = files.rooted("/etc".as_ref());
-    let included_dir = etc.join("ld.so.conf.d");
-
-    let mut names = files.names_in(&included_dir);
-    names.retain(|name| name.ends_with(".conf"));
-    names.sort();
-    names.iter().map(|name| included_dir.join(name)).chain([etc.join("ld.so.conf")]).collect()
-}
-
-/// Whether one of `members` is directly in `dir`, which is a path of the audited machine.
-fn has_member_in(files: &Files, members: &[PathBuf], dir: &Path) -> bool {
-    let real_dir = files.real(&files.rooted(dir));
-    members.iter().any(|member| member.parent() == Some(&real_dir))
-}
-
-/// Lists the package's dependencies that are not installed on `machine`. For a dependency such as
-/// `a | b`, both names are listed if neither package is installed.
-fn absent_dependencies(deb: &Deb, machine: &Files) -> Vec<String> {
-    let dpkg_status = machine.text(&machine.rooted("/var/lib/dpkg/status".as_ref()));
-    let installed = installed_packages(&dpkg_status);
-
-    let mut absent = Vec::new();
-    for alternatives in &deb.dependencies {
-        if !alternatives.iter().any(|name| installed.contains(name.as_str())) {
-            absent.extend_from_slice(alternatives);
-        }
-    }
-    absent
-}
-
-/// Reads the names of the installed packages from dpkg's status file.
-fn installed_packages(dpkg_status: &str) -> FxHashSet<&str> {
-    let records = dpkg_status.split("\n\n").filter(|record| record.contains(" ok installed"));
-    records.flat_map(str::lines).filter_map(|line| line.strip_prefix("Package: ")).collect()
 }

@@ -11,7 +11,8 @@ use super::{file, recorded, unpack};
 use crate::audit::packages::environment_above;
 use crate::audit::vendor::is_cuda_library;
 use crate::audit::{
-    DebRequirements, DeletedLibrary, Policy, Subject, Unjudged, UnpackedWheel, WhyUnjudged,
+    DebRequirements, DeletedLibrary, Policy, PossibleStarts, Subject, Unjudged, UnpackedWheel,
+    WhyUnjudged,
 };
 use crate::helper::util::files::{dir_of, name_of};
 use crate::loader::{LoaderSystem, Opened};
@@ -37,6 +38,8 @@ pub(super) struct Directory {
     wheel: Option<Rc<UnpackedWheel>>,
     /// The dependencies of the Debian package, if the files are from such a package.
     pub deb: Option<Rc<DebRequirements>>,
+    /// The ways in which the files may start, if they are in an image.
+    pub starts: Option<Rc<PossibleStarts>>,
 }
 
 /// Adds the members of a directory on the disk.
@@ -83,6 +86,7 @@ impl Directory {
             is_packed: true,
             wheel: None,
             deb: None,
+            starts: None,
         }
     }
 
@@ -291,6 +295,7 @@ impl Directory {
             dir: Some(self.path.clone()),
             wheel: self.wheel.clone(),
             deb: self.deb.clone(),
+            starts: self.starts.clone(),
             has_own_policy: policy != self.policy,
             ..file::open_subject_on(inputs, machine, path, &policy)?
         };

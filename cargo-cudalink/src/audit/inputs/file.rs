@@ -68,6 +68,8 @@ pub(super) fn open_subject_on(
         dir: None,
         wheel: None,
         deb: None,
+        starts: None,
+        choice: None,
         opens_what_it_names: inputs.purpose == InputPurpose::Bundle,
     })
 }

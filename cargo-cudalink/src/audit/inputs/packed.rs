@@ -1,5 +1,6 @@
 //! Opening an archive, a Debian package or an image. The kind is detected from the content.
 
+use super::image::runtime;
 use crate::helper::util::files;
 use crate::util::error::Failure;
 use crate::vfs::archive::deb::Deb;
@@ -112,7 +113,9 @@ fn detect_format(path: &Path, head: &[u8]) -> Result<ArchiveFormat> {
 }
 
 fn read_image(store: &BlobStore, selector: &ImageSelector) -> Result<Packed> {
-    Ok(Packed::Image(Box::new(Image::read(store, selector)?)))
+    let mut image = Image::read(store, selector)?;
+    runtime::remove_placeholders(&mut image);
+    Ok(Packed::Image(Box::new(image)))
 }
 
 /// Splits a path such as `layout:v1` into an existing path and a tag, as skopeo and umoci do. A

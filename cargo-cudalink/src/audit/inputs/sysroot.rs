@@ -3,7 +3,7 @@
 use super::image::ProcessSettings;
 use super::packed::{self, OpenedArchive, Packed};
 use crate::helper::util::files;
-use crate::loader::{Environment, LoaderSystem};
+use crate::loader::{CacheSource, Environment, LoaderSystem};
 use crate::util::text::display_path;
 use crate::vfs::Storage;
 use crate::vfs::archive::TopDir;
@@ -30,7 +30,10 @@ pub fn open(path: &Path, selector: &ImageSelector) -> Result<LoaderSystem> {
 fn open_packed(path: &Path, selector: &ImageSelector) -> Result<LoaderSystem> {
     let OpenedArchive { real_path, content } = packed::open(path, TopDir::SystemRoot, selector)?;
     match content {
-        Packed::Image(image) => Ok(ProcessSettings::from_image(&image).loader_system(&image)),
+        Packed::Image(image) => {
+            let cache = CacheSource::Ldconfig { extra_dirs: Vec::new() };
+            Ok(ProcessSettings::from_image(&image).loader_system(&image, &cache))
+        }
         Packed::Files(tree) => {
             let storage = Storage::from_root_tree(tree, &real_path);
             Ok(LoaderSystem::new(storage, Environment::default()))

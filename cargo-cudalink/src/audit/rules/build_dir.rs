@@ -4,6 +4,7 @@ use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
+use crate::audit::other_machine::is_shipped_in_archive;
 use crate::audit::run_time;
 use crate::helper::util::files;
 use crate::loader::{LoadOptions, ObjectId};
@@ -33,8 +34,8 @@ const LEVELS_SEARCHED_FOR_PROFILE: usize = 6;
 const LEVELS_ABOVE_PROFILE: usize = 2;
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
-    // Nobody runs `cargo clean` in a finished image.
-    if case.subject.is_in_image() {
+    // Nobody runs `cargo clean` in a finished image, and the rule in `left_behind` judges an archive.
+    if case.subject.is_in_image() || is_shipped_in_archive(case) {
         return Ok(Vec::new());
     }
 
@@ -52,7 +53,7 @@ fn check_build_dir(case: &Case<'_>, dir: &Path) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
 
-    let options = LoadOptions { deleted_dir: Some(dir.to_owned()), ..LoadOptions::default() };
+    let options = LoadOptions { deleted: vec![dir.to_owned()], ..LoadOptions::default() };
     let cleaned = run_time::load(case.subject, &options)?.process;
 
     let mut findings = Vec::new();

@@ -4,12 +4,13 @@ use super::portable::BUNDLED_DRIVER;
 use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
+use crate::audit::container_runtime::capabilities;
+use crate::audit::container_runtime::compat::is_in_compat_dir;
 use crate::audit::contents::stub::is_stub;
 use crate::audit::finding::{Finding, Level};
 use crate::audit::installed_driver;
 use crate::audit::vendor::is_driver_file;
-use crate::helper::catalog::{self, DRIVER, Role};
-use crate::helper::util::files::dir_of;
+use crate::helper::catalog::{self, DRIVER};
 use crate::loader::{ObjectId, Via};
 use crate::util::text::display_path;
 use crate::vfs::MountKind;
@@ -30,10 +31,6 @@ pub static WRONG_DRIVER: Code = Code {
         the file. If the copy is meant for these machines, allow the finding with a reason.",
 };
 
-/// The names of the directories that hold NVIDIA's
-/// [forward-compatibility driver](https://docs.nvidia.com/deploy/cuda-compatibility/forward-compatibility.html).
-const COMPAT_DIRS: [&str; 2] = ["compat", "cuda-compat"];
-
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for id in case.process.library_ids() {
@@ -47,8 +44,9 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 /// Whether an object was requested as `libcuda`. The driver's other libraries, such as NVML, are
 /// included only if they are baked into an image.
 fn loads_as_driver(case: &Case<'_>, id: ObjectId) -> bool {
-    let Some(spec) = catalog::identify(&case.process.name_of(id)) else { return false };
-    *spec == DRIVER || (spec.role == Role::Driver && is_baked_into_image(case, id))
+    let name = case.process.name_of(id);
+    catalog::identify(&name) == Some(&DRIVER)
+        || (capabilities::injecting(&name).is_some() && is_baked_into_image(case, id))
 }
 
 /// Whether the file is a link-time stub, which the rule in `stubs` reports, or a bundled copy of
@@ -68,10 +66,9 @@ fn check_driver(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     }
 
     let path = case.display_path(id);
-    if is_in_compat_dir(case, id) {
-        let message = format!(
-            "the forward-compatibility driver {path} would load, whatever the machine's is"
-        );
+    if is_in_compat_dir(&case.process.files().real(&case.process.objects[id].path)) {
+        let message =
+            format!("the forward-compatibility driver {path} would load in place of the machine's");
         return Some(case.finding(&WRONG_DRIVER, id, message).level(Level::Warning));
     }
     if is_baked_into_image(case, id) {
@@ -129,17 +126,10 @@ fn not_a_driver(case: &Case<'_>, id: ObjectId) -> Option<Finding> {
     Some(finding)
 }
 
-/// Whether a file is in one of [`COMPAT_DIRS`], or one level below it as in `compat/lib`.
-fn is_in_compat_dir(case: &Case<'_>, id: ObjectId) -> bool {
-    let real_path = case.process.files().real(&case.process.objects[id].path);
-    let mut nearest_dirs = dir_of(&real_path).ancestors().take(2);
-    nearest_dirs.any(|dir| COMPAT_DIRS.iter().any(|name| dir.ends_with(name)))
-}
-
 /// Whether a file is part of a container's image, and not injected by the container runtime.
 fn is_baked_into_image(case: &Case<'_>, id: ObjectId) -> bool {
     let mount = case.process.files().mount_of(&case.process.objects[id].path);
-    case.process.environment().is_container
+    case.process.environment().is_container()
         && mount.is_some_and(|mount| mount.kind == MountKind::Root)
 }
 

@@ -103,6 +103,10 @@ pub fn missing_driver(case: &Case<'_>, request: &Request) -> Finding {
     }
 }
 
+/// The directory in which [GKE](https://cloud.google.com/kubernetes-engine/docs/how-to/gpus#cuda)
+/// mounts the driver. It does not run `ldconfig`.
+const GKE_DRIVER_DIR: &str = "/usr/local/nvidia/lib64";
+
 const ADD_TO_CACHE: &str = "list that directory in a file in /etc/ld.so.conf.d, and run `ldconfig`";
 
 /// Completes a finding about a plain name that `opener` uses, given that the driver has the library
@@ -118,7 +122,7 @@ fn only_soname(case: &Case<'_>, opener: ObjectId, path: &Path, mut finding: Find
 
 /// Completes the note for a machine without a driver. The machine that runs the program has one.
 fn without_driver(case: &Case<'_>, request: &Request, mut finding: Finding) -> Finding {
-    let whereabouts = if case.process.environment().is_container {
+    let whereabouts = if case.process.environment().is_container() {
         "the container runtime injects"
     } else {
         "is not installed here"
@@ -133,6 +137,13 @@ fn without_driver(case: &Case<'_>, request: &Request, mut finding: Finding) -> F
         "{} comes with the NVIDIA driver, which {whereabouts}; {consequence}",
         finding.name
     );
+
+    if case.process.environment().is_container()
+        && !case.process.environment().library_path.contains(&GKE_DRIVER_DIR.into())
+    {
+        finding =
+            finding.note(format!("GKE mounts it at {GKE_DRIVER_DIR}, which LD_LIBRARY_PATH lacks"));
+    }
 
     let is_lazy = case.subject.own_receipt().is_some_and(|receipt| receipt.lazy_driver);
     if is_at_start

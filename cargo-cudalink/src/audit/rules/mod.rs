@@ -13,6 +13,7 @@
 mod as_linked;
 mod build_dir;
 mod constructors;
+pub(super) mod container_runtime;
 mod cxx_abi;
 pub(super) mod dll_copies;
 mod driver_files;
@@ -24,6 +25,7 @@ pub(super) mod glibc_floor;
 pub(super) mod gpu;
 mod image_library_path;
 mod lazy_libraries;
+mod left_behind;
 mod libraries;
 mod missing_export;
 mod mixed_versions;
@@ -100,7 +102,9 @@ pub(super) static RULES: &[&Rule] = &[
     &gpu::RULE,
     &driver_floor::RULE,
     &portable::RULE,
+    &left_behind::RULE,
     &wheels::RULE,
+    &container_runtime::RULE,
     &whole_image::RULE,
     &no_cuda::RULE,
 ];

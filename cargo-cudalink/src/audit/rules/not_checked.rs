@@ -20,7 +20,7 @@ pub static NOT_CHECKED: Code = Code {
         executable loads nothing. Microsoft's C++ runtime is installed apart from Windows. GPU \
         code cannot be told from that of NVIDIA's static libraries beside it. Python code that \
         loads libraries is read, not run. A requirement that is not here may bring a library. \
-        A directory may hold dangling symlinks, or binaries of \
+        An archive may rely on the other machine's CUDA. A directory may hold dangling symlinks, or binaries of \
         other systems.",
     fix: "Follow the finding's help. For another platform, pass `--sysroot DIR` with the root of \
         the system that the program will run on.",
@@ -44,7 +44,9 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 fn foreign_libraries(case: &Case<'_>) -> Option<Finding> {
     let process = &case.process;
     let unchecked = process.requests.iter().filter(|request| {
-        case.is_unchecked(request) && case.absent_dependency_for(request).is_none()
+        case.is_unchecked(request)
+            && case.absent_dependency_for(request).is_none()
+            && !case.standard_places.contains_key(&request.name)
     });
     let names = unique(unchecked.map(|request| request.name.to_string_lossy()));
     if names.is_empty() {

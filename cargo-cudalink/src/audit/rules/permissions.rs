@@ -101,5 +101,5 @@ fn is_for_unknown_users(case: &Case<'_>) -> bool {
     let policy = &case.subject.policy;
     let is_for_other_machine =
         policy.portable || policy.sysroot.is_some() || case.subject.deb.is_some();
-    is_for_other_machine && !case.process.environment().is_container
+    is_for_other_machine && !case.process.environment().is_container()
 }

@@ -18,16 +18,17 @@ pub static NOT_PORTABLE: Code = Code {
     number: 18,
     name: "not-portable",
     level: "error",
-    summary: "With `--portable`: a library loads from outside the audited directory.",
-    explanation: "Only the system libraries of manylinux and the driver may come from the other \
-        machine. Everything else must be reached through `$ORIGIN`.",
+    summary: "A library loads from a place that another machine lacks.",
+    explanation: "With `--portable`, only the system libraries of manylinux and the driver may come \
+        from the other machine. Everything else must be reached through `$ORIGIN`. Even without \
+        that flag, an archive or a `.deb` must not rely on this machine's own directories.",
     fix: "Run `cargo cudalink bundle`.",
 };
 
 pub static BUNDLED_DRIVER: Code = Code {
     number: 19,
     name: "bundled-driver",
-    level: "error",
+    level: "error; in an image, a warning or a note if nothing is known to load it",
     summary: "A driver library is shipped, in an image or with `--portable`.",
     explanation: "The driver's libraries must match the kernel module of the machine that runs \
         them. Renamed copies are told by their exports.",
@@ -47,7 +48,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
 }
 
 /// Reports a member of the audited directory that is a symlink to a file outside it.
-fn symlink_out_of_dir(case: &Case<'_>) -> Option<Finding> {
+pub(super) fn symlink_out_of_dir(case: &Case<'_>) -> Option<Finding> {
     let subject = case.subject;
     if subject.dir.is_none() || subject.ships_with(&subject.path) {
         return None;
@@ -62,7 +63,7 @@ fn symlink_out_of_dir(case: &Case<'_>) -> Option<Finding> {
 
 /// Reports a program whose loader is not at its platform's usual path. Nothing is reported with a
 /// sysroot, because the audit then checks directly whether the other machine has that loader.
-fn unusual_loader(case: &Case<'_>) -> Option<Finding> {
+pub(super) fn unusual_loader(case: &Case<'_>) -> Option<Finding> {
     let program = case.process.root();
     let loader = program.interpreter()?;
     if is_usual_interpreter(loader.as_ref())

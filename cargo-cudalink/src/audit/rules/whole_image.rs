@@ -3,6 +3,7 @@
 
 use super::not_checked::NOT_CHECKED;
 use super::permissions::NOT_EXECUTABLE;
+use super::portable::BUNDLED_DRIVER;
 use super::rule::Rule;
 use crate::audit::code::Code;
 use crate::audit::finding::{Finding, Level};
@@ -21,7 +22,7 @@ pub static RULE: Rule =
 pub static BAD_ENTRY_POINT: Code = Code {
     number: 29,
     name: "bad-entry-point",
-    level: "error; a warning for a script that is passed to a shell or Python",
+    level: "error; a warning if it depends on a script, or for a script that is passed to a shell or Python",
     summary: "A container of the image would not start.",
     explanation: "The image lacks its `Entrypoint` or `Cmd`, what a launcher or script hands \
         on to, a script's interpreter, or its `User`. Or its programs are for another processor. \
@@ -69,6 +70,7 @@ struct WastedFile<'i> {
 pub fn check(image: &ImageSurvey) -> Vec<Finding> {
     let mut findings = Vec::new();
     findings.extend(image.start_problems.iter().map(|problem| cannot_start(image, problem)));
+    findings.extend(baked_drivers(image));
     findings.extend(other_platforms(image));
     findings.extend(unjudged_files(image));
     findings.extend(wasted_space(image));
@@ -104,6 +106,11 @@ fn cannot_start(image: &ImageSurvey, problem: &StartProblem) -> Finding {
         StartProblem::MissingInterpreter { script, interpreter } => {
             missing_interpreter(image, script, interpreter)
         }
+        StartProblem::DependsOn(line, problem) => {
+            let mut finding = cannot_start(image, problem).level(Level::Error);
+            finding.cannot_tell(&line.to_string());
+            finding
+        }
         StartProblem::MissingArgument(path) => {
             let message =
                 format!("the container runs the script {path}, which is not in the image");
@@ -127,7 +134,7 @@ fn command_not_found(image: &ImageSurvey, command: &str, path_variable: &str) ->
     } else if command.contains('/') {
         finding
     } else {
-        finding.note(format!("its PATH is {path_variable}"))
+        finding.note(format!("its PATH is {}", path_variable.replace('\0', "…")))
     }
 }
 
@@ -141,6 +148,27 @@ fn missing_interpreter(image: &ImageSurvey, script: &Path, interpreter: &str) ->
     }
     bad_entry_point(image, name, format!("{script} is run by {name}, which is not in the image"))
         .help("install it in the image, or start the program without the script")
+}
+
+/// Reports the driver's libraries in the image. They are a warning if the loader can find one.
+fn baked_drivers(image: &ImageSurvey) -> Option<Finding> {
+    let files: Vec<_> =
+        image.baked_drivers.iter().sorted_by_key(|file| !file.is_within_reach).collect();
+    let first = files.first()?;
+
+    let listed =
+        some_of(files.iter().map(|file| path_in_container(image, &file.path)), MOST_LISTED);
+    let message = format!("libraries of NVIDIA's driver are baked into the image: {listed}");
+    let finding = Finding::about_file(&BUNDLED_DRIVER, &name_of(&first.path), &image.path, message)
+        .help("delete them, or the package that has them; the container runtime injects the host's driver");
+
+    Some(if first.is_within_reach {
+        finding
+            .level(Level::Warning)
+            .note("they may load in place of the host's, or be in the way of the runtime's mounts")
+    } else {
+        finding.level(Level::Note)
+    })
 }
 
 /// Warns that only one platform of a multi-platform image was audited.

@@ -3,21 +3,23 @@
 
 use super::expected;
 use crate::audit::absent_requirements;
+use crate::audit::advice::dir_of_packed_copy;
 use crate::audit::case::Case;
 use crate::audit::extension::{ExtensionKind, host_program};
 use crate::audit::installed_driver;
+use crate::audit::other_machine::standard_place_for;
 use crate::audit::packages::Preload;
 use crate::audit::subject::Subject;
 use crate::audit::vendor::is_driver;
 use crate::helper::util::files::dir_of;
-use crate::loader::{self, LoadOptions, Object, ObjectId};
+use crate::loader::{self, LoadOptions, Object, ObjectId, Request};
 use crate::project::dlopen::{Dlopen, Likelihood};
 use crate::project::lazy_loads::LazyLoads;
 use crate::util::text::display_path;
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Loads a subject as it would load in use, with every library that it is expected to open.
 ///
@@ -37,6 +39,7 @@ pub fn load<'s>(subject: &'s Subject, options: &LoadOptions) -> Result<Case<'s>>
     }
     case.preloads = preloads;
     case.absent_providers = absent_providers(&case);
+    case.standard_places = standard_places(&case);
     Ok(case)
 }
 
@@ -80,15 +83,30 @@ fn add_preloads(case: &Case<'_>, preloads: &mut FxHashMap<OsString, Preload>) ->
     preloads.len() > count_before
 }
 
-/// Finds for each missing library the absent Python package that may bring it.
+/// Finds for each missing library the absent Python or Debian packages that may bring it.
 fn absent_providers(case: &Case<'_>) -> FxHashMap<OsString, String> {
     let mut providers = FxHashMap::default();
     for request in case.faults() {
-        if let Some(package) = absent_requirements::provider_of(case, request) {
-            providers.insert(request.name.clone(), package);
+        let provider = absent_requirements::provider_of(case, request);
+        if let Some(packages) = provider.or_else(|| absent_debian_packages(case, request)) {
+            providers.insert(request.name.clone(), packages);
         }
     }
     providers
+}
+
+/// Names the absent dependencies of a Debian package, unless it has the requested library itself.
+fn absent_debian_packages(case: &Case<'_>, request: &Request) -> Option<String> {
+    let absent = &case.subject.deb.as_ref()?.absent;
+    (!absent.is_empty() && dir_of_packed_copy(case, request).is_none()).then(|| absent.join(" or "))
+}
+
+/// Finds for each missing library of an archive the standard place in which it is looked for.
+fn standard_places(case: &Case<'_>) -> FxHashMap<OsString, PathBuf> {
+    let places = case
+        .faults()
+        .filter_map(|request| Some((request.name.clone(), standard_place_for(case, request)?)));
+    places.collect()
 }
 
 /// Makes the expected `dlopen` calls of every object, including the objects that those calls load.

@@ -182,8 +182,17 @@ impl Ort {
 /// Returns the `dlopen` of ONNX Runtime that the `load-dynamic` feature makes.
 fn runtime_dlopen(file: &BuiltFile<'_>) -> Dlopen {
     if let Some(path) = file.environment.variable(RUNTIME_VARIABLE) {
+        // ort takes a relative path from the program's directory, and failing that lets the loader
+        // search.
+        let mut beside_program = file.own_dir.clone();
+        beside_program.push(path);
         return Dlopen {
-            names: vec![path.into()],
+            names: if path.starts_with('/') {
+                vec![path.into()]
+            } else {
+                vec![beside_program, path.into()]
+            },
+            usual_name: Some(path.into()),
             likelihood: Likelihood::Always,
             reason: Some("the image's ORT_DYLIB_PATH names it".to_owned()),
             ..Dlopen::default()
@@ -197,7 +206,10 @@ fn runtime_dlopen(file: &BuiltFile<'_>) -> Dlopen {
         names: vec![library_beside(file, ONNXRUNTIME.name), name.clone().into()],
         // A program that has this name among its strings probably passes a path to `init_from`.
         // For a library, the program that loads it may set the variable.
-        likelihood: if file.object.mentions(&name) || !file.object.is_executable() {
+        likelihood: if file.object.mentions(&name)
+            || !file.object.is_executable()
+            || file.environment.has_unknown_value(RUNTIME_VARIABLE)
+        {
             Likelihood::Optional
         } else {
             Likelihood::Always

@@ -68,19 +68,21 @@ fn mentions_ldconfig(text: &str) -> bool {
 
 /// Parses the `Depends` and `Pre-Depends` fields of a control file. For example, `Depends: a (>=
 /// 2), b | c` gives `[[a], [b, c]]`.
-fn parse_dependencies(control: &str) -> Vec<Vec<String>> {
+pub fn parse_dependencies(control: &str) -> Vec<Vec<String>> {
+    [names_in_field(control, "Depends"), names_in_field(control, "Pre-Depends")].concat()
+}
+
+/// Parses one field of a control file as a list of packages, each with its alternatives.
+pub fn names_in_field(control: &str, field: &str) -> Vec<Vec<String>> {
     // A line that starts with white space continues the field before it.
     let unfolded = control.replace("\n ", " ").replace("\n\t", " ");
+    let mut fields = unfolded.lines().filter_map(|line| line.split_once(':'));
+    let Some((_, value)) = fields.find(|(key, _)| key.eq_ignore_ascii_case(field)) else {
+        return Vec::new();
+    };
 
-    let mut dependencies = Vec::new();
-    for (key, value) in unfolded.lines().filter_map(|line| line.split_once(':')) {
-        if key.eq_ignore_ascii_case("Depends") || key.eq_ignore_ascii_case("Pre-Depends") {
-            for alternatives in value.split(',') {
-                dependencies.push(alternatives.split('|').map(package_name).collect());
-            }
-        }
-    }
-    dependencies
+    let entries = value.split(',').filter(|entry| !entry.trim().is_empty());
+    entries.map(|entry| entry.split('|').map(package_name).collect()).collect()
 }
 
 /// Drops the architecture and the version from a dependency such as `libc6:any (>= 2.34)`.

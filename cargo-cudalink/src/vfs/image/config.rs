@@ -27,6 +27,11 @@ impl ImageConfig {
         self.user.as_deref().unwrap_or_default()
     }
 
+    /// Whether the container's user is root.
+    pub fn runs_as_root(&self) -> bool {
+        ["", "0", "root"].contains(&self.user().split(':').next().unwrap_or_default())
+    }
+
     /// Returns the program to start and its arguments: the `Entrypoint`, followed by the `Cmd`.
     pub fn command(&self) -> Vec<String> {
         let entrypoint = self.entrypoint.as_deref().unwrap_or_default();

@@ -6,10 +6,11 @@ use super::layers::{self, StackedLayers};
 use super::manifests::list_images;
 use super::selector::{ImageSelector, PickedImage, image_platform};
 use super::users::Accounts;
+use crate::helper::util::files::dir_of;
 use crate::helper::util::platform::Arch;
 use crate::vfs::{FileTree, NodeId, Storage};
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// A container image whose layers have been read.
@@ -47,6 +48,18 @@ impl Image {
             other_platforms,
             accounts,
         })
+    }
+
+    /// Removes the file at `path`, which is a real path below [`Self::path`]. No [`Storage`] of the
+    /// image may exist meanwhile.
+    pub fn remove_file(&mut self, path: &Path) {
+        let tree = Rc::get_mut(&mut self.tree).expect("the image's files are not in use");
+        if let Ok(relative) = path.strip_prefix(&self.path)
+            && let Some((dir, name)) = tree.find(dir_of(relative)).zip(relative.file_name())
+        {
+            tree.start_layer();
+            tree.remove_from_lower_layers(dir, name);
+        }
     }
 
     /// Returns the architecture that the image is labelled with, or `None` if CUDA does not support

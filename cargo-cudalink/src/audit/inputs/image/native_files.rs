@@ -1,8 +1,9 @@
 //! Listing the programs and libraries of an image, and detecting which of them use CUDA.
 
-use crate::audit::ExtensionKind;
+use crate::audit::container_runtime::capabilities;
 use crate::audit::contents::{notes, sonames};
 use crate::audit::vendor::{is_cuda_library, is_driver};
+use crate::audit::{ExtensionKind, is_stub};
 use crate::helper::binary::Binary;
 use crate::helper::catalog::has_so_extension;
 use crate::helper::util::files::name_of;
@@ -33,6 +34,8 @@ pub struct NativeFile {
     pub role: NativeRole,
     /// Whether the file uses CUDA itself, or through a library that it needs.
     pub uses_cuda: bool,
+    /// Whether the file is a library of the driver, and no link-time stub of one.
+    pub is_driver: bool,
     soname: Option<String>,
     /// The file's `DT_NEEDED` entries.
     needed: Vec<String>,
@@ -45,7 +48,8 @@ pub enum NativeRole {
     /// A library that Python or Node opens.
     Extension,
     Library,
-    /// A library or tool of CUDA itself.
+    /// A library or tool of CUDA itself. It is judged only as part of a Python environment, or
+    /// when another file loads it.
     Cuda,
 }
 
@@ -87,7 +91,17 @@ impl NativeFile {
         let uses_cuda = role == NativeRole::Cuda
             || needed.iter().any(|name| is_cuda_or_driver(name))
             || dlopens_cuda(object);
-        Self { path: image.path.join(path), id: object.id, role, uses_cuda, soname, needed }
+        let is_driver =
+            soname.as_deref().and_then(capabilities::injecting).is_some() && !is_stub(object);
+        Self {
+            path: image.path.join(path),
+            id: object.id,
+            role,
+            uses_cuda,
+            is_driver,
+            soname,
+            needed,
+        }
     }
 
     /// Whether the file needs a library with one of these file names.
@@ -119,7 +133,7 @@ fn mark_indirect_cuda_users(files: &mut [NativeFile]) {
 }
 
 /// Whether a file's mode or name makes it worth reading the file's first bytes.
-fn may_be_native(image: &Image, path: &Path, node: NodeId) -> bool {
+pub fn may_be_native(image: &Image, path: &Path, node: NodeId) -> bool {
     let name = name_of(path);
     let is_in_bin_dir = path.parent().is_some_and(|dir| dir.ends_with("bin"));
 
@@ -130,7 +144,7 @@ fn may_be_native(image: &Image, path: &Path, node: NodeId) -> bool {
 }
 
 /// Whether a file is in the cache of a package manager, or among cargo's intermediate files.
-fn is_in_cache(image: &Image, path: &Path) -> bool {
+pub fn is_in_cache(image: &Image, path: &Path) -> bool {
     path.ancestors().any(|dir| match &*name_of(dir) {
         // pip and uv keep their downloads here.
         ".cache" => true,

@@ -1,16 +1,25 @@
 //! Finding the file that a command names in an image, and classifying that program.
 
-use super::shell::{Shell, UNKNOWN, parse_assignment};
+use super::shell::{Shell, UNKNOWN, is_known, matching_paths, parse_assignment};
 use crate::helper::host::FileSource;
 use crate::helper::util::files::{dir_of, name_of, with_slashes};
 use crate::loader::Files;
 use crate::vfs::Permission;
 use crate::vfs::image::Image;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "zsh", "ksh"];
 
-const LAUNCHERS: [&str; 6] = ["env", "tini", "tini-static", "dumb-init", "catatonit", "nohup"];
+const LAUNCHERS: [&str; 5] = ["tini", "tini-static", "dumb-init", "catatonit", "nohup"];
+
+/// The system's tools that run a command after arguments of their own, with all their variables.
+const TRANSPARENT_TOOLS: [&str; 10] = [
+    "chrt", "flock", "ionice", "nice", "numactl", "setsid", "stdbuf", "taskset", "time", "timeout",
+];
+
+/// The programs whose subcommand `run` activates an environment, which may set any variable.
+const ENVIRONMENT_MANAGERS: [&str; 4] = ["conda", "mamba", "micromamba", "pixi"];
 
 const USER_SWITCHERS: [&str; 2] = ["gosu", "su-exec"];
 
@@ -42,6 +51,11 @@ pub enum ProgramKind {
     Shell,
     /// A program such as `tini`, which runs the command that follows its flags.
     Launcher,
+    /// `env`, a launcher that changes variables.
+    Env,
+    /// A program such as `timeout`, which may run a command, and passes its variables on.
+    TransparentTool,
+    Ldconfig,
     /// A program such as `gosu`, which takes a user and then a command.
     UserSwitcher,
     /// A program such as Python, which runs code that the audit cannot read. `sleep` and `tail` are
@@ -76,14 +90,37 @@ impl ProgramFinder {
         }
 
         let candidates: Vec<PathBuf> = shell
-            .exported("PATH")
+            .path_variable()
             .split(':')
-            .filter(|dir| !dir.contains(UNKNOWN))
+            .filter(|dir| is_known(dir))
             .map(|dir| self.path_in_dir(&shell.absolute(dir), name))
             .filter(|path| self.all_files.is_file(path))
             .collect();
         let executable = candidates.iter().find(|path| may_execute(users_files, path));
         executable.or(candidates.first()).cloned()
+    }
+
+    /// Lists the programs that a partly unknown name such as `app-$gpu` may stand for, as paths in
+    /// the container. A name whose last part is wholly unknown gives none.
+    pub fn candidates_for(&self, name: &str, shell: &Shell) -> Vec<String> {
+        if !name.rsplit('/').next().is_some_and(|last| last.contains(char::is_alphanumeric)) {
+            return Vec::new();
+        }
+        let pattern = glob::Pattern::escape(name).split(UNKNOWN).join("*");
+        let patterns = if name.contains('/') {
+            vec![pattern]
+        } else {
+            shell.path_variable().split(':').map(|dir| format!("{dir}/{pattern}")).collect()
+        };
+
+        let files = &self.all_files;
+        let paths =
+            patterns.iter().filter_map(|pattern| matching_paths(files, shell, pattern)).flatten();
+        let in_image = |path: &str| files.real(&files.rooted(&shell.absolute(path)));
+        paths
+            .filter(|path| may_execute(files, &in_image(path)))
+            .unique_by(|path| in_image(path))
+            .collect()
     }
 
     /// Joins `name` to a directory of the container, and converts the result to a path on this
@@ -98,16 +135,18 @@ impl ProgramFinder {
         let names_by_kind = [
             (&SHELLS[..], ProgramKind::Shell),
             (&LAUNCHERS, ProgramKind::Launcher),
+            (&["env"], ProgramKind::Env),
+            (&TRANSPARENT_TOOLS, ProgramKind::TransparentTool),
+            (&["ldconfig"], ProgramKind::Ldconfig),
             (&USER_SWITCHERS, ProgramKind::UserSwitcher),
             (&INTERPRETERS, ProgramKind::Interpreter),
         ];
 
-        for (names, kind) in names_by_kind {
-            if has_one_of_names(program, names) || has_one_of_names(&real_path, names) {
-                return kind;
-            }
-        }
-        ProgramKind::Other
+        let kind_by_name =
+            |path| names_by_kind.iter().find(|(names, _)| has_one_of_names(path, names));
+        kind_by_name(program)
+            .or(kind_by_name(&real_path))
+            .map_or(ProgramKind::Other, |(_, kind)| *kind)
     }
 
     /// Finds the position in `arguments` of the command that `program` runs, as `app` in
@@ -124,17 +163,19 @@ impl ProgramFinder {
         let command = match self.kind_of(program) {
             // Skip operands that are not programs, because they may be the values of flags. If no
             // operand is a program, take the first.
-            ProgramKind::Launcher => operands
+            ProgramKind::Launcher | ProgramKind::Env => operands
                 .iter()
                 .find(|(_, word)| self.find_executable(word, shell).is_some())
                 .or(operands.first()),
             ProgramKind::UserSwitcher => operands.get(1),
-            // Too many system tools run a command to list them all; `timeout` is one. So look for
+            // Too many system tools run a command to list them all; `sudo` is one. So look for
             // an operand that names a program.
-            ProgramKind::Other if self.is_system_program(program) => {
+            ProgramKind::TransparentTool | ProgramKind::Other
+                if self.is_system_program(program) =>
+            {
                 operands.iter().find(|(_, word)| self.is_worth_following(word, shell))
             }
-            ProgramKind::Shell | ProgramKind::Interpreter | ProgramKind::Other => None,
+            _ => None,
         };
         command.map(|(position, _)| *position)
     }
@@ -176,6 +217,12 @@ pub fn may_execute(files: &Files, path: &Path) -> bool {
     files.is_file(path)
         && files.status(path).is_ok_and(|status| status.rights.anyone_executes())
         && files.storage.user_may(Permission::Execute, &files.real(path))
+}
+
+/// Whether a command such as `conda run` activates an environment before it runs another.
+pub fn activates_environment(name: &str, arguments: &[String]) -> bool {
+    has_one_of_names(name.as_ref(), &ENVIRONMENT_MANAGERS)
+        && arguments.iter().any(|word| word == "run")
 }
 
 /// Whether a program has one of `names`, perhaps followed by a version as in `python3.12`.

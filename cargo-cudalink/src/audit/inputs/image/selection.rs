@@ -7,23 +7,25 @@
 //! Shells, launchers, interpreters and a script's other programs are *auxiliary*. They are judged,
 //! but an image does not pass just because they load.
 
+use super::machines::Machines;
 use super::native_files::{self, NativeFile, NativeRole};
-use super::process_settings::ProcessSettings;
 use super::programs::ProgramFinder;
 use super::shell::Shell;
-use super::start::{self, StartedProgram, Startup};
-use super::survey;
+use super::startup::{StartedProgram, Startup};
+use super::{runtime, start, survey};
 use crate::audit::inputs::collection::Inputs;
 use crate::audit::inputs::directory::Directory;
 use crate::audit::inputs::file;
-use crate::audit::{self, ImageSurvey, Policy, StartProblem, Subject};
+use crate::audit::{self, Choice, ImageSurvey, Policy, PossibleStarts, StartProblem, Subject};
 use crate::helper::util::files::is_named_like_site;
-use crate::loader::{LoadOptions, LoaderSystem};
+use crate::loader::{CacheSource, LoadOptions, LoaderSystem};
 use crate::util::error::Failure;
 use crate::util::text::display_path;
+use crate::vfs::FileId;
 use crate::vfs::image::Image;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -33,9 +35,11 @@ struct ImageSelection<'a> {
     image: &'a Image,
     policy: &'a Rc<Policy>,
     native_files: &'a [NativeFile],
+    cuda_users: FxHashSet<FileId>,
     startup: Startup,
-    /// The machines that were made so far. Processes with equal settings share a machine.
-    machines: Vec<(ProcessSettings, Rc<LoaderSystem>)>,
+    machines: Machines<'a>,
+    /// How the files may start that the container's main process loads or runs unseen.
+    main_starts: Rc<PossibleStarts>,
     /// The position of the image's first subject among all subjects of `inputs`.
     first_subject: usize,
 }
@@ -49,12 +53,24 @@ pub fn add(inputs: &mut Inputs, image: &Image, policy: &Rc<Policy>) -> Result<()
         display_path(&image.path)
     );
 
+    let native_files = native_files::list(image)?;
+    let cuda_users: FxHashSet<FileId> =
+        native_files.iter().filter(|file| file.uses_cuda).map(|file| file.id).collect();
+    let startup = start::follow(image, &cuda_users);
+
+    // Nobody starts an image without CUDA through NVIDIA's runtime.
+    let caches =
+        if cuda_users.is_empty() { vec![CacheSource::File] } else { runtime::caches(image) };
+    let mut machines = Machines::new(image, caches, &startup.file_changes);
+
     let mut selection = ImageSelection {
         image,
         policy,
-        native_files: &native_files::list(image)?,
-        startup: start::follow(image),
-        machines: Vec::new(),
+        native_files: &native_files,
+        cuda_users,
+        main_starts: machines.starts_for(&startup.worker_settings),
+        machines,
+        startup,
         first_subject: inputs.subjects.len(),
         inputs,
     };
@@ -80,20 +96,20 @@ impl ImageSelection<'_> {
         &self.inputs.subjects[self.first_subject..]
     }
 
-    /// Returns the image as the machine that a process with these settings runs on.
-    fn machine_for(&mut self, settings: &ProcessSettings) -> Rc<LoaderSystem> {
-        if let Some((_, machine)) = self.machines.iter().find(|(known, _)| known == settings) {
-            return machine.clone();
-        }
-
-        let machine = Rc::new(settings.loader_system(self.image));
-        self.machines.push((settings.clone(), machine.clone()));
-        machine
+    /// Returns the machine that the container's main process likeliest runs on.
+    fn main_machine(&self) -> Rc<LoaderSystem> {
+        self.main_starts.machines[0].clone()
     }
 
-    /// Returns the machine that the container's main process runs on.
-    fn main_machine(&mut self) -> Rc<LoaderSystem> {
-        self.machine_for(&self.startup.settings.clone())
+    /// Adds the members of a directory, which the main process may load or run. `add` adds them.
+    fn add_directory(
+        &mut self,
+        dir: &Path,
+        add: impl FnOnce(&Directory, &mut Inputs) -> Result<()>,
+    ) -> Result<()> {
+        let mut directory = Directory::packed(dir, self.policy, self.main_machine());
+        directory.starts = Some(self.main_starts.clone());
+        add(&directory, self.inputs)
     }
 
     /// Adds what `--entry` names. Returns whether that gave anything to judge.
@@ -122,14 +138,14 @@ impl ImageSelection<'_> {
             })?;
 
         if files.is_dir(&path) {
-            Directory::packed(&path, self.policy, machine.clone()).add_all(self.inputs)
+            self.add_directory(&path, Directory::add_all)
         } else if files.object(&path).is_none()
             && let Some(denied) = files.denied_part(&path)
         {
             self.startup.problems.push(StartProblem::NotExecutable(finder.container_path(&denied)));
             Ok(())
         } else {
-            self.add_file(&machine, &path)
+            self.add_file(&path, self.main_starts.clone(), None)
         }
     }
 
@@ -137,9 +153,11 @@ impl ImageSelection<'_> {
     fn add_what_starts(&mut self) -> Result<bool> {
         let mut auxiliary_programs = Vec::new();
         for program in std::mem::take(&mut self.startup.programs) {
-            let machine = self.machine_for(&program.settings);
-            if program.is_application || self.uses_cuda(&machine, &program.path) {
-                self.add_file(&machine, &program.path)?;
+            if program.is_application
+                || self.id_of(&program.path).is_some_and(|id| self.cuda_users.contains(&id))
+            {
+                let starts = self.machines.starts_for(&program.settings);
+                self.add_file(&program.path, starts, self.choice_of(&program))?;
             } else {
                 auxiliary_programs.push(program);
             }
@@ -158,10 +176,19 @@ impl ImageSelection<'_> {
         Ok(has_application || self.any_subject_lacks_a_library()?)
     }
 
-    fn uses_cuda(&self, machine: &LoaderSystem, program: &Path) -> bool {
-        // If the program cannot be reached, the error comes when it is opened as a subject.
-        let Ok(status) = machine.files.status(program) else { return false };
-        self.native_files.iter().any(|file| file.id == status.id && file.uses_cuda)
+    fn id_of(&self, path: &Path) -> Option<FileId> {
+        let storage = self.image.storage_as_root();
+        storage.resolve(path).and_then(|path| storage.status(&path)).ok().map(|status| status.id)
+    }
+
+    /// Returns what may be started in place of `program`, unless the container always starts it.
+    fn choice_of(&self, program: &StartedProgram) -> Option<Rc<Choice>> {
+        if self.startup.always_starts(&program.path) {
+            return None;
+        }
+        let alternatives = self.startup.alternatives_to(&program.path);
+        let alternatives = alternatives.iter().filter_map(|path| self.id_of(path)).collect();
+        Some(Rc::new(Choice { line: program.line.clone(), alternatives }))
     }
 
     /// Adds shells, launchers and similar programs under the default policy, because the user's
@@ -172,8 +199,8 @@ impl ImageSelection<'_> {
         let policy = Rc::new(Policy { denies_warnings, allow, ..Policy::default() });
 
         for program in programs {
-            let machine = self.machine_for(&program.settings);
-            self.add_file_with_policy(&machine, &program.path, &policy)?;
+            let starts = self.machines.starts_for(&program.settings);
+            self.add_file_with_policy(&program.path, starts, self.choice_of(program), &policy)?;
         }
         Ok(())
     }
@@ -199,30 +226,42 @@ impl ImageSelection<'_> {
         }
     }
 
-    /// Adds the programs, extensions and Python packages that use CUDA. A file that the container's
-    /// user cannot reach is left out, because the container cannot be meant to run it.
+    /// Adds the programs, extensions and Python environments that use CUDA. A file that the
+    /// container's user cannot reach is left out, because the container cannot be meant to run it.
     fn add_cuda_users(&mut self) -> Result<()> {
         let machine = self.main_machine();
+        let (in_sites, others): (Vec<_>, Vec<_>) =
+            self.native_files.iter().partition(|file| site_of(&file.path).is_some());
 
-        let mut packages = Vec::new();
-        for file in self.native_files {
-            if let Some(package) = python_package_of(&file.path) {
-                if !packages.contains(&package) && self.is_reachable_cuda_part(&machine, file) {
-                    packages.push(package);
-                }
-            } else if file.uses_cuda
+        let is_judged = |file: &&NativeFile| {
+            file.uses_cuda
                 && matches!(file.role, NativeRole::Program | NativeRole::Extension)
                 && machine.files.object(&file.path).is_some()
-            {
-                self.add_file(&machine, &file.path)?;
-            }
+        };
+        let users: Vec<&NativeFile> = others.into_iter().filter(is_judged).collect();
+        for file in &users {
+            self.add_file(&file.path, self.main_starts.clone(), self.choice_among(file, &users))?;
         }
 
-        for package in packages {
-            self.add_python_package(package)?;
+        let mut cuda_sites = Vec::new();
+        for file in in_sites {
+            if let Some(site) = site_of(&file.path)
+                && !cuda_sites.contains(&site)
+                && self.is_reachable_cuda_part(&machine, file)
+            {
+                cuda_sites.push(site);
+            }
         }
-        self.add_deleted_libraries(&machine);
-        Ok(())
+        self.add_python_sites(&cuda_sites)
+    }
+
+    /// If the main command is unknown, returns the other programs that it may be in place of `file`.
+    fn choice_among(&self, file: &NativeFile, users: &[&NativeFile]) -> Option<Rc<Choice>> {
+        let line = self.startup.unknown_command.clone()?;
+        let others =
+            users.iter().filter(|other| other.role == NativeRole::Program && other.id != file.id);
+        let choice = Choice { line, alternatives: others.map(|other| other.id).collect() };
+        (file.role == NativeRole::Program).then(|| Rc::new(choice))
     }
 
     /// Whether the container's user can read a file of a Python package, and the file uses CUDA or
@@ -234,54 +273,67 @@ impl ImageSelection<'_> {
                     .is_some_and(|owner| owner.declares_cuda()))
     }
 
-    /// Records the libraries that are gone from the image's Python packages.
-    fn add_deleted_libraries(&mut self, machine: &Rc<LoaderSystem>) {
-        let paths = self.image.tree.walk().map(|(path, _)| self.image.path.join(path));
-        let records: Vec<PathBuf> = paths.filter(|path| path.ends_with("RECORD")).collect();
-
-        let sites = records.iter().filter_map(|record| python_package_of(record)?.parent());
-        for site in sites.unique() {
-            let directory = Directory::packed(site, self.policy, machine.clone());
-            directory.add_deleted_libraries(self.inputs, site, &records);
+    /// Judges each of `cuda_sites` as a directory, and records the libraries that are gone from any
+    /// site-packages of the image.
+    fn add_python_sites(&mut self, cuda_sites: &[&Path]) -> Result<()> {
+        let (image, machine) = (self.image, self.main_machine());
+        let mut records = Vec::new();
+        let mut members = Vec::new();
+        for (relative, node) in
+            image.tree.walk().filter(|(_, node)| !image.tree.node(*node).is_dir())
+        {
+            let path = image.path.join(&relative);
+            if path.ends_with("RECORD") && !native_files::is_in_cache(image, &relative) {
+                records.push(path);
+            } else if cuda_sites.iter().any(|site| path.starts_with(site))
+                && native_files::may_be_native(image, &relative, node)
+                && machine.files.denied_part(&path).is_none()
+                && !self.subjects().iter().any(|subject| subject.path == path)
+            {
+                members.push(path);
+            }
         }
-    }
+        // As in a directory, a file comes before any symlink to it.
+        members.sort_by_cached_key(|path| machine.files.link_target(path).is_some());
 
-    /// Adds a Python package's binaries as the members of a directory. The audit then tolerates a
-    /// binary that fails to load if the package works without it.
-    fn add_python_package(&mut self, package: &Path) -> Result<()> {
-        let members: Vec<&NativeFile> =
-            self.native_files.iter().filter(|file| file.path.starts_with(package)).collect();
-
-        // Skip auditwheel's `name.libs` and NVIDIA's wheels. They only hold libraries for other
-        // packages to load.
-        let is_auditwheel_dir = package.extension().is_some_and(|extension| extension == "libs");
-        if is_auditwheel_dir || members.iter().all(|file| file.role == NativeRole::Cuda) {
-            return Ok(());
+        for site in cuda_sites {
+            let own: Vec<PathBuf> =
+                members.iter().filter(|path| site_of(path) == Some(site)).cloned().collect();
+            self.add_directory(site, |directory, inputs| directory.add_members(inputs, &own))?;
         }
-
-        let paths: Vec<PathBuf> = members.iter().map(|file| file.path.clone()).collect();
-        let site_packages = package.parent().unwrap_or(package);
-        Directory::packed(site_packages, self.policy, self.main_machine())
-            .add_members(self.inputs, &paths)
+        for site in records.iter().filter_map(|record| site_of(record)).unique() {
+            Directory::packed(site, self.policy, machine.clone()).add_deleted_libraries(
+                self.inputs,
+                site,
+                &records,
+            );
+        }
+        Ok(())
     }
 
     /// Adds a file under the policy of the cargo package that builds it, or else the image's
     /// policy.
-    fn add_file(&mut self, machine: &Rc<LoaderSystem>, path: &Path) -> Result<()> {
+    fn add_file(
+        &mut self,
+        path: &Path,
+        starts: Rc<PossibleStarts>,
+        choice: Option<Rc<Choice>>,
+    ) -> Result<()> {
         let policy = self.inputs.policies.for_member(path, self.policy)?;
-        self.add_file_with_policy(machine, path, &policy)
+        self.add_file_with_policy(path, starts, choice, &policy)
     }
 
     /// Adds a file, unless the same file was added before under any name.
     fn add_file_with_policy(
         &mut self,
-        machine: &Rc<LoaderSystem>,
         path: &Path,
+        starts: Rc<PossibleStarts>,
+        choice: Option<Rc<Choice>>,
         policy: &Rc<Policy>,
     ) -> Result<()> {
-        let subject = self.open_subject(machine, path, policy)?;
+        let subject = self.open_subject(&starts.machines[0], path, policy)?;
         if self.subjects().iter().all(|known| known.object.id != subject.object.id) {
-            self.inputs.subjects.push(subject);
+            self.inputs.subjects.push(Subject { starts: Some(starts), choice, ..subject });
         }
         Ok(())
     }
@@ -315,16 +367,20 @@ impl ImageSelection<'_> {
         )
     }
 
-    fn into_survey(mut self) -> Result<ImageSurvey> {
+    fn into_survey(self) -> Result<ImageSurvey> {
         let machine = self.main_machine();
-        let usage = survey::cuda_usage(self.image, self.subjects(), self.native_files, |path| {
-            self.open_subject(&machine, path, self.policy)
-        })?;
+        let usage =
+            survey::cuda_usage(self.image, &machine, self.subjects(), self.native_files, |path| {
+                self.open_subject(&machine, path, self.policy)
+            })?;
 
         Ok(ImageSurvey {
             path: self.image.path.clone(),
             policy: self.policy.clone(),
+            variables: machine.environment.container_variables.clone().unwrap_or_default(),
             start_problems: self.startup.problems,
+            injected_programs: self.startup.injected_programs,
+            baked_drivers: usage.baked_drivers,
             other_platforms: self.image.other_platforms.clone(),
             // With `--entry`, the user has chosen what to leave out.
             unjudged: if self.inputs.entries.is_empty() { usage.unjudged } else { Vec::new() },
@@ -334,8 +390,7 @@ impl ImageSelection<'_> {
     }
 }
 
-/// Returns `site-packages/torch` for a file such as `site-packages/torch/lib/libtorch.so`. Returns
-/// `None` for a file outside site-packages.
-fn python_package_of(file: &Path) -> Option<&Path> {
-    file.ancestors().find(|path| path.parent().is_some_and(is_named_like_site))
+/// Returns the site-packages directory that a file is in, at any depth.
+fn site_of(file: &Path) -> Option<&Path> {
+    file.ancestors().skip(1).find(|dir| is_named_like_site(dir))
 }

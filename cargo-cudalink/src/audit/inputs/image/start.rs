@@ -1,49 +1,32 @@
-//! Following a container's entry point through launchers and `#!` lines to the programs that run.
+//! Following a container's entry point through `#!` lines and launchers to the programs that run.
 //!
-//! A *launcher* is a program such as `tini` or `env`, which runs the command in its arguments. The
-//! audit runs nothing. When it reaches a shell, `scripts` reads the shell's code.
+//! The audit runs nothing. When it reaches a shell, the module `shell` reads the shell's code. Each
+//! function takes the state of a process, and returns its state at the end of each possible way.
 
+use super::launchers;
 use super::process_settings::ProcessSettings;
-use super::programs::{ProgramFinder, ProgramKind, may_execute};
-use super::shell::{Shell, UNKNOWN};
+use super::programs::{ProgramFinder, ProgramKind, activates_environment, may_execute};
+use super::shell::{ParsedScripts, Shell, is_known};
+use super::startup::Startup;
 use crate::audit::StartProblem;
+use crate::audit::container_runtime::capabilities;
 use crate::helper::host::FileSource;
 use crate::helper::util::files::name_of;
+use crate::helper::util::text::push_unique;
 use crate::loader::Files;
 use crate::util::text::lossy;
+use crate::vfs::FileId;
 use crate::vfs::image::Image;
 use goblin::elf::header::ELFMAG;
-use std::path::{Path, PathBuf};
+use rustc_hash::FxHashSet;
+use std::path::Path;
 
-/// The maximum number of scripts and launchers to follow. Scripts may start each other in a loop.
-const MAX_STEPS: usize = 200;
+/// The most work that is spent on an image's scripts, counted in commands. What comes after that is
+/// unknown.
+const MAX_STEPS: usize = 200_000;
 
-/// A command with one of these arguments may add any program, as `pip install` and `uv sync` do.
-const INSTALLING_WORDS: [&str; 3] = ["install", "sync", "build"];
-
-/// What happens when a container of an image starts.
-#[derive(Debug)]
-pub struct Startup {
-    pub programs: Vec<StartedProgram>,
-    /// Whether the entry point is the application itself, rather than a script, a launcher or an
-    /// interpreter.
-    pub is_direct: bool,
-    /// The settings for files that an interpreter or the application may load or start later. The
-    /// library path combines the library paths of all interpreters and applications that were
-    /// found.
-    pub settings: ProcessSettings,
-    pub problems: Vec<StartProblem>,
-}
-
-/// An ELF program that a container starts.
-#[derive(Debug)]
-pub struct StartedProgram {
-    pub path: PathBuf,
-    pub settings: ProcessSettings,
-    /// Whether the image exists to run this program. That is assumed if the image's command line
-    /// names the program, and the program is not a shell, a launcher or an interpreter.
-    pub is_application: bool,
-}
+/// The longest chain of programs that is followed. Scripts may start each other in a loop.
+const MAX_PROCESS_DEPTH: usize = 20;
 
 /// How much a container depends on a command.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,32 +34,38 @@ pub(super) enum Importance {
     /// The container's main process becomes this command, so the container fails if the command
     /// cannot be started.
     Essential,
-    /// The command may not run at all, or a script may go on after the command has failed.
+    /// A script may go on after the command has failed.
     Incidental,
 }
 
-/// Follows the entry point of `image`.
-pub fn follow(image: &Image) -> Startup {
+impl Importance {
+    /// Returns this importance if `is_last`, because only a script's last command decides its result.
+    pub fn only_if(self, is_last: bool) -> Self {
+        if is_last { self } else { Self::Incidental }
+    }
+}
+
+/// Follows the entry point of `image`. `cuda_users` are its files that use CUDA.
+pub fn follow(image: &Image, cuda_users: &FxHashSet<FileId>) -> Startup {
     let mut follower = Follower {
         image,
+        cuda_users,
         finder: ProgramFinder::new(image),
-        startup: Startup {
-            programs: Vec::new(),
-            is_direct: false,
-            settings: ProcessSettings::from_image(image),
-            problems: image.user_problem().map(StartProblem::UnknownUser).into_iter().collect(),
-        },
+        startup: Startup::default(),
+        scripts: ParsedScripts::default(),
         steps: 0,
-        mentioned_words: Vec::new(),
-        worker_settings: Vec::new(),
+        depth: 0,
+        process_depth: 0,
     };
-    let shell = Shell::new(&image.config);
-    follower.follow_command(&image.config.command(), &shell, Importance::Essential);
+    let ends = follower.follow_command(
+        &image.config.command(),
+        Shell::new(&image.config),
+        Importance::Essential,
+    );
 
-    let Follower { mut startup, worker_settings, .. } = follower;
-    if let Some(merged) = ProcessSettings::merge(&worker_settings) {
-        startup.settings = merged;
-    }
+    let mut startup = follower.startup;
+    startup.problems.extend(image.user_problem().map(StartProblem::UnknownUser));
+    startup.add_ends(ends);
     startup
 }
 
@@ -84,47 +73,114 @@ pub fn follow(image: &Image) -> Startup {
 #[derive(Debug)]
 pub(super) struct Follower<'i> {
     image: &'i Image,
+    cuda_users: &'i FxHashSet<FileId>,
     pub finder: ProgramFinder,
     /// The result so far.
-    startup: Startup,
-    /// How many scripts and launchers have been followed.
+    pub startup: Startup,
+    pub scripts: ParsedScripts,
     steps: usize,
-    /// The arguments of earlier commands, and possible names of shell functions. A missing program
-    /// is not reported if its name is here, because an earlier command may have created it.
-    pub mentioned_words: Vec<String>,
-    /// The settings of each *worker*: an interpreter or application, which may load or start more
-    /// than the audit can see.
-    pub worker_settings: Vec<ProcessSettings>,
+    /// How deep the current command is nested in others.
+    pub depth: usize,
+    /// How many commands have led to the current one, itself included.
+    process_depth: usize,
 }
 
 impl Follower<'_> {
-    /// Follows the command whose name and arguments are `words`. Records a problem if an essential
-    /// command cannot be started.
-    pub fn follow_command(&mut self, words: &[String], shell: &Shell, importance: Importance) {
-        let Some((name, arguments)) = words.split_first() else { return };
-        if let Err(problem) = self.try_to_start(name, arguments, shell, importance)
-            && importance == Importance::Essential
-            && !self.may_exist_at_run_time(name, shell)
-        {
-            self.startup.problems.push(problem);
+    /// Follows the command whose name and arguments are `words`, in the new process `shell`.
+    pub fn follow_command(
+        &mut self,
+        words: &[String],
+        mut shell: Shell,
+        importance: Importance,
+    ) -> Vec<Shell> {
+        let Some((name, arguments)) = words.split_first() else { return vec![shell] };
+        if self.process_depth == MAX_PROCESS_DEPTH || !self.spend_steps(10) {
+            shell.run_unknown_code();
+            return vec![shell];
         }
+        if activates_environment(name, arguments) {
+            shell.run_unknown_code();
+        }
+
+        self.process_depth += 1;
+        let ends = if !is_known(name) {
+            self.follow_unknown_command(name, arguments, shell, importance)
+        } else if self.is_injected(name, &shell) {
+            if importance == Importance::Essential {
+                push_unique(
+                    &mut self.startup.injected_programs,
+                    name_of(name.as_ref()).into_owned(),
+                );
+            }
+            vec![shell]
+        } else {
+            self.try_to_start(name, arguments, &shell, importance).unwrap_or_else(|problem| {
+                self.record_problem(problem, name, &mut shell, importance);
+                vec![shell]
+            })
+        };
+        self.process_depth -= 1;
+        ends
     }
 
-    /// Whether the command or script `name` may work when the container runs, although it is
-    /// missing or unusable in the image.
-    fn may_exist_at_run_time(&self, name: &str, shell: &Shell) -> bool {
-        let may_be_misread = !self.is_at_entry_point() && !is_plausible_command(name);
+    /// Follows each program that a partly unknown name may stand for. If there is none, the command
+    /// may be any program.
+    fn follow_unknown_command(
+        &mut self,
+        name: &str,
+        arguments: &[String],
+        mut shell: Shell,
+        importance: Importance,
+    ) -> Vec<Shell> {
+        let mut ends = Vec::new();
+        for path in self.finder.candidates_for(name, &shell) {
+            ends.extend(self.follow_command(
+                &[&[path], arguments].concat(),
+                shell.clone(),
+                importance,
+            ));
+        }
+        if ends.is_empty() {
+            if importance == Importance::Essential {
+                self.startup.unknown_command = Some(shell.line.clone());
+            }
+            add_worker(&mut shell);
+            ends.push(shell);
+        }
+        ends
+    }
 
-        let has_unknown_dirs = shell.exported("PATH").contains(UNKNOWN)
-            || shell.working_dir.to_string_lossy().contains(UNKNOWN);
-        let may_be_in_unknown_dir = has_unknown_dirs && !name.starts_with('/');
+    /// Whether a command is one of the driver's programs, which the container runtime mounts.
+    /// `docker commit` leaves an empty file in such a program's place.
+    fn is_injected(&self, name: &str, shell: &Shell) -> bool {
+        let files = &self.finder.all_files;
+        capabilities::injecting(name.strip_prefix("/usr/bin/").unwrap_or(name)).is_some()
+            && self.finder.find(name, shell, files).is_none_or(|path| files.size(&path) == Some(0))
+    }
 
-        let may_have_been_made = self
-            .mentioned_words
-            .iter()
-            .any(|word| word == name || INSTALLING_WORDS.contains(&word.as_str()));
+    /// Records that an essential command or script called `name` cannot be started, unless the
+    /// container has made it or finds it in an unknown directory.
+    fn record_problem(
+        &self,
+        problem: StartProblem,
+        name: &str,
+        shell: &mut Shell,
+        importance: Importance,
+    ) {
+        if importance == Importance::Incidental {
+            return;
+        }
+        let is_searched =
+            !name.contains('/') || matches!(problem, StartProblem::MissingInterpreter { .. });
+        let has_unknown_dirs = !is_known(&shell.absolute(name).to_string_lossy())
+            || (is_searched && !is_known(shell.path_variable()));
 
-        may_be_misread || may_be_in_unknown_dir || may_have_been_made
+        let unknown_dir_line = has_unknown_dirs.then(|| shell.line.clone());
+        let problem = match self.line_that_may_make(name, shell).or(unknown_dir_line) {
+            Some(line) => problem.depending_on(line),
+            None => problem,
+        };
+        shell.history.problem = Some((shell.line.clone(), problem));
     }
 
     /// Finds a command's file as `execvp` would, and follows the program or script in that file.
@@ -134,33 +190,42 @@ impl Follower<'_> {
         arguments: &[String],
         shell: &Shell,
         importance: Importance,
-    ) -> Result<(), StartProblem> {
-        let users_files = Files::new(self.image.storage_as(shell.user.as_deref()));
+    ) -> Result<Vec<Shell>, StartProblem> {
+        let users_files = self.files_as_user(shell);
         let Some(path) = self.finder.find(name, shell, &users_files) else {
             return Err(StartProblem::NotFound {
                 command: name.to_owned(),
-                path_variable: shell.exported("PATH").to_owned(),
+                path_variable: shell.path_variable().to_owned(),
             });
         };
         let head = self.finder.head(&path);
         self.check_permissions(&path, &head, &users_files)?;
 
+        let mut shell = shell.clone();
+        if self.finder.kind_of(&path) == ProgramKind::Ldconfig {
+            self.follow_ldconfig(arguments, &mut shell);
+            return Ok(vec![shell]);
+        }
         if head.starts_with(ELFMAG) {
-            self.follow_program(path, arguments, shell, importance);
-            return Ok(());
+            return Ok(self.follow_program(&path, arguments, shell, importance));
         }
 
-        let container_path = self.finder.container_path(&path);
-        if let Some(words) = shebang_words(&head) {
-            return self.follow_shebang(words, &container_path, arguments, shell, importance);
-        }
+        // A shell runs a file without a `#!` line as a shell script, but a container engine refuses
+        // it as the entry point.
+        let script = self.finder.container_path(&path);
+        let mut words = match shebang_words(&head) {
+            Some(words) => words,
+            None if !self.is_at_entry_point() && users_files.is_file(&path) => {
+                vec!["/bin/sh".to_owned()]
+            }
+            None => return Err(StartProblem::UnknownFormat(script)),
+        };
+        words.push(script.to_string_lossy().into_owned());
+        words.extend_from_slice(arguments);
 
-        // The file is neither ELF nor has a `#!` line. A shell runs such a file as a shell script,
-        // but a container engine refuses it as the entry point.
-        if !self.is_at_entry_point() && users_files.is_file(&path) {
-            Ok(())
-        } else {
-            Err(StartProblem::UnknownFormat(container_path))
+        match self.find_missing_interpreter(&words, &shell) {
+            Some(interpreter) => Err(StartProblem::MissingInterpreter { script, interpreter }),
+            None => Ok(self.follow_command(&words, shell, importance)),
         }
     }
 
@@ -188,38 +253,9 @@ impl Follower<'_> {
         Err(StartProblem::NotExecutable(self.finder.container_path(&denied)))
     }
 
-    /// Hands a script to the interpreter in its `#!` line, as Linux does. `words` are the words of
-    /// that line.
-    fn follow_shebang(
-        &mut self,
-        mut words: Vec<String>,
-        script: &Path,
-        arguments: &[String],
-        shell: &Shell,
-        importance: Importance,
-    ) -> Result<(), StartProblem> {
-        words.push(script.to_string_lossy().into_owned());
-        words.extend_from_slice(arguments);
-
-        if let Some(interpreter) = self.find_missing_interpreter(&words, shell) {
-            return Err(StartProblem::MissingInterpreter {
-                script: script.to_owned(),
-                interpreter,
-            });
-        }
-        if self.take_step() {
-            self.follow_command(&words, shell, importance);
-        }
-        Ok(())
-    }
-
-    /// Returns the name of a script's interpreter if the image certainly lacks it. For a line such
-    /// as `#!/usr/bin/env python`, both programs are checked.
+    /// Returns the name of a script's interpreter if the image lacks it. For a line such as
+    /// `#!/usr/bin/env python`, both programs are checked.
     fn find_missing_interpreter(&self, words: &[String], shell: &Shell) -> Option<String> {
-        if shell.exported("PATH").contains(UNKNOWN) {
-            return None;
-        }
-
         let program_count = if words.first()?.ends_with("/env") { 2 } else { 1 };
         words
             .iter()
@@ -232,44 +268,55 @@ impl Follower<'_> {
     /// Records an ELF program, and follows the command or the script that it runs.
     fn follow_program(
         &mut self,
-        path: PathBuf,
+        path: &Path,
         arguments: &[String],
-        shell: &Shell,
+        mut shell: Shell,
         importance: Importance,
-    ) {
-        let kind = self.finder.kind_of(&path);
-        let inner_command = self.finder.find_inner_command(&path, arguments, shell);
+    ) -> Vec<Shell> {
+        let kind = self.finder.kind_of(path);
+        let inner_command = self.finder.find_inner_command(path, arguments, &shell);
         let may_be_application = kind == ProgramKind::Other && inner_command.is_none();
 
         // Do not judge the system tools that a script calls in passing, such as `mkdir`.
-        let should_be_judged =
-            importance == Importance::Essential || !self.finder.is_system_program(&path);
+        let should_be_judged = importance == Importance::Essential
+            || !self.finder.is_system_program(path)
+            || self.uses_cuda(path);
         if should_be_judged {
-            self.startup.programs.push(StartedProgram {
-                is_application: may_be_application && self.is_named_by_image(&path),
-                settings: ProcessSettings::from_shell(shell),
-                path,
-            });
+            let is_application = may_be_application && self.is_named_by_image(path);
+            self.startup.add_start(path, &shell, is_application);
+            shell.history.programs.insert(path.to_owned());
         }
         if may_be_application && self.is_at_entry_point() {
             self.startup.is_direct = true;
         }
         if kind == ProgramKind::Interpreter || (may_be_application && should_be_judged) {
-            self.worker_settings.push(ProcessSettings::from_shell(shell));
+            add_worker(&mut shell);
         }
 
         if let Some(position) = inner_command {
             let (own_arguments, command) = arguments.split_at(position);
-            self.follow_launcher(kind, own_arguments, command, shell, importance);
-        } else if kind == ProgramKind::Shell {
-            self.follow_shell(arguments, shell.clone(), importance);
-        } else if kind == ProgramKind::Interpreter
-            && importance == Importance::Essential
+            let states = launchers::states_after(kind, own_arguments, shell).into_iter();
+            return states
+                .flat_map(|state| self.follow_command(command, state, importance))
+                .collect();
+        }
+        if kind == ProgramKind::Shell {
+            return self.follow_shell(path, arguments, shell, importance);
+        }
+        if kind == ProgramKind::Interpreter
             && let Some(script) = arguments.first()
             && script.ends_with(".py")
         {
-            self.require_script(script, shell);
+            self.require_script(script, &mut shell, importance);
         }
+        vec![shell]
+    }
+
+    fn uses_cuda(&self, program: &Path) -> bool {
+        self.finder
+            .all_files
+            .status(program)
+            .is_ok_and(|status| self.cuda_users.contains(&status.id))
     }
 
     /// Whether a program is the entry point itself, or is named in the image's command line and
@@ -283,47 +330,51 @@ impl Follower<'_> {
             && self.image.config.command().iter().any(|word| word.contains(&*name))
     }
 
-    /// Follows the `command` that a launcher runs, with the variables and the user that the
-    /// launcher's own arguments set.
-    fn follow_launcher(
-        &mut self,
-        kind: ProgramKind,
-        own_arguments: &[String],
-        command: &[String],
-        shell: &Shell,
-        importance: Importance,
-    ) {
-        if !self.take_step() {
-            return;
+    /// Records a problem if the image lacks the script that a shell or Python is given.
+    pub fn require_script(&self, script: &str, shell: &mut Shell, importance: Importance) {
+        if is_known(script) && !self.has_file(script, shell) {
+            self.record_problem(
+                StartProblem::MissingArgument(script.to_owned()),
+                script,
+                shell,
+                importance,
+            );
         }
-
-        let mut child = shell.clone();
-        child.export_assignments(own_arguments);
-        if kind == ProgramKind::UserSwitcher {
-            child.user = own_arguments.first().cloned();
-        }
-        self.follow_command(command, &child, importance);
     }
 
-    /// Records a problem if the image lacks the script that a shell or Python is given.
-    pub fn require_script(&mut self, script: &str, shell: &Shell) {
+    /// Whether the image has the file that `shell` calls `path`.
+    pub fn has_file(&self, path: &str, shell: &Shell) -> bool {
         let files = &self.finder.all_files;
-        let exists = files.exists(&files.rooted(&shell.absolute(script)));
-        if !exists && !self.may_exist_at_run_time(script, shell) {
-            self.startup.problems.push(StartProblem::MissingArgument(script.to_owned()));
-        }
+        files.exists(&files.rooted(&shell.absolute(path)))
+    }
+
+    /// Returns the image's files with the permissions of the user of `shell`.
+    pub fn files_as_user(&self, shell: &Shell) -> Files {
+        Files::new(self.image.storage_as(shell.user.as_deref()))
     }
 
     /// Whether the current command is the one that the container engine itself starts.
     fn is_at_entry_point(&self) -> bool {
-        self.steps == 0
+        self.process_depth == 1
     }
 
-    /// Counts one script or launcher. Returns false if too many have been followed.
-    pub fn take_step(&mut self) -> bool {
-        self.steps += 1;
-        self.steps <= MAX_STEPS
+    /// Counts some work. Returns false if too much has been done.
+    pub fn spend_steps(&mut self, count: usize) -> bool {
+        self.steps += count;
+        !self.is_out_of_steps()
     }
+
+    /// Whether the limit on work is reached.
+    pub fn is_out_of_steps(&self) -> bool {
+        self.steps > MAX_STEPS
+    }
+}
+
+/// Records that the process `shell` may load or start more than the audit can see.
+fn add_worker(shell: &mut Shell) {
+    let own = ProcessSettings::from_shell(shell);
+    let earlier = shell.history.workers.take();
+    shell.history.workers = earlier.into_iter().chain([own]).reduce(ProcessSettings::combine);
 }
 
 /// Returns the words of a file's `#!` line, or `None` if the file has no such line. As in Linux, a
@@ -332,11 +383,4 @@ fn shebang_words(head: &[u8]) -> Option<Vec<String>> {
     let line = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
     let line = lossy(line);
     Some(line.split([' ', '\t']).filter(|word| !word.is_empty()).map(str::to_owned).collect())
-}
-
-/// Whether a word looks like the name of a command, rather than like misread shell syntax.
-fn is_plausible_command(word: &str) -> bool {
-    !word.is_empty()
-        && !word.starts_with('-')
-        && word.chars().all(|letter| letter.is_alphanumeric() || "/._+-".contains(letter))
 }

@@ -1,16 +1,20 @@
 //! Finding out how an image as a whole uses CUDA, once the files to judge are chosen.
 
 use super::native_files::{NativeFile, NativeRole};
+use super::runtime::DRIVER_DIRS;
 use super::waste;
+use crate::audit::container_runtime::compat::is_in_compat_dir;
 use crate::audit::contents::sonames;
-use crate::audit::{self, Subject, UnjudgedUser, Waste};
+use crate::audit::vendor::is_cuda_library;
+use crate::audit::{self, BakedDriver, Subject, UnjudgedUser, Waste};
 use crate::helper::catalog::{self, LibrarySpec};
-use crate::loader::LoadOptions;
+use crate::helper::util::files::{dir_of, name_of};
+use crate::loader::{LoadOptions, LoaderSystem, ldconfig};
 use crate::vfs::FileId;
 use crate::vfs::image::Image;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// How the judged files of an image relate to all of its files that use CUDA.
 #[derive(Debug)]
@@ -19,6 +23,7 @@ pub struct CudaUsage {
     pub judges_cuda: bool,
     /// The files that use CUDA, and are neither judged nor loaded by a judged file.
     pub unjudged: Vec<UnjudgedUser>,
+    pub baked_drivers: Vec<BakedDriver>,
     pub waste: Waste,
 }
 
@@ -30,18 +35,23 @@ struct LoadedFiles {
     wanted_libraries: Vec<&'static LibrarySpec>,
 }
 
-/// Compares the `judged` files with all `native_files` of an image. `open_subject` opens a file
-/// that is not judged, to test whether that file would load.
+/// Compares the `judged` files with all `native_files` of an image, whose main process starts on
+/// `machine`. `open_subject` opens a file that is not judged, to test whether that file would load.
 pub fn cuda_usage(
     image: &Image,
+    machine: &LoaderSystem,
     judged: &[Subject],
     native_files: &[NativeFile],
     open_subject: impl Fn(&Path) -> Result<Subject>,
 ) -> Result<CudaUsage> {
     let mut loaded = LoadedFiles::default();
-    for subject in judged {
+    // A library of NVIDIA's is not in use just because it is judged with its Python environment.
+    let is_nvidias =
+        |subject: &Subject| subject.dir.is_some() && is_cuda_library(&name_of(&subject.path));
+    for subject in judged.iter().filter(|subject| !is_nvidias(subject)) {
         loaded.load(subject)?;
     }
+    let baked_drivers = baked_drivers(machine, native_files, &loaded);
 
     let cuda_users = native_files.iter().filter(|file| file.uses_cuda);
     let (loaded_users, mut other_users): (Vec<_>, Vec<_>) =
@@ -61,7 +71,34 @@ pub fn cuda_usage(
     }
 
     let waste = waste::find(image, &loaded.ids, &loaded.wanted_libraries)?;
-    Ok(CudaUsage { judges_cuda: !loaded_users.is_empty(), unjudged, waste })
+    Ok(CudaUsage { judges_cuda: !loaded_users.is_empty(), unjudged, baked_drivers, waste })
+}
+
+/// Lists the driver's libraries that no judged file loads. The forward-compatibility driver is
+/// meant to be in an image, so it is left out.
+fn baked_drivers(
+    machine: &LoaderSystem,
+    native_files: &[NativeFile],
+    loaded: &LoadedFiles,
+) -> Vec<BakedDriver> {
+    let files = &machine.files;
+    let drivers = native_files.iter().filter(|file| {
+        file.is_driver
+            && !loaded.ids.contains(&file.id)
+            && !is_in_compat_dir(&file.path)
+            && !dir_of(&file.path).ends_with("stubs")
+    });
+
+    let mut searched = ldconfig::dirs_in(files, ldconfig::CONFIG);
+    searched.extend(DRIVER_DIRS.map(PathBuf::from));
+    searched.extend_from_slice(&machine.environment.library_path);
+    let is_searched = |dir| searched.iter().any(|own| files.real(&files.rooted(own)) == dir);
+    drivers
+        .map(|file| BakedDriver {
+            path: file.path.clone(),
+            is_within_reach: is_searched(dir_of(&file.path)),
+        })
+        .collect()
 }
 
 impl LoadedFiles {

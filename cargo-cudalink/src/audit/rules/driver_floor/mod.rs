@@ -12,6 +12,7 @@ use super::not_checked::NOT_CHECKED;
 use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
+use crate::audit::container_runtime::compat::{self, CompatDriver};
 use crate::audit::contents::modules::{Maker, Modules, is_nvidias};
 use crate::audit::finding::{Finding, Level};
 use crate::audit::{installed_driver, target_limits, toolkit};
@@ -42,7 +43,7 @@ pub static DRIVER_TOO_OLD: Code = Code {
 
 fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     if let Some(driver) = case.subject.policy.driver() {
-        return check_against(case, driver, &target_limits::gpus(case));
+        return check_against_stated(case, driver);
     }
     match installed_driver::branch(case) {
         Ok(Some(driver)) => check_against_installed(case, driver),
@@ -53,6 +54,37 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
         Ok(None) | Err(_) => Ok(Vec::new()),
     }
+}
+
+/// Checks against the target's driver. In an image, the container runtime may replace that by the
+/// image's forward-compatibility driver.
+fn check_against_stated(case: &Case<'_>, driver: u32) -> Result<Vec<Finding>> {
+    let gpus = target_limits::gpus(case);
+    let mut findings = check_against(case, driver, &gpus)?;
+    if findings.is_empty() || !case.process.environment().is_container() {
+        return Ok(findings);
+    }
+    let Some(compat) = CompatDriver::for_host(case.process.files(), driver) else {
+        return Ok(findings);
+    };
+
+    let remaining = check_against(case, compat.branch, &gpus)?;
+    findings.retain(|finding| {
+        finding.is_error() && !remaining.iter().any(|other| other.name == finding.name)
+    });
+    let (level, verb) = if compat.host_branches.is_some() {
+        (Level::Note, "works")
+    } else {
+        (Level::Warning, "may work")
+    };
+    let note = format!(
+        "it {verb} there through driver {} in {}, on data-centre GPUs only",
+        compat.branch,
+        compat::DIR
+    );
+
+    let excused = findings.into_iter().map(|finding| finding.level(level).note(&note));
+    Ok(remaining.iter().cloned().chain(excused).collect())
 }
 
 /// Checks against the driver that the machine or the root has. If the artifact is on its way to

@@ -1,0 +1,47 @@
+//! Following a *launcher*: a program such as `tini` or `env`, which runs the command in its
+//! arguments.
+
+use super::programs::ProgramKind;
+use super::shell::{LIBRARY_PATH, Shell, parse_assignment};
+
+/// Returns the states in which a launcher of this kind may start its command. `arguments` are the
+/// launcher's own.
+pub fn states_after(kind: ProgramKind, arguments: &[String], mut shell: Shell) -> Vec<Shell> {
+    match kind {
+        ProgramKind::Env => apply_env(arguments, &mut shell),
+        ProgramKind::UserSwitcher => shell.user = arguments.first().cloned(),
+        // A program such as `sudo` may or may not pass the library path on.
+        ProgramKind::Other if shell.environment().any(|(name, _)| name == LIBRARY_PATH) => {
+            let mut without_path = shell.clone();
+            without_path.unset(LIBRARY_PATH);
+            return [shell, without_path].map(|way| with_assignments(arguments, way)).into();
+        }
+        ProgramKind::Other => shell = with_assignments(arguments, shell),
+        _ => {}
+    }
+    vec![shell]
+}
+
+fn with_assignments(arguments: &[String], mut shell: Shell) -> Shell {
+    for (name, value) in arguments.iter().filter_map(|word| parse_assignment(word)) {
+        shell.export(name, value);
+    }
+    shell
+}
+
+fn apply_env(arguments: &[String], shell: &mut Shell) {
+    let mut words = arguments.iter().map(String::as_str);
+    while let Some(word) = words.next() {
+        if let Some((name, value)) = parse_assignment(word) {
+            shell.export(name, value);
+        } else if let Some(name) = word.strip_prefix("--unset=") {
+            shell.unset(name);
+        } else if let Some(name) = word.strip_prefix("-u") {
+            shell.unset(if name.is_empty() { words.next().unwrap_or_default() } else { name });
+        } else if ["-", "-i", "--ignore-environment"].contains(&word) {
+            shell.clear_variables();
+        } else if !["--", "-S"].contains(&word) {
+            shell.run_unknown_code();
+        }
+    }
+}
