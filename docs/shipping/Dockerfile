@@ -23,5 +23,7 @@ FROM base
 COPY --from=build /dist /opt/app
 # These tell NVIDIA's container runtime to inject the driver.
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver here, and does not tell the loader.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 USER 65532
 ENTRYPOINT ["/opt/app/bin/app"]

@@ -73,7 +73,40 @@ fn a_library_of_an_absent_dependency_is_not_checked() {
 
     fs::remove_dir_all(sandbox.path("stage/usr/lib")).unwrap();
     sandbox.audit(&build(&sandbox, "libc6, libf1 (>= 1)", "xz"), &[]).is(&["warning[not-checked]"]);
-    sandbox.audit(&build(&sandbox, "libc6, libg1", "xz"), &[]).is(&["error[missing-library]"]);
+    sandbox.audit(&build(&sandbox, "libc6, other", "xz"), &[]).is(&["warning[not-checked]"]);
+    sandbox
+        .audit(&build(&sandbox, "libc6, other | awk", "xz"), &[])
+        .is(&["error[missing-library]"]);
+
+    stage(&sandbox, "opt/app", &[]);
+    sandbox.audit(&build(&sandbox, "libc6, other", "xz"), &[]).is(&["error[missing-library]"]);
+}
+
+#[test]
+fn a_package_may_use_only_what_its_dependencies_install() {
+    let sandbox = Sandbox::new();
+    let library = sandbox.cc().library("own/libf.so.1", DEFINE_F, &[]);
+    sandbox.cc().program(
+        "stage/usr/bin/app",
+        CALL_F,
+        &[text(&library), &rpath(sandbox.path("own"))],
+    );
+    let deb = build(&sandbox, "vendor-sdk", "gzip");
+
+    // This machine's dpkg is replaced by one that has installed `vendor-sdk` and `vendor-libs`.
+    let records = "Package: vendor-sdk\nStatus: install ok installed\nDepends: vendor-libs\n\n\
+                   Package: vendor-libs\nStatus: install ok installed\n";
+    sandbox.write("dpkg/status", records);
+    let audit = |installed: &str| {
+        sandbox.write("dpkg/info/vendor-libs:amd64.list", installed);
+        let script = "mount --bind dpkg /var/lib/dpkg; exec \"$0\" audit \"$1\"";
+        sandbox
+            .command("unshare")
+            .args(["-rm", "sh", "-ec", script, text(cudalink_tests::cli()), text(&deb)])
+            .run()
+    };
+    audit(text(&library)).ok().never_says("warning");
+    audit("/usr/share/doc").exits(1).prints("not-portable");
 }
 
 #[test]
@@ -87,6 +120,10 @@ fn archives_of_tar_and_zip() {
         "tar --zstd --format=pax --xattrs -cf a stage",
         "truncate -s 50M stage/hole; tar --sparse -czf a stage",
         "tar --sparse -cf a stage",
+        "rm stage/hole; tar --label release -cf a stage",
+        "tar --label release -czf a stage",
+        "tar -c stage | zstd -q --long=31 > a",
+        "tar -c stage | xz --lzma2=dict=512M,mf=hc3 > a",
         "zip -qry a.zip stage; mv a.zip a",
     ] {
         sandbox.command("sh").args(["-ec", command]).run().ok();
@@ -95,4 +132,15 @@ fn archives_of_tar_and_zip() {
             .is_clean()
             .loads("libf", &sandbox.path("a"));
     }
+}
+
+#[test]
+fn an_old_tar_is_read_and_a_zip_with_bzip2_is_named() {
+    let sandbox = Sandbox::new();
+    stage(&sandbox, "usr/lib", &[&rpath("$ORIGIN/../lib")]);
+    let script = "tar --format=v7 -cf old stage; zip -qr -Z bzip2 a.zip stage";
+    sandbox.command("sh").args(["-ec", script]).run().ok();
+
+    sandbox.audit(&sandbox.path("old"), &[]).is_clean();
+    sandbox.cudalink(&["audit", "a.zip"]).refuses(2, "with bzip2").never_says("damaged");
 }

@@ -11,6 +11,7 @@ mod audit_torch;
 mod bundle;
 mod clients;
 mod conda_sets;
+mod containers;
 mod cross_builds;
 mod debs;
 mod discovery;

@@ -98,4 +98,19 @@ fn a_dockerfile() {
             --setuid={user} {program}"
     );
     root_shell(sandbox).arg(script).run().ok().prints("cudart 12090");
+
+    // GKE only mounts the driver. A stand-in shows whether the runtime library finds it there.
+    let source =
+        r#"int puts(const char *); __attribute__((constructor)) void f(void) { puts("driver"); }"#;
+    sandbox.cc().library("nvidia/lib64/libcuda.so.1", source, &[]);
+    let run_on_gke = |variables: &str| {
+        let script = format!(
+            "mkdir -p work/rootfs/usr/local; cp -r nvidia work/rootfs/usr/local
+            env -i {variables} /usr/bin/unshare --pid --fork --mount-proc --root=work/rootfs --setuid={user} {program}"
+        );
+        root_shell(sandbox).arg(script).run().stdout.contains("driver")
+    };
+    let variables: Vec<&str> =
+        dockerfile.lines().filter_map(|line| line.strip_prefix("ENV ")).collect();
+    assert!(run_on_gke(&variables.join(" ")) && !run_on_gke(""));
 }

@@ -1,7 +1,7 @@
 //! Tar and zip archives, which are judged as the directory that they unpack to.
 
 use crate::prelude::*;
-use std::io::{Cursor, Write};
+use std::io::{self, Cursor, Read, Write};
 use tar::EntryType;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -101,6 +101,7 @@ fn what_is_damaged_or_escapes_or_is_too_large_is_refused() {
         (bad_header, "checksum"),
         (b"<html>404</html>".to_vec(), "does not start like one"),
         (b"PK\x03\x04".to_vec(), "it is damaged"),
+        (Tar(b"text".repeat(200)).gzip(), "no tar archive"),
         (b"!<arch>\ndebian-binary".to_vec(), "it is damaged"),
         (b"BZh91AY&SY".to_vec(), "bzip2"),
         (sound.clone().file("a/../../x", "").plain(), "would escape"),
@@ -120,4 +121,70 @@ fn what_is_damaged_or_escapes_or_is_too_large_is_refused() {
     sandbox.with("TMPDIR", "/absent").cudalink(&["audit", "a.tar"]).refuses(2, "TMPDIR");
     sandbox.write("a.tar", sound.plain());
     sandbox.with("TMPDIR", "/absent").cudalink(&["audit", "a.tar"]).ok();
+}
+
+#[test]
+fn an_archive_must_not_rely_on_this_machines_own_directories() {
+    let sandbox = Sandbox::new();
+    let cudart = sandbox.cc().library("cuda/libcudart.so.12", "", &[]);
+    let own_dir = text(cudart.parent().unwrap());
+    let audit = |search_path: &str, rest: Tar| {
+        let app = sandbox.cc().program("app", MAIN, &[text(&cudart), &rpath(search_path)]);
+        sandbox.audit(&sandbox.write("a.tar", rest.copy("app", &app).plain()), &[])
+    };
+    let link_to = |target: &str| Tar::default().symlink("libcudart.so.12", target);
+    let (stays, cannot_tell) = (&["error[not-portable]"], &["warning[not-checked]"]);
+
+    audit(own_dir, Tar::default()).is(stays).has(stays[0], "from cuda/libcudart");
+    audit("$ORIGIN/../cuda", Tar::default()).is(stays);
+    audit("$ORIGIN", link_to(text(&cudart))).is(stays);
+    audit(
+        "$ORIGIN",
+        Tar::default().copy("libcudart.so.12", &cudart).symlink("tool", text(&sandbox.path("app"))),
+    )
+    .has(stays[0], "tool leads to");
+    audit(&format!("{own_dir}:$ORIGIN"), Tar::default().copy("libcudart.so.12", &cudart))
+        .is_clean();
+
+    audit("/usr/local/cuda-12.0/lib64", Tar::default()).is(cannot_tell);
+    audit(&format!("{own_dir}:/opt/cuda/lib64"), Tar::default()).is(cannot_tell);
+    audit("$ORIGIN", link_to("/opt/cuda/lib64/libcudart.so.12")).is(cannot_tell);
+    audit("/opt/mine", Tar::default()).is(&["error[missing-library]"]);
+}
+
+#[test]
+fn a_format_that_is_not_read_is_refused_by_its_name() {
+    let sandbox = Sandbox::new();
+    let mut app_image = fs::read(dist(&sandbox).join("bin/app")).unwrap();
+    app_image[8..11].copy_from_slice(b"AI\x02");
+
+    for (name, content, says, unpacker) in [
+        ("dist/App.AppImage", &app_image[..], "an AppImage", "--appimage-extract"),
+        ("in/sub/a.conda", b"PK\x03\x04", "a conda package", "package extract"),
+        ("a.rpm", b"\xed\xab\xee\xdb", "an RPM package", "rpm2cpio"),
+    ] {
+        sandbox.write(name, content);
+        sandbox.cudalink(&["audit", name]).refuses(2, says).logs(unpacker).never_says("damaged");
+    }
+    sandbox.audit(&sandbox.path("dist"), &[]).has("warning[not-checked]", "it is an AppImage");
+    sandbox.cudalink(&["audit", "in"]).refuses(2, "holds only archives: in/sub/a.conda");
+    sandbox.cudalink(&["audit", "-"]).refuses(2, "standard input");
+}
+
+#[test]
+fn a_large_window_is_refused_only_once_it_fills() {
+    let sandbox = Sandbox::new();
+    let sound = Tar::of_dir(&dist(&sandbox)).plain();
+    let write = |padding: u64| {
+        let mut encoder =
+            zstd::Encoder::new(fs::File::create(sandbox.path("a.tzst")).unwrap(), 1).unwrap();
+        encoder.window_log(30).unwrap();
+        io::copy(&mut sound.chain(io::repeat(0).take(padding)), &mut encoder).unwrap();
+        encoder.finish().unwrap();
+    };
+
+    write(0);
+    sandbox.cudalink(&["audit", "a.tzst"]).ok();
+    write(257 << 20);
+    sandbox.cudalink(&["audit", "a.tzst"]).refuses(2, "256.00 MiB of memory").never_says("damaged");
 }

@@ -69,3 +69,14 @@ fn unused_library() {
     assert!(audit(whole_toolkit).help("unused-library").contains("cargo cudalink bundle"));
     audit(bundle).is_clean().lacks("unused-library");
 }
+
+#[test]
+fn container_runtime() {
+    let sandbox = Sandbox::new();
+    let with = |variable: &str| {
+        audit(&sandbox, json!({ "Cmd": ["/app"], "Env": [variable] }), &[&rpath("/opt")], |tar| tar)
+    };
+
+    let help = with("NVIDIA_DRIVER_CAPABILITIES=utility").help("container-runtime");
+    with(super::quoted(&help, "ENV ").trim_start_matches("ENV ")).is_clean();
+}

@@ -253,6 +253,17 @@ fn a_damaged_image_is_refused() {
         sandbox.cudalink(&["audit", "image.tar"]).refuses(2, "it is damaged").logs(says);
     }
 
+    parts.sandbox.write("image.tar", &flipped);
+    sandbox.cudalink(&["audit", "image.tar", "--no-verify"]).ok();
+
+    // Only the configuration has the digest of a compressed layer, and it is of the content.
+    let saved = fs::read(parts.save(runs(&["/app"]), &[&parts.working()])).unwrap();
+    tar::Archive::new(&saved[..]).unpack(sandbox.path("saved")).unwrap();
+    sandbox.write("saved/1/layer.tar", parts.working().gzip());
+    sandbox.cudalink(&["audit", "saved"]).ok();
+    sandbox.write("saved/1/layer.tar", parts.working().file("more", "").gzip());
+    sandbox.cudalink(&["audit", "saved"]).refuses(2, "does not match its digest");
+
     let gzip = parts.working().gzip();
     for (layer, says) in [
         (gzip[..gzip.len() - 4].to_vec(), "cannot read layer 1"),
@@ -268,4 +279,27 @@ fn a_damaged_image_is_refused() {
     sandbox.cudalink(&["audit", "layout"]).refuses(2, "would escape");
     layout.list(&[json!({ "digest": "sha256:00" })]);
     sandbox.cudalink(&["audit", "layout"]).refuses(2, "cannot read blobs/sha256/00");
+}
+
+#[test]
+fn an_index_may_lack_a_platforms_blobs_and_may_list_an_image_twice() {
+    let parts = Parts::new();
+    let (sandbox, layout) = (&parts.sandbox, Layout(parts.sandbox.path("layout")));
+    let (base, top) = (&parts.base, parts.working());
+    let gzip = layout.image("amd64", runs(&["/app"]), &[base.gzip(), top.gzip()]);
+    let zstd = layout.image("amd64", runs(&["/app"]), &[base.zstd(), top.zstd()]);
+    let absent = json!({ "digest": format!("sha256:{}", "0".repeat(64)), "size": 1 });
+    let no_config =
+        layout.blob(json!({ "config": absent, "layers": [absent] }).to_string().as_bytes());
+    let no_layer = layout.image_of_blobs("amd64", runs(&["/app"]), &[absent]);
+    let list = |manifests: &[&Value]| {
+        layout.list(&[layout.blob(json!({ "manifests": manifests }).to_string().as_bytes())])
+    };
+
+    for manifests in [[&gzip, &zstd], [&no_config, &gzip], [&no_layer, &zstd]] {
+        sandbox.audit(&list(&manifests), &[]).is_clean();
+    }
+    for manifest in [&no_config, &no_layer] {
+        sandbox.cudalink(&["audit", text(&list(&[manifest]))]).refuses(2, "it is damaged");
+    }
 }

@@ -1,6 +1,7 @@
 //! Container images. The heavy tier holds such verdicts against real runs.
 
 mod contents;
+mod runtime;
 mod starting;
 
 use crate::prelude::*;

@@ -11,7 +11,7 @@ use crate::util::limits::{ARCHIVE_EXPANSION, WHEEL_ALLOWANCE, WHEEL_ENTRIES};
 use crate::util::signals;
 use crate::util::text::lossy;
 use crate::vfs::Extent;
-use crate::vfs::archive::explain_entry_error;
+use crate::vfs::archive::open_zip_entry;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -89,7 +89,7 @@ fn unpack(source: &Extent, wheel: &UnpackedWheel) -> Result<Vec<PathBuf>> {
     let mut bytes_left = limit;
     let mut paths = Vec::new();
     for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(explain_entry_error)?;
+        let entry = open_zip_entry(&mut archive, index)?;
         if let Some((path, written)) = unpack_entry(entry, wheel, bytes_left + 1)? {
             bytes_left = bytes_left.checked_sub(written).ok_or_else(|| too_large(limit))?;
             paths.push(path);

@@ -22,7 +22,7 @@ mod tree_builder;
 mod unread_format;
 mod zip;
 
-pub use self::zip::explain_entry_error;
+pub use self::zip::open_zip_entry;
 pub use format::ArchiveFormat;
 pub use reader::ArchiveReader;
 pub use tree_builder::{ArchiveEntry, TopDir, TreeBuilder};

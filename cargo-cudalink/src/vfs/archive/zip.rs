@@ -6,13 +6,13 @@ use crate::util::error::Failure;
 use crate::util::limits::ARCHIVE_PATH_BYTES;
 use crate::util::text::{lossy, path_in_archive};
 use crate::vfs::{Content, Extent, Node, Rights};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::PathBuf;
-use zip::ZipArchive;
 use zip::read::ZipFile;
 use zip::result::ZipError;
+use zip::{CompressionMethod, ZipArchive};
 
 /// The mode of a file for which the archive records no Unix mode.
 const DEFAULT_MODE: u32 = 0o644;
@@ -25,7 +25,7 @@ pub fn read(source: &Extent, builder: &mut TreeBuilder<'_>, progress: &ProgressB
     let mut spill = SpillFile::default();
 
     for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).map_err(explain_entry_error)?;
+        let mut entry = open_zip_entry(&mut archive, index)?;
         let name = with_forward_slashes(entry.name_raw());
         let path = entry_path(&name)?;
 
@@ -42,34 +42,32 @@ fn with_forward_slashes(name: &[u8]) -> Vec<u8> {
     name.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect()
 }
 
-/// Converts the error for a corrupt entry to an I/O error, which the caller reports as damage. Any
-/// other error is an unsupported zip feature, and gets advice on unpacking.
-pub fn explain_entry_error(error: ZipError) -> anyhow::Error {
-    let feature = match error {
-        ZipError::Io(_) | ZipError::InvalidArchive(_) => return io::Error::other(error).into(),
-        ZipError::CompressionMethodNotSupported(method) => method_name(method),
-        ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => "a password".to_owned(),
-        other => format!("an unusual feature ({other})"),
+/// Opens one entry. Damage gives an I/O error, and a feature that is not read gives advice on
+/// unpacking.
+pub fn open_zip_entry<R: Read + Seek>(
+    archive: &mut ZipArchive<R>,
+    index: usize,
+) -> Result<ZipFile<'_, R>> {
+    let feature = match archive.by_index(index) {
+        Ok(entry) => match entry.compression() {
+            CompressionMethod::STORE | CompressionMethod::DEFLATE => return Ok(entry),
+            CompressionMethod::DEFLATE64 => "deflate64",
+            CompressionMethod::BZIP2 => "bzip2",
+            CompressionMethod::LZMA => "lzma",
+            CompressionMethod::ZSTD => "zstd",
+            CompressionMethod::XZ => "xz",
+            _ => "an unusual compression",
+        },
+        Err(error @ (ZipError::Io(_) | ZipError::InvalidArchive(_))) => {
+            bail!(io::Error::other(error))
+        }
+        Err(ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED)) => "a password",
+        Err(_) => "an unusual feature",
     };
-    Failure::new(
+    bail!(Failure::new(
         format!("it is a zip archive with {feature}, which cudalink does not read"),
         "unpack it with `unzip FILE` or `7z x FILE`, and audit the directory",
-    )
-    .into()
-}
-
-/// Names a compression method by its number in section 4.4.5 of
-/// [the zip specification](https://pkware.cachefly.net/webdocs/casestudies/APPNOTE.TXT).
-fn method_name(method: u16) -> String {
-    let name = match method {
-        9 => "deflate64",
-        12 => "bzip2",
-        14 => "lzma",
-        93 => "zstd",
-        95 => "xz",
-        _ => return format!("the compression method {method}"),
-    };
-    name.to_owned()
+    ))
 }
 
 fn read_node(

@@ -33,6 +33,8 @@ struct LoadedFiles {
     ids: FxHashSet<FileId>,
     /// The libraries that the loaded files request but do not find, or name in their strings.
     wanted_libraries: Vec<&'static LibrarySpec>,
+    /// The names that the loaded files request but do not find.
+    missing_names: FxHashSet<String>,
 }
 
 /// Compares the `judged` files with all `native_files` of an image, whose main process starts on
@@ -56,7 +58,12 @@ pub fn cuda_usage(
     let cuda_users = native_files.iter().filter(|file| file.uses_cuda);
     let (loaded_users, mut other_users): (Vec<_>, Vec<_>) =
         cuda_users.partition(|file| loaded.ids.contains(&file.id));
-    other_users.retain(|file| file.role != NativeRole::Cuda);
+    // A library that a judged file fails to find is part of that file's finding.
+    other_users.retain(|file| {
+        let name = name_of(&file.path);
+        file.role != NativeRole::Cuda
+            && !loaded.missing_names.iter().any(|missing| name.starts_with(missing))
+    });
     // Load libraries last, because a library may rely on the rpath of a program that loads it.
     other_users.sort_by_key(|file| file.role == NativeRole::Library);
 
@@ -116,8 +123,10 @@ impl LoadedFiles {
             self.wanted_libraries.extend(named.iter().map(|(spec, _)| spec));
         }
 
-        let missing_names = case.faults().filter_map(|request| request.name.to_str());
-        self.wanted_libraries.extend(missing_names.filter_map(catalog::family_of));
+        for name in case.faults().filter_map(|request| request.name.to_str()) {
+            self.wanted_libraries.extend(catalog::family_of(name));
+            self.missing_names.insert(name.to_owned());
+        }
         Ok(!case.lacks_required_library())
     }
 }
