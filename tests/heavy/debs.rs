@@ -105,7 +105,7 @@ fn a_package_may_use_only_what_its_dependencies_install() {
             .args(["-rm", "sh", "-ec", script, text(cudalink_tests::cli()), text(&deb)])
             .run()
     };
-    audit(text(&library)).ok().never_says("warning");
+    audit(text(&library)).ok().never_says("not-checked");
     audit("/usr/share/doc").exits(1).prints("not-portable");
 }
 

@@ -99,14 +99,14 @@ fn a_dockerfile() {
     );
     root_shell(sandbox).arg(script).run().ok().prints("cudart 12090");
 
-    // GKE only mounts the driver. A stand-in shows whether the runtime library finds it there.
+    // GKE only mounts the driver. Preloading a stand-in by name shows whether the loader finds it.
     let source =
         r#"int puts(const char *); __attribute__((constructor)) void f(void) { puts("driver"); }"#;
     sandbox.cc().library("nvidia/lib64/libcuda.so.1", source, &[]);
     let run_on_gke = |variables: &str| {
         let script = format!(
             "mkdir -p work/rootfs/usr/local; cp -r nvidia work/rootfs/usr/local
-            env -i {variables} /usr/bin/unshare --pid --fork --mount-proc --root=work/rootfs --setuid={user} {program}"
+            env -i {variables} LD_PRELOAD=libcuda.so.1 /usr/bin/unshare --pid --fork --mount-proc --root=work/rootfs --setuid={user} {program}"
         );
         root_shell(sandbox).arg(script).run().stdout.contains("driver")
     };

@@ -137,12 +137,9 @@ fn an_archive_must_not_rely_on_this_machines_own_directories() {
 
     audit(own_dir, Tar::default()).is(stays).has(stays[0], "from cuda/libcudart");
     audit("$ORIGIN/../cuda", Tar::default()).is(stays);
-    audit("$ORIGIN", link_to(text(&cudart))).is(stays);
-    audit(
-        "$ORIGIN",
-        Tar::default().copy("libcudart.so.12", &cudart).symlink("tool", text(&sandbox.path("app"))),
-    )
-    .has(stays[0], "tool leads to");
+    audit("$ORIGIN", link_to("../cuda/libcudart.so.12")).is(stays);
+    audit("$ORIGIN", Tar::default().copy("libcudart.so.12", &cudart).symlink("tool", "../app"))
+        .has(stays[0], "tool leads to");
     audit(&format!("{own_dir}:$ORIGIN"), Tar::default().copy("libcudart.so.12", &cudart))
         .is_clean();
 

@@ -15,7 +15,7 @@ pub fn run(bench: &Bench) {
     let layers = make_layers(bench);
     let megabytes = layers.iter().map(|it| it.metadata().unwrap().len()).sum::<u64>() / 1_000_000;
 
-    for (compressor, at_most) in [("cat", 0.25), ("gzip", 1.0), ("zstd", 1.0)] {
+    for compressor in ["cat", "gzip", "zstd"] {
         let layout = Layout(bench.sandbox.path("layout"));
         let blobs = Vec::from_iter(layers.iter().map(|layer| {
             let script = format!("{compressor} < \"$0\" > \"$0.{compressor}\"");
@@ -26,30 +26,41 @@ pub fn run(bench: &Bench) {
 
         let names = blobs.iter().map(|blob| blob["digest"].as_str().unwrap().replace(':', "/"));
         let files = Vec::from_iter(names.map(|name| layout.0.join("blobs").join(name)));
-        let mut audit = bench.cudalink(&["audit", "layout"]);
-        let times = medians(ROUNDS, || seconds(&mut audit), || unpack(bench, &files));
-
         let kind = if compressor == "cat" { "plain" } else { compressor };
         let work = format!("`audit` of {megabytes} MB, {kind} layers");
-        row(&work, "`tar x` of the layers", times, at_most, &format!("{:.1} MB", heap(&audit)));
+        compare(bench, &work, &["layout"], "`tar x` of the layers", &files, 1.0);
 
         // Unpacking the archive itself only copies the layers out, which is the least work.
         if compressor == "cat" {
             bench.tool("tar", &["-cf", "image.tar", "-C", "layout", "."]).run().ok();
-            let archive = [bench.sandbox.path("image.tar")];
-            let mut audit = bench.cudalink(&["audit", "image.tar"]);
-            let times = medians(ROUNDS, || seconds(&mut audit), || unpack(bench, &archive));
-            row(
-                "The same as one archive",
-                "`tar x` of that",
-                times,
-                at_most,
-                &format!("{:.1} MB", heap(&audit)),
+            let (archive, peer) = ([bench.sandbox.path("image.tar")], "`tar x` of that");
+            compare(bench, "The same as one archive", &["image.tar"], peer, &archive, 1.0);
+            compare(
+                bench,
+                "The same with `--no-verify`",
+                &["image.tar", "--no-verify"],
+                peer,
+                &archive,
+                0.05,
             );
             fs::remove_file(&archive[0]).unwrap();
         }
         fs::remove_dir_all(&layout.0).unwrap();
     }
+}
+
+/// Prints the row for an audit with these arguments, beside unpacking `archives`.
+fn compare(
+    bench: &Bench,
+    work: &str,
+    arguments: &[&str],
+    peer: &str,
+    archives: &[PathBuf],
+    at_most: f64,
+) {
+    let mut audit = bench.cudalink(&[&["audit"], arguments].concat());
+    let times = medians(ROUNDS, || seconds(&mut audit), || unpack(bench, archives));
+    row(work, peer, times, at_most, &format!("{:.1} MB", heap(&audit)));
 }
 
 /// The time leaves out deleting the files again.

@@ -92,3 +92,26 @@ fn any_library_of_the_driver_in_the_image_is_reported() {
         .has("note[bundled-driver]", "/opt/libnvidia-encode");
     audit("usr/lib", "libnvidia-egl-wayland.so.1").is_clean().lacks("bundled-driver");
 }
+
+#[test]
+fn only_libcuda_is_injected_under_its_plain_name() {
+    let parts = Parts::new();
+    let audit = |name: &str, rest: Tar| {
+        let source = format!(
+            "void *dlopen(const char *, int); int main(void) {{ return !dlopen(\"{name}\", 2); }}"
+        );
+        parts.audit(
+            runs(&["/app"]),
+            &[&rest.copy("app", &parts.sandbox.cc().program("opener", &source, &[]))],
+        )
+    };
+
+    audit("libnvidia-ml.so", Tar::default()).is(&[CONFLICT]).has(CONFLICT, "symlink");
+    audit(
+        "libnvidia-ml.so",
+        Tar::default().symlink("usr/lib/libnvidia-ml.so", "libnvidia-ml.so.1"),
+    )
+    .is_clean();
+    audit("libnvidia-ml.so.1", Tar::default()).is_clean();
+    audit("libcuda.so", Tar::default()).is_clean();
+}

@@ -7,10 +7,11 @@ use crate::audit::case::Case;
 use crate::audit::code::Code;
 use crate::audit::container_runtime::capabilities::{self, Capabilities, VARIABLE};
 use crate::audit::container_runtime::requirements::{self, Met, Requirement};
+use crate::audit::contents::sonames::Strings;
 use crate::audit::finding::{Finding, Level};
 use crate::audit::image_survey::ImageSurvey;
 use crate::audit::vendor::{is_driver, is_from_nvidia};
-use crate::helper::catalog::{DRIVER, releases};
+use crate::helper::catalog::{self, DRIVER, Role, releases};
 use crate::helper::util::files::name_of;
 use crate::loader::{ObjectId, Via};
 use anyhow::Result;
@@ -39,6 +40,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let capabilities = Capabilities::from_variables(variables);
 
     let mut findings: Vec<Finding> = stale_cache(case).into_iter().collect();
+    findings.extend(plain_names(case));
     // The image as a whole gets the finding about a word that is no capability.
     if capabilities.unknown_words().is_empty() {
         let parts = wanted_driver_libraries(case).into_iter().sorted_by_key(|(.., level)| *level);
@@ -94,6 +96,40 @@ fn not_injected(capabilities: &Capabilities<'_>, mut finding: Finding) -> Option
             .note(CDI_DIFFERS)
             .help(format!("add `{}`", capabilities.instruction_with(&[needed]))),
     )
+}
+
+/// Warns if the artifact asks for a name such as `libnvidia-ml.so`. In hook mode the runtime makes
+/// such a symlink only for libcuda; see `symlink_libraries` in libnvidia-container's `nvc_mount.c`.
+fn plain_names(case: &Case<'_>) -> Vec<Finding> {
+    let (process, is_dll) = (&case.process, false);
+    let is_requested = |name: &str| case.failures().any(|request| request.name == name);
+    let has_link = |name: &str| {
+        let mut dirs = process.dirs_searched_by(ObjectId::ROOT, name.as_ref()).into_iter();
+        dirs.any(|place| process.files().link_target(&place.dir.join(name)).is_some())
+    };
+
+    let mut findings = Vec::new();
+    for library in catalog::libraries().filter(|spec| spec.role == Role::Driver && **spec != DRIVER)
+    {
+        let (plain, soname) = (library.file_name(None, is_dll), library.driver_file_name(is_dll));
+        let is_only_name = || {
+            let strings = Strings::read(process.root());
+            (is_requested(&plain) || strings.names_library(&plain))
+                && !strings.names_library(&soname)
+        };
+        if !case.subject.is_vendors() && is_only_name() && !has_link(&plain) {
+            let artifact = process.name_of(ObjectId::ROOT);
+            let message = format!(
+                "{artifact} names {plain}, but in hook mode the runtime injects only {soname}"
+            );
+            let finding = case.finding_about(&plain, &CONTAINER_RUNTIME, ObjectId::ROOT, message);
+            let help = format!(
+                "open it as {soname}; or in the Dockerfile, make {plain} a symlink to that, in the directory of the system's libraries"
+            );
+            findings.push(finding.level(Level::Warning).help(help));
+        }
+    }
+    findings
 }
 
 /// Notes a library that is found only because the runtime runs `ldconfig`.

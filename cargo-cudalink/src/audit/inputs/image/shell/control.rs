@@ -28,7 +28,7 @@ impl Follower<'_> {
         for mut shell in ways {
             if shell.flow != Flow::Running {
                 ends.push(shell);
-            } else if self.depth < MAX_DEPTH && self.spend_steps(1 + shell.variables.len() / 64) {
+            } else if self.depth < MAX_DEPTH && self.spend_steps(shell.cost_of_copy()) {
                 self.depth += 1;
                 ends.extend(self.run_on_one_way(command, shell, importance));
                 self.depth -= 1;
@@ -206,6 +206,9 @@ impl Follower<'_> {
         let mut seen = Vec::new();
         let mut ways = vec![shell];
         for _ in 0..MAX_ROUNDS {
+            if ways.is_empty() {
+                break;
+            }
             seen.extend(ways.clone());
             let tested = self.run(condition, ways, Importance::Incidental);
             let (entering, leaving) = split_by_status(tested, Status::Success);

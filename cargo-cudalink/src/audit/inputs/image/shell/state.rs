@@ -130,6 +130,14 @@ impl Shell {
         shell
     }
 
+    /// Estimates the work of copying or comparing this state, in the steps that a command takes.
+    pub(super) fn cost_of_copy(&self) -> usize {
+        let text_size: usize = self.arguments.iter().map(String::len).sum();
+        1 + (self.variables.len() + self.functions.len()) / 64
+            + self.arguments.len() / 8
+            + text_size / 1024
+    }
+
     /// Returns the state in which a child process starts.
     pub fn child(&self) -> Self {
         let mut child = Self {
