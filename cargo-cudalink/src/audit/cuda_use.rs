@@ -130,7 +130,7 @@ fn has_cuda_in_data(object: &Object) -> bool {
 }
 
 /// Whether a file name is that of the driver or of another of NVIDIA's libraries.
-fn is_nvidias(name: &str) -> bool {
+pub(super) fn is_nvidias(name: &str) -> bool {
     is_driver(name)
         || (is_cuda_library(name)
             && catalog::family_of(name).is_none_or(|library| library.is_from_nvidia()))

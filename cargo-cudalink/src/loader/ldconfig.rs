@@ -4,7 +4,6 @@
 
 use super::files::Files;
 use super::ld_cache;
-use crate::helper::catalog::without_so_version;
 use crate::helper::host::FileSource;
 use crate::helper::util::files::{dir_of, name_of};
 use crate::vfs::Storage;
@@ -64,36 +63,38 @@ fn read_configs(
 /// The files that `ldconfig` finds in its directories. Their sonames are read only on demand.
 #[derive(Debug)]
 pub struct ScannedLibraries {
-    /// For a name such as `libfoo.so`, the files that have that name with any version. They are in
+    /// For a name such as `libfoo`, the files that are called `libfoo.so` with any version. They are in
     /// the order of their directories.
-    by_unversioned_name: FxHashMap<String, Vec<PathBuf>>,
+    by_stem: FxHashMap<String, Vec<PathBuf>>,
 }
 
 impl ScannedLibraries {
     /// Lists the libraries in `dirs`, which are paths on this machine.
     pub fn scan(files: &Files, dirs: &[PathBuf]) -> Self {
-        let mut by_unversioned_name: FxHashMap<String, Vec<PathBuf>> = FxHashMap::default();
+        let mut by_stem: FxHashMap<String, Vec<PathBuf>> = FxHashMap::default();
         for dir in dirs.iter().unique_by(|dir| files.real(dir)) {
             for name in files.names_in(dir) {
                 if (name.starts_with("lib") || name.starts_with("ld-")) && name.contains(".so") {
-                    by_unversioned_name
-                        .entry(without_so_version(&name).to_owned())
-                        .or_default()
-                        .push(dir.join(name));
+                    by_stem.entry(stem(&name).to_owned()).or_default().push(dir.join(name));
                 }
             }
         }
-        Self { by_unversioned_name }
+        Self { by_stem }
     }
 
     /// Lists the files that the cache would have for `name`: at most one of each directory.
     pub fn entries_for(&self, files: &Files, name: &str) -> Vec<PathBuf> {
-        let Some(paths) = self.by_unversioned_name.get(without_so_version(name)) else {
+        let Some(paths) = self.by_stem.get(stem(name)) else {
             return Vec::new();
         };
         let by_dir = paths.chunk_by(|first, second| dir_of(first) == dir_of(second));
         by_dir.filter_map(|paths| entry_among(files, paths, name)).collect()
     }
+}
+
+/// Returns `libfoo` for `libfoo.so.1`.
+fn stem(name: &str) -> &str {
+    name.split(".so").next().unwrap_or(name)
 }
 
 /// Picks the file of one directory that `name` leads to, as `search_dir` does.

@@ -85,9 +85,7 @@ pub fn without_copy(case: &Case<'_>, name: &str) -> String {
     {
         return for_wheel_without_copy(case, name, spec);
     }
-    if let Some(spec) = library
-        && let Some(help) = in_same_environment(case, name, spec)
-    {
+    if let Some(help) = in_same_environment(case, name) {
         return help;
     }
     if is_pyd(&case.subject.path) {
@@ -125,7 +123,8 @@ fn for_wheel_without_copy(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> St
 }
 
 /// Says which package to install, if the artifact is in an installed package itself.
-fn in_same_environment(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> Option<String> {
+pub fn in_same_environment(case: &Case<'_>, name: &str) -> Option<String> {
+    let spec = installable_library(name)?;
     match case.subject.owner()?.package.kind {
         PackageKind::Wheel(_) => {
             Some(format!("install {} in the same Python environment", wheel_name(case, name, spec)))

@@ -79,7 +79,8 @@ fn advise_in_mount(
     let dirs = packed::dirs_with(mount, &name);
     let Some(copy) = copies::find(case, request, &dirs) else {
         finding.notes.extend(other_release_note(case, &name, &dirs));
-        return finding.help(packed::help_without_copy(mount, &name));
+        let help = help::in_same_environment(case, &name);
+        return finding.help(help.unwrap_or_else(|| packed::help_without_copy(mount, &name)));
     };
 
     let dir = dir_of(&copy);

@@ -5,7 +5,7 @@ use super::runtime::DRIVER_DIRS;
 use super::waste;
 use crate::audit::container_runtime::compat::is_in_compat_dir;
 use crate::audit::contents::sonames;
-use crate::audit::vendor::is_cuda_library;
+use crate::audit::cuda_use;
 use crate::audit::{self, BakedDriver, Subject, UnjudgedUser, Waste};
 use crate::helper::catalog::{self, LibrarySpec};
 use crate::helper::util::files::{dir_of, name_of};
@@ -49,7 +49,7 @@ pub fn cuda_usage(
     let mut loaded = LoadedFiles::default();
     // A library of NVIDIA's is not in use just because it is judged with its Python environment.
     let is_nvidias =
-        |subject: &Subject| subject.dir.is_some() && is_cuda_library(&name_of(&subject.path));
+        |subject: &Subject| subject.dir.is_some() && cuda_use::is_nvidias(&name_of(&subject.path));
     for subject in judged.iter().filter(|subject| !is_nvidias(subject)) {
         loaded.load(subject)?;
     }
@@ -75,6 +75,16 @@ pub fn cuda_usage(
             Err(_) => false,
         };
         unjudged.push(UnjudgedUser { path: file.path.clone(), would_load });
+    }
+
+    // A library that a file may open needs its own libraries too, as cuBLAS needs cuBLASLt.
+    for file in native_files.iter().filter(|file| file.role == NativeRole::Cuda) {
+        let library = catalog::identify(&name_of(&file.path));
+        if library.is_some_and(|library| loaded.wanted_libraries.contains(&library))
+            && let Ok(subject) = open_subject(&file.path)
+        {
+            loaded.load(&subject)?;
+        }
     }
 
     let waste = waste::find(image, &loaded.ids, &loaded.wanted_libraries)?;
