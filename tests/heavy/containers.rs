@@ -4,7 +4,8 @@
 use crate::prelude::*;
 use serde_json::json;
 
-const TOOLS: [&str; 7] = ["bash", "dash", "env", "dirname", "readlink", "realpath", "cat"];
+const TOOLS: [&str; 9] =
+    ["bash", "dash", "env", "dirname", "readlink", "realpath", "cat", "chmod", "uname"];
 
 /// The values of the variable `MODE` with which each container is run. The image sets none.
 const MODES: [&str; 3] = ["", "MODE=gpu", "MODE=cpu"];
@@ -95,6 +96,12 @@ fn the_runtime_makes_the_cache_anew() {
     after("echo 'include conf/*' > etc/ld.so.conf", Fails);
     after("mv etc/ld.so.conf.d etc/conf", Loads);
 
+    after(
+        "mv opt/lib opt/real; mkdir opt/lib; ln -s ../real/libcudart.so.12.9.79 opt/lib/libcudart.so",
+        Fails,
+    );
+    after("rm -r opt/lib; mv opt/real opt/lib", Loads);
+
     // ldconfig enters a library under its soname, whatever a symlink is called.
     sandbox.cc().library("image/opt/lib/libcudart.so.13", "", &[]);
     after("rm opt/lib/libcudart.so.12*; ln -s libcudart.so.13 opt/lib/libcudart.so.12", Fails);
@@ -182,6 +189,22 @@ const SCRIPTS: &[(&str, Verdict, &str)] = {
         ("sh", Loads, "export LLP=/opt/lib; eval \"$(cat /dev/null)\"; exec app"),
         ("sh", Loads, "export LLP=/opt/lib; exec app\n' this is no shell ( code"),
         ("sh", Fails, "export LLP=/opt/lib\r\nexec app"),
+        ("sh", Fails, "set -u; export LLP=/opt/lib:$LLP; exec app"),
+        ("sh", Loads, "set -u; export LLP=/opt/lib${LLP:+:$LLP}; exec app"),
+        ("sh", Fails, "export LLP=/opt/lib; A=(a b); exec app"),
+        ("sh", Loads, "export LLP=/opt/lib; [ -f /gone ] && . /gone; exec app"),
+        ("sh", Loads, "chmod +x /opt/bin/app; export LLP=/opt/lib; exec app"),
+        ("sh", Loads, "sh <<E\nexport LLP=/opt/lib\n$1\nE"),
+        ("sh", Fails, "export LLP=/opt/lib; sh <<'E'\nunset LLP\napp\nE"),
+        ("sh", Loads, "exec /lib64/ld-linux-x86-64.so.2 --library-path /opt/lib /opt/bin/app"),
+        ("sh", Loads, "case $(uname -m) in x86_64) export LLP=/opt/lib;; esac; exec app"),
+        ("sh", Loads, "S=/bin/sh; while [ -h $S ]; do S=/bin/$(readlink $S); done; [ $S = /bin/dash ] && LLP=/opt/lib app"),
+        ("env bash -e", Fails, "export LLP=/opt/lib; exec app"),
+        ("env -S bash -e", Loads, "export LLP=/opt/lib; exec app"),
+        ("bash", Fails, "f() { declare -x LLP=/opt/lib; }; f; exec app"),
+        ("bash", Loads, "cd /opt; pushd /; popd; export LLP=lib; exec bin/app"),
+        ("bash", Loads, "export LLP=/x/compat:/opt/lib; LLP=${LLP//\\/x\\/compat:/}; exec app"),
+        ("bash", Loads, "[[ ! $LLP =~ /opt/lib && -n $BASH_VERSION && $- != *i* ]] && export LLP=/opt/lib; app"),
         ("bash", Loads, "declare -x LLP=/x; LLP+=:/opt/lib; exec -a name app"),
         ("bash", Fails, "export LLP=/opt/lib; export -n LLP; exec app"),
         ("bash", Fails, "f() { local -x LLP=/opt/lib; }; f; exec app"),

@@ -67,6 +67,10 @@ pub enum StartProblem {
     MissingInterpreter { script: PathBuf, interpreter: String },
     /// A shell or Python is given a script that the image does not have.
     MissingArgument(String),
+    /// The shell stops at this line, for the given reason.
+    ScriptStops { line: ScriptLine, reason: &'static str, help: &'static str },
+    /// The audit cannot parse a script from this line on, and the shell may not be able to either.
+    SyntaxError(ScriptLine),
     /// Whether the problem occurs depends on what this line of a script does.
     DependsOn(ScriptLine, Box<StartProblem>),
 }
@@ -75,7 +79,7 @@ impl StartProblem {
     /// Whether the problem stops the container however it is run. A missing script does not,
     /// because it may be mounted at run time.
     pub fn is_certain(&self) -> bool {
-        !matches!(self, Self::MissingArgument(_) | Self::DependsOn(..))
+        !matches!(self, Self::MissingArgument(_) | Self::SyntaxError(_) | Self::DependsOn(..))
     }
 
     /// Marks the problem as one that depends on a line of a script.

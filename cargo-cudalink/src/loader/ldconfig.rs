@@ -109,11 +109,9 @@ fn entry_among(files: &Files, paths: &[PathBuf], name: &str) -> Option<PathBuf> 
             object.soname.as_ref().map_or(file_name.clone(), |soname| soname.to_string_lossy());
 
         // A library is entered under its soname, but a symlink such as `libfoo.so` under its own.
-        soname == name
-            || (file_name == name
-                && name.ends_with(".so")
-                && soname.starts_with(name)
-                && is_link(path))
+        let is_plain_link =
+            file_name.ends_with(".so") && soname.starts_with(&*file_name) && is_link(path);
+        name == if is_plain_link { file_name } else { soname }
     };
 
     // The symlink for a soname is made anew, to the newest file. A real file there is left alone.

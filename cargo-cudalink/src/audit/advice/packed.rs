@@ -10,7 +10,7 @@ use crate::helper::host::FileSource;
 use crate::helper::util::files::{dir_of, name_of, with_slashes};
 use crate::helper::util::text::shell_word;
 use crate::loader::ld_cache::{self, LdCache};
-use crate::loader::{ObjectId, Request, ldconfig};
+use crate::loader::{Environment, ObjectId, Request, ldconfig};
 use crate::util::text::{display_path, os_string, relative_path_in_one_tree};
 use crate::vfs::{Mount, MountKind};
 use itertools::Itertools;
@@ -55,16 +55,13 @@ pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
 
     match mount.kind {
         MountKind::Root => {
-            let value = match case.process.environment().variable("LD_LIBRARY_PATH") {
-                Some(_) => format!("{installed_dir}:$LD_LIBRARY_PATH"),
-                None => installed_dir,
-            };
             let files = case.process.files();
             let has_config = files.exists(&files.rooted(ldconfig::CONFIG.as_ref()));
             let config = if has_config { "/etc/ld.so.conf.d" } else { ldconfig::CONFIG };
+            let add_to_path =
+                how_to_extend_library_path(case.process.environment(), &installed_dir);
             format!(
-                "in the Dockerfile, have {config} list that directory and then run \
-                 `ldconfig`, or add `ENV LD_LIBRARY_PATH=\"{value}\"`"
+                "in the Dockerfile, have {config} list that directory and then run `ldconfig`, or {add_to_path}"
             )
         }
         MountKind::Package => format!(
@@ -78,6 +75,23 @@ pub fn help_with_copy(case: &Case<'_>, mount: &Mount, dir: &Path) -> String {
             let rpath = format!("$ORIGIN/{}", with_slashes(&relative));
             format!("{}, or {PACK_A_BUNDLE}", link_with_rpath(&rpath))
         }
+    }
+}
+
+/// Says how to put `dir` on a container's library path. `ENV` may be of no use if a script has
+/// changed that variable.
+fn how_to_extend_library_path(environment: &Environment, dir: &str) -> String {
+    const VARIABLE: &str = "LD_LIBRARY_PATH";
+    let images_value = environment.container_variables.as_ref().and_then(|all| all.get(VARIABLE));
+
+    if environment.variable(VARIABLE)
+        != images_value.map(String::as_str).filter(|value| !value.is_empty())
+    {
+        format!("add {dir} where the start script sets {VARIABLE}")
+    } else if environment.variable(VARIABLE).is_some() {
+        format!("add `ENV {VARIABLE}=\"{dir}:${VARIABLE}\"`")
+    } else {
+        format!("add `ENV {VARIABLE}=\"{dir}\"`")
     }
 }
 

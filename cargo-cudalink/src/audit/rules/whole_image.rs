@@ -106,6 +106,17 @@ fn cannot_start(image: &ImageSurvey, problem: &StartProblem) -> Finding {
         StartProblem::MissingInterpreter { script, interpreter } => {
             missing_interpreter(image, script, interpreter)
         }
+        StartProblem::ScriptStops { line, reason, help } => {
+            bad_entry_point(image, &line.script, format!("the shell stops at {line}: {reason}"))
+                .help(*help)
+        }
+        StartProblem::SyntaxError(line) => bad_entry_point(
+            image,
+            &line.script,
+            format!("the code from {line} on seems to have a syntax error"),
+        )
+        .level(Level::Warning)
+        .help("check the script with `bash -n`"),
         StartProblem::DependsOn(line, problem) => {
             let mut finding = cannot_start(image, problem).level(Level::Error);
             finding.cannot_tell(&line.to_string());

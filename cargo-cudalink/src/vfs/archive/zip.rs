@@ -19,8 +19,10 @@ const DEFAULT_MODE: u32 = 0o644;
 
 /// Reads a zip archive, and adds each entry to the tree of `builder`.
 pub fn read(source: &Extent, builder: &mut TreeBuilder<'_>, progress: &ProgressBar) -> Result<()> {
-    let mut archive =
-        ZipArchive::new(BufReader::new(source.reader()?)).map_err(io::Error::other)?;
+    let mut archive = match ZipArchive::new(BufReader::new(source.reader()?)) {
+        Err(error) if error.to_string().contains("Multi-disk") => bail!(unread("several parts")),
+        opened => opened.map_err(io::Error::other)?,
+    };
     builder.budget.spend_entries(archive.len())?;
     let mut spill = SpillFile::default();
 
@@ -64,10 +66,14 @@ pub fn open_zip_entry<R: Read + Seek>(
         Err(ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED)) => "a password",
         Err(_) => "an unusual feature",
     };
-    bail!(Failure::new(
+    bail!(unread(feature))
+}
+
+fn unread(feature: &str) -> Failure {
+    Failure::new(
         format!("it is a zip archive with {feature}, which cudalink does not read"),
         "unpack it with `unzip FILE` or `7z x FILE`, and audit the directory",
-    ))
+    )
 }
 
 fn read_node(

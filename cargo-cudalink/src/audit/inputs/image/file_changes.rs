@@ -5,6 +5,7 @@ use super::start::Follower;
 use crate::audit::{FileChange, ScriptLine};
 use crate::helper::util::files::{dir_of, name_of, with_slashes};
 use crate::helper::util::text::push_unique;
+use crate::loader::ldconfig;
 use std::path::{Path, PathBuf};
 
 /// A command with one of these arguments may add any file, as `pip install` and `uv sync` do.
@@ -27,8 +28,21 @@ impl Follower<'_> {
         }
     }
 
+    /// Records that a command's `output` is written to `files`.
+    pub(super) fn record_output(&mut self, files: Vec<String>, output: &str, shell: &mut Shell) {
+        let is_config = |file: &String| {
+            file == ldconfig::CONFIG
+                || (file.starts_with("/etc/ld.so.conf.d/") && file.ends_with(".conf"))
+        };
+        if files.iter().all(is_config) {
+            shell.history.configured_dirs.extend(output.lines().map(str::to_owned));
+        } else {
+            self.record_file_change(files, shell);
+        }
+    }
+
     /// Records that the files which `words` name may have been written.
-    pub(super) fn record_file_change(&mut self, words: Vec<String>, shell: &Shell) {
+    fn record_file_change(&mut self, words: Vec<String>, shell: &Shell) {
         let change = FileChange {
             paths: words.iter().map(|word| shell.absolute(word)).collect(),
             is_installation: words.iter().any(|word| INSTALLING_WORDS.contains(&word.as_str())),
@@ -67,7 +81,8 @@ impl Follower<'_> {
             is_root && !has_new_config && options.iter().all(|option| *option == "-v");
 
         let dirs = if is_modelled && operands.iter().all(|dir| is_known(dir)) {
-            operands.iter().map(|dir| with_slashes(&shell.absolute(dir))).collect()
+            let named = operands.iter().map(|dir| with_slashes(&shell.absolute(dir)));
+            named.chain(shell.history.configured_dirs.clone()).collect()
         } else if is_root || has_new_config || !operands.is_empty() {
             vec![UNKNOWN.into()]
         } else {

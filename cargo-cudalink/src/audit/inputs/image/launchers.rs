@@ -11,12 +11,22 @@ pub fn states_after(kind: ProgramKind, arguments: &[String], mut shell: Shell) -
         ProgramKind::Env => apply_env(arguments, &mut shell),
         ProgramKind::UserSwitcher => shell.user = arguments.first().cloned(),
         // A program such as `sudo` may or may not pass the library path on.
-        ProgramKind::Other if shell.environment().any(|(name, _)| name == LIBRARY_PATH) => {
+        ProgramKind::FilteringTool | ProgramKind::Other
+            if shell.environment().any(|(name, _)| name == LIBRARY_PATH) =>
+        {
             let mut without_path = shell.clone();
             without_path.unset(LIBRARY_PATH);
             return [shell, without_path].map(|way| with_assignments(arguments, way)).into();
         }
-        ProgramKind::Other => shell = with_assignments(arguments, shell),
+        ProgramKind::FilteringTool | ProgramKind::Other => {
+            shell = with_assignments(arguments, shell)
+        }
+        ProgramKind::Loader => {
+            if let Some(path) = arguments.iter().skip_while(|word| *word != "--library-path").nth(1)
+            {
+                shell.export(LIBRARY_PATH, path);
+            }
+        }
         _ => {}
     }
     vec![shell]

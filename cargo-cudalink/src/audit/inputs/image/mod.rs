@@ -17,6 +17,7 @@ pub mod runtime;
 mod selection;
 mod shell;
 mod start;
+mod start_problems;
 mod startup;
 mod survey;
 mod waste;

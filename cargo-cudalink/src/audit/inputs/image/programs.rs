@@ -1,6 +1,7 @@
 //! Finding the file that a command names in an image, and classifying that program.
 
 use super::shell::{Shell, UNKNOWN, is_known, matching_paths, parse_assignment};
+use super::start::Importance;
 use crate::helper::host::FileSource;
 use crate::helper::util::files::{dir_of, name_of, with_slashes};
 use crate::loader::Files;
@@ -14,9 +15,16 @@ const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "zsh", "ksh"];
 const LAUNCHERS: [&str; 5] = ["tini", "tini-static", "dumb-init", "catatonit", "nohup"];
 
 /// The system's tools that run a command after arguments of their own, with all their variables.
-const TRANSPARENT_TOOLS: [&str; 10] = [
-    "chrt", "flock", "ionice", "nice", "numactl", "setsid", "stdbuf", "taskset", "time", "timeout",
+const TRANSPARENT_TOOLS: [&str; 13] = [
+    "chrt", "flock", "ionice", "nice", "numactl", "prlimit", "setpriv", "setsid", "stdbuf",
+    "taskset", "time", "timeout", "xargs",
 ];
+
+/// The system's tools that run a command, and may drop some of their variables first.
+const FILTERING_TOOLS: [&str; 5] = ["sudo", "doas", "runuser", "mpirun", "mpiexec"];
+
+/// The names of glibc's loader, without their last number.
+const LOADERS: [&str; 2] = ["ld-linux-x86-64.so", "ld-linux-aarch64.so"];
 
 /// The programs whose subcommand `run` activates an environment, which may set any variable.
 const ENVIRONMENT_MANAGERS: [&str; 4] = ["conda", "mamba", "micromamba", "pixi"];
@@ -55,6 +63,10 @@ pub enum ProgramKind {
     Env,
     /// A program such as `timeout`, which may run a command, and passes its variables on.
     TransparentTool,
+    /// A program such as `sudo`, which may run a command without some of its variables.
+    FilteringTool,
+    /// The loader itself, which takes a library path and then a program.
+    Loader,
     Ldconfig,
     /// A program such as `gosu`, which takes a user and then a command.
     UserSwitcher,
@@ -137,6 +149,8 @@ impl ProgramFinder {
             (&LAUNCHERS, ProgramKind::Launcher),
             (&["env"], ProgramKind::Env),
             (&TRANSPARENT_TOOLS, ProgramKind::TransparentTool),
+            (&FILTERING_TOOLS, ProgramKind::FilteringTool),
+            (&LOADERS, ProgramKind::Loader),
             (&["ldconfig"], ProgramKind::Ldconfig),
             (&USER_SWITCHERS, ProgramKind::UserSwitcher),
             (&INTERPRETERS, ProgramKind::Interpreter),
@@ -156,24 +170,29 @@ impl ProgramFinder {
         program: &Path,
         arguments: &[String],
         shell: &Shell,
+        importance: Importance,
     ) -> Option<usize> {
         let operands: Vec<(usize, &String)> =
             arguments.iter().enumerate().filter(|(_, word)| is_operand(word)).collect();
 
+        let first_program =
+            || operands.iter().find(|(_, word)| self.is_worth_following(word, shell));
+
         let command = match self.kind_of(program) {
             // Skip operands that are not programs, because they may be the values of flags. If no
             // operand is a program, take the first.
-            ProgramKind::Launcher | ProgramKind::Env => operands
+            ProgramKind::Launcher | ProgramKind::Env | ProgramKind::Loader => operands
                 .iter()
                 .find(|(_, word)| self.find_executable(word, shell).is_some())
                 .or(operands.first()),
             ProgramKind::UserSwitcher => operands.get(1),
-            // Too many system tools run a command to list them all; `sudo` is one. So look for
-            // an operand that names a program.
-            ProgramKind::TransparentTool | ProgramKind::Other
-                if self.is_system_program(program) =>
+            ProgramKind::TransparentTool | ProgramKind::FilteringTool => first_program(),
+            // Too many system tools run a command to list them all. But one that a script calls in
+            // passing more likely treats the program as a file, as `chmod` does.
+            ProgramKind::Other
+                if importance == Importance::Essential && self.is_system_program(program) =>
             {
-                operands.iter().find(|(_, word)| self.is_worth_following(word, shell))
+                first_program()
             }
             _ => None,
         };

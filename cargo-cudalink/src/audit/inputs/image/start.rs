@@ -5,8 +5,8 @@
 
 use super::launchers;
 use super::process_settings::ProcessSettings;
-use super::programs::{ProgramFinder, ProgramKind, activates_environment, may_execute};
-use super::shell::{ParsedScripts, Shell, is_known};
+use super::programs::{ProgramFinder, ProgramKind, activates_environment};
+use super::shell::{LIBRARY_PATH, ParsedScripts, Shell, is_known};
 use super::startup::Startup;
 use crate::audit::StartProblem;
 use crate::audit::container_runtime::capabilities;
@@ -19,7 +19,7 @@ use crate::vfs::FileId;
 use crate::vfs::image::Image;
 use goblin::elf::header::ELFMAG;
 use rustc_hash::FxHashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The most work that is spent on an image's scripts, counted in commands. What comes after that is
 /// unknown.
@@ -53,6 +53,7 @@ pub fn follow(image: &Image, cuda_users: &FxHashSet<FileId>) -> Startup {
         finder: ProgramFinder::new(image),
         startup: Startup::default(),
         scripts: ParsedScripts::default(),
+        tested_paths: Vec::new(),
         steps: 0,
         depth: 0,
         process_depth: 0,
@@ -72,12 +73,14 @@ pub fn follow(image: &Image, cuda_users: &FxHashSet<FileId>) -> Startup {
 /// The state of following one image's entry point.
 #[derive(Debug)]
 pub(super) struct Follower<'i> {
-    image: &'i Image,
+    pub image: &'i Image,
     cuda_users: &'i FxHashSet<FileId>,
     pub finder: ProgramFinder,
     /// The result so far.
     pub startup: Startup,
     pub scripts: ParsedScripts,
+    /// The files that a script has tested for, so that it expects them to be absent at times.
+    pub tested_paths: Vec<PathBuf>,
     steps: usize,
     /// How deep the current command is nested in others.
     pub depth: usize,
@@ -106,12 +109,7 @@ impl Follower<'_> {
         let ends = if !is_known(name) {
             self.follow_unknown_command(name, arguments, shell, importance)
         } else if self.is_injected(name, &shell) {
-            if importance == Importance::Essential {
-                push_unique(
-                    &mut self.startup.injected_programs,
-                    name_of(name.as_ref()).into_owned(),
-                );
-            }
+            push_unique(&mut self.startup.injected_programs, name_of(name.as_ref()).into_owned());
             vec![shell]
         } else {
             self.try_to_start(name, arguments, &shell, importance).unwrap_or_else(|problem| {
@@ -156,31 +154,6 @@ impl Follower<'_> {
         let files = &self.finder.all_files;
         capabilities::injecting(name.strip_prefix("/usr/bin/").unwrap_or(name)).is_some()
             && self.finder.find(name, shell, files).is_none_or(|path| files.size(&path) == Some(0))
-    }
-
-    /// Records that an essential command or script called `name` cannot be started, unless the
-    /// container has made it or finds it in an unknown directory.
-    fn record_problem(
-        &self,
-        problem: StartProblem,
-        name: &str,
-        shell: &mut Shell,
-        importance: Importance,
-    ) {
-        if importance == Importance::Incidental {
-            return;
-        }
-        let is_searched =
-            !name.contains('/') || matches!(problem, StartProblem::MissingInterpreter { .. });
-        let has_unknown_dirs = !is_known(&shell.absolute(name).to_string_lossy())
-            || (is_searched && !is_known(shell.path_variable()));
-
-        let unknown_dir_line = has_unknown_dirs.then(|| shell.line.clone());
-        let problem = match self.line_that_may_make(name, shell).or(unknown_dir_line) {
-            Some(line) => problem.depending_on(line),
-            None => problem,
-        };
-        shell.history.problem = Some((shell.line.clone(), problem));
     }
 
     /// Finds a command's file as `execvp` would, and follows the program or script in that file.
@@ -229,42 +202,6 @@ impl Follower<'_> {
         }
     }
 
-    /// Fails if permissions keep the container's user from starting the file at `path`. `head` is
-    /// the file's first bytes.
-    fn check_permissions(
-        &self,
-        path: &Path,
-        head: &[u8],
-        users_files: &Files,
-    ) -> Result<(), StartProblem> {
-        // An ELF program only has to be reachable here, because its own audit checks its mode. A
-        // script must be executable and readable.
-        let is_usable = if head.starts_with(ELFMAG) {
-            users_files.exists(path)
-        } else {
-            may_execute(users_files, path) && users_files.content(path).is_ok()
-        };
-        // A directory is reported later, as neither a program nor a script.
-        if is_usable || users_files.is_dir(path) {
-            return Ok(());
-        }
-
-        let denied = users_files.denied_part(path).unwrap_or_else(|| path.to_owned());
-        Err(StartProblem::NotExecutable(self.finder.container_path(&denied)))
-    }
-
-    /// Returns the name of a script's interpreter if the image lacks it. For a line such as
-    /// `#!/usr/bin/env python`, both programs are checked.
-    fn find_missing_interpreter(&self, words: &[String], shell: &Shell) -> Option<String> {
-        let program_count = if words.first()?.ends_with("/env") { 2 } else { 1 };
-        words
-            .iter()
-            .filter(|word| !word.starts_with('-') && !word.contains('='))
-            .take(program_count)
-            .find(|name| self.finder.find(name, shell, &self.finder.all_files).is_none())
-            .cloned()
-    }
-
     /// Records an ELF program, and follows the command or the script that it runs.
     fn follow_program(
         &mut self,
@@ -274,7 +211,7 @@ impl Follower<'_> {
         importance: Importance,
     ) -> Vec<Shell> {
         let kind = self.finder.kind_of(path);
-        let inner_command = self.finder.find_inner_command(path, arguments, &shell);
+        let inner_command = self.finder.find_inner_command(path, arguments, &shell, importance);
         let may_be_application = kind == ProgramKind::Other && inner_command.is_none();
 
         // Do not judge the system tools that a script calls in passing, such as `mkdir`.
@@ -288,6 +225,9 @@ impl Follower<'_> {
         }
         if may_be_application && self.is_at_entry_point() {
             self.startup.is_direct = true;
+        }
+        if kind == ProgramKind::Interpreter && self.script_names_library_path(arguments, &shell) {
+            shell.run_unknown_code();
         }
         if kind == ProgramKind::Interpreter || (may_be_application && should_be_judged) {
             add_worker(&mut shell);
@@ -312,6 +252,14 @@ impl Follower<'_> {
         vec![shell]
     }
 
+    /// Whether the script that an interpreter is given may set the library path for its children.
+    fn script_names_library_path(&self, arguments: &[String], shell: &Shell) -> bool {
+        let script = arguments.iter().find(|word| !word.starts_with('-'));
+        script
+            .and_then(|script| self.read_script(script, shell))
+            .is_some_and(|code| code.contains(LIBRARY_PATH))
+    }
+
     fn uses_cuda(&self, program: &Path) -> bool {
         self.finder
             .all_files
@@ -328,18 +276,6 @@ impl Follower<'_> {
         let name = name_of(program);
         !self.finder.is_system_program(program)
             && self.image.config.command().iter().any(|word| word.contains(&*name))
-    }
-
-    /// Records a problem if the image lacks the script that a shell or Python is given.
-    pub fn require_script(&self, script: &str, shell: &mut Shell, importance: Importance) {
-        if is_known(script) && !self.has_file(script, shell) {
-            self.record_problem(
-                StartProblem::MissingArgument(script.to_owned()),
-                script,
-                shell,
-                importance,
-            );
-        }
     }
 
     /// Whether the image has the file that `shell` calls `path`.
@@ -382,5 +318,13 @@ fn add_worker(shell: &mut Shell) {
 fn shebang_words(head: &[u8]) -> Option<Vec<String>> {
     let line = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
     let line = lossy(line);
-    Some(line.split([' ', '\t']).filter(|word| !word.is_empty()).map(str::to_owned).collect())
+    let words: Vec<&str> = line.split([' ', '\t']).filter(|word| !word.is_empty()).collect();
+
+    // Linux passes the rest of the line as one argument, which `env` splits only with `-S`.
+    Some(match words.as_slice() {
+        [env, program, ..] if env.ends_with("/env") && !program.starts_with('-') => {
+            vec![(*env).to_owned(), words[1..].join(" ")]
+        }
+        _ => words.into_iter().map(str::to_owned).collect(),
+    })
 }

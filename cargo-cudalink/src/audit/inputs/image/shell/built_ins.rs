@@ -26,6 +26,9 @@ impl Follower<'_> {
     ) -> Vec<Shell> {
         shell.line.number = command.line;
         let fields = self.expand_words(&command.words, &mut shell);
+        if shell.flow != Flow::Running {
+            return vec![shell];
+        }
         if fields.is_empty() {
             shell.status = Status::Success;
             self.assign_all(&command.assignments, &mut shell);
@@ -39,6 +42,13 @@ impl Follower<'_> {
             shell.set_exported(&assignment.name, true);
         }
 
+        if let Some(input) = &command.input {
+            shell.input = Some(self.expand_word(input, &mut shell).text);
+        }
+        if shell.flow != Flow::Running {
+            return vec![shell];
+        }
+
         let mut ends = match shell.functions.get(fields[0].text.as_str()) {
             Some(function) => {
                 self.call_function(function, &texts(&fields[1..]), &shell, importance)
@@ -46,6 +56,7 @@ impl Follower<'_> {
             None => self.run_named_command(&fields, &command.declarations, shell, importance),
         };
         for end in ends.iter_mut().filter(|end| end.flow == Flow::Running) {
+            end.input = before.input.clone();
             for Assignment { name, .. } in &command.assignments {
                 end.variables.remove(name.as_str());
                 end.variables.extend(
@@ -66,6 +77,10 @@ impl Follower<'_> {
             let mut values = earlier.unwrap_or_default();
             let fields = match value {
                 AssignedValue::Scalar(word) => vec![self.expand_word(word, shell)],
+                AssignedValue::Array(_) if !shell.has_bash_commands => {
+                    return shell
+                        .stop("this shell has no arrays", "start the script with `#!/bin/bash`");
+                }
                 AssignedValue::Array(words) => self.expand_words(words, shell),
             };
 
@@ -133,7 +148,7 @@ impl Follower<'_> {
             "export" | "declare" | "typeset" | "local" | "readonly" => {
                 self.declare(name, arguments, declarations, &mut shell)
             }
-            "cd" | "pushd" | "popd" => self.change_dir(operands(arguments).next(), &mut shell),
+            "cd" | "pushd" | "popd" => self.change_dir(name, arguments, &mut shell),
             "command" => shell.end_with_unknown_result(),
             _ if HARMLESS.contains(&name) => shell.end_with_unknown_result(),
             _ => match self.known_output(name, arguments, &shell) {
@@ -168,7 +183,10 @@ impl Follower<'_> {
         names.extend(
             operands(arguments).map(|word| parse_assignment(word).map_or(word, |(name, _)| name)),
         );
-        if command == "local" {
+        let is_local = shell.is_in_function
+            && ["local", "declare", "typeset"].contains(&command)
+            && !has_option('g');
+        if is_local {
             for name in &names {
                 shell.hidden_by_locals.push(((*name).into(), shell.variables.get(*name).cloned()));
             }
@@ -178,7 +196,7 @@ impl Follower<'_> {
         for word in operands(arguments) {
             match parse_assignment(word) {
                 Some((name, value)) => shell.assign(name, vec![value.to_owned()], true),
-                None if command == "local" => shell.unset(word),
+                None if is_local => shell.unset(word),
                 None => {}
             }
         }
@@ -188,9 +206,23 @@ impl Follower<'_> {
         shell.status = Status::Success;
     }
 
-    fn change_dir(&self, dir: Option<&str>, shell: &mut Shell) {
+    fn change_dir(&self, command: &str, arguments: &[String], shell: &mut Shell) {
+        const STACK: &str = "DIRSTACK";
+        let mut stack = shell.values_of(STACK).0.unwrap_or_default();
+        let dir = if command == "popd" {
+            stack.pop()
+        } else {
+            operands(arguments).next().map(str::to_owned)
+        };
+        if command == "pushd" {
+            stack.push(with_slashes(&shell.working_dir));
+        }
+        if command != "cd" {
+            shell.assign(STACK, stack, false);
+        }
+
         let dir =
-            dir.map_or(format!("/{UNKNOWN}").into(), |dir| without_dots(&shell.absolute(dir)));
+            dir.map_or(format!("/{UNKNOWN}").into(), |dir| without_dots(&shell.absolute(&dir)));
         let files = &self.finder.all_files;
         if !files.is_dir(&files.rooted(&dir)) {
             shell.status = Status::Unknown;
@@ -208,10 +240,13 @@ impl Follower<'_> {
         let path = match (name.rsplit('/').next()?, arguments.as_slice()) {
             ("echo", [option, ..]) if option.starts_with('-') => return Some(UNKNOWN.into()),
             ("echo", words) => return Some(words.join(" ") + "\n"),
+            ("uname", [] | ["-s"]) => "Linux".into(),
+            ("uname", ["-m"]) => self.image.arch()?.name().into(),
             ("pwd", []) => shell.working_dir.clone(),
             ("pwd", ["-P"]) => real(&shell.working_dir),
             (_, [.., path]) if !is_known(path) => return None,
             ("readlink", ["-f" | "-e", path]) | ("realpath", [path]) => real(&shell.absolute(path)),
+            ("readlink", [path]) => files.link_target(&files.rooted(&shell.absolute(path)))?,
             ("basename", [path]) => Path::new(path).file_name()?.into(),
             ("dirname", [path]) if !path.contains('/') => ".".into(),
             ("dirname", [path]) => Path::new(path).parent()?.to_owned(),
@@ -251,8 +286,18 @@ fn set(shell: &mut Shell, mut arguments: &[String]) {
         && option != "--"
     {
         let long_name = if option.ends_with('o') { rest.first() } else { None };
-        if option.contains('a') || long_name.is_some_and(|name| name == "allexport") {
-            shell.exports_all = option.starts_with('-');
+        let long_letter = match long_name.map(String::as_str) {
+            Some("allexport") => Some('a'),
+            Some("errexit") => Some('e'),
+            Some("nounset") => Some('u'),
+            _ => None,
+        };
+        for letter in option.chars().filter(|letter| "aeu".contains(*letter)).chain(long_letter) {
+            if option.starts_with('-') {
+                shell.options.insert(letter);
+            } else {
+                shell.options.remove(&letter);
+            }
         }
         arguments = &rest[long_name.iter().len()..];
     }

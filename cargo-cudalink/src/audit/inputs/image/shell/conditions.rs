@@ -6,10 +6,11 @@ use super::expand::Field;
 use super::patterns;
 use super::state::{Shell, is_known};
 use super::syntax::Status;
+use crate::helper::host::FileSource;
 
 impl Follower<'_> {
     /// Returns the status of `test` with these arguments.
-    pub(super) fn test_command(&self, arguments: &[Field], shell: &Shell) -> Status {
+    pub(super) fn test_command(&mut self, arguments: &[Field], shell: &Shell) -> Status {
         match arguments {
             [operand] => self.test("-n", std::slice::from_ref(operand), shell),
             [not, rest @ ..] if not.text == "!" && rest.len() <= 3 => {
@@ -30,11 +31,12 @@ impl Follower<'_> {
     }
 
     /// Returns the status of one test, such as `-d` with a path.
-    pub(super) fn test(&self, operator: &str, operands: &[Field], shell: &Shell) -> Status {
+    pub(super) fn test(&mut self, operator: &str, operands: &[Field], shell: &Shell) -> Status {
         let is_certain = operands.iter().all(Field::is_certain);
         let answer = match (operator, operands) {
-            // A file that the image lacks may be mounted, injected or made before the test.
-            (_, [path]) if self.is_file_of_kind(operator, &path.text, shell) => Some(true),
+            ("-e" | "-d" | "-f" | "-r" | "-s" | "-x" | "-h" | "-L", [path]) => {
+                self.test_file(operator, &path.text, shell)
+            }
             _ if !is_certain => None,
             ("-n", [operand]) => Some(!operand.text.is_empty()),
             ("-z", [operand]) => Some(operand.text.is_empty()),
@@ -42,27 +44,35 @@ impl Follower<'_> {
             ("!=", [left, right]) => {
                 patterns::matches(&right.pattern, &left.text).map(|matches| !matches)
             }
+            ("=~", [left, right])
+                if !right.text.contains(|letter| "\\.^$*+?()[]{}|".contains(letter)) =>
+            {
+                Some(left.text.contains(&right.text))
+            }
             (_, [left, right]) => compare_numbers(&left.text, operator, &right.text),
             _ => None,
         };
         answer.map_or(Status::Unknown, Status::from)
     }
 
-    /// Whether the image has a file at `path` that passes a test such as `-d`.
-    fn is_file_of_kind(&self, operator: &str, path: &str, shell: &Shell) -> bool {
-        if path.is_empty() || !is_known(path) {
-            return false;
-        }
+    /// Answers a test such as `-d`. For a file that the image lacks the answer is unknown, because
+    /// the file may be mounted, injected or made before the test.
+    fn test_file(&mut self, operator: &str, path: &str, shell: &Shell) -> Option<bool> {
         let files = self.files_as_user(shell);
-        let path = files.rooted(&shell.absolute(path));
-        match operator {
-            "-e" => files.status(&path).is_ok(),
-            "-d" => files.is_dir(&path),
-            "-f" => files.is_file(&path),
-            "-r" => files.content(&path).is_ok(),
-            "-x" => may_execute(&files, &path),
-            _ => false,
+        let in_image = files.rooted(&shell.absolute(path));
+        if path.is_empty() || !is_known(path) || !files.exists(&in_image) {
+            self.tested_paths.push(shell.absolute(path));
+            return None;
         }
+        Some(match operator {
+            "-d" => files.is_dir(&in_image),
+            "-f" => files.is_file(&in_image),
+            "-r" => files.denied_part(&in_image).is_none(),
+            "-s" => files.size(&in_image) != Some(0) || files.is_dir(&in_image),
+            "-x" => may_execute(&files, &in_image) || files.is_dir(&in_image),
+            "-h" | "-L" => files.link_target(&in_image).is_some(),
+            _ => true,
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use super::merge::limit_ways;
 use super::patterns;
 use super::state::{Flow, Function, Shell, UNKNOWN, is_known};
 use super::syntax::{Command, Status, Word};
+use crate::audit::StartProblem;
 
 /// The most rounds of one `while` loop that are followed.
 const MAX_ROUNDS: usize = 16;
@@ -86,6 +87,11 @@ impl Follower<'_> {
             Command::Computes(variables) => {
                 variables.iter().for_each(|name| shell.forget(name));
                 shell.end_with_unknown_result();
+            }
+            Command::SyntaxError { line } => {
+                shell.line.number = *line;
+                shell.record(StartProblem::SyntaxError(shell.line.clone()));
+                shell.run_unknown_code();
             }
             Command::Unreadable { line } => {
                 shell.line.number = *line;
@@ -277,12 +283,16 @@ impl Follower<'_> {
         mut shell: Shell,
         importance: Importance,
     ) -> Vec<Shell> {
-        let files = self.expand_words(files, &mut shell).into_iter().map(|file| file.text);
-        self.record_file_change(files.collect(), &shell);
+        let files: Vec<String> =
+            self.expand_words(files, &mut shell).into_iter().map(|file| file.text).collect();
+        let earlier_output = std::mem::take(&mut shell.output);
 
-        let output = shell.output.clone();
-        let ends = self.run(command, vec![shell], importance).into_iter();
-        ends.map(|end| Shell { output: output.clone(), ..end }).collect()
+        let mut ends = self.run(command, vec![shell], importance);
+        for end in &mut ends {
+            let output = std::mem::replace(&mut end.output, earlier_output.clone());
+            self.record_output(files.clone(), &output, end);
+        }
+        ends
     }
 
     /// Follows the call of a function with `arguments`.
@@ -293,7 +303,8 @@ impl Follower<'_> {
         shell: &Shell,
         importance: Importance,
     ) -> Vec<Shell> {
-        let mut inside = Shell { hidden_by_locals: Vec::new(), ..shell.clone() };
+        let mut inside =
+            Shell { hidden_by_locals: Vec::new(), is_in_function: true, ..shell.clone() };
         inside.arguments.resize(1, String::new());
         inside.arguments.extend_from_slice(arguments);
         inside.line.script = function.script.clone();
@@ -311,6 +322,7 @@ impl Follower<'_> {
             }
             end.arguments = shell.arguments.clone();
             end.line = shell.line.clone();
+            end.is_in_function = shell.is_in_function;
             end.flow = Flow::Running;
         }
         ends

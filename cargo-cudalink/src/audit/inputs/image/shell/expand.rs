@@ -2,7 +2,7 @@
 
 use super::super::start::{Follower, Importance};
 use super::patterns::{self, has_wildcard, matching_paths};
-use super::state::{Shell, UNKNOWN, is_known};
+use super::state::{LIBRARY_PATH, Shell, UNKNOWN, is_known};
 use super::syntax::{Command, Operation, Piece, Source, Word};
 use glob::Pattern;
 use itertools::Itertools;
@@ -149,6 +149,17 @@ impl Follower<'_> {
             .clone()
             .unwrap_or_else(|| if is_setting { UNKNOWN.into() } else { String::new() });
 
+        if name == LIBRARY_PATH
+            && value.is_none()
+            && *operation == Operation::None
+            && shell.options.contains(&'u')
+        {
+            shell.stop(
+                "LD_LIBRARY_PATH is not set, and `set -u` is on",
+                "write `${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}` to append its old value",
+            );
+        }
+
         let mut field = match operation {
             Operation::Default { word, counts_empty, assigns } if is_missing(*counts_empty) => {
                 let default = self.expand_word(word, shell);
@@ -174,6 +185,19 @@ impl Follower<'_> {
                 let pattern = self.expand_word(pattern, shell).pattern;
                 let trimmed = patterns::trim(&text, &pattern, *is_suffix, *is_greedy);
                 Field::from_text(trimmed.unwrap_or(UNKNOWN.into()))
+            }
+            Operation::Replace { pattern, word, is_global } => {
+                let (old, new) = (self.expand_word(pattern, shell), self.expand_word(word, shell));
+                let count = if *is_global { usize::MAX } else { 1 };
+                let is_modelled = !old.has_wildcard
+                    && !old.text.is_empty()
+                    && is_known(&old.text)
+                    && new.text.len() * text.len() < 1 << 20;
+                Field::from_text(if is_modelled {
+                    text.replacen(&old.text, &new.text, count)
+                } else {
+                    UNKNOWN.into()
+                })
             }
             Operation::Slice { offset, length } if is_known(&text) => {
                 Field::from_text(text.chars().skip(*offset).take(*length).collect())

@@ -1,7 +1,9 @@
 //! Following the commands that run more code: a new shell, `source`, `eval`, `exec`, and programs.
 
 use super::super::start::{Follower, Importance};
+use super::patterns::has_wildcard;
 use super::state::{Flow, Shell, is_known};
+use crate::audit::StartProblem;
 use crate::helper::host::FileSource;
 use crate::helper::util::files::with_slashes;
 use std::path::Path;
@@ -23,27 +25,27 @@ impl Follower<'_> {
         importance: Importance,
     ) -> Vec<Shell> {
         let (options, operands) = split_options(arguments);
-        let Some((code_or_script, script_arguments)) = operands.split_first() else {
-            return vec![shell];
-        };
-        shell.exports_all = options.contains('a');
+        self.set_up_shell(program, &options, &mut shell);
         shell.importance = importance;
-        shell.has_bash_commands =
-            self.finder.all_files.object(program).is_none_or(|object| object.mentions("source"));
 
-        let (name, code) = if options.contains('c') {
-            // After `-c CODE`, the next argument becomes `$0`.
-            shell.arguments = script_arguments.to_vec();
-            (COMMAND_STRING.to_owned(), Some(code_or_script.clone()))
-        } else if is_known(code_or_script) && !self.has_file(code_or_script, &shell) {
-            self.require_script(code_or_script, &mut shell, importance);
-            return vec![shell];
-        } else {
-            shell.arguments = operands.to_vec();
-            (
-                with_slashes(&shell.absolute(code_or_script)),
-                self.read_script(code_or_script, &shell),
-            )
+        let (name, code) = match operands {
+            [code, rest @ ..] if options.contains('c') => {
+                // After `-c CODE`, the next argument becomes `$0`.
+                shell.arguments = rest.to_vec();
+                (COMMAND_STRING.to_owned(), Some(code.clone()))
+            }
+            [] => match shell.input.take() {
+                Some(code) => (format!("the here-document at {}", shell.line), Some(code)),
+                None => return vec![shell],
+            },
+            [script, ..] if is_known(script) && !self.has_file(script, &shell) => {
+                self.require_script(script, &mut shell, importance);
+                return vec![shell];
+            }
+            [script, ..] => {
+                shell.arguments = operands.to_vec();
+                (with_slashes(&shell.absolute(script)), self.read_script(script, &shell))
+            }
         };
 
         // A login shell or an interactive one reads files that depend on the shell and the user.
@@ -60,6 +62,22 @@ impl Follower<'_> {
             .collect()
     }
 
+    /// Gives a new shell its options, and the variables by which scripts tell where they run.
+    fn set_up_shell(&self, program: &Path, options: &str, shell: &mut Shell) {
+        let object = self.finder.all_files.object(program);
+        let mentions = |text| object.as_ref().is_some_and(|object| object.mentions(text));
+        shell.has_bash_commands = mentions("source");
+        shell.options = options.chars().filter(|letter| "aeiu".contains(*letter)).collect();
+
+        for name in ["BASH_VERSION", "OSTYPE", "KSH_VERSION", "ZSH_VERSION"] {
+            shell.unset(name);
+        }
+        if mentions("BASH_VERSION") {
+            shell.assign("BASH_VERSION", vec!["5".to_owned()], false);
+            shell.assign("OSTYPE", vec!["linux-gnu".to_owned()], false);
+        }
+    }
+
     /// Follows `source FILE ARGUMENTS`, whose code runs in the same shell.
     pub(super) fn source_file(
         &mut self,
@@ -73,9 +91,18 @@ impl Follower<'_> {
             &on_path.map_or(shell.absolute(file), |path| self.finder.container_path(&path)),
         );
 
-        // A file that is absent changes nothing, unless the container makes it.
+        // A file that is absent changes nothing, unless the container makes it. But dash stops at
+        // it, and so may bash with `set -e`.
         let is_made = self.line_that_may_make(&file, &shell).is_some() || file.starts_with("/dev/");
         if is_known(&file) && !is_made && !self.has_file(&file, &shell) {
+            // With `nullglob`, a pattern that matches nothing never gets here.
+            let may_stop =
+                (!shell.has_bash_commands || shell.options.contains(&'e')) && !has_wildcard(&file);
+            if may_stop
+                && !self.tested_paths.iter().any(|tested| Path::new(&file).starts_with(tested))
+            {
+                shell.record(StartProblem::MissingArgument(file));
+            }
             shell.end_with_unknown_result();
             return vec![shell];
         }
@@ -181,7 +208,7 @@ impl Follower<'_> {
     }
 
     /// Reads a script of the image. Returns `None` if the file is missing or too large.
-    fn read_script(&self, file: &str, shell: &Shell) -> Option<String> {
+    pub fn read_script(&self, file: &str, shell: &Shell) -> Option<String> {
         let files = &self.finder.all_files;
         let path = files.rooted(&shell.absolute(file));
         if !files.is_file(&path) || files.size(&path)? > LARGEST_SCRIPT {

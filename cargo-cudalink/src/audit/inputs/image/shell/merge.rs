@@ -3,7 +3,7 @@
 use super::super::process_settings::ProcessSettings;
 use super::state::{Shell, UNKNOWN, Variable};
 use super::syntax::Status;
-use crate::helper::util::text::push_unique;
+use crate::helper::util::text::{push_unique, unique};
 use itertools::Itertools;
 
 /// The most ways that are followed at once. Each `if` may double them.
@@ -81,6 +81,8 @@ fn merge(kept: &mut Shell, other: Shell) {
     history.programs.extend(other.programs);
     history.workers =
         history.workers.take().into_iter().chain(other.workers).reduce(ProcessSettings::combine);
+    history.configured_dirs =
+        unique(history.configured_dirs.drain(..).chain(other.configured_dirs));
     history.ldconfig = history.ldconfig.take().or(other.ldconfig);
     history.problem = other.problem.and(history.problem.take());
 }

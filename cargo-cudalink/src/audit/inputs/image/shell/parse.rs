@@ -114,7 +114,7 @@ impl Converter {
                 self.lines_before += std::mem::take(&mut pending).lines().count();
             }
         }
-        commands.push(Command::Unreadable { line: self.lines_before + 1 });
+        commands.push(Command::SyntaxError { line: self.lines_before + 1 });
         Command::Sequence(commands)
     }
 
@@ -294,6 +294,10 @@ impl Converter {
                 Item::IoRedirect(redirect) => redirects.push(redirect),
             }
         }
+        command.input = redirects.iter().find_map(|redirect| match redirect {
+            ast::IoRedirect::HereDocument(_, document) => Some(here.here_document(document)),
+            _ => None,
+        });
         here.redirected(Command::Simple(command), redirects, line)
     }
 

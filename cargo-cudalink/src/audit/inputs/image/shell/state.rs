@@ -26,8 +26,11 @@ pub struct Shell {
     pub(super) functions: BTreeMap<Rc<str>, Function>,
     /// The variables that the current function has made local, with what they were before.
     pub(super) hidden_by_locals: Vec<(Rc<str>, Option<Variable>)>,
-    /// Whether `set -a` exports every variable that is assigned.
-    pub(super) exports_all: bool,
+    pub(super) is_in_function: bool,
+    /// The letters of the options that are on, such as the `a` of `set -a`.
+    pub(super) options: BTreeSet<char>,
+    /// The here-document that the current command reads.
+    pub(super) input: Option<String>,
     /// The working directory, as an absolute path in the container.
     pub working_dir: PathBuf,
     /// The positional parameters, starting with `$0`.
@@ -91,6 +94,8 @@ pub struct History {
     /// The combined settings of the *workers*: the interpreters and applications, which may load or
     /// start more than the audit can see.
     pub workers: Option<ProcessSettings>,
+    /// The directories that scripts have added to the configuration of `ldconfig`.
+    pub configured_dirs: Vec<String>,
     /// The line that has run `ldconfig`, with the directories that it added to the loader's cache.
     pub ldconfig: Option<(ScriptLine, Vec<String>)>,
     /// Why the container's main process could not be started, and on which line.
@@ -104,7 +109,9 @@ impl Shell {
             variables: BTreeMap::new(),
             functions: BTreeMap::new(),
             hidden_by_locals: Vec::new(),
-            exports_all: false,
+            is_in_function: false,
+            options: BTreeSet::new(),
+            input: None,
             working_dir: config.working_dir(),
             arguments: Vec::new(),
             user: None,
@@ -143,7 +150,8 @@ impl Shell {
         let mut child = Self {
             functions: BTreeMap::new(),
             hidden_by_locals: Vec::new(),
-            exports_all: false,
+            is_in_function: false,
+            options: BTreeSet::new(),
             output: String::new(),
             status: Status::Success,
             ..self.clone()
@@ -159,7 +167,7 @@ impl Shell {
         if name == LIBRARY_PATH && is_known(&variable.values.concat()) {
             self.unknown_path_line = (!is_known(&values.concat())).then(|| self.line.clone());
         }
-        let is_exported = variable.is_exported || self.exports_all;
+        let is_exported = variable.is_exported || self.options.contains(&'a');
         *variable = Variable { values: values.into(), is_exported, is_setting };
     }
 
@@ -209,6 +217,7 @@ impl Shell {
         let value = match (name, name.parse::<usize>()) {
             (_, Ok(position)) => self.arguments.get(position).cloned(),
             ("@", _) => return (Some(arguments.to_vec()), false),
+            ("-", _) => Some(self.options.iter().collect()),
             ("*", _) => Some(arguments.join(" ")),
             ("#", _) if arguments.iter().all(|argument| is_known(argument)) => {
                 Some(arguments.len().to_string())
@@ -249,6 +258,19 @@ impl Shell {
             }
         }
         self.end_with_unknown_result();
+    }
+
+    /// Ends the shell with an error of its own.
+    pub(super) fn stop(&mut self, reason: &'static str, help: &'static str) {
+        self.record(StartProblem::ScriptStops { line: self.line.clone(), reason, help });
+        self.flow = Flow::Exited;
+    }
+
+    /// Records a problem at the current line, if the container depends on this shell.
+    pub(super) fn record(&mut self, problem: StartProblem) {
+        if self.importance == Importance::Essential {
+            self.history.problem = Some((self.line.clone(), problem));
+        }
     }
 
     /// Records that a command's output and status are unknown.

@@ -48,6 +48,10 @@ pub enum Command {
     },
     /// A command that gives these variables and its status unknown values, as arithmetic does.
     Computes(Vec<String>),
+    /// The rest of a script, from the first command that cannot be parsed.
+    SyntaxError {
+        line: usize,
+    },
     /// Code that could not be read, and may do anything.
     Unreadable {
         line: usize,
@@ -61,6 +65,8 @@ pub struct SimpleCommand {
     pub words: Vec<Word>,
     /// The assignments among the arguments of a command such as `export`.
     pub declarations: Vec<Assignment>,
+    /// The text of a here-document.
+    pub input: Option<Word>,
     pub line: usize,
 }
 
@@ -145,6 +151,12 @@ pub enum Operation {
         pattern: Word,
         is_suffix: bool,
         is_greedy: bool,
+    },
+    /// `${name/pattern/word}`, or with `is_global`, `${name//pattern/word}`.
+    Replace {
+        pattern: Word,
+        word: Word,
+        is_global: bool,
     },
     /// `${name:offset:length}`.
     Slice {

@@ -3,9 +3,10 @@
 use super::parse::Converter;
 use super::syntax::{Operation, Piece, Source, Word};
 use brush_parser::ParserOptions;
+use brush_parser::ast::IoHereDocument;
 use brush_parser::word::{
-    self, Parameter, ParameterExpr, ParameterTestType, SpecialParameter, TildeExpr, WordPiece,
-    WordPieceWithSource,
+    self, Parameter, ParameterExpr, ParameterTestType, SpecialParameter, SubstringMatchKind,
+    TildeExpr, WordPiece, WordPieceWithSource,
 };
 
 impl Converter {
@@ -17,6 +18,16 @@ impl Converter {
             (Some(inner), Ok(pieces)) => inner.pieces(pieces, false),
             _ => Self::unknown_word(),
         }
+    }
+
+    /// Parses the text of a here-document.
+    pub(super) fn here_document(self, document: &IoHereDocument) -> Word {
+        let text = &document.doc.value;
+        if !document.requires_expansion {
+            return vec![Piece { source: Source::Text(text.clone()), is_quoted: true }];
+        }
+        word::parse_heredoc(text, &ParserOptions::default())
+            .map_or(Self::unknown_word(), |pieces| self.pieces(pieces, true))
     }
 
     /// Returns a word whose value is unknown.
@@ -107,6 +118,25 @@ impl Converter {
             Expr::RemoveLargestSuffixPattern { parameter, indirect, pattern } => {
                 (parameter, indirect, trim(pattern, true, true))
             }
+            Expr::ReplaceSubstring {
+                parameter,
+                indirect,
+                pattern,
+                replacement,
+                match_kind:
+                    kind @ (SubstringMatchKind::FirstOccurrence | SubstringMatchKind::Anywhere),
+            } => {
+                let is_global = matches!(kind, SubstringMatchKind::Anywhere);
+                (
+                    parameter,
+                    indirect,
+                    Operation::Replace {
+                        pattern: self.word(&pattern),
+                        word: word(replacement),
+                        is_global,
+                    },
+                )
+            }
             Expr::Substring { parameter, indirect, offset, length } => {
                 let (offset, length) = (offset.value.parse().ok()?, length?.value.parse().ok()?);
                 (parameter, indirect, Operation::Slice { offset, length })
@@ -122,6 +152,7 @@ fn source_of(parameter: Parameter, operation: Operation) -> Option<Source> {
         Parameter::Named(name) => name,
         Parameter::NamedWithIndex { name, index } if index == "0" => name,
         Parameter::Positional(position) => position.to_string(),
+        Parameter::Special(SpecialParameter::CurrentOptionFlags) => "-".to_owned(),
         Parameter::Special(SpecialParameter::ShellName) => "0".to_owned(),
         Parameter::Special(SpecialParameter::PositionalParameterCount) => "#".to_owned(),
         Parameter::Special(SpecialParameter::AllPositionalParameters { concatenate: true }) => {
