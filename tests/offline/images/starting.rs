@@ -78,7 +78,7 @@ fn an_entry_point_without_cuda_does_not_vouch_for_the_rest() {
 fn launchers(parts: &Parts) -> Tar {
     let script = "#!/bin/sh\nfor part in /parts/*; do . \"$part\"; done\n\
                   if [ $# -eq 0 ]; then exec sh; else exec \"$@\"; fi\n";
-    let names = ["tini", "gosu", "timeout", "python3", "sudo", "ldconfig"].iter();
+    let names = ["tini", "gosu", "timeout", "python3", "sudo", "su", "ldconfig"].iter();
     let program = parts.sandbox.path("image/bin/sh");
     names.fold(Tar::default().file("nvidia", script), |tar, it| {
         tar.copy(&format!("usr/bin/{it}"), &program)
@@ -163,6 +163,8 @@ fn a_scripts_library_path_counts_as_the_shell_would_pass_it_on() {
         ("", "echo /opt/lib > /etc/ld.so.conf.d/a.conf; ldconfig", none),
         ("", "echo $DIR > /etc/ld.so.conf.d/a.conf; ldconfig", unsure),
         ("", "ln -s /opt/lib/libcudart.so.12 /usr/lib", unsure),
+        ("", "exec su root -c 'LD_LIBRARY_PATH=/opt/lib /app'", none),
+        ("/opt/lib", "exec su - root -c /app", unsure),
         ("/opt/lib", "exec sudo /app", unsure),
         ("/opt/lib", "exec timeout 9 /app", none),
     ] {

@@ -3,6 +3,7 @@
 
 use super::programs::ProgramKind;
 use super::shell::{LIBRARY_PATH, Shell, parse_assignment};
+use std::path::Path;
 
 /// Returns the states in which a launcher of this kind may start its command. `arguments` are the
 /// launcher's own.
@@ -30,6 +31,29 @@ pub fn states_after(kind: ProgramKind, arguments: &[String], mut shell: Shell) -
         _ => {}
     }
     vec![shell]
+}
+
+/// Returns the shell's command and state for `su USER -c CODE`, or `None` for any other command.
+pub fn su_command(
+    program: &Path,
+    arguments: &[String],
+    shell: &Shell,
+) -> Option<(Vec<String>, Shell)> {
+    if !program.ends_with("su") && !program.ends_with("runuser") {
+        return None;
+    }
+    let code = arguments.iter().skip_while(|word| *word != "-c").nth(1)?;
+
+    // The value of `-s` is the path of a shell.
+    let mut operands =
+        arguments.iter().filter(|word| !word.starts_with(['-', '/']) && *word != code);
+    let mut shell = shell.clone();
+    shell.user = Some(operands.next().map_or("root", String::as_str).to_owned());
+    if arguments.iter().any(|word| ["-", "-l", "--login"].contains(&word.as_str())) {
+        shell.clear_variables();
+        shell.run_unknown_code();
+    }
+    Some((vec!["/bin/sh".to_owned(), "-c".to_owned(), code.clone()], shell))
 }
 
 fn with_assignments(arguments: &[String], mut shell: Shell) -> Shell {

@@ -212,7 +212,9 @@ impl Follower<'_> {
     ) -> Vec<Shell> {
         let kind = self.finder.kind_of(path);
         let inner_command = self.finder.find_inner_command(path, arguments, &shell, importance);
-        let may_be_application = kind == ProgramKind::Other && inner_command.is_none();
+        let su_command = launchers::su_command(path, arguments, &shell);
+        let may_be_application =
+            kind == ProgramKind::Other && inner_command.is_none() && su_command.is_none();
 
         // Do not judge the system tools that a script calls in passing, such as `mkdir`.
         let should_be_judged = importance == Importance::Essential
@@ -233,6 +235,10 @@ impl Follower<'_> {
             add_worker(&mut shell);
         }
 
+        if let Some((command, mut state)) = su_command {
+            state.history = shell.history;
+            return self.follow_command(&command, state, importance);
+        }
         if let Some(position) = inner_command {
             let (own_arguments, command) = arguments.split_at(position);
             let states = launchers::states_after(kind, own_arguments, shell).into_iter();
