@@ -156,7 +156,8 @@ fn nothing_to_audit(path: &Path, archives: &[PathBuf]) -> anyhow::Error {
 fn is_stream(path: &Path) -> bool {
     let is_special =
         path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
-    path == "-" || (is_special && (path == "/dev/stdin" || path.starts_with("/dev/fd")))
+    path == Path::new("-")
+        || (is_special && (path == Path::new("/dev/stdin") || path.starts_with("/dev/fd")))
 }
 
 fn refuse_stream(path: &Path) -> Failure {
