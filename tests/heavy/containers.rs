@@ -231,3 +231,34 @@ fn a_script_gets_the_verdict_of_a_real_shell() {
         assert_verdict(&sandbox, "start app --flag", *expected, code);
     }
 }
+
+#[test]
+fn the_hosts_driver_replaces_a_symlink_to_a_stub_and_may_outrank_another() {
+    let sandbox = Sandbox::new();
+    make_root(&sandbox);
+    let cc = sandbox.cc();
+    let driver = cc.library("libcuda.so.1", "int cuInit(int flags) { return 0; }", &[]);
+    copy_tree(&driver, &sandbox.path("host/libcuda.so.580.95.05"));
+    cc.library("image/opt/stubs/libcuda.so.1", "int cuInit(int flags) { return 34; }", &["-O2"]);
+    let source =
+        r#"int cuInit(int), puts(const char *); int main(void) { cuInit(0) || puts("started"); }"#;
+    cc.program("image/opt/bin/app", source, &[text(&driver)]);
+
+    let dir = "/usr/lib/x86_64-linux-gnu";
+    fs::create_dir_all(sandbox.path(&format!("image{dir}"))).unwrap();
+    symlink("/opt/stubs/libcuda.so.1", &sandbox.path(&format!("image{dir}/libcuda.so.1")));
+    assert_verdict(&sandbox, "app", Verdict::Loads, "a symlink in the driver's directory");
+
+    // The oracle's command is that of CDI mode. Hook mode adds the driver's directory to it.
+    sandbox.write("image/etc/ld.so.conf.d/000_cuda.conf", "/opt/stubs\n");
+    assert_eq!(real_verdict(&sandbox, "app"), Verdict::Fails);
+    in_namespace(
+        &sandbox,
+        &format!("/sbin/ldconfig -r run {dir}; unshare --root=run /opt/bin/app"),
+    )
+    .prints("started");
+
+    let layer = Tar::of_dir(&sandbox.path("image"));
+    let image = docker_save(&sandbox, json!({ "Cmd": ["/opt/bin/app"] }), &[&layer]);
+    sandbox.audit(&image, &[]).passes().has("warning[stub-library]", "in CDI mode");
+}

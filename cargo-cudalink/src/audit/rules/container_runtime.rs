@@ -132,6 +132,26 @@ fn plain_names(case: &Case<'_>) -> Vec<Finding> {
     findings
 }
 
+/// Lowers a finding about a file that would load as the driver, if only `/etc/ld.so.conf` leads to
+/// that file. Hook mode gives `ldconfig` the host's directory as an argument, which puts it first.
+pub(super) fn unless_outranked(case: &Case<'_>, id: ObjectId, finding: Finding) -> Finding {
+    let (process, files) = (&case.process, case.process.files());
+    let dir = files.real(process.objects[id].origin());
+    let is_outranked = process.environment().is_container()
+        && is_driver(&process.name_of(id))
+        && case.found_via(id) == Some(Via::LdCache)
+        && !process
+            .dirs_searched_by(ObjectId::ROOT, "".as_ref())
+            .iter()
+            .any(|place| place.via == Via::Default && files.real(&place.dir) == dir);
+    if !is_outranked {
+        return finding;
+    }
+    finding
+        .at_most(Level::Warning)
+        .note("that may happen in CDI mode; in hook mode, the host's driver comes first")
+}
+
 /// Notes a library that is found only because the runtime runs `ldconfig`.
 fn stale_cache(case: &Case<'_>) -> Option<Finding> {
     let process = &case.process;

@@ -1,5 +1,6 @@
 //! Reports files that would load as the driver, but are not the machine's driver.
 
+use super::container_runtime::unless_outranked;
 use super::portable::BUNDLED_DRIVER;
 use super::rule::Rule;
 use crate::audit::case::Case;
@@ -35,7 +36,8 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for id in case.process.library_ids() {
         if loads_as_driver(case, id) && !is_reported_by_other_rule(case, id) {
-            findings.extend(check_driver(case, id));
+            findings
+                .extend(check_driver(case, id).map(|finding| unless_outranked(case, id, finding)));
         }
     }
     Ok(findings)

@@ -1,6 +1,7 @@
 //! Reports link-time stubs that would load in place of the real library, and search paths that
 //! contain a directory of such stubs.
 
+use super::container_runtime::unless_outranked;
 use super::rule::Rule;
 use crate::audit::case::Case;
 use crate::audit::code::Code;
@@ -42,7 +43,7 @@ fn check(case: &Case<'_>) -> Result<Vec<Finding>> {
         // another file loads it.
         let only_lies_in_dir = id == ObjectId::ROOT && case.subject.dir.is_some();
         if !only_lies_in_dir {
-            findings.push(stub_loads(case, id));
+            findings.push(unless_outranked(case, id, stub_loads(case, id)));
         }
     }
 

@@ -1,5 +1,6 @@
 //! What NVIDIA's container runtime changes in an image's files before the entry point starts.
 
+use crate::audit::is_stub;
 use crate::audit::vendor::is_driver;
 use crate::helper::catalog::FileName;
 use crate::helper::catalog::releases::LOWEST_DRIVER_BRANCH;
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 pub const DRIVER_DIRS: [&str; 4] =
     ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"];
 
-/// Removes the empty files that `docker commit` leaves where the driver was mounted, and the
-/// symlinks to them. The runtime mounts the host's driver, and `ldconfig` points the symlinks at it.
+/// Removes what the host's driver replaces: the empty files that `docker commit` leaves where the
+/// driver was mounted, and the symlinks to those or to a stub. `ldconfig` points such a symlink at
+/// the host's library.
 pub fn remove_placeholders(image: &mut Image) {
     let files = Files::new(image.storage_as_root());
     let mut leftovers: Vec<PathBuf> = Vec::new();
@@ -24,7 +26,9 @@ pub fn remove_placeholders(image: &mut Image) {
             .into_iter()
             .filter(|name| is_driver(name))
             .map(|name| dir.join(name));
-        leftovers.extend(paths.filter(|path| is_placeholder(&files, &files.real(path))));
+        leftovers.extend(paths.filter(|path| {
+            is_placeholder(&files, &files.real(path)) || is_link_to_stub(&files, path)
+        }));
     }
 
     drop(files);
@@ -37,6 +41,13 @@ pub fn remove_placeholders(image: &mut Image) {
 fn is_placeholder(files: &Files, path: &Path) -> bool {
     let branch = FileName::parse(&name_of(path)).and_then(|name| name.abi());
     branch >= Some(LOWEST_DRIVER_BRANCH) && files.size(path) == Some(0)
+}
+
+/// Whether `path` is a symlink such as `libcuda.so.1` that leads to a link-time stub.
+fn is_link_to_stub(files: &Files, path: &Path) -> bool {
+    name_of(path).contains(".so.")
+        && files.link_target(path).is_some()
+        && files.object(path).is_some_and(|object| is_stub(&object))
 }
 
 /// Returns the loader's cache once the runtime has run `ldconfig`. There are two if its modes
