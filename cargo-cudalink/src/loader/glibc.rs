@@ -20,7 +20,6 @@ use super::search::{Hit, Query, SearchRules};
 use super::search_dir::{SearchDir, Via};
 use super::tokens::DynamicToken;
 use super::{cpu, tokens};
-use crate::helper::host::FileSource;
 use crate::helper::util::platform::Arch;
 use crate::util::text::os_string;
 use cudalink_build::Version;
@@ -229,8 +228,7 @@ impl Glibc {
     }
 
     fn read_cache(&self, files: &Files) -> Option<LdCache> {
-        let path = files.rooted(self.builtins.cache.as_ref()?);
-        LdCache::parse(files.read(&path)?)
+        LdCache::read(files, self.builtins.cache.as_ref()?)
     }
 
     /// Searches for a name without a slash, in glibc's order.

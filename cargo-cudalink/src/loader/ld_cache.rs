@@ -6,10 +6,13 @@
 //! [`sysdeps/generic/dl-cache.h`]: https://sourceware.org/git/?p=glibc.git;a=blob;f=sysdeps/generic/dl-cache.h
 //! [`elf/dl-cache.c`]: https://sourceware.org/git/?p=glibc.git;a=blob;f=elf/dl-cache.c
 
+use super::files::Files;
 use crate::helper::binary::{Bytes, Elf, c_string, little_endian};
+use crate::helper::host::FileSource;
 use crate::helper::util::platform::Arch;
 use goblin::elf::header::{EM_AARCH64, EM_ARM, EM_PPC64, EM_RISCV, EM_X86_64};
 use std::cmp::Ordering;
+use std::path::Path;
 
 const OLD_MAGIC: &[u8] = b"ld.so-1.7.0";
 const OLD_COUNT_AT: usize = 12;
@@ -87,6 +90,11 @@ struct Entry<'a> {
 }
 
 impl LdCache {
+    /// Reads the cache that the machine of `files` has at `path`, if it has a valid one.
+    pub fn read(files: &Files, path: &Path) -> Option<Self> {
+        Self::parse(files.read(&files.rooted(path))?)
+    }
+
     /// Parses a cache, and prefers the table in the new format. Returns `None` if `bytes` is not a
     /// cache, in which case the loader goes on without one.
     pub fn parse(bytes: Bytes) -> Option<Self> {

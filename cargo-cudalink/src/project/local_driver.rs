@@ -3,11 +3,11 @@
 use crate::helper::catalog::DRIVER;
 use crate::helper::catalog::releases::{LOWEST_DRIVER_BRANCH, oldest_driver_for_release};
 use crate::helper::discover::driver;
+use crate::helper::host::Host;
 use crate::helper::host::nvidia_smi::{self, WSL_DRIVER_DIR};
-use crate::helper::host::{FileSource, Host};
 use crate::helper::manifest::{Origin, Sourced};
 use crate::helper::util::files;
-use crate::loader::{Files, ld_cache};
+use crate::loader::{Files, ld_cache, ldconfig};
 use crate::util::library_path;
 use crate::util::text::os_string;
 use crate::vfs::Storage;
@@ -173,8 +173,7 @@ fn find_as_loader_does(host: &Host) -> Option<PathBuf> {
 
 /// Looks the library `name` up in the system's `ld.so.cache`.
 fn find_in_cache(system: &Files, host: &Host, name: &str) -> Option<PathBuf> {
-    let cache =
-        ld_cache::LdCache::parse(system.read(&system.rooted("/etc/ld.so.cache".as_ref()))?)?;
+    let cache = ld_cache::LdCache::read(system, ldconfig::CACHE.as_ref())?;
     let flags = ld_cache::flags_for_arch(host.platform.arch);
     // The last argument lists the `glibc-hwcaps` subdirectories to consider, here none.
     let path = cache.lookup(name.as_bytes(), flags, || &[])?;

@@ -41,7 +41,7 @@ pub fn dir_of_packed_copy(case: &Case<'_>, request: &Request) -> Option<PathBuf>
 /// Whether the stored `/etc/ld.so.cache` leads to a file for the library called `name`.
 pub fn is_in_stored_cache(case: &Case<'_>, name: &OsStr) -> bool {
     let files = case.process.files();
-    let cache = files.read(&files.rooted(ldconfig::CACHE.as_ref())).and_then(LdCache::parse);
+    let cache = LdCache::read(files, ldconfig::CACHE.as_ref());
     let Some((cache, program)) = cache.zip(case.process.root().elf()) else { return false };
 
     let path = cache.lookup(name.as_encoded_bytes(), ld_cache::flags_for(program), || &[]);

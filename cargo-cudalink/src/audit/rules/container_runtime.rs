@@ -101,7 +101,11 @@ fn not_injected(capabilities: &Capabilities<'_>, mut finding: Finding) -> Option
 /// Warns if the artifact asks for a name such as `libnvidia-ml.so`. In hook mode the runtime makes
 /// such a symlink only for libcuda; see `symlink_libraries` in libnvidia-container's `nvc_mount.c`.
 fn plain_names(case: &Case<'_>) -> Vec<Finding> {
+    if case.subject.is_vendors() {
+        return Vec::new();
+    }
     let (process, is_dll) = (&case.process, false);
+    let strings = Strings::read(process.root());
     let is_requested = |name: &str| case.failures().any(|request| request.name == name);
     let has_link = |name: &str| {
         let mut dirs = process.dirs_searched_by(ObjectId::ROOT, name.as_ref()).into_iter();
@@ -112,12 +116,9 @@ fn plain_names(case: &Case<'_>) -> Vec<Finding> {
     for library in catalog::libraries().filter(|spec| spec.role == Role::Driver && **spec != DRIVER)
     {
         let (plain, soname) = (library.file_name(None, is_dll), library.driver_file_name(is_dll));
-        let is_only_name = || {
-            let strings = Strings::read(process.root());
-            (is_requested(&plain) || strings.names_library(&plain))
-                && !strings.names_library(&soname)
-        };
-        if !case.subject.is_vendors() && is_only_name() && !has_link(&plain) {
+        let is_only_name = (is_requested(&plain) || strings.names_library(&plain))
+            && !strings.names_library(&soname);
+        if is_only_name && !has_link(&plain) {
             let artifact = process.name_of(ObjectId::ROOT);
             let message = format!(
                 "{artifact} names {plain}, but in hook mode the runtime injects only {soname}"
@@ -159,11 +160,12 @@ fn stale_cache(case: &Case<'_>) -> Option<Finding> {
         let Some(request) = process.first_request_for(*id) else { return false };
         let mut default_dirs =
             process.searched(request).into_iter().filter(|place| place.via == Via::Default);
-        case.found_via(*id) == Some(Via::LdCache)
-            && !default_dirs.any(|place| process.files().is_file(&place.dir.join(&request.name)))
+        !default_dirs.any(|place| process.files().is_file(&place.dir.join(&request.name)))
             && !is_in_stored_cache(case, &request.name)
     };
-    let id = process.library_ids().find(needs_new_cache)?;
+    let mut from_cache =
+        process.library_ids().filter(|id| case.found_via(*id) == Some(Via::LdCache));
+    let id = from_cache.find(needs_new_cache)?;
 
     let message = format!(
         "{} is not in the image's ld.so.cache, so it is found only once `ldconfig` has run",

@@ -315,8 +315,7 @@ impl Follower<'_> {
 /// Records that the process `shell` may load or start more than the audit can see.
 fn add_worker(shell: &mut Shell) {
     let own = ProcessSettings::from_shell(shell);
-    let earlier = shell.history.workers.take();
-    shell.history.workers = earlier.into_iter().chain([own]).reduce(ProcessSettings::combine);
+    shell.history.add_worker(own);
 }
 
 /// Returns the words of a file's `#!` line, or `None` if the file has no such line. As in Linux, a

@@ -58,13 +58,7 @@ impl Follower<'_> {
         for end in ends.iter_mut().filter(|end| end.flow == Flow::Running) {
             end.input = before.input.clone();
             for Assignment { name, .. } in &command.assignments {
-                end.variables.remove(name.as_str());
-                end.variables.extend(
-                    before
-                        .variables
-                        .get_key_value(name.as_str())
-                        .map(|(name, old)| (name.clone(), old.clone())),
-                );
+                end.restore(name, before.variables.get(name.as_str()).cloned());
             }
         }
         ends
@@ -303,8 +297,7 @@ fn set(shell: &mut Shell, mut arguments: &[String]) {
     }
 
     if let [first, rest @ ..] = arguments {
-        shell.arguments.resize(1, String::new());
-        shell.arguments.extend_from_slice(if first == "--" { rest } else { arguments });
+        shell.set_arguments(if first == "--" { rest } else { arguments });
     }
 }
 

@@ -305,8 +305,7 @@ impl Follower<'_> {
     ) -> Vec<Shell> {
         let mut inside =
             Shell { hidden_by_locals: Vec::new(), is_in_function: true, ..shell.clone() };
-        inside.arguments.resize(1, String::new());
-        inside.arguments.extend_from_slice(arguments);
+        inside.set_arguments(arguments);
         inside.line.script = function.script.clone();
 
         let mut ends = self.run(&function.body, vec![inside], importance);
@@ -315,10 +314,7 @@ impl Follower<'_> {
             let locals =
                 std::mem::replace(&mut end.hidden_by_locals, shell.hidden_by_locals.clone());
             for (name, earlier) in locals.into_iter().rev() {
-                match earlier {
-                    Some(variable) => end.variables.insert(name, variable),
-                    None => end.variables.remove(&name),
-                };
+                end.restore(&name, earlier);
             }
             end.arguments = shell.arguments.clone();
             end.line = shell.line.clone();

@@ -208,7 +208,8 @@ impl Follower<'_> {
         field
     }
 
-    /// Follows a command substitution, and returns what it prints on the ways that do not fail.
+    /// Follows a command substitution, and returns what it prints. That is unknown if its ways
+    /// differ.
     fn output_of(&mut self, command: &Command, shell: &Shell) -> String {
         let subshell =
             Shell { output: String::new(), importance: Importance::Incidental, ..shell.clone() };

@@ -109,8 +109,7 @@ impl Follower<'_> {
 
         let caller = shell.clone();
         if words.len() > 1 {
-            shell.arguments.resize(1, String::new());
-            shell.arguments.extend_from_slice(&words[1..]);
+            shell.set_arguments(&words[1..]);
         }
         let code = self.read_script(&file, &shell);
         let mut ends = self.run_script(&file, code.as_deref(), shell, importance);

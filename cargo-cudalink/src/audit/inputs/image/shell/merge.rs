@@ -12,10 +12,7 @@ const MAX_WAYS: usize = 32;
 /// Drops repeated ways. If too many remain, merges those that would start the same programs in the
 /// same manner, and if need be the others too. What differs between merged ways becomes unknown.
 pub fn limit_ways(ways: Vec<Shell>) -> Vec<Shell> {
-    let mut distinct = Vec::new();
-    for way in ways {
-        push_unique(&mut distinct, way);
-    }
+    let mut distinct = unique(ways);
     if distinct.len() > MAX_WAYS {
         distinct = merge_where(distinct, starts_alike);
     }
@@ -79,8 +76,9 @@ fn merge(kept: &mut Shell, other: Shell) {
 
     let (history, other) = (&mut kept.history, other.history);
     history.programs.extend(other.programs);
-    history.workers =
-        history.workers.take().into_iter().chain(other.workers).reduce(ProcessSettings::combine);
+    if let Some(workers) = other.workers {
+        history.add_worker(workers);
+    }
     history.configured_dirs =
         unique(history.configured_dirs.drain(..).chain(other.configured_dirs));
     history.ldconfig = history.ldconfig.take().or(other.ldconfig);

@@ -102,6 +102,16 @@ pub struct History {
     pub problem: Option<(ScriptLine, StartProblem)>,
 }
 
+impl History {
+    /// Combines a worker's settings with those of the earlier workers.
+    pub fn add_worker(&mut self, settings: ProcessSettings) {
+        self.workers = Some(match self.workers.take() {
+            Some(earlier) => earlier.combine(settings),
+            None => settings,
+        });
+    }
+}
+
 impl Shell {
     /// Returns the state in which a container of an image with this configuration starts.
     pub fn new(config: &ImageConfig) -> Self {
@@ -194,6 +204,20 @@ impl Shell {
     pub fn unset(&mut self, name: &str) {
         self.note_change_of(name);
         self.variables.insert(name.into(), Variable::default());
+    }
+
+    /// Puts a variable back as it was `earlier`, which is `None` if it did not exist.
+    pub(super) fn restore(&mut self, name: &str, earlier: Option<Variable>) {
+        match earlier {
+            Some(variable) => self.variables.insert(name.into(), variable),
+            None => self.variables.remove(name),
+        };
+    }
+
+    /// Replaces `$1` and the arguments after it. `$0` stays.
+    pub(super) fn set_arguments(&mut self, arguments: &[String]) {
+        self.arguments.resize(1, String::new());
+        self.arguments.extend_from_slice(arguments);
     }
 
     /// Removes all variables, as `env -i` does.
