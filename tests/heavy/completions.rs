@@ -39,3 +39,30 @@ fn powershell() {
     shell.env("POWERSHELL_UPDATECHECK", "Off");
     shell.args(["-c", script]).run().ok().prints("audit").prints("--portable");
 }
+
+/// These two complete only at a terminal. So zsh's `zpty` types a line, Tab and Enter, and a stand-in
+/// for cargo prints what the line has become.
+#[test]
+fn zsh_and_elvish() {
+    let bin = conda(&["zsh", "elvish"]).join("bin");
+    let typist = r#"zmodload zsh/zpty
+        zpty shell "stty rows 40 cols 200; $1"
+        zpty -w shell "$2"$'\t'
+        zpty -r shell screen "*ran*end*"
+        print -r -- $screen"#;
+
+    for (shell, start) in [("zsh", "ZDOTDIR=. zsh -d"), ("elvish", "elvish -rc script.ps1")] {
+        let sandbox = with_script(shell).with_on_path(&bin).with("TERM", "xterm");
+        sandbox.write(".zshrc", "autoload compinit; compinit -u -D; source ./script.ps1");
+        sandbox.script("stand-in/cargo", "echo ran $* end");
+        let sandbox = sandbox.with_on_path(&sandbox.path("stand-in"));
+        let complete = |line: &str| {
+            let arguments = ["60", "zsh", "-fc", typist, "-", start, line];
+            sandbox.command("timeout").args(arguments).run().ok()
+        };
+
+        complete("cargo cudalink au").prints("ran cudalink audit end");
+        complete("cargo cudalink audit --port").prints("ran cudalink audit --portable end");
+        complete("cargo build --port").prints("ran build --port end");
+    }
+}

@@ -11,16 +11,7 @@ fn a_program_for_a_newer_processor() {
         "sum.c",
         "float x[64]; int sum(void) { for (int i = 0; i < 64; i++) x[i] += 2; return x[1]; }",
     );
-    project.write(
-        "build.rs",
-        format!(
-            r#"fn main() {{
-                   assert!(std::process::Command::new("sh").args(["-c", {compile:?}]).status().unwrap().success());
-                   println!("cargo::rustc-link-search={{}}", std::env::var("OUT_DIR").unwrap());
-                   println!("cargo::rustc-link-lib=static=sum");
-               }}"#
-        ),
-    );
+    project.add_script(compile, &["static=sum"]);
     project.write(
         "src/main.rs",
         r#"unsafe extern "C" { safe fn sum() -> i32; } fn main() { sum(); }"#,

@@ -20,16 +20,7 @@ fn project_built_by(sandbox: &Sandbox, table: &str, line: &str) -> Project {
     let project = Project::bare(sandbox, "app", table).apart();
     project.write("k.cu", KERNEL);
     project.write("src/main.rs", CALLS_GO);
-    project.write(
-        "build.rs",
-        format!(
-            r#"fn main() {{
-                   assert!(std::process::Command::new("sh").args(["-c", {line:?}]).status().unwrap().success());
-                   println!("cargo::rustc-link-search={{}}", std::env::var("OUT_DIR").unwrap());
-                   for name in ["static=k", "stdc++"] {{ println!("cargo::rustc-link-lib={{name}}"); }}
-               }}"#
-        ),
-    );
+    project.add_script(line, &["static=k", "stdc++"]);
     project
 }
 
@@ -79,6 +70,7 @@ fn a_gcc_that_is_too_new_or_makes_no_position_independent_code_is_worked_around(
     let sandbox = with_default_gcc(&with_nvcc(), &["c++"], "-fno-pie");
     let project = project_built_by(&sandbox, "", BY_NVCC);
     let by_plain_cargo = project.with("CUDA_PATH", sandbox.path("nvcc/nvidia/cu13"));
+    sandbox.explains(&by_plain_cargo.build().fails(), "not compiled as position-independent");
     project.build_untouched(&[]).never_says("does not accept");
     run_bare(&project.program()).ok();
 

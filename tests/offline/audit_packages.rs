@@ -297,6 +297,47 @@ fn advice_names_the_package_of_the_right_cuda_major() {
 }
 
 #[test]
+fn advice_names_a_cuda_major_that_has_every_missing_name() {
+    let sandbox = Sandbox::new();
+    let help_without = |names: &[&str]| {
+        let absent = |name: &&str| sandbox.cc().library(&format!("gone/{name}"), "", &[]);
+        let libraries: Vec<PathBuf> = names.iter().map(absent).collect();
+        let inputs: Vec<&str> = libraries.iter().map(|path| text(path)).collect();
+        let app = sandbox.cc().program("app", MAIN, &inputs);
+        fs::remove_dir_all(sandbox.path("gone")).unwrap();
+        sandbox.cudalink(&["audit", text(&app)]).exits(1)
+    };
+
+    // cuRAND has this name in CUDA 11 to 13, cuSPARSE in 12 and 13, and cuSOLVER in 11 and 12.
+    help_without(&["libcurand.so.10", "libcusparse.so.12"])
+        .prints("install curand`")
+        .never_says("--cuda");
+    help_without(&["libcurand.so.10", "libcusolver.so.11"])
+        .prints("install curand --cuda 12")
+        .prints("install cusolver --cuda 12");
+    help_without(&["libcurand.so.10", "libcublas.so.11"]).prints("install curand --cuda 11");
+}
+
+#[test]
+fn a_subpackage_named_include_is_read_like_any_other() {
+    let site = Site::new();
+    let library = site.library("app/include/lib/libown.so", PTX, &[]);
+    site.extension("app/_core", "", &[&library]);
+    site.write(
+        "app/__init__.py",
+        "from .include import load_library\nload_library()\nfrom . import _core",
+    );
+    site.write("app/include/__init__.py", &LOAD.replace("NAME", "libown.so"));
+    let audit = || site.sandbox.audit(&site.path("app/_core.abi3.so"), &[]);
+    assert!(site.imports("app"));
+    audit().is_clean();
+
+    site.write("app/include/__init__.py", "def load_library(): pass");
+    assert!(!site.imports("app"));
+    audit().has("error[missing-library]", "libown.so");
+}
+
+#[test]
 fn a_library_has_the_libc_and_the_python_of_its_process() {
     let sandbox = Sandbox::new();
     let library = sandbox.cc().library("liba.so", DEFINE_F, &["-Wl,-z,nodefaultlib"]);

@@ -162,17 +162,45 @@ fn a_library_with_a_runpath_that_a_script_made_finds_cuda() {
         "int cudaRuntimeGetVersion(int *); int f() { int v; return cudaRuntimeGetVersion(&v); }",
     );
     project.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
-    project.write(
-        "build.rs",
-        r#"fn main() {
-               let line = "cc -shared -fPIC f.c -o $OUT_DIR/libf.so -lcudart -Wl,--enable-new-dtags,-rpath,/none";
-               assert!(std::process::Command::new("sh").args(["-c", line]).status().unwrap().success());
-               println!("cargo:rustc-link-search={}\ncargo:rustc-link-lib=f", std::env::var("OUT_DIR").unwrap());
-           }"#,
-    );
+    let line =
+        "cc -shared -fPIC f.c -o $OUT_DIR/libf.so -lcudart -Wl,--enable-new-dtags,-rpath,/none";
+    project.add_script(line, &["f"]);
 
     project.build_untouched(&[]).never_says("warning");
     run_bare(&project.program()).ok();
+}
+
+#[test]
+fn an_installed_program_keeps_the_libraries_that_a_script_made() {
+    let project = untouched();
+    project.write("g.c", "int g(void) { return 1; }");
+    project.write("f.c", "int g(void); int f(void) { return g(); }");
+    project.write(
+        "src/main.rs",
+        r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { println!("f is {}", f()); }"#,
+    );
+    // As in CMake's build tree, one library has an alias, and the other finds it by a runpath.
+    let line = "cc -shared -fPIC g.c -o $OUT_DIR/libg.so.1 -Wl,-soname,libg.so.1 \
+        && ln -sf libg.so.1 $OUT_DIR/libg.so \
+        && cc -shared -fPIC f.c -o $OUT_DIR/libf.so -L$OUT_DIR -lg -Wl,--enable-new-dtags,-rpath,$OUT_DIR";
+    project.add_script(line, &["f"]);
+
+    let install_into = |root: &str| {
+        let root = project.sandbox.path(root);
+        let command = ["exec", "--", "cargo", "install", "--path=.", "--root", text(&root)];
+        project.cudalink(&command).ok().never_says("warning[");
+        root.join("bin").join(&project.name)
+    };
+    let first = install_into("first");
+    project.write("g.c", "int g(void) { return 2; }");
+    let second = install_into("second");
+
+    fs::remove_dir_all(project.sandbox.path("target")).unwrap();
+    fs::remove_dir_all(&project.dir).unwrap();
+    project.sandbox.cudalink(&["uninstall", "--unused"]).ok();
+    run_bare(&first).ok().prints("f is 1");
+    run_bare(&second).ok().prints("f is 2");
+    project.sandbox.audit(&second, &[]).is_clean();
 }
 
 #[test]

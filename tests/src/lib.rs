@@ -22,6 +22,7 @@ pub mod other_crates;
 pub mod packages;
 pub mod prelude;
 mod project;
+pub mod python_packages;
 mod run;
 mod sandbox;
 pub mod set_ups;

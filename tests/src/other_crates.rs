@@ -52,6 +52,19 @@ impl Project {
         );
     }
 
+    /// Writes a build script that runs a shell command, and then links `libraries`, which are also
+    /// looked for in `OUT_DIR`.
+    pub fn add_script(&self, line: &str, libraries: &[&str]) {
+        let script = format!(
+            r#"fn main() {{
+                   assert!(std::process::Command::new("sh").args(["-c", {line:?}]).status().unwrap().success());
+                   println!("cargo::rustc-link-search={{}}", std::env::var("OUT_DIR").unwrap());
+                   for name in {libraries:?} {{ println!("cargo::rustc-link-lib={{name}}"); }}
+               }}"#
+        );
+        self.write("build.rs", script);
+    }
+
     /// The same with its own target directory, so that a test sees all that is compiled.
     pub fn apart(&self) -> Self {
         self.with("CARGO_TARGET_DIR", self.sandbox.path("target"))

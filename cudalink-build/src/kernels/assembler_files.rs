@@ -3,8 +3,6 @@
 //!
 //! [`.incbin`]: https://sourceware.org/binutils/docs/as/Incbin.html
 
-use super::digest::digest;
-use crate::util::files;
 use memchr::memmem;
 use std::collections::BTreeSet;
 use std::fs;
@@ -43,15 +41,6 @@ impl AssemblerFiles {
                 }
             }
         }
-    }
-
-    /// Hashes each file's name with its content, so that two files cannot swap their data unseen.
-    pub fn digest(&self) -> String {
-        let digest_of = |path: &PathBuf| {
-            // A file that has just been removed counts as empty, and the compiler then fails.
-            digest(&[files::name_of(path).as_bytes(), &fs::read(path).unwrap_or_default()])
-        };
-        self.paths.iter().map(digest_of).collect()
     }
 }
 

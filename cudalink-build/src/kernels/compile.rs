@@ -201,7 +201,6 @@ impl<'a> KernelBuild<'a> {
 
         let slot = self.cache_slot(&[
             source.digest.as_bytes(),
-            source.assembler_files.digest().as_bytes(),
             user_files.digest().as_bytes(),
             job.action.as_bytes(),
             &[u8::from(job.linking == DeviceLinking::Undecided)],

@@ -16,7 +16,9 @@ const SYSTEM_DIRS: [&str; 2] = ["/usr/include", "/usr/lib"];
 /// files that its assembler reads.
 #[derive(Debug)]
 pub struct UserFiles {
-    paths: Vec<PathBuf>,
+    /// The source and its headers.
+    sources: Vec<PathBuf>,
+    for_assembler: Vec<PathBuf>,
 }
 
 impl UserFiles {
@@ -38,16 +40,19 @@ impl UserFiles {
             excluded_dirs.push(toolkit);
         }
 
-        let mut paths = Vec::new();
+        let mut sources = Vec::new();
         for path in &source.files {
             // `is_file` is needed because a line marker may name something that is not a file, such
             // as `<built-in>` or any text from a `#line` directive.
             if !excluded_dirs.iter().any(|dir| path.starts_with(dir)) && path.is_file() {
-                paths.push(path.clone());
+                sources.push(path.clone());
             }
         }
-        paths.extend(source.assembler_files.paths.iter().cloned());
-        Self { paths }
+        Self { sources, for_assembler: source.assembler_files.paths.iter().cloned().collect() }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.sources.iter().chain(&self.for_assembler)
     }
 
     /// Hashes the content of the files. Their paths do not affect the hash.
@@ -55,30 +60,24 @@ impl UserFiles {
     /// The preprocessor's output is not enough for the cache's key. It lacks comments and spacing,
     /// which show in warnings and in debug information.
     pub fn digest(&self) -> String {
-        let mut digests = BTreeSet::new();
-        for path in &self.paths {
-            // A file that has just been removed counts as empty. `changed_since` then keeps the
-            // result out of the cache.
-            let content = fs::read(path).unwrap_or_default();
-            digests.insert(digest(&[&content]));
-        }
-        digests.into_iter().collect()
+        let sources: BTreeSet<String> = self.sources.iter().map(|path| digest_of(path)).collect();
+        // These keep their order, because no other hash would show that two have swapped their data.
+        let for_assembler = self.for_assembler.iter().map(|path| digest_of(path));
+        sources.into_iter().chain(for_assembler).collect()
     }
 
     /// Whether any of the files was saved or removed between `start` and now.
     pub fn changed_since(&self, start: SystemTime) -> bool {
-        self.paths.iter().any(|path| {
-            match path.metadata().and_then(|metadata| metadata.modified()) {
-                Ok(modified) => (start..SystemTime::now()).contains(&modified),
-                Err(_) => true,
-            }
+        self.paths().any(|path| match path.metadata().and_then(|metadata| metadata.modified()) {
+            Ok(modified) => (start..SystemTime::now()).contains(&modified),
+            Err(_) => true,
         })
     }
 
     /// Asks cargo to rerun the build script when one of the files changes. Their directories inside
     /// the package are watched too, because a new header there may shadow one in use.
     pub fn watch(&self, host: &Host, out_dir: &Path) {
-        for path in &self.paths {
+        for path in self.paths() {
             host.disk.watch(path);
 
             // Skip a directory that has Rust files, or each edit to them would rerun the build
@@ -91,6 +90,12 @@ impl UserFiles {
             }
         }
     }
+}
+
+/// Hashes a file's content. A file that has just been removed counts as empty, and
+/// [`UserFiles::changed_since`] then keeps the result out of the cache.
+fn digest_of(path: &Path) -> String {
+    digest(&[&fs::read(path).unwrap_or_default()])
 }
 
 /// Asks cargo for a rerun when anything in `dir` changes. A directory that contains `out_dir` is
@@ -119,10 +124,10 @@ mod tests {
         let generated_dir = dir.path().join("out");
 
         let below_root = UserFiles::new(&source, &usr.join("src/app"), Some(&usr), &generated_dir);
-        assert_eq!(below_root.paths, [header]);
+        assert_eq!(below_root.sources, [header]);
 
         let elsewhere =
             UserFiles::new(&source, &dir.path().join("app"), Some(&usr), &generated_dir);
-        assert!(elsewhere.paths.is_empty());
+        assert!(elsewhere.sources.is_empty());
     }
 }

@@ -1,8 +1,8 @@
 //! The audit of every library in the real Python packages, each beside `ldd -r`.
 
 use crate::measure::{Bench, medians};
-use cudalink_tests::packages::{CUBLAS_12, CUDNN_8, wheels_for_python};
-use cudalink_tests::text;
+use cudalink_tests::packages::wheels_for_python;
+use cudalink_tests::{python_packages, text};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,23 +10,6 @@ use std::time::Instant;
 
 pub const COLUMNS: &[&str] =
     &["Libraries", "Count", "Median ratio", "Slower than `ldd -r`", "The slowest"];
-
-/// The packages of `tests/heavy/real_packages.rs`, each with its version of Python.
-const PACKAGES: [(&str, &[&str]); 13] = [
-    ("3.11", &["cupy-cuda13x[ctk]==14.2.0"]),
-    ("3.11", &["faiss-gpu-cu12==1.14.1.post1"]),
-    ("3.10", &["tensorrt==8.6.0", CUDNN_8, CUBLAS_12]),
-    ("3.11", &["tensorrt-lean-cu13-bindings==11.4.*", "tensorrt-lean-cu13-libs==11.4.*"]),
-    ("3.11", &["tensorrt-rtx-cu13-bindings==1.7.*", "tensorrt-rtx-cu13-libs==1.7.*"]),
-    ("3.11", &["ctranslate2==4.9.5"]),
-    ("3.11", &["xgboost==3.2.0"]),
-    ("3.11", &["jax[cuda13-local]==0.10.2"]),
-    ("3.11", &["bitsandbytes==0.51.0", "torch==2.16.0"]),
-    ("3.11", &["onnxruntime-gpu[cuda,cudnn]==1.32.0"]),
-    ("3.11", &["rmm-cu12==26.10.*"]),
-    ("3.11", &["nvidia-nvcomp-cu12==6.0.0.12"]),
-    ("3.11", &["kornia-rs[cuda]==0.2.0"]),
-];
 
 /// The times for one library, in seconds.
 struct Timing {
@@ -42,9 +25,12 @@ pub fn run(bench: &Bench) {
     let mut start = bench.cudalink(&["--version"]);
     let (start_up, _) = medians(51, || seconds_to_any_end(&mut start), || 0.0);
 
-    let sites = PACKAGES.map(|(python, requirements)| wheels_for_python(python, requirements));
-    let libraries = sites.iter().flat_map(|site| libraries_below(site));
-    let timings: Vec<Timing> = libraries.map(|library| time(bench, library, start_up)).collect();
+    let sites = python_packages::ALL
+        .iter()
+        .map(|package| wheels_for_python(package.python, package.requirements));
+    let libraries: Vec<PathBuf> = sites.flat_map(|site| libraries_below(&site)).collect();
+    let timings: Vec<Timing> =
+        libraries.into_iter().map(|library| time(bench, library, start_up)).collect();
 
     let (whole, lacking): (Vec<&Timing>, Vec<&Timing>) =
         timings.iter().partition(|timing| timing.resolves);

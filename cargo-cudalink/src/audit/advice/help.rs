@@ -1,12 +1,12 @@
 //! Writes the help line of a finding about a missing library.
 
+use super::install::{install_command, major_for_artifact};
 use super::notes::has_on_search_path;
 use crate::audit::case::Case;
 use crate::audit::packages::PackageKind;
 use crate::audit::python::interpreter::is_pyd;
-use crate::audit::toolkit;
 use crate::audit::vendor::{is_in_catalog, is_vendor_file};
-use crate::helper::catalog::{self, Abi, FileName, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::helper::catalog::{self, LibrarySpec, Role};
 use crate::helper::util::files::with_slashes;
 use crate::helper::util::text::shell_word;
 use crate::loader::{LoaderKind, Object, ObjectId, Request};
@@ -111,7 +111,7 @@ pub fn without_copy(case: &Case<'_>, name: &str) -> String {
 fn for_wheel_without_copy(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
     let is_bare = case.subject.wheel.as_ref().is_some_and(|wheel| wheel.is_bare_extension());
     if is_bare {
-        let command = install_command(case, name, spec);
+        let command = install_command(spec, major_for_artifact(case, name));
         return format!("run `{command}`, because the audit needs what the wheel will require");
     }
 
@@ -138,7 +138,7 @@ pub fn in_same_environment(case: &Case<'_>, name: &str) -> Option<String> {
 
 /// Names the wheel that has a library, for the artifact's CUDA major if that is known.
 fn wheel_name(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
-    match cuda_major_to_install(case, name, spec) {
+    match major_for_artifact(case, name) {
         Some(major) => format!("`{}`", spec.wheel_name(major)),
         None => format!("the wheel of {} for its CUDA major", spec.title()),
     }
@@ -146,7 +146,7 @@ fn wheel_name(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
 
 /// Says how to install a library of the catalog, and how to make the artifact find it afterwards.
 fn how_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
-    let (subject, command) = (case.subject, install_command(case, name, spec));
+    let (subject, command) = (case.subject, install_command(spec, major_for_artifact(case, name)));
     if subject.is_vendors() {
         return format!("run `{command}`, and have the program that uses this file link it too");
     }
@@ -277,36 +277,4 @@ fn is_required_by_client(case: &Case<'_>, request: &Request) -> bool {
 /// `None` for the driver's libraries, which it cannot install.
 fn installable_library(file_name: &str) -> Option<&'static LibrarySpec> {
     catalog::family_of(file_name).filter(|spec| spec.role != Role::Driver)
-}
-
-fn install_command(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
-    match cuda_major_to_install(case, name, spec) {
-        Some(major) => format!("cargo cudalink install {} --cuda {major}", spec.name),
-        None => format!("cargo cudalink install {}", spec.name),
-    }
-}
-
-/// Finds the CUDA major for which to install a missing library. The library's own name shows it, or
-/// the artifact's other libraries, or the name of the artifact's package.
-fn cuda_major_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> Option<u32> {
-    if matches!(spec.abi, Abi::SameAsCuda)
-        && let Some(major) = FileName::parse(name)?.abi()
-    {
-        return Some(major);
-    }
-
-    // This very name is no evidence here, because it fits several majors.
-    let in_use = toolkit::newest(case).filter(|toolkit| toolkit.witness != name);
-    let in_use = in_use.map(|toolkit| toolkit.major);
-    let abi = FileName::parse(name).and_then(|name| name.abi());
-    let fitting: Vec<u32> = match (abi, &spec.abi) {
-        (Some(abi), Abi::PerCuda(_)) => {
-            KNOWN_MAJORS.into_iter().filter(|major| spec.abi_fits(abi, *major)).collect()
-        }
-        _ => Vec::new(),
-    };
-    match fitting.as_slice() {
-        [only] => Some(*only),
-        _ => case.runtime_major().or(in_use).or_else(|| case.subject.owner()?.cuda_major()),
-    }
 }

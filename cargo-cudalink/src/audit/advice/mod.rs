@@ -8,6 +8,7 @@
 
 pub mod copies;
 mod help;
+pub mod install;
 mod notes;
 mod obstacles;
 mod packed;

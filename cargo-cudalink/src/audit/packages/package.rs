@@ -92,7 +92,7 @@ impl Package {
             if is_source(&path) || is_library(&path) {
                 found.push(path);
             } else if let Ok(mut entries) = files.entries(&path) {
-                entries.retain(may_hold_code);
+                entries.retain(|entry| may_hold_code(files, &path, entry));
                 // Following each symlink only once keeps a loop of symlinks from going on forever.
                 entries.retain(|entry| {
                     !entry.is_symlink
@@ -178,10 +178,11 @@ fn is_library(path: &Path) -> bool {
     has_so_extension(&name) || name.ends_with(".pyd") || name.ends_with(".dll")
 }
 
-/// Whether a directory entry is a Python file, a library, a subdirectory or a symlink. The
+/// Whether an entry of `dir` is a Python file, a library, a subdirectory or a symlink. The
 /// directories of headers and of bytecode are left out, because they are large and hold neither.
-fn may_hold_code(entry: &DirEntry) -> bool {
-    if entry.name == "include" || entry.name == "__pycache__" {
+fn may_hold_code(files: &Files, dir: &Path, entry: &DirEntry) -> bool {
+    let holds_headers = entry.name == "include" && !files.is_file(&dir.join("include/__init__.py"));
+    if holds_headers || entry.name == "__pycache__" {
         return false;
     }
     let name = Path::new(&entry.name);

@@ -4,7 +4,8 @@ use super::execution::Execution;
 use super::variables::CommandVariables;
 use crate::build_env::env::shim;
 use crate::build_env::wrappers::{
-    BuildScriptSettings, LINK_VARIABLE, PlatformSettings, RUNNER_VARIABLE, Wrapper, WrapperSettings,
+    BuildScriptSettings, LINK_VARIABLE, PlatformSettings, ProgramPlace, RUNNER_VARIABLE, Wrapper,
+    WrapperSettings,
 };
 use crate::helper::host::Host;
 use crate::helper::host::cargo_config::{CargoConfig, program_path};
@@ -12,7 +13,8 @@ use crate::helper::link::Compiler;
 use crate::helper::needs::Job;
 use crate::helper::util::files;
 use crate::helper::util::platform::Platform;
-use crate::project::cargo::{DevDependencies, Graph, Invocation, config};
+use crate::project::cargo::{DevDependencies, Graph, config};
+use crate::provision::locate_store;
 use crate::util::text::stable_hash;
 use anyhow::Result;
 use cargo_metadata::Package;
@@ -30,9 +32,6 @@ pub fn variables(
 ) -> Result<CommandVariables> {
     let host = &execution.requirements.host;
     let (users_wrapper, rustdoc) = users_programs(execution)?;
-    let runs_from_target_dir =
-        execution.cargo.as_ref().is_some_and(Invocation::stays_in_target_dir)
-            && execution.links_for_this_machine();
     let mut settings = WrapperSettings {
         version_line: format!("cudalink: {}\n", stable_hash(format!("{for_everything}{HOOK}"))),
         users_wrapper,
@@ -40,7 +39,7 @@ pub fn variables(
         platforms,
         members_with_own_rpath: Vec::new(),
         members_without_cuda: Vec::new(),
-        runs_from: if runs_from_target_dir { execution.target_dir() } else { None },
+        runs_from: program_place(execution)?,
         build_scripts,
     };
     if let Some(graph) = &execution.graph {
@@ -58,7 +57,7 @@ pub fn variables(
     let members = (
         &settings.members_with_own_rpath,
         &settings.members_without_cuda,
-        settings.runs_from.is_some(),
+        settings.runs_from.as_ref().map(|place| matches!(place, ProgramPlace::TargetDir(_))),
     );
     let link_hash = stable_hash(serde_json::to_vec(&(&settings.platforms, members, limits))?);
 
@@ -77,6 +76,23 @@ pub fn variables(
         (RUNNER_VARIABLE.to_owned(), path_of(Wrapper::BuildScript)),
         (LINK_VARIABLE.to_owned(), link_hash.into()),
     ])
+}
+
+/// Tells where the programs of a command will run, if that is known and on this machine.
+fn program_place(execution: &Execution) -> Result<Option<ProgramPlace>> {
+    if !execution.links_for_this_machine() {
+        return Ok(None);
+    }
+    Ok(match &execution.cargo {
+        Some(cargo) if cargo.stays_in_target_dir() => {
+            execution.target_dir().map(ProgramPlace::TargetDir)
+        }
+        Some(cargo) if cargo.subcommand == "install" => {
+            let store_dir = locate_store(&execution.requirements.host)?.dir;
+            Some(ProgramPlace::Installed { store_dir })
+        }
+        _ => None,
+    })
 }
 
 /// Compiles the object that makes a build script start its wrapper. Returns `None` where there can

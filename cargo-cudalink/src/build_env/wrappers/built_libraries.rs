@@ -2,27 +2,30 @@
 //!
 //! `cargo run` finds those through `LD_LIBRARY_PATH`, so many a crate never sets an rpath.
 
+use super::library_copies;
 use super::rustc_arguments::Compilation;
+use super::settings::ProgramPlace;
 use crate::audit::vendor::is_driver;
 use crate::helper::catalog::has_so_extension;
 use crate::helper::link::paths::rpath_entry;
 use crate::helper::util::files;
 use crate::loader::{Files, Object};
 use crate::project::cargo::build_outputs::profile_dir_of;
+use anyhow::Result;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// Returns the linker's arguments for those libraries. An rpath entry is relative to the program if
-/// both are in `target_dir`, so that they can be moved together. `provided_dirs` have the libraries
-/// that the program's rpath leads to anyway.
+/// both stay in the target directory, so that they can be moved together. `provided_dirs` have the
+/// libraries that the program's rpath leads to anyway.
 pub fn link_arguments(
     compilation: &Compilation,
-    target_dir: &Path,
+    place: &ProgramPlace,
     provided_dirs: &[&PathBuf],
-) -> Vec<String> {
+) -> Result<Vec<String>> {
     let linked_file = compilation.linked_file();
-    let Some(profile_dir) = profile_dir_of(&linked_file) else { return Vec::new() };
+    let Some(profile_dir) = profile_dir_of(&linked_file) else { return Ok(Vec::new()) };
     // Cargo will put an example one level down, and any other file into the profile's directory.
     let origin =
         if compilation.is_example { profile_dir.join("examples") } else { profile_dir.to_owned() };
@@ -35,24 +38,45 @@ pub fn link_arguments(
             continue;
         }
 
-        match files::relative_path(&origin, dir) {
-            Some(relative) if profile_dir.starts_with(target_dir) => {
-                arguments.extend(rpath_arguments(&Path::new("$ORIGIN").join(relative)));
+        let entry = match place {
+            ProgramPlace::TargetDir(target_dir) => match files::relative_path(&origin, dir) {
+                Some(relative) if profile_dir.starts_with(target_dir) => {
+                    Path::new("$ORIGIN").join(relative)
+                }
+                _ => dir.to_owned(),
+            },
+            ProgramPlace::Installed { store_dir } => {
+                library_copies::keep(store_dir, dir, libraries.iter().map(|(name, _)| name))?
             }
-            _ => arguments.extend(rpath_arguments(dir)),
-        }
+        };
+        arguments.extend(rpath_arguments(&entry));
 
         // A library with a runpath does not inherit the rpath. It does reuse what the program loads.
-        let with_runpath = libraries.iter().filter(|library| library.runpath().is_some());
-        for name in with_runpath.flat_map(|library| library.binary.needed()).unique() {
-            let mut provided = provided_dirs.iter().map(|provided| provided.join(&*name));
-            if let Some(path) = provided.find(|path| path.exists() && !dir.join(&*name).exists()) {
-                let path = path.display().to_string();
-                arguments.extend(["-Wl,--no-as-needed".into(), path, "-Wl,--as-needed".into()]);
+        let objects = libraries.iter().map(|(_, object)| object);
+        let with_runpath = objects.filter(|object| object.runpath().is_some());
+        for name in with_runpath.flat_map(|object| object.binary.needed()).unique() {
+            if let Some(input) = input_to_load_first(&name, dir, place, provided_dirs) {
+                arguments.extend(["-Wl,--no-as-needed".into(), input, "-Wl,--as-needed".into()]);
             }
         }
     }
-    arguments
+    Ok(arguments)
+}
+
+/// Returns the linker's input for the library `name`, if a library in `dir` that has a runpath would
+/// not find that by itself.
+fn input_to_load_first(
+    name: &str,
+    dir: &Path,
+    place: &ProgramPlace,
+    provided_dirs: &[&PathBuf],
+) -> Option<String> {
+    if dir.join(name).exists() {
+        // The runpath may name `dir` itself, which an installed program must do without.
+        return matches!(place, ProgramPlace::Installed { .. }).then(|| format!("-l:{name}"));
+    }
+    let path = provided_dirs.iter().map(|provided| provided.join(name)).find(|path| path.exists());
+    path.map(|path| path.display().to_string())
 }
 
 /// Returns the arguments that add an entry to the rpath. A comma in the entry stays a comma.
@@ -60,14 +84,17 @@ pub fn rpath_arguments(entry: &Path) -> [String; 3] {
     ["-Xlinker".into(), format!("-rpath={}", entry.display()), "-Wl,--disable-new-dtags".into()]
 }
 
-/// Opens the shared libraries in a directory. Returns none if the directory has a stub of the driver,
-/// which must not load in place of the real one.
-fn libraries_in(dir: &Path) -> Vec<Rc<Object>> {
+/// Opens the shared libraries in a directory, and returns each with its name. Returns none if the
+/// directory has a stub of the driver, which must not load in place of the real one.
+fn libraries_in(dir: &Path) -> Vec<(String, Rc<Object>)> {
     let mut names = files::names_in(dir).unwrap_or_default();
     names.retain(|name| has_so_extension(name));
     if names.iter().any(|name| is_driver(name)) {
         return Vec::new();
     }
+    names.sort();
+
     let disk = Files::default();
-    names.iter().sorted().filter_map(|name| disk.object(&dir.join(name))).collect()
+    let opened = names.into_iter().map(|name| (disk.object(&dir.join(&name)), name));
+    opened.filter_map(|(object, name)| Some((name, object?))).collect()
 }

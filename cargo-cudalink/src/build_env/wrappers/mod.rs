@@ -10,6 +10,7 @@
 mod build_script;
 mod built_libraries;
 mod cpu;
+mod library_copies;
 mod reports;
 mod rustc;
 mod rustc_arguments;
@@ -20,7 +21,7 @@ pub use cpu::CpuLevel;
 pub use reports::{LinkedFile, Program, REPORTS_VARIABLE, ScriptFailure, ScriptRun, StepReport};
 pub use settings::{
     BuildScriptSettings, KERNELS_VARIABLE, LINK_VARIABLE, LinkArguments, PlatformSettings,
-    TOOLKIT_VARIABLE, WrapperSettings,
+    ProgramPlace, TOOLKIT_VARIABLE, WrapperSettings,
 };
 pub use tee::Streams;
 

@@ -4,7 +4,9 @@
 use super::built_libraries;
 use super::reports::{LinkedFile, Program, StepReport};
 use super::rustc_arguments::Compilation;
-use super::settings::{LINK_VARIABLE, LinkArguments, PlatformSettings, WrapperSettings};
+use super::settings::{
+    LINK_VARIABLE, LinkArguments, PlatformSettings, ProgramPlace, WrapperSettings,
+};
 use super::tee::{self, Streams, cannot_run};
 use crate::helper::catalog;
 use crate::helper::util::files;
@@ -50,7 +52,7 @@ pub fn run_rustc(
         return Ok(status);
     }
 
-    let additions = Additions::new(settings, &compilation, compilation.links());
+    let additions = Additions::new(settings, &compilation, compilation.links())?;
     command.args(additions.first).args(arguments).args(additions.last);
     let finished = tee::run(&mut command, streams)?;
 
@@ -66,7 +68,7 @@ pub fn run_rustc(
 pub fn run_rustdoc(settings: &WrapperSettings, arguments: &[OsString]) -> Result<ExitStatus> {
     let compilation = Compilation::parse(arguments)?;
     let additions = if compilation.is_test {
-        Additions::new(settings, &compilation, /* links */ true)
+        Additions::new(settings, &compilation, /* links */ true)?
     } else {
         Additions::default()
     };
@@ -77,7 +79,7 @@ pub fn run_rustdoc(settings: &WrapperSettings, arguments: &[OsString]) -> Result
 }
 
 impl Additions {
-    fn new(settings: &WrapperSettings, compilation: &Compilation, links: bool) -> Self {
+    fn new(settings: &WrapperSettings, compilation: &Compilation, links: bool) -> Result<Self> {
         let mut additions = Self::default();
         if let Some(hook) = &settings.build_scripts.hook
             && compilation.is_build_script()
@@ -87,12 +89,12 @@ impl Additions {
 
         let triple = compilation.target().map_or(Platform::native().triple, str::to_owned);
         let Some(platform) = settings.platforms.iter().find(|known| known.triple == triple) else {
-            return additions;
+            return Ok(additions);
         };
         // rustc looks for static libraries by itself, even for a crate that it does not link.
         additions.last.extend(platform.toolkit_dirs.iter().map(|dir| joined("-Lnative=", dir)));
         if !links {
-            return additions;
+            return Ok(additions);
         }
 
         let linker = compilation.codegen_option("linker");
@@ -108,14 +110,14 @@ impl Additions {
             let for_cuda = if is_zig { &platform.for_cuda_with_zig } else { &platform.for_cuda };
             additions.add(for_cuda, uses_cuda);
         }
-        if !is_build_tool && let Some(target_dir) = &settings.runs_from {
-            additions.add_built_libraries(settings, platform, compilation, target_dir);
+        if !is_build_tool && let Some(place) = &settings.runs_from {
+            additions.add_built_libraries(settings, platform, compilation, place)?;
         }
         // A build tool runs on this machine, and zig brings its own system libraries.
         if !is_build_tool && !is_zig {
             additions.add(&platform.for_compiler, /* uses_cuda */ false);
         }
-        additions
+        Ok(additions)
     }
 
     /// Adds the rpath to what build scripts have made, and to the libgomp that their code needs.
@@ -124,17 +126,17 @@ impl Additions {
         settings: &WrapperSettings,
         platform: &PlatformSettings,
         compilation: &Compilation,
-        target_dir: &Path,
-    ) {
+        place: &ProgramPlace,
+    ) -> Result<()> {
         let openmp_dir = settings.build_scripts.openmp_dir.as_ref();
         let openmp_dir = openmp_dir.filter(|dir| compilation.link_dirs().contains(&dir.as_path()));
         let provided_dirs = platform.toolkit_dirs.iter().take(1).chain(openmp_dir).collect_vec();
 
-        let mut arguments =
-            built_libraries::link_arguments(compilation, target_dir, &provided_dirs);
+        let mut arguments = built_libraries::link_arguments(compilation, place, &provided_dirs)?;
         arguments
             .extend(openmp_dir.into_iter().flat_map(|dir| built_libraries::rpath_arguments(dir)));
         self.last.extend(arguments.iter().map(|argument| joined("-Clink-arg=", argument)));
+        Ok(())
     }
 
     fn add(&mut self, link: &LinkArguments, uses_cuda: bool) {

@@ -31,10 +31,19 @@ pub struct WrapperSettings {
     pub members_with_own_rpath: Vec<String>,
     /// The workspace's members that are not known to use CUDA.
     pub members_without_cuda: Vec<String>,
-    /// Cargo's target directory, if programs are to run from there. They then get an rpath to the
+    /// Where programs will run, if that is known and on this machine. They then get an rpath to the
     /// libraries that build scripts have made.
-    pub runs_from: Option<PathBuf>,
+    pub runs_from: Option<ProgramPlace>,
     pub build_scripts: BuildScriptSettings,
+}
+
+/// Where the programs of a build will run.
+#[derive(Debug, Deserialize, Serialize)]
+pub enum ProgramPlace {
+    /// In this target directory, as after `cargo build`.
+    TargetDir(PathBuf),
+    /// Wherever `cargo install` puts them. What they need of the build is copied into the store.
+    Installed { store_dir: PathBuf },
 }
 
 /// How to compile and link for one platform.

@@ -3,9 +3,11 @@
 
 use super::row::{About, KnownError};
 use super::{SECTIONS, building, general};
+use crate::audit::advice::install::{install_command, major_for_name};
 use crate::build_env::exec::complaints;
-use crate::helper::catalog::{self, FileName, KNOWN_MAJORS, LibrarySpec, Role};
+use crate::helper::catalog::{self, FileName, LibrarySpec, Role};
 use itertools::Itertools;
+use memchr::memmem;
 use std::ops::Range;
 
 /// How many letters and digits a `*` in a sign may stand for.
@@ -13,6 +15,10 @@ const LONGEST_GAP: usize = 200;
 
 /// How many occurrences of one row's signs are looked at. A log may repeat an error very often.
 const MOST_PLACES: usize = 500;
+
+/// How many characters on each side of a sign may belong to its message. A log that has lost its line
+/// breaks is one very long line.
+const LONGEST_CONTEXT: usize = 1000;
 
 /// How many bytes of the output an answer repeats before a sign. It repeats twice as many after.
 const QUOTE_MARGIN: usize = 100;
@@ -152,8 +158,8 @@ impl Output {
         let pieces: Vec<String> = sign.split('*').map(letters_of).collect();
         let mut places = Vec::new();
 
-        for (start, first) in self.letters.match_indices(&pieces[0]) {
-            let end = pieces[1..].iter().try_fold(start + first.len(), |position, piece| {
+        for start in memmem::find_iter(self.letters.as_bytes(), &pieces[0]) {
+            let end = pieces[1..].iter().try_fold(start + pieces[0].len(), |position, piece| {
                 let limit = self.letters.len().min(position + LONGEST_GAP + piece.len());
                 Some(position + self.letters[position..limit].find(piece)? + piece.len())
             });
@@ -162,12 +168,18 @@ impl Output {
         places
     }
 
-    /// Widens a stretch of the text to whole lines.
+    /// Widens a stretch of the text to whole lines, or as far as [`LONGEST_CONTEXT`] allows.
     fn lines_around(&self, place: &Range<usize>) -> Range<usize> {
-        let start = self.text[..place.start].rfind('\n').map_or(0, |newline| newline + 1);
-        let rest = &self.text[place.end..];
-        start..place.end + rest.find('\n').unwrap_or(rest.len())
+        let before = context_length(self.text[..place.start].chars().rev());
+        let after = context_length(self.text[place.end..].chars());
+        place.start - before..place.end + after
     }
+}
+
+/// Counts the bytes of the `characters` beside a sign that are on its line, and near enough to it.
+fn context_length(characters: impl Iterator<Item = char>) -> usize {
+    let on_line = characters.take_while(|character| *character != '\n');
+    on_line.take(LONGEST_CONTEXT).map(char::len_utf8).sum()
 }
 
 fn letters_of(text: &str) -> String {
@@ -176,18 +188,18 @@ fn letters_of(text: &str) -> String {
 
 /// What a message says is missing.
 #[derive(Debug)]
-enum Subject {
-    /// A library of the catalog, with the number in its file's name if the message has that.
-    Library(&'static LibrarySpec, Option<u32>),
+enum Subject<'t> {
+    /// A library of the catalog, with its file's name if the message has that.
+    Library(&'static LibrarySpec, Option<FileName<'t>>),
     /// A part of the toolkit that is no library, such as its headers.
     Component,
     Other,
 }
 
-impl Subject {
+impl<'t> Subject<'t> {
     /// Reads the subject of `lines`, in which a sign ends at `sign_end`. Of several files it is the
     /// last one before that point, as in `libonnxruntime.so: libcudnn.so.9: cannot open`.
-    fn find(lines: &str, sign_end: usize) -> Self {
+    fn find(lines: &'t str, sign_end: usize) -> Self {
         if let Some(name) = complaints::sure(lines).first() {
             return catalog::by_name(name)
                 .map_or(Self::Component, |spec| Self::Library(spec, None));
@@ -200,7 +212,7 @@ impl Subject {
         match (quoted.filter_map(catalog::by_name).next(), file) {
             (Some(spec), _) => Self::Library(spec, None),
             (None, Some(file)) => {
-                file.family().map_or(Self::Other, |spec| Self::Library(spec, file.abi()))
+                file.family().map_or(Self::Other, |spec| Self::Library(spec, Some(file)))
             }
             (None, None) => Self::Other,
         }
@@ -216,16 +228,11 @@ impl Subject {
 
     /// Returns the command that installs the library, for a row that is about a missing one.
     fn install_command(&self, about: About) -> Option<String> {
-        let Self::Library(spec, Some(abi)) = *self else { return None };
-        if about != About::Cuda || spec.role == Role::Driver {
-            return None;
-        }
-
-        let majors = KNOWN_MAJORS.into_iter().filter(|major| spec.abi_fits(abi, *major));
-        Some(match majors.exactly_one() {
-            Ok(major) => format!("cargo cudalink install {} --cuda {major}", spec.name),
-            Err(_) => format!("cargo cudalink install {}", spec.name),
-        })
+        let Self::Library(spec, Some(file)) = *self else { return None };
+        let is_installable = about == About::Cuda && spec.role != Role::Driver;
+        // NVIDIA's wheels have no file without a number, such as `libcudart.so`.
+        (is_installable && file.abi().is_some())
+            .then(|| install_command(spec, major_for_name(file)))
     }
 }
 

@@ -145,6 +145,20 @@ fn a_missing_library_gets_the_command_that_installs_it() {
     assert_eq!(command("libcublas.so.12").unwrap(), "cargo cudalink install cublas --cuda 12");
     assert_eq!(command("libcudnn_ops.so.9").unwrap(), "cargo cudalink install cudnn");
     assert_eq!(command("libcuda.so.1"), None);
+
+    // CUDA 11 and 12 share the first name, and CUDA 11 to 13 the second.
+    assert_eq!(command("libcusolver.so.11").unwrap(), "cargo cudalink install cusolver --cuda 12");
+    assert_eq!(command("libcurand.so.10").unwrap(), "cargo cudalink install curand");
+}
+
+#[test]
+fn distant_errors_on_one_line_are_told_apart() {
+    let between = "Compiling é ".repeat(500);
+    let output = format!("libfoo.so: cannot open shared object {between} cannot find -lcudart");
+    assert_eq!(
+        headings(&output),
+        ["libggml.so: cannot open shared object file", "unable to find library -lcudart"]
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! A *toolkit view* is a tree of symlinks that gives installed packages the layout of NVIDIA's
 //! toolkit. A *shim* has a few files such as a wrapper script. Each is named by a hash of its
-//! inputs, and can be made again at any time. [`ensure`] makes one that is missing or damaged.
+//! inputs, and can be made again from them. [`ensure`] makes one that is missing or damaged.
 //! [`GeneratedUser`] records who uses which, and [`Cleanup`] finds those that can go.
 
 mod cleanup;

@@ -51,7 +51,7 @@ fn toolkit_too_new(case: &Case<'_>, toolkit: &ToolkitInUse, driver: u32) -> Opti
 pub fn compiler_too_new(case: &Case<'_>, id: ObjectId, driver: u32) -> Option<Finding> {
     let release = gpu_code::compiler_release(&case.process.objects[id].object)?;
     let witness = format!("the GPU code in {}", case.process.name_of(id));
-    let toolkit = ToolkitInUse { major: release.major(), object: id, library: None, witness };
+    let toolkit = ToolkitInUse::new(release.major()..=release.major(), id, None, witness);
     toolkit_too_new(case, &toolkit, driver)
 }
 
