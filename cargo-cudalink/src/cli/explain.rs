@@ -106,7 +106,7 @@ impl ExplainArguments {
 
 /// Returns the code that `text` is, or the codes of the findings in it, such as `error[no-cuda]`.
 fn codes_in(text: &str) -> Vec<&'static Code> {
-    if let Ok(code) = values::code(text) {
+    if let Some(code) = values::find_code(text) {
         return vec![code];
     }
     let mut codes = rules::all_codes();

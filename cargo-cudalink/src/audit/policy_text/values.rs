@@ -10,12 +10,17 @@ use glob::Pattern;
 
 /// Parses the name of a finding code, in any case and with `_` or `-` between its words.
 pub fn code(text: &str) -> Result<&'static Code, Error> {
-    let name = text.trim().to_lowercase().replace('_', "-");
-    let codes = all_codes();
-    let names: Vec<&str> = codes.iter().map(|code| code.name).collect();
+    find_code(text).ok_or_else(|| {
+        let names: Vec<&str> = all_codes().iter().map(|code| code.name).collect();
+        unknown_name("finding code", text, &names)
+    })
+}
 
-    let code = codes.into_iter().find(|code| code.name == name);
-    code.ok_or_else(|| unknown_name("finding code", text, &names))
+/// Looks a code up as [`code`] does, but does not search for a similar name, which is slow for a
+/// long text.
+pub fn find_code(text: &str) -> Option<&'static Code> {
+    let name = text.trim().to_lowercase().replace('_', "-");
+    all_codes().into_iter().find(|code| code.name == name)
 }
 
 /// Parses the value of `--allow`: `CODE` or `CODE=GLOB`.
