@@ -294,6 +294,10 @@ fn advice_names_the_package_of_the_right_cuda_major() {
     assert!(!help().contains("-cu1"), "{}", help());
     site.install("solver", "solver", "Requires-Dist: cuda-bindings-cu12");
     assert!(help().contains("nvidia-nccl-cu12"), "{}", help());
+
+    let old_cudnn = site.sandbox.cc().library("elsewhere/libcudnn.so.8", "", &[]);
+    site.extension("solver/_core", "", &[&old_cudnn]);
+    assert!(help().contains("nvidia-cudnn-cu12==8.*"), "{}", help());
 }
 
 #[test]
@@ -316,6 +320,8 @@ fn advice_names_a_cuda_major_that_has_every_missing_name() {
         .prints("install curand --cuda 12")
         .prints("install cusolver --cuda 12");
     help_without(&["libcurand.so.10", "libcublas.so.11"]).prints("install curand --cuda 11");
+    help_without(&["libcudnn.so.8", "libcublas.so.12"]).prints("install 'cudnn 8' --cuda 12");
+    help_without(&["libcudart.so.10.2"]).never_says("cudalink install");
 }
 
 #[test]

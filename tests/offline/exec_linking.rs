@@ -204,6 +204,25 @@ fn an_installed_program_keeps_the_libraries_that_a_script_made() {
 }
 
 #[test]
+fn the_check_after_cargo_install_is_of_the_installed_program() {
+    let project = untouched();
+    project.write("f.c", DEFINE_F);
+    let link = "cargo::rustc-link-search=$PWD";
+    project.add_script(&format!("cc -shared -fPIC f.c -o libf.so && echo {link}"), &["f"]);
+    project.write("src/main.rs", r#"unsafe extern "C" { safe fn f() -> i32; } fn main() { f(); }"#);
+
+    let install =
+        ["exec", "cudart", "--", "cargo", "install", "--path=.", "--root=tools", "--debug"];
+    let installed = format!("tools/bin/{}", project.name);
+    project
+        .cudalink(&install)
+        .ok()
+        .logs("warning[missing-library]")
+        .logs(format!("--> {installed}"));
+    run_bare(&project.dir.join(installed)).exits(127);
+}
+
+#[test]
 fn build_scripts_and_macros_link_cuda_also_with_a_named_target() {
     let sandbox = Sandbox::new().with_stand_ins(&[stand_ins::CUDART_12]);
     let project = with_cuda_at_build_time(&sandbox);

@@ -44,6 +44,18 @@ fn a_library_that_the_loader_does_not_find() {
 }
 
 #[test]
+fn a_library_that_only_an_earlier_release_has() {
+    let sandbox = with_patchelf(&bare_machine());
+    app_that_lacks(&sandbox, "libnvToolsExt.so.1");
+    let by_ldd = sandbox.command("ldd").arg("app").run();
+    sandbox.explains(&by_ldd, BY_FIX).prints("cargo cudalink install nvToolsExt --cuda 12.8");
+
+    sandbox.cudalink(&["install", "nvToolsExt", "--cuda", "12.8"]).ok();
+    sandbox.cudalink(&["fix", "app"]).ok();
+    run_bare(&sandbox.path("app")).ok();
+}
+
+#[test]
 fn a_library_that_the_linker_does_not_find() {
     let project = linking(&bare_machine(), "cudart", "cudart");
     project.sandbox.explains(&project.build().fails(), BY_BUILD);

@@ -4,7 +4,7 @@
 use super::name_formats::Dll;
 use super::opens::{DlopenNeed, Opens};
 use super::packaging::{Archive, Conda, Wheel};
-use super::spec::{Abi, CudaMark, HeaderVersion, LibrarySpec};
+use super::spec::{Abi, CudaMark, HeaderVersion, LibrarySpec, OldestRelease};
 
 pub(super) static ROWS: &[&LibrarySpec] = &[
     &LibrarySpec {
@@ -26,6 +26,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
             "CUTENSOR_MINOR",
             "CUTENSOR_PATCH",
         ])),
+        oldest_releases: &[OldestRelease { cuda_major: 13, own_major: 2 }],
         cuda_marks: &[CudaMark { part: "cutensor", text: "cublasLt" }],
         needs: &["cublas"],
         archives: &[

@@ -49,6 +49,8 @@ pub struct LibrarySpec {
     pub follows_cuda_version: bool,
     /// The first CUDA major that has the library, if older known majors do not.
     pub first_cuda_major: Option<u32>,
+    /// The last CUDA release whose wheels have the library, if later ones do not.
+    pub last_cuda_release: Option<[u32; 2]>,
     /// For an add-on, the oldest release that is available for a CUDA major. For example, CUDA 13
     /// needs cuDNN 9 or later.
     pub oldest_releases: &'static [OldestRelease],
@@ -226,6 +228,7 @@ impl LibrarySpec {
             version_files: &[],
             follows_cuda_version: false,
             first_cuda_major: None,
+            last_cuda_release: None,
             oldest_releases: &[],
             floors: &[],
             cuda_marks: &[],

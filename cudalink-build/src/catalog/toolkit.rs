@@ -238,7 +238,7 @@ pub(super) static ROWS: &[&LibrarySpec] = &[
         )
     },
     &LibrarySpec { aliases: &["nvtx"], ..nvtx("nvtx3interop") },
-    &nvtx("nvToolsExt"),
+    &LibrarySpec { last_cuda_release: Some([12, 8]), ..nvtx("nvToolsExt") },
 ];
 
 /// The threading layer that the static math libraries of most releases share.

@@ -1,12 +1,14 @@
 //! Writes the help line of a finding about a missing library.
 
-use super::install::{install_command, major_for_artifact};
+use super::install::{
+    install_command, installable_library, major_for_artifact, release_to_ask_for,
+};
 use super::notes::has_on_search_path;
 use crate::audit::case::Case;
 use crate::audit::packages::PackageKind;
 use crate::audit::python::interpreter::is_pyd;
 use crate::audit::vendor::{is_in_catalog, is_vendor_file};
-use crate::helper::catalog::{self, LibrarySpec, Role};
+use crate::helper::catalog::LibrarySpec;
 use crate::helper::util::files::with_slashes;
 use crate::helper::util::text::shell_word;
 use crate::loader::{LoaderKind, Object, ObjectId, Request};
@@ -111,7 +113,7 @@ pub fn without_copy(case: &Case<'_>, name: &str) -> String {
 fn for_wheel_without_copy(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
     let is_bare = case.subject.wheel.as_ref().is_some_and(|wheel| wheel.is_bare_extension());
     if is_bare {
-        let command = install_command(spec, major_for_artifact(case, name));
+        let command = install_command(name, spec, major_for_artifact(case, name));
         return format!("run `{command}`, because the audit needs what the wheel will require");
     }
 
@@ -130,7 +132,8 @@ pub fn in_same_environment(case: &Case<'_>, name: &str) -> Option<String> {
             Some(format!("install {} in the same Python environment", wheel_name(case, name, spec)))
         }
         PackageKind::Conda(_) => {
-            Some(format!("install `{}` in the same conda environment", spec.conda.as_ref()?.name))
+            let package = with_release(spec.conda.as_ref()?.name, name, spec);
+            Some(format!("install `{package}` in the same conda environment"))
         }
         PackageKind::Unrecorded => None,
     }
@@ -138,15 +141,28 @@ pub fn in_same_environment(case: &Case<'_>, name: &str) -> Option<String> {
 
 /// Names the wheel that has a library, for the artifact's CUDA major if that is known.
 fn wheel_name(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
-    match major_for_artifact(case, name) {
-        Some(major) => format!("`{}`", spec.wheel_name(major)),
-        None => format!("the wheel of {} for its CUDA major", spec.title()),
+    match (major_for_artifact(case, name), release_to_ask_for(name, spec)) {
+        (Some(major), _) => format!("`{}`", with_release(&spec.wheel_name(major), name, spec)),
+        (None, Some(release)) => {
+            format!("the wheel of {} {release} for its CUDA major", spec.title())
+        }
+        (None, None) => format!("the wheel of {} for its CUDA major", spec.title()),
+    }
+}
+
+/// Adds to the name of a wheel or a conda package the release that has the file `name`, if the
+/// newest does not.
+fn with_release(package: &str, name: &str, spec: &LibrarySpec) -> String {
+    match release_to_ask_for(name, spec) {
+        Some(release) => format!("{package}=={release}.*"),
+        None => package.to_owned(),
     }
 }
 
 /// Says how to install a library of the catalog, and how to make the artifact find it afterwards.
 fn how_to_install(case: &Case<'_>, name: &str, spec: &LibrarySpec) -> String {
-    let (subject, command) = (case.subject, install_command(spec, major_for_artifact(case, name)));
+    let (subject, command) =
+        (case.subject, install_command(name, spec, major_for_artifact(case, name)));
     if subject.is_vendors() {
         return format!("run `{command}`, and have the program that uses this file link it too");
     }
@@ -271,10 +287,4 @@ fn dlopens_known_from_build(case: &Case<'_>) -> Vec<String> {
 fn is_required_by_client(case: &Case<'_>, request: &Request) -> bool {
     let Some(dlopen) = case.dlopen_for(request) else { return false };
     request.requester == ObjectId::ROOT && dlopen.is_by_client && dlopen.is_required()
-}
-
-/// Returns the library to pass to `cargo cudalink install` in order to get `file_name`. Returns
-/// `None` for the driver's libraries, which it cannot install.
-fn installable_library(file_name: &str) -> Option<&'static LibrarySpec> {
-    catalog::family_of(file_name).filter(|spec| spec.role != Role::Driver)
 }

@@ -2,28 +2,57 @@
 
 use crate::audit::case::Case;
 use crate::audit::toolkit::{self, majors_in_name};
-use crate::helper::catalog::{FileName, KNOWN_MAJORS, LibrarySpec};
+use crate::helper::catalog::{self, FileName, KNOWN_MAJORS, LibrarySpec, Role};
 
-/// Returns the command that installs a library, for a CUDA major if one is given.
-pub fn install_command(spec: &LibrarySpec, major: Option<u32>) -> String {
-    match major {
-        Some(major) => format!("cargo cudalink install {} --cuda {major}", spec.name),
-        None => format!("cargo cudalink install {}", spec.name),
+/// Returns the library to pass to `cargo cudalink install` in order to get `file_name`. Returns
+/// `None` for the driver's libraries, and for a file that is older than any release it can get.
+pub fn installable_library(file_name: &str) -> Option<&'static LibrarySpec> {
+    let spec = catalog::family_of(file_name).filter(|spec| spec.role != Role::Driver)?;
+    match (abi_of(file_name), spec.known_abis().first()) {
+        (Some(abi), Some(oldest)) if abi < *oldest => None,
+        _ => Some(spec),
     }
+}
+
+/// Returns the command that installs the file `file_name` of a library, for a CUDA major if one is
+/// given.
+pub fn install_command(file_name: &str, spec: &LibrarySpec, cuda_major: Option<u32>) -> String {
+    let library = match release_to_ask_for(file_name, spec) {
+        Some(release) => format!("'{} {release}'", spec.name),
+        None => spec.name.to_owned(),
+    };
+    let cuda = match (cuda_major, spec.last_cuda_release) {
+        (_, Some([major, minor])) if cuda_major.is_none_or(|wanted| wanted >= major) => {
+            format!(" --cuda {major}.{minor}")
+        }
+        (Some(major), _) => format!(" --cuda {major}"),
+        (None, _) => String::new(),
+    };
+    format!("cargo cudalink install {library}{cuda}")
+}
+
+/// Returns the major release of an add-on that has this file, such as 8 for `libcudnn.so.8`, unless
+/// that is the newest release anyway.
+pub(super) fn release_to_ask_for(file_name: &str, spec: &LibrarySpec) -> Option<u32> {
+    let abi = abi_of(file_name).filter(|_| spec.role == Role::AddOn)?;
+    (abi < *spec.known_abis().last()?).then_some(abi)
+}
+
+fn abi_of(file_name: &str) -> Option<u32> {
+    FileName::parse(file_name)?.abi()
 }
 
 /// Finds the CUDA major to ask for in order to get a file of this name. Returns `None` if the name
 /// leaves the choice to `install`.
-pub fn major_for_name(name: FileName<'_>) -> Option<u32> {
-    let (oldest, newest) = majors_in_name(name)?.into_inner();
+pub fn major_for_name(file_name: &str) -> Option<u32> {
+    let (oldest, newest) = majors_in_name(FileName::parse(file_name)?)?.into_inner();
     (oldest == newest || rules_out_newest(newest)).then_some(newest)
 }
 
 /// Finds the CUDA major for which to install a library that an artifact lacks. The library's own
 /// name shows it, or the artifact's other libraries, or the name of the artifact's package.
-pub(super) fn major_for_artifact(case: &Case<'_>, name: &str) -> Option<u32> {
-    let name = FileName::parse(name);
-    if let Some(majors) = name.and_then(majors_in_name)
+pub(super) fn major_for_artifact(case: &Case<'_>, file_name: &str) -> Option<u32> {
+    if let Some(majors) = FileName::parse(file_name).and_then(majors_in_name)
         && majors.start() == majors.end()
     {
         return Some(*majors.start());
@@ -33,7 +62,7 @@ pub(super) fn major_for_artifact(case: &Case<'_>, name: &str) -> Option<u32> {
         .or_else(|| toolkit::certain_major(case))
         .or_else(|| case.subject.owner()?.cuda_major())
         .or_else(|| toolkit::newest_possible_major(case).filter(|major| rules_out_newest(*major)))
-        .or_else(|| major_for_name(name?))
+        .or_else(|| major_for_name(file_name))
 }
 
 /// Whether an upper limit excludes the major that `install` would take by itself.

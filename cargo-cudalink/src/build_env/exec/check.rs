@@ -3,6 +3,7 @@
 //! A build that links nothing audits only the files that had a fault before, so it stays quick.
 
 use super::execution::Execution;
+use super::rounds::Round;
 use crate::audit::inputs::file;
 use crate::audit::{self, Code, Level, Policy, Report, policy_text, rules};
 use crate::build_env::wrappers::LinkedFile;
@@ -14,6 +15,7 @@ use crate::project::installation_index::InstallationIndex;
 use crate::util::events;
 use crate::util::text::display_path;
 use anyhow::Result;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The findings that say that a file does not suit the target.
@@ -29,12 +31,9 @@ static AGAINST_LOADING: [&Code; 5] = [
     &rules::MISSING_VERSION,
 ];
 
-/// Audits the `linked` files. Returns their faults, and the files that have those. The faults are
-/// warnings, because the exit status is the build's.
-pub fn built_files<'a>(
-    execution: &Execution,
-    linked: impl Iterator<Item = &'a LinkedFile>,
-) -> (Option<Report>, Vec<LinkedFile>) {
+/// Audits the files that a round has linked. Returns their faults, and the files that have those.
+/// The faults are warnings, because the exit status is the build's.
+pub fn built_files(execution: &Execution, round: &Round) -> (Option<Report>, Vec<LinkedFile>) {
     let (mut all_faults, mut faulty): (Option<Report>, _) = (None, Vec::new());
     // Without CUDA or a glibc there is nothing to judge by.
     let needs = &execution.requirements.needs;
@@ -43,8 +42,9 @@ pub fn built_files<'a>(
     }
 
     let installations = Rc::new(InstallationIndex::new(&execution.line.flags));
-    for file in linked.filter(|file| !file.program.is_test) {
-        match faults_of(execution, file, &installations) {
+    for file in round.linked().filter(|file| !file.program.is_test) {
+        let path = final_path(execution, round, file);
+        match faults_of(execution, file, &path, &installations) {
             Ok(faults) if faults.findings().next().is_none() => {}
             Ok(faults) => {
                 faulty.push(file.clone());
@@ -61,9 +61,30 @@ pub fn built_files<'a>(
     (all_faults, faulty)
 }
 
+/// Finds where cargo has put a linked file for the user.
+fn final_path(execution: &Execution, round: &Round, file: &LinkedFile) -> PathBuf {
+    installed_copy(&round.output, &file.program.crate_name)
+        .or_else(|| build_outputs::final_path(&execution.target_dir()?, &file.path))
+        .unwrap_or_else(|| file.path.clone())
+}
+
+/// Finds the program of a crate among those that `cargo install` lists in its `output`.
+fn installed_copy(output: &str, crate_name: &str) -> Option<PathBuf> {
+    let output = anstream::adapter::strip_str(output).to_string();
+    output.lines().find_map(|line| {
+        let (verb, path) = line.trim().split_once(' ')?;
+        let path = Path::new(path);
+        let is_copy = matches!(verb, "Installing" | "Replacing")
+            && path.file_stem()?.to_str()?.replace('-', "_") == crate_name
+            && path.is_file();
+        is_copy.then(|| path.to_owned())
+    })
+}
+
 fn faults_of(
     execution: &Execution,
     file: &LinkedFile,
+    path: &Path,
     installations: &Rc<InstallationIndex>,
 ) -> Result<Report> {
     let manifest = Manifest::read(&file.package_dir)?;
@@ -71,9 +92,7 @@ fn faults_of(
     let target = execution.requirements.target_for(Job::OtherCrates)?.declared();
     let policy = Policy { target, sysroot: None, ..in_manifest.for_loading() };
 
-    let in_target_dir =
-        execution.target_dir().and_then(|dir| build_outputs::final_path(&dir, &file.path));
-    let subject = file::open(in_target_dir.as_ref().unwrap_or(&file.path), policy, installations)?;
+    let subject = file::open(path, policy, installations)?;
     let mut report = audit::judge(&[audit::load(&subject, &LoadOptions::default())?])?;
 
     let is_for_this_machine = execution.links_for_this_machine();

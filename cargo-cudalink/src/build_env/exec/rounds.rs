@@ -130,7 +130,7 @@ impl Execution {
         // Cargo will not repeat these steps, so the next build must look at them by itself.
         let mut unsettled = Vec::new();
         if round.status.success() {
-            let (faults, faulty_files) = check::built_files(self, round.linked());
+            let (faults, faulty_files) = check::built_files(self, &round);
             outcome.faults = faults;
 
             unsettled = faulty_files.into_iter().map(StepReport::Linked).collect();

@@ -3,7 +3,7 @@
 
 use super::row::{About, KnownError};
 use super::{SECTIONS, building, general};
-use crate::audit::advice::install::{install_command, major_for_name};
+use crate::audit::advice::install::{install_command, installable_library, major_for_name};
 use crate::build_env::exec::complaints;
 use crate::helper::catalog::{self, FileName, LibrarySpec, Role};
 use itertools::Itertools;
@@ -155,6 +155,11 @@ impl Output {
 
     /// Lists the stretches of the text that match a sign.
     fn places_of(&self, sign: &str) -> Vec<Range<usize>> {
+        if sign.starts_with(|character: char| character.is_ascii_punctuation()) {
+            let starts = memmem::find_iter(self.text.as_bytes(), sign);
+            return starts.map(|start| start..start + sign.len()).collect();
+        }
+
         let pieces: Vec<String> = sign.split('*').map(letters_of).collect();
         let mut places = Vec::new();
 
@@ -190,7 +195,7 @@ fn letters_of(text: &str) -> String {
 #[derive(Debug)]
 enum Subject<'t> {
     /// A library of the catalog, with its file's name if the message has that.
-    Library(&'static LibrarySpec, Option<FileName<'t>>),
+    Library(&'static LibrarySpec, Option<&'t str>),
     /// A part of the toolkit that is no library, such as its headers.
     Component,
     Other,
@@ -212,7 +217,7 @@ impl<'t> Subject<'t> {
         match (quoted.filter_map(catalog::by_name).next(), file) {
             (Some(spec), _) => Self::Library(spec, None),
             (None, Some(file)) => {
-                file.family().map_or(Self::Other, |spec| Self::Library(spec, Some(file)))
+                catalog::family_of(file).map_or(Self::Other, |spec| Self::Library(spec, Some(file)))
             }
             (None, None) => Self::Other,
         }
@@ -228,17 +233,16 @@ impl<'t> Subject<'t> {
 
     /// Returns the command that installs the library, for a row that is about a missing one.
     fn install_command(&self, about: About) -> Option<String> {
-        let Self::Library(spec, Some(file)) = *self else { return None };
-        let is_installable = about == About::Cuda && spec.role != Role::Driver;
+        let (Self::Library(_, Some(file)), About::Cuda) = (self, about) else { return None };
         // NVIDIA's wheels have no file without a number, such as `libcudart.so`.
-        (is_installable && file.abi().is_some())
-            .then(|| install_command(spec, major_for_name(file)))
+        FileName::parse(file)?.abi()?;
+        Some(install_command(file, installable_library(file)?, major_for_name(file)))
     }
 }
 
 /// Yields the names of shared libraries in `text`.
-fn library_files(text: &str) -> impl Iterator<Item = FileName<'_>> {
+fn library_files(text: &str) -> impl Iterator<Item = &str> {
     let words = text
         .split(|character: char| !character.is_ascii_alphanumeric() && !"_-.+".contains(character));
-    words.filter_map(|word| FileName::parse(word.trim_end_matches('.')))
+    words.map(|word| word.trim_end_matches('.')).filter(|word| FileName::parse(word).is_some())
 }

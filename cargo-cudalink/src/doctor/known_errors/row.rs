@@ -6,7 +6,8 @@ pub struct KnownError {
     /// The message as people most often see it.
     pub message: &'static str,
     /// Texts that each show this error. Only their letters and digits count, in either case, so
-    /// `cuda error no device` also matches `cudaErrorNoDevice`. A `*` stands for a short gap.
+    /// `cuda error no device` also matches `cudaErrorNoDevice`. A `*` stands for a short gap. A
+    /// sign that starts with punctuation, such as `=> not found`, must occur exactly as it is.
     pub signs: &'static [&'static str],
     /// The numbers that CUDA gives this error, for a message that has nothing else.
     pub cuda_codes: &'static [u32],

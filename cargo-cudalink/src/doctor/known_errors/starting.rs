@@ -8,6 +8,7 @@ use super::row::{About, KnownError, ROW};
 const NOT_FOUND: &[&str] = &[
     "cannot open shared object",
     "error loading shared library",
+    "=> not found",
     "cannot proceed because * was not found",
     "is missing from your computer",
     "dll which is missing",

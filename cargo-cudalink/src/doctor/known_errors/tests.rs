@@ -100,6 +100,7 @@ fn real_messages_get_their_row() {
         ),
         ("Error: Could not load library libcudnn_cnn_infer.so.8", "libcudnn.so.9"),
         ("-- Could not find nvcc, please set CUDAToolkit_ROOT.", "`nvcc --version`"),
+        ("\tlibcuda.so.1 => /lib/libcuda.so.1\n\tlibcufft.so.11 => not found", "libcudnn.so.9"),
         ("cudaErrorInsufficientDriver", "CUDA driver version"),
         ("CUDA failure 35 ; GPU=0", "CUDA driver version"),
         (
@@ -128,6 +129,7 @@ fn other_errors_get_no_answer() {
         "rust-lld: error: undefined symbol: curl_easy_init",
         "fatal error: curl/curl.h: No such file or directory",
         "HTTP error 100",
+        "GET /index.so.html: 404 not found",
         "error[E0432]: unresolved import: could not find `cudnn` in the crate root",
         "custom error: the build has failed",
         "Segmentation fault (core dumped)",
@@ -149,6 +151,16 @@ fn a_missing_library_gets_the_command_that_installs_it() {
     // CUDA 11 and 12 share the first name, and CUDA 11 to 13 the second.
     assert_eq!(command("libcusolver.so.11").unwrap(), "cargo cudalink install cusolver --cuda 12");
     assert_eq!(command("libcurand.so.10").unwrap(), "cargo cudalink install curand");
+
+    // The newest release lacks these.
+    assert_eq!(command("libcudnn_ops_infer.so.8").unwrap(), "cargo cudalink install 'cudnn 8'");
+    assert_eq!(
+        command("libnvToolsExt.so.1").unwrap(),
+        "cargo cudalink install nvToolsExt --cuda 12.8"
+    );
+    for too_old in ["libcudart.so.10.2", "libcusolver.so.10", "libcudnn.so.7"] {
+        assert_eq!(command(too_old), None, "{too_old}");
+    }
 }
 
 #[test]
