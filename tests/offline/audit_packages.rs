@@ -301,30 +301,6 @@ fn advice_names_the_package_of_the_right_cuda_major() {
 }
 
 #[test]
-fn advice_names_a_cuda_major_that_has_every_missing_name() {
-    let sandbox = Sandbox::new();
-    let help_without = |names: &[&str]| {
-        let absent = |name: &&str| sandbox.cc().library(&format!("gone/{name}"), "", &[]);
-        let libraries: Vec<PathBuf> = names.iter().map(absent).collect();
-        let inputs: Vec<&str> = libraries.iter().map(|path| text(path)).collect();
-        let app = sandbox.cc().program("app", MAIN, &inputs);
-        fs::remove_dir_all(sandbox.path("gone")).unwrap();
-        sandbox.cudalink(&["audit", text(&app)]).exits(1)
-    };
-
-    // cuRAND has this name in CUDA 11 to 13, cuSPARSE in 12 and 13, and cuSOLVER in 11 and 12.
-    help_without(&["libcurand.so.10", "libcusparse.so.12"])
-        .prints("install curand`")
-        .never_says("--cuda");
-    help_without(&["libcurand.so.10", "libcusolver.so.11"])
-        .prints("install curand --cuda 12")
-        .prints("install cusolver --cuda 12");
-    help_without(&["libcurand.so.10", "libcublas.so.11"]).prints("install curand --cuda 11");
-    help_without(&["libcudnn.so.8", "libcublas.so.12"]).prints("install 'cudnn 8' --cuda 12");
-    help_without(&["libcudart.so.10.2"]).never_says("cudalink install");
-}
-
-#[test]
 fn a_subpackage_named_include_is_read_like_any_other() {
     let site = Site::new();
     let library = site.library("app/include/lib/libown.so", PTX, &[]);

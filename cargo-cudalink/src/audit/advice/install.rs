@@ -34,8 +34,11 @@ pub fn install_command(file_name: &str, spec: &LibrarySpec, cuda_major: Option<u
 /// Returns the major release of an add-on that has this file, such as 8 for `libcudnn.so.8`, unless
 /// that is the newest release anyway.
 pub(super) fn release_to_ask_for(file_name: &str, spec: &LibrarySpec) -> Option<u32> {
-    let abi = abi_of(file_name).filter(|_| spec.role == Role::AddOn)?;
-    (abi < *spec.known_abis().last()?).then_some(abi)
+    if spec.role != Role::AddOn {
+        return None;
+    }
+    let (abi, newest_abi) = (abi_of(file_name)?, *spec.known_abis().last()?);
+    (abi < newest_abi).then_some(abi)
 }
 
 fn abi_of(file_name: &str) -> Option<u32> {

@@ -95,6 +95,11 @@ fn libraries_in(dir: &Path) -> Vec<(String, Rc<Object>)> {
     names.sort();
 
     let disk = Files::default();
-    let opened = names.into_iter().map(|name| (disk.object(&dir.join(&name)), name));
-    opened.filter_map(|(object, name)| Some((name, object?))).collect()
+    let mut libraries = Vec::new();
+    for name in names {
+        if let Some(object) = disk.object(&dir.join(&name)) {
+            libraries.push((name, object));
+        }
+    }
+    libraries
 }
